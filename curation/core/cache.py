@@ -1,0 +1,73 @@
+"""Derived data on disk. It may be deleted, damaged or full at any time: all of that reads as a miss."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+
+import platformdirs
+
+_FORMAT = 1
+_KEYS_PER_QUERY = 900
+_BUSY_SECONDS = 60
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("ARB_CACHE") or platformdirs.user_cache_dir("arb")).absolute()
+
+
+class Cache:
+    """Bytes by key in one SQLite file, safe to share between processes and to pickle."""
+
+    def __init__(self, name: str, home: Path | None = None):
+        self.path = (home or cache_home()) / f"{name}.v{_FORMAT}.sqlite"
+
+    def get(self, key: str) -> bytes | None:
+        return self.get_many([key]).get(key)
+
+    def put(self, key: str, value: bytes) -> None:
+        self.put_many({key: value})
+
+    def get_many(self, keys: Iterable[str]) -> dict[str, bytes]:
+        wanted, found = list(keys), {}
+
+        def select(db: sqlite3.Connection) -> None:
+            for start in range(0, len(wanted), _KEYS_PER_QUERY):
+                batch = wanted[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT key, value, crc FROM entries WHERE key IN ({','.join('?' * len(batch))})"
+                for key, value, crc in db.execute(query, batch):
+                    if isinstance(key, str) and isinstance(value, bytes) and crc == _checksum(key, value):
+                        found[key] = value
+
+        if wanted and self.path.exists():
+            self._attempt(select)
+        return found
+
+    def put_many(self, entries: Mapping[str, bytes]) -> None:
+        rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
+        if rows:
+            self._attempt(lambda db: db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows))
+
+    def _attempt(self, action: Callable[[sqlite3.Connection], object]) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as db, db:
+                # A kill is survived without syncing, and the checksums catch what a power cut does.
+                db.execute("PRAGMA synchronous = OFF")
+                db.execute(
+                    "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB, crc INTEGER)"
+                )
+                action(db)
+        except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
+            if getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").startswith(_DAMAGE):
+                with suppress(OSError):
+                    self.path.unlink()
+        except OSError:
+            pass
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))

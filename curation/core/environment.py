@@ -1,0 +1,17 @@
+"""What child processes may inherit."""
+
+import os
+import re
+
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE
+)
+
+
+def without_secrets() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
+
+
+def hide_credentials(text: str) -> str:
+    """The text without the `user:password@` of any URL in it."""
+    return re.sub(r"(?<=://)[^/\s]+@", "", text)

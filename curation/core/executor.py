@@ -1,0 +1,83 @@
+"""Running self-contained jobs on all cores."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from itertools import chain, islice
+from typing import Self, TypeVar
+
+from curation.core.errors import ServiceError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """A pool that starts when first needed. A job is a value: it names no file of the caller's."""
+
+    def __init__(self, jobs: int | None = None):
+        self.size = jobs or cpu_count()
+        self._pool: Executor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._pool is not None:
+            if error is not None:
+                for process in multiprocessing.active_children():
+                    process.terminate()
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Results as they end. Jobs are drawn only as there is room, which bounds memory."""
+        remaining = iter(jobs)
+        first = list(islice(remaining, 2))
+        if self.size == 1 or (len(first) < 2 and self._pool is None):
+            return map(function, chain(first, remaining))
+        return self._spread(function, chain(first, remaining))
+
+    def _spread(self, function: Callable[[Job], Result], jobs: Iterator[Job]) -> Iterator[Result]:
+        running: set[Future[Result]] = set()
+        try:
+            while True:
+                running.update(
+                    self._submit(function, job) for job in islice(jobs, self.size + 1 - len(running))
+                )
+                if not running:
+                    return
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        except BrokenExecutor as error:
+            fix = "It may have run out of memory. Run the command again, with fewer --jobs."
+            raise ServiceError("a worker process was killed", fix=fix) from error
+
+    def _submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
+        if self._pool is None:
+            # Forking would copy the progress bar's thread in whatever state it is.
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self.size, mp_context=context, initializer=_follow_parent)
+        return self._pool.submit(function, job)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even by SIGKILL."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+SERIAL = Workers(1)

@@ -1,0 +1,152 @@
+"""Reading text as people save it, and writing so that a kill leaves nothing half done."""
+
+import codecs
+import glob
+import hashlib
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from curation.core.errors import DataError
+
+MAX_TEXT_BYTES = 2**30
+# Long enough that no live writer's scratch is taken for the remains of a kill.
+_STALE_SECONDS = 24 * 3600
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding that a file's first bytes declare, else UTF-8."""
+    return next((encoding for bom, encoding in _BOMS if head.startswith(bom)), "utf-8")
+
+
+def read_text(path: Path, *, fallback: str | None = None) -> str:
+    """A user's text file with LF line ends. `fallback` is tried where the bytes are not Unicode."""
+    try:
+        with path.open("rb") as stream:
+            if os.fstat(stream.fileno()).st_size > MAX_TEXT_BYTES:
+                raise DataError("the file is over the limit of 1 GiB", path=path, fix="Split it.")
+            data = stream.read()
+    except OSError as error:
+        raise DataError(f"cannot read the file: {error.strerror}", path=path) from error
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if fallback is None:
+            line = data.count(b"\n", 0, error.start) + 1
+            cause = f"the text is not valid {encoding.upper().removesuffix('-SIG')}"
+            raise DataError(cause, path=path, line=line, fix="Save the file as UTF-8.") from error
+        text = data.decode(fallback, "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def sha256_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def stat_signature(path: Path) -> str:
+    """Changes whenever the file does, and costs no read."""
+    stat = path.stat()
+    return f"{stat.st_dev}:{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path, name: str = "*", *, older_than: float = 0) -> None:
+    """Remove what killed writers left in a folder."""
+    for leftover in folder.glob(f".{name}.*.partial"):
+        with suppress(OSError):
+            if time.time() - leftover.lstat().st_mtime >= older_than:
+                remove(leftover)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """An unused name on the same file system as `path`, cleared on exit."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    clear_scratch(path.parent, glob.escape(path.name), older_than=_STALE_SECONDS)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield scratch
+    except OSError as error:
+        if not error.filename or str(error.filename).startswith(str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        remove(scratch)
+
+
+@contextmanager
+def atomic_writer(path: Path, *, mode: int = 0o666, sync: bool = True) -> Iterator[BinaryIO]:
+    """A stream whose bytes take the place of `path` only once they are whole."""
+    if path.exists() and not path.is_file():
+        # Renaming over /dev/stdout or a pipe would replace the device itself.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    with scratch_beside(path) as scratch:
+        with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+            yield stream
+            if sync:
+                stream.flush()
+                os.fsync(stream.fileno())
+        scratch.replace(path)
+
+
+def write_file(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
+    """Write atomically, leaving a file that already has these bytes untouched."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+        return
+    with atomic_writer(path, mode=mode) as stream:
+        stream.write(data)
+
+
+def swap_in(new: Path, path: Path) -> None:
+    """Put a finished folder in the place of `path`, and only then delete the old one."""
+    with scratch_beside(path) as old:
+        if path.exists() or path.is_symlink():
+            path.rename(old)
+        try:
+            new.rename(path)
+        except OSError:
+            if old.exists():
+                old.rename(path)
+            raise
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` only once it is whole."""
+    with scratch_beside(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+        swap_in(scratch, path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold `path` against other processes, waiting for them if need be."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        yield

@@ -1,0 +1,155 @@
+"""JSON records in and out: tolerant of how a file was saved, exact in what is written."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from curation.core.errors import DataError
+from curation.core.files import read_text, write_file
+
+Json = dict[str, Any]
+
+MAX_RECORD_CHARS = 16 * 2**20
+MAX_NESTING = 64
+
+# A BOM can stand between records where files were concatenated.
+_GAP = re.compile(r"[\s\ufeff]*")
+_GAP_IN_ARRAY = re.compile(r"[\s,]*")
+_NEXT_RECORD = re.compile(r"\n(?=\{)")
+_TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep"
+
+
+@dataclass(frozen=True)
+class Record:
+    """One JSON object, where it starts, and its text as written."""
+
+    value: Json
+    path: Path
+    line: int
+    text: str
+
+
+def dumps(value: object) -> str:
+    """The spelling of the published files."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def pretty(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=2) + "\n"
+
+
+def lines(rows: Iterable[object]) -> str:
+    return "".join(dumps(row) + "\n" for row in rows)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    write_file(path, lines(rows))
+
+
+def write_json(path: Path, value: object) -> None:
+    write_file(path, pretty(value))
+
+
+def read_json(path: Path) -> Json:
+    records = list(read_records(path))
+    if len(records) != 1:
+        raise DataError(f"expected one JSON object, found {len(records)}", path=path)
+    return records[0].value
+
+
+def read_records(path: Path, on_error: Callable[[DataError], None] | None = None) -> Iterator[Record]:
+    """The objects of a JSONL file, a JSON array or indented JSON. With `on_error`, read past bad ones."""
+    return parse_records(read_text(path), path, on_error)
+
+
+def parse_records(
+    text: str, path: Path, on_error: Callable[[DataError], None] | None = None
+) -> Iterator[Record]:
+    def report(cause: str, line: int) -> None:
+        error = DataError(cause, path=path, line=line)
+        if on_error is None:
+            raise error
+        on_error(error)
+
+    start, stop, gap = _skip(_GAP, text, 0), len(text.rstrip()), _GAP
+    if text.startswith("[", start):
+        if not text.endswith("]", 0, stop):
+            return report(
+                "the JSON array is not closed; is the file cut short?", text.count("\n", 0, stop) + 1
+            )
+        start, stop, gap = start + 1, stop - 1, _GAP_IN_ARRAY
+    line, counted = 1, 0
+    while (start := _skip(gap, text, start)) < stop:
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, end = _decode(text, start)
+        except ValueError as error:
+            report(str(error), line)
+            following = _NEXT_RECORD.search(text, start)
+            start = following.end() if following else stop
+        else:
+            yield Record(value, path, line, text[start:end])
+            start = end
+    return None
+
+
+def _skip(gap: re.Pattern[str], text: str, start: int) -> int:
+    match = gap.match(text, start)
+    return match.end() if match else start
+
+
+def _decode(text: str, start: int) -> tuple[Json, int]:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+        raise ValueError(f"not valid JSON: {cause} (line {error.lineno}, column {error.colno})") from None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if not isinstance(value, dict):
+        raise ValueError(f"expected a JSON object, found {text[start:end][:30]}")
+    if end - start > MAX_RECORD_CHARS:
+        raise ValueError(f"the record is over the limit of {MAX_RECORD_CHARS:,} characters")
+    if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING and _is_too_deep(value):
+        raise ValueError(_TOO_DEEP)
+    if text.find("\\u", start, end) >= 0:
+        try:
+            dumps(value).encode()
+        except UnicodeEncodeError:
+            raise ValueError("a string holds half of a surrogate pair, which is not text") from None
+    return value, end
+
+
+def _is_too_deep(value: Json) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING):
+        children = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+    return bool(level)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
+    value: Json = {}
+    for key, item in pairs:
+        if key in value:
+            raise ValueError(f"the key {key!r} stands twice in one object")
+        value[key] = item
+    return value
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number} is not a finite number")
+    return value
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite)

@@ -1,0 +1,56 @@
+"""Checking values against the JSON Schemas in `schemas/`."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from curation.core.errors import DataError
+from curation.core.resources import resource
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, ValidationError
+
+_LONGEST_MESSAGE = 200
+
+
+@cache
+def _validator(schema: str) -> "Draft202012Validator":
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(json.loads(resource("schemas", f"{schema}.schema.json").read_bytes()))
+
+
+def violations(schema: str, value: object) -> Iterator[tuple[str, str]]:
+    """(dotted field, cause) for each way in which the value breaks the named schema."""
+    seen = set()
+    for error in _validator(schema).iter_errors(value):  # type: ignore[arg-type]
+        for steps, cause in _explain(error):
+            violation = ".".join(map(str, [*error.absolute_path, *steps])), cause
+            if violation not in seen:
+                seen.add(violation)
+                yield violation
+
+
+def require(schema: str, value: object, path: Path, line: int | None = None) -> None:
+    for field, cause in violations(schema, value):
+        raise DataError(f"{field}: {cause}" if field else cause, path=path, line=line)
+
+
+def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:
+    schema = error.schema if isinstance(error.schema, dict) else {}
+    instance = error.instance if isinstance(error.instance, dict) else {}
+    if error.validator == "required":
+        yield from (([key], "is required") for key in schema["required"] if key not in instance)
+    elif error.validator == "additionalProperties" and "properties" in schema:
+        known = schema["properties"]
+        yield from (
+            ([key], f"is unknown; known are {', '.join(known)}") for key in instance if key not in known
+        )
+    elif error.validator == "const" and list(error.absolute_path) == ["schema_version"]:
+        yield [], f"this arb reads version {schema['const']}, not {error.instance!r}; upgrade arb"
+    elif error.validator in ("pattern", "anyOf", "oneOf", "not") and "description" in schema:
+        yield [], f"{repr(error.instance)[:60]} is not {schema['description']}"
+    else:
+        yield [], error.message.replace(repr(error.instance), repr(error.instance)[:60])[:_LONGEST_MESSAGE]

@@ -1,0 +1,34 @@
+"""Settings files that people type."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from curation.core.errors import DataError
+from curation.core.files import read_text
+from curation.core.jsonl import Json
+from curation.core.schemas import violations
+
+
+def read_toml(path: Path, schema: str) -> Json:
+    text = read_text(path)
+    try:
+        settings = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise DataError(f"not valid TOML: {error}", path=path, line=int(line[1]) if line else None) from error
+    except RecursionError as error:
+        raise DataError("the TOML is nested too deeply", path=path) from error
+    for field, cause in violations(schema, settings):
+        raise DataError(f"{field}: {cause}", path=path, line=_line_of(text, field))
+    return settings
+
+
+def _line_of(text: str, field: str) -> int | None:
+    """The line that sets the deepest part of a dotted field that can be found."""
+    position = None
+    for key in field.split("."):
+        pattern = re.compile(rf"""^[^#\n]*?(?<![\w-])({re.escape(key)})["']?[ \t]*[=.\]]""", re.MULTILINE)
+        if match := pattern.search(text, text.rfind("\n", 0, position or 0) + 1):
+            position = match.start(1)
+    return None if position is None else text.count("\n", 0, position) + 1

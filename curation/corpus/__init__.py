@@ -1,0 +1,1 @@
+"""Snapshots of repositories as chunks, and their two forms on disk."""

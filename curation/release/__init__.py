@@ -1,0 +1,1 @@
+"""Freezing, reports, bundles and the Hub."""

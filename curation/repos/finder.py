@@ -1,0 +1,109 @@
+"""Finding the repository that holds given commits, and getting it where it is not at hand."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from curation.core.cache import cache_home
+from curation.core.environment import hide_credentials
+from curation.core.errors import DataError
+from curation.core.files import atomic_folder, locked
+from curation.core.progress import progress
+from curation.repos.git import Repository, git
+
+GITHUB = "https://github.com"
+REPO_NAME = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
+
+
+def folder_name(repo: str) -> str:
+    if not REPO_NAME.fullmatch(repo):
+        raise DataError(f"{repo!r} is not a repository name of the form owner/name")
+    return repo.replace("/", "__")
+
+
+@dataclass(frozen=True)
+class RepoFinder:
+    repos_dir: Path
+    remote_base: str = GITHUB
+    sources: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def configured(cls, repos_dir: Path | None = None, remote_base: str | None = None) -> "RepoFinder":
+        """Flags first, then ARB_REPOS and ARB_REMOTE_BASE, then the user's cache and GitHub."""
+        folder = repos_dir or Path(os.environ.get("ARB_REPOS") or cache_home() / "repos")
+        return cls(folder, remote_base or os.environ.get("ARB_REMOTE_BASE") or GITHUB)
+
+    def with_sources(self, sources: Mapping[str, str]) -> "RepoFinder":
+        return replace(self, sources={**self.sources, **sources})
+
+    def path(self, repo: str) -> Path:
+        return self.repos_dir / f"{folder_name(repo)}.git"
+
+    def remote(self, repo: str) -> str:
+        if repo in self.sources:
+            return self.sources[repo]
+        url = f"{self.remote_base.rstrip('/')}/{repo}"
+        return url if Path(url).is_dir() else f"{url}.git"
+
+    def at_hand(self, repo: str, commits: Iterable[str] = ()) -> Repository | None:
+        """The repository, if it can be had without the network."""
+        wanted = list(commits)
+        if held := self._holding(repo, wanted):
+            return held
+        if Path(self.remote(repo)).exists() and repo in self.sources:
+            return self.get(repo, wanted)
+        return Repository.open(self.path(repo)) if self.path(repo).exists() else None
+
+    def get(self, repo: str, commits: Iterable[str] = ()) -> Repository:
+        """The repository, only read if it holds the commits. Those that no fetch brings stay missing."""
+        wanted = list(commits)
+        if held := self._holding(repo, wanted):
+            return held
+        with locked(self.path(repo)), progress(f"Fetching {repo}"):
+            if not self.path(repo).exists():
+                self._clone(repo)
+            repository = Repository.open(self.path(repo))
+            if repository.missing_commits(wanted):
+                self.fetch(repo, ["+refs/heads/*:refs/arb/heads/*"])
+            missing = repository.missing_commits(wanted)
+            # Commits of pull requests and force-pushed ones are on no branch.
+            if missing and not self.fetch(repo, [_by_sha(commit) for commit in missing]) and len(missing) > 1:
+                for commit in missing:
+                    self.fetch(repo, [_by_sha(commit)])
+        return repository
+
+    def fetch(self, repo: str, refspecs: Sequence[str]) -> bool:
+        with suppress(DataError):
+            Repository.open(self.path(repo)).run(
+                "fetch", "--quiet", "--no-tags", "--", self.remote(repo), *refspecs
+            )
+            return True
+        return False
+
+    def _holding(self, repo: str, commits: list[str]) -> Repository | None:
+        for place in (self.sources.get(repo), self.path(repo)):
+            if place and Path(place).is_dir():
+                repository = Repository.open(Path(place))
+                if not repository.missing_commits(commits):
+                    return repository
+        return None
+
+    def _clone(self, repo: str) -> None:
+        remote = self.remote(repo)
+        try:
+            with atomic_folder(self.path(repo)) as scratch:
+                git("clone", "--quiet", "--bare", "--", remote, scratch)
+                # The URL may hold credentials, and every fetch names it anyway.
+                Repository(scratch).run("config", "--remove-section", "remote.origin")
+        except DataError as error:
+            raise DataError(
+                f"cannot clone {repo} from {hide_credentials(remote)} ({error.cause})",
+                fix=f"Put a clone at {self.path(repo)}, or set --repos-dir or --remote-base.",
+            ) from error
+
+
+def _by_sha(commit: str) -> str:
+    return f"{commit}:refs/arb/commits/{commit}"

@@ -1,0 +1,1 @@
+"""The Retriever protocol, and one module per retriever."""

@@ -1,0 +1,1 @@
+"""The sample, and one definition per task."""

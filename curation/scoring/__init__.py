@@ -1,0 +1,1 @@
+"""Metrics, run files, statistics and benchmark health."""
