@@ -1,0 +1,1 @@
+"""Reading test and CI output: failures, frames and cleaning."""

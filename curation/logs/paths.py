@@ -1,0 +1,85 @@
+"""Absolute paths, rewritten so that they say nothing about the machine they came from."""
+
+import re
+from collections.abc import Sequence
+
+_NOT_INSIDE_PATH = r"(?:(?<![\w.~/\\>*})\]-])|(?<=-[IL])|(?<=\\[nt]))"
+_DRIVE = r"[A-Za-z]:[\\/]"
+_ABSOLUTE = re.compile(
+    rf"(?:{_NOT_INSIDE_PATH}(?:file:/{{0,2}})?/|(?<!\w)(?={_DRIVE}))"
+    rf"(?:{_DRIVE}(?:\\?Users[\\/]{{1,2}}\w{{1,40}} \w{{1,40}}(?=[\\/]))?)?"
+    rf"(?:(?!(?<=[\\/]){_DRIVE})[^\s\"'`<>|:;,=()\[\]{{}}])*+"
+)
+_WORKSPACE = re.compile(
+    r"(?:/(?:home|Users)/runner/work|/__w|[A-Za-z]:/a|/(?:[^/]++/){0,6}?_work"
+    r"|/home/(?:travis|github)/build)/(?!_)[^/]++/[^/]++(?:/|$)"
+    r"|(?:/github/workspace|/home/circleci/(?:project|repo))(?:/|$)"
+)
+_RUNNER = re.compile(r"(?:/__[wte]|[A-Za-z]:/a(?=/_)|/opt/hostedtoolcache|[A-Za-z]:/hostedtoolcache)(?=/)")
+# A bare /home/NAME is as likely a URL route, so only a CI account counts without a path below it.
+_HOME = re.compile(
+    r"(?:[A-Za-z]:|/mnt/[a-z]|/[a-z]|/var)?/(?:home|Users)/"
+    r"(?:(?:runner|runneradmin|travis|circleci|ubuntu|jenkins)(?=/|\.?$)"
+    r"|(?!(?:index|about|login|dashboard|settings|api|static)/)[^\W\d][\w. @-]*+(?=/))"
+    r"|[A-Za-z]:/Users/\w[\w.-]*+|/github/home(?=/)|/root(?=/(?:\.|go/|.*\.\w))"
+)
+_LIBRARIES = (
+    (re.compile(r"/(?:site|dist)-packages/"), "site-packages/"),
+    (re.compile(r"/node_modules/"), "node_modules/"),
+    (re.compile(r"/lib/(?:python|pypy)\d[\d.]*+t?/|/Python/[\d.]++/\w++/[Ll]ib/"), "lib/python/"),
+    (re.compile(r"/pkg/mod/"), "pkg/mod/"),
+    (re.compile(r"/(?:go[\d.-]*+|go/[\d.]++/\w++|toolchain@[^/]++)/src/(?=[a-z]\w*+/)"), "GOROOT/src/"),
+    (re.compile(r"/registry/src/[^/]++/"), "registry/"),
+    (re.compile(r"/rustc/[0-9a-f]{40}/|/rustlib/src/rust/"), "rustc/"),
+    (re.compile(r"/\.m2/repository/"), ".m2/repository/"),
+)
+LIBRARY_PREFIXES = tuple(prefix for _, prefix in _LIBRARIES)
+
+
+def _slashed(path: str) -> str:
+    path = re.sub(r"[\\/]++", "/", path.removeprefix("file:"))
+    return path[1:] if re.match(f"/{_DRIVE}", path) else path
+
+
+def _library_path(path: str) -> str | None:
+    found = [(match.end(), prefix) for marker, prefix in _LIBRARIES for match in marker.finditer(path)]
+    if not found:
+        return None
+    end, prefix = max(found)
+    return prefix + path[end:]
+
+
+def _shortened(match: re.Match[str]) -> str:
+    # In a POSIX path a backslash starts an escape, such as the \n of a quoted string.
+    written, backslash, escape = (
+        (match[0], "", "") if re.search(_DRIVE, match[0]) else match[0].partition("\\")
+    )
+    path = _slashed(written)
+    if workspace := _WORKSPACE.match(path):
+        inside = path[workspace.end() :]
+        short = _library_path(path) if re.search(r"-packages/|node_modules/", inside) else inside or "."
+    elif not (short := _library_path(path)) and (home := _HOME.match(path) or _RUNNER.match(path)):
+        short = "~" + path[home.end() :]
+    return (short or written) + backslash + escape
+
+
+def _strip_root(text: str, root: str) -> str:
+    parts = [re.escape(part) for part in re.split(r"[\\/]", root.rstrip("\\/"))]
+    if not any(parts):
+        return text
+    folder = r"[\\/]{1,2}".join(parts)
+    pattern = rf"{_NOT_INSIDE_PATH}(?:file://)?{folder}(?:[\\/]++(?=[\w.@\[])|([\\/]*+)(?![\w-]|\.\w))"
+    return re.sub(pattern, lambda match: "" if match[1] is None else ".", text)
+
+
+def shorten_paths(text: str, roots: Sequence[str] = ()) -> str:
+    """Workspace paths become relative, library paths start at the library, and homes become `~`."""
+    for root in sorted(roots, key=len, reverse=True):
+        text = _strip_root(text, root)
+    return _ABSOLUTE.sub(_shortened, text)
+
+
+def home_folders(text: str) -> list[str]:
+    paths = (_slashed(match[0]) for match in _ABSOLUTE.finditer(text) if _shortened(match) != match[0])
+    homes = (_HOME.match(path) for path in paths)
+    return list(dict.fromkeys(home[0] for home in homes if home))
