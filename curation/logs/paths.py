@@ -10,6 +10,9 @@ _ABSOLUTE = re.compile(
     rf"(?:{_DRIVE}(?:\\?Users[\\/]{{1,2}}\w{{1,40}} \w{{1,40}}(?=[\\/]))?)?"
     rf"(?:(?!(?<=[\\/]){_DRIVE})[^\s\"'`<>|:;,=()\[\]{{}}])*+"
 )
+_RELATIVE = re.compile(
+    r"(?<![\w./\\@+~:>-])(?=\.\.[\\/]|[\w./\\@+-]*?(?:-packages|node_modules)[\\/])[\w./\\@+-]++"
+)
 _WORKSPACE = re.compile(
     r"(?:/(?:home|Users)/runner/work|/__w|[A-Za-z]:/a|/(?:[^/]++/){0,6}?_work"
     r"|/home/(?:travis|github)/build)/(?!_)[^/]++/[^/]++(?:/|$)"
@@ -70,6 +73,11 @@ def _strip_root(text: str, root: str) -> str:
     folder = r"[\\/]{1,2}".join(parts)
     pattern = rf"{_NOT_INSIDE_PATH}(?:file://)?{folder}(?:[\\/]++(?=[\w.@\[])|([\\/]*+)(?![\w-]|\.\w))"
     return re.sub(pattern, lambda match: "" if match[1] is None else ".", text)
+
+
+def shorten_installed_paths(text: str) -> str:
+    """Relative paths into an environment, such as `../.venv/lib/python3.12/site-packages/x.py`."""
+    return _RELATIVE.sub(lambda match: _library_path("/" + _slashed(match[0])) or match[0], text)
 
 
 def shorten_paths(text: str, roots: Sequence[str] = ()) -> str:

@@ -52,7 +52,7 @@ _SHAPES = (
         "private_key",
         re.compile(
             r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-            r"(?:(?:\s|\\[rn])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))++"
+            r"(?:(?:[\s\"'|>]|\\[rn]|[E+-](?= ))*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))++"
             r"(?:(?:[\sA-Za-z0-9+/=]|\\[rn]){0,200}+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?)"
         ),
     ),

@@ -1,0 +1,160 @@
+"""The failure in a test or CI log, as a developer would paste it."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+from curation.core.errors import DataError, UsageError
+from curation.core.plugins import discover
+from curation.logs.cleaning import scrub
+from curation.logs.cursor import Cursor
+from curation.logs.frames import find_frames, is_library
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use
+from curation.logs.layout import MAX_ERRORS, Error, lay_out
+from curation.logs.paths import shorten_installed_paths
+from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
+from curation.logs.volatile import stabilise
+
+MAX_EXCERPT_CHARS = 4000
+# Past this many, more failures would not change what a reader learns.
+_ENOUGH_FAILURES = 2000
+_PATCH_HEADER = re.compile(r"(?m)^(?:E )?[ \t]*+(?:--- (?!FAIL)|\+\+\+ |@@ -|diff --git|index \w++\.\.).*\n?")
+_QUOTED_PATCH = re.compile(r"(?:diff --git|--- a/|\+\+\+ b/|@@ -\d).*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """`test_names` and `trace_paths` are those that `text` shows, and `kind` is its first failure's.
+
+    `kind` is `assertion`, `exception`, `panic`, `compile_error` or `timeout`. Paths inside
+    libraries are not among `trace_paths`.
+    """
+
+    text: str
+    framework: str
+    kind: str
+    test_names: tuple[str, ...]
+    trace_paths: tuple[str, ...]
+
+
+def excerpt_lines(
+    lines: Iterable[str], *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS
+) -> Excerpt | None:
+    """None where no test failed. Paths below `roots` become relative."""
+    return _excerpt(joined_blocks(lines), roots, limit)
+
+
+def excerpt_stream(
+    stream: BinaryIO, *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS
+) -> Excerpt | None:
+    blocks = decoded_blocks(stream)
+    excerpt = _excerpt(blocks, roots, limit)
+    # A test run that writes into a pipe would be killed if nobody read the rest.
+    deque(blocks, maxlen=0)
+    return excerpt
+
+
+def excerpt_file(path: Path, *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS) -> Excerpt | None:
+    try:
+        with path.open("rb") as stream:
+            return excerpt_stream(stream, roots=roots, limit=limit)
+    except OSError as error:
+        raise DataError(f"cannot read the log: {error.strerror}", path=path) from error
+
+
+@cache
+def _frameworks() -> tuple[list[type[Framework]], re.Pattern[str]]:
+    classes = discover("curation.logs.frameworks", "FRAMEWORK")
+    return classes, re.compile("|".join(f"(?P<{each.name}>{each.opening})" for each in classes))
+
+
+def _first_to_fail(lines: Iterable[str]) -> Framework | None:
+    classes, opening = _frameworks()
+    readers: dict[str | None, Framework] = {each.name: each() for each in classes}
+    first = None
+    cursor = Cursor(lines)
+    for line in cursor:
+        if match := opening.match(line):
+            reader = readers[match.lastgroup]
+            reader.read(line, cursor)
+            first = first or (reader if reader.failures else None)
+            if reader.reported >= _ENOUGH_FAILURES:
+                break
+    for reader in readers.values():
+        reader.finish()
+    return first or next((reader for reader in readers.values() if reader.failures), None)
+
+
+def _clean(text: str, roots: Sequence[str]) -> str:
+    text = scrub(_SURROGATE.sub("\ufffd", text), roots=roots)
+    text = stabilise(shorten_installed_paths(text))
+    return _QUOTED_PATCH.sub("…", _PATCH_HEADER.sub("", text))
+
+
+def _cleaned(failure: Failure, roots: Sequence[str]) -> Failure:
+    return replace(
+        failure,
+        name=_clean(failure.name, roots),
+        heading=_clean(failure.heading, roots),
+        body=_clean("\n".join(failure.body), roots).split("\n"),
+    )
+
+
+def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
+    errors: dict[tuple[Part, ...], Error] = {}
+    for raw in framework.failures:
+        failure = _cleaned(raw, roots)
+        parts = framework.parts(failure)
+        errors.setdefault(tuple(parts), Error(parts)).tests.append((failure.heading, failure.name))
+        if len(errors) > MAX_ERRORS:
+            break
+    return list(errors.values())
+
+
+def _kind(framework: Framework, parts: Sequence[Part]) -> str:
+    """Judged by the exception that ended the test, which is the one beside the outermost frame."""
+    starts = [
+        index
+        for index, part in enumerate(parts)
+        if part.use is Use.MESSAGE and (index == 0 or parts[index - 1].use is not Use.MESSAGE)
+    ] or [0]
+    start = starts[-1 if framework.innermost_frame_last else 0]
+    return framework.kind_of(
+        "\n".join(part.text for part in parts[start : start + 2] if part.use is Use.MESSAGE)
+    )
+
+
+def _trace_paths(text: str, parts: Sequence[Part]) -> tuple[str, ...]:
+    library_text = "\n".join(part.text for part in parts if part.use is Use.LIBRARY_FRAME)
+    foreign = {frame.path for frame in find_frames(library_text)}
+    paths = [frame.path for frame in find_frames(text) if not is_library(frame.path)]
+    # Go and Gradle also print bare file names, which add nothing to the full path.
+    foreign.update(path.rpartition("/")[2] for path in paths if "/" in path)
+    return tuple(path for path in dict.fromkeys(paths) if path not in foreign)
+
+
+def _excerpt(blocks: Iterable[str], roots: Sequence[str], limit: int) -> Excerpt | None:
+    if limit < 1:
+        raise UsageError(f"an excerpt cannot be {limit} characters long", fix="Give a limit of 1 or more.")
+    framework = _first_to_fail(plain_lines(blocks))
+    if framework is None:
+        return None
+    errors = _distinct_errors(framework, roots)
+    has_more = len(framework.failures) == MAX_FAILURES
+    layout = lay_out(errors, limit, innermost_last=framework.innermost_frame_last, has_more=has_more)
+    text = layout.text
+    # Cutting a line short can leave something shaped like an address or a secret.
+    while (safe := scrub(text)[:limit]) != text:
+        text = safe
+    return Excerpt(
+        text=text,
+        framework=framework.name,
+        kind=framework.failures[0].kind or _kind(framework, errors[0].parts),
+        test_names=tuple(dict.fromkeys(filter(None, layout.names))),
+        trace_paths=_trace_paths(text, layout.parts),
+    )

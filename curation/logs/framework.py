@@ -1,0 +1,96 @@
+"""What a module in `frameworks` provides: finding failures, and saying what each line of one is."""
+
+import bisect
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import ClassVar
+
+from curation.logs.cursor import Cursor
+
+# Far more than an excerpt shows, since failures that repeat one error take a line each.
+MAX_FAILURES = 30
+_TIMEOUT = re.compile(r"(?i)timed ?out\b|timeout(?:exception|error|expired| of \d| >| \(>)|exceeded timeout")
+_ASSERTION = re.compile(
+    r"(?i)assert|comparisonfailure|multiplefailures"
+    r"|\bexpect(?:ed\b|\()|\.verification\.|Failed: |not satisfied"
+)
+_EXCEPTION_NAME = re.compile(
+    r"(?:E\s)?\s*+(?:Uncaught |=> )?[\w.$]++(?:(?<=\wError)|(?<=Exception)|(?<=Warning))"
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failure as the log has it.
+
+    `name` is empty for a compiler's error. `kind` is empty where the message decides. Tools that
+    report in the order in which parallel tests finish give an `order` to sort by.
+    """
+
+    name: str
+    heading: str
+    body: Sequence[str]
+    kind: str = ""
+    order: str = ""
+
+
+class Use(Enum):
+    MESSAGE = auto()
+    FRAME = auto()
+    LIBRARY_FRAME = auto()
+    FAILING_SOURCE = auto()
+    CONTEXT = auto()
+
+
+@dataclass(frozen=True)
+class Part:
+    """One or more lines that are kept or dropped together."""
+
+    use: Use
+    text: str
+
+
+def messages(lines: Iterable[str]) -> list[Part]:
+    return [Part(Use.MESSAGE, line) for line in lines if line.strip()]
+
+
+class Framework(ABC):
+    """One instance reads one log."""
+
+    name: ClassVar[str]
+    # Matched at the start of every line, as one branch of a larger pattern: no named groups or flags.
+    opening: ClassVar[str]
+    innermost_frame_last: ClassVar[bool] = False
+
+    def __init__(self) -> None:
+        self.failures: list[Failure] = []
+        self.reported = 0
+
+    @abstractmethod
+    def read(self, line: str, cursor: Cursor) -> None:
+        """Consume what belongs to a line that `opening` matched, and report the failures in it."""
+
+    @abstractmethod
+    def parts(self, failure: Failure) -> list[Part]:
+        """The lines worth showing of a failure that has been scrubbed."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Report what had to wait for the end of the log."""
+
+    def kind_of(self, error: str) -> str:
+        exception = _EXCEPTION_NAME.match(error)
+        if _ASSERTION.search(exception[0] if exception else error[:30]):
+            return "assertion"
+        if _TIMEOUT.search(error):
+            return "timeout"
+        return "assertion" if not exception and _ASSERTION.search(error) else "exception"
+
+    def report(self, failure: Failure) -> None:
+        """Keep the failure if it is among the first, and no repeat from a retry or a summary."""
+        self.reported += 1
+        if all((kept.heading, kept.order) != (failure.heading, failure.order) for kept in self.failures):
+            bisect.insort(self.failures, failure, key=lambda kept: kept.order)
+            del self.failures[MAX_FAILURES:]

@@ -1,0 +1,52 @@
+"""V8 stack traces, and the source listings that JavaScript runners print beside them."""
+
+import re
+from collections.abc import Sequence
+
+from curation.logs.framework import Part, Use
+
+_FRAME = re.compile(r"\s++(?:at \S.*[\d)>]|❯ \S.*\d)(?: \{)?$")
+_RUNTIME = re.compile(r"[( ](?:node:|internal/[\w/]++\.js:|native\)|<anonymous>|index \d)")
+_RUNNER = re.compile(r"node_modules/(?:@?jest|@?vitest|mocha|expect/|chai/)")
+_LISTING = re.compile(r"\s*+(>)?\s*+\d*+ ?\|(?: |$)")
+_POINTER = re.compile(r"\s*+\|\s*+\^")
+_CHANGED = re.compile(r"\s*+[-+]")
+_LOADING = re.compile(
+    r"SyntaxError|Cannot find (?:module|package)|Failed to (?:resolve|load)|Transform failed|TS\d{4}"
+)
+_MAX_UNCHANGED_LINES = 8
+
+
+def loading_kind(body: Sequence[str]) -> str:
+    """The kind of a file that failed before any of its tests ran."""
+    return "compile_error" if any(_LOADING.search(line) for line in body) else ""
+
+
+def stack_parts(lines: Sequence[str]) -> list[Part]:
+    parts: list[Part] = []
+    for line, below in zip(lines, [*lines[1:], ""], strict=True):
+        if _FRAME.match(line):
+            line = line.replace("\\", "/")
+            if not (_RUNTIME.search(line) or _RUNNER.search(line)):
+                parts.append(Part(Use.LIBRARY_FRAME if "node_modules/" in line else Use.FRAME, line))
+        elif listing := _LISTING.match(line):
+            if listing[1] or _POINTER.match(below):
+                parts.append(Part(Use.FAILING_SOURCE, line))
+        elif line.strip():
+            parts.append(Part(Use.MESSAGE, line))
+    return _without_distant_context(parts)
+
+
+def _without_distant_context(parts: list[Part]) -> list[Part]:
+    """A long diff keeps its changed lines and their neighbours."""
+    changed = {index for index, part in enumerate(parts) if _CHANGED.match(part.text)}
+    if not changed:
+        return parts
+    first, last = min(changed), max(changed)
+    if last - first - len(changed) <= _MAX_UNCHANGED_LINES:
+        return parts
+    return [
+        part
+        for index, part in enumerate(parts)
+        if part.use is not Use.MESSAGE or not first < index < last or changed & {index - 1, index, index + 1}
+    ]

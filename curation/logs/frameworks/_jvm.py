@@ -1,0 +1,72 @@
+"""JVM stack traces and compiler messages."""
+
+import re
+from collections.abc import Iterator
+
+from curation.logs.cursor import Cursor, both_ends
+from curation.logs.frames import jvm_frame
+from curation.logs.framework import Failure, Part, Use, messages
+
+_FRAME = re.compile(r"\s++at \S[^(]*+\(")
+_ELISION = re.compile(r"\s*+(?:\.\.\. \d++ |\[\.\.\.\])")
+_CAUSE = re.compile(r"\s*+(?:Caused by|Suppressed):")
+_HARNESS = re.compile(
+    r"(?:jdk\.internal|sun\.reflect|java\.lang\.reflect|junit|org\.(?:junit|testng|gradle|spockframework"
+    r"|codehaus\.groovy|apache\.maven\.surefire|apache\.tools\.ant)|worker\.org|spock)\."
+)
+_PLATFORM = ("java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "groovy.")
+_TEST_SOURCE = re.compile(r"[\\/](?:tests?|\w+Test|testFixtures)[\\/]|Tests?\.(?:java|kt)\b")
+# A message may hold blank lines, so nothing else ends a failure that has no frames.
+_MAX_MESSAGE_LINES = 200
+
+
+def is_test_source(line: str) -> bool:
+    return bool(_TEST_SOURCE.search(re.split(r"(?<=\.java)|(?<=\.kt)", line, maxsplit=1)[0][-200:]))
+
+
+def read_trace(cursor: Cursor, end: re.Pattern[str]) -> list[str]:
+    """An exception with its causes, without the program's output that may follow it."""
+    return both_ends(_trace_lines(cursor, end))
+
+
+def _trace_lines(cursor: Cursor, end: re.Pattern[str]) -> Iterator[str]:
+    message_lines = 0
+    in_frames = False
+    for line in cursor.until(end):
+        is_frame = bool(
+            _FRAME.match(line) or _ELISION.match(line) or (jvm_frame(line) and "-> at" not in line)
+        )
+        if in_frames and not line:
+            continue
+        if (in_frames and not is_frame and not _CAUSE.match(line)) or message_lines > _MAX_MESSAGE_LINES:
+            cursor.put_back(line)
+            return
+        in_frames = is_frame
+        message_lines = 0 if is_frame else message_lines + 1
+        yield line
+
+
+def _project_package(failure: Failure) -> str:
+    """The start of the test's own package, which tells the project's frames from its libraries'."""
+    words = set(re.findall(r"\w+", failure.heading))
+    for frame in filter(None, map(jvm_frame, failure.body)):
+        *package, file = frame.path.split("/")
+        if file.partition(".")[0] in words:
+            return "".join(f"{name}." for name in package[:2])
+    qualified = re.search(r"(?<![\w.])([a-z]\w*+\.[a-z]\w*+\.)[\w.]*\.[A-Z]", failure.heading)
+    return qualified[1] if qualified else ""
+
+
+def trace_parts(failure: Failure) -> list[Part]:
+    if failure.kind == "compile_error":
+        return messages(line for line in failure.body if line.strip() != "^")
+    package = _project_package(failure)
+    parts: list[Part] = []
+    for line in failure.body:
+        frame = None if "-> at" in line else jvm_frame(line)
+        if frame is None:
+            parts += [] if _ELISION.match(line) or _FRAME.match(line) else messages([line])
+        elif not _HARNESS.match(frame.symbol):
+            is_own = frame.symbol.startswith(package) and not frame.symbol.startswith(_PLATFORM)
+            parts.append(Part(Use.FRAME if is_own else Use.LIBRARY_FRAME, line.replace("at app//", "at ")))
+    return parts

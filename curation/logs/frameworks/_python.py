@@ -1,0 +1,35 @@
+"""The interpreter's own traceback format."""
+
+import re
+from collections.abc import Sequence
+
+from curation.logs.frames import is_library
+from curation.logs.framework import Part, Use
+
+FILE_LINE = re.compile(r'([ |]*+)File "([^"]++)", line \d')
+_RUNNER_FRAME = re.compile(r'[ |]*+File "(?:site-packages/(?:_pytest|pluggy|nose)|lib/python/unittest)/')
+CARETS = re.compile(r"(?:E )?[\s|]*+[~^]++$")
+CHAINING = ("During handling of the above", "The above exception was the direct")
+
+
+def frame_part(path: str, text: str) -> Part:
+    return Part(Use.LIBRARY_FRAME if is_library(path) else Use.FRAME, text)
+
+
+def traceback_parts(lines: Sequence[str]) -> list[Part]:
+    parts: list[Part] = []
+    source_indent = None
+    for line in lines:
+        if not line.strip() or CARETS.match(line):
+            continue
+        if frame := FILE_LINE.match(line):
+            parts.append(frame_part(frame[2], line))
+            source_indent = frame[1] + "  "
+        elif source_indent and line.startswith(source_indent):
+            if "\n" not in parts[-1].text:
+                parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")
+        else:
+            source_indent = None
+            is_context = line.startswith(CHAINING) or line.endswith("(most recent call last):")
+            parts.append(Part(Use.CONTEXT if is_context else Use.MESSAGE, line))
+    return [part for part in parts if not _RUNNER_FRAME.match(part.text)]

@@ -1,0 +1,133 @@
+"""cargo test and cargo nextest: panics, returned errors, doctests and compile errors."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from textwrap import dedent
+
+from curation.logs.cursor import Cursor
+from curation.logs.frames import find_frames, is_library
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
+
+_CAPTURED = re.compile(r"\s*+---- (.+) stdout ----$")
+_THREAD = re.compile(r"\s*+thread '([^']*+)' (?:\(\d++\) )?(panicked at|has overflowed)")
+_FAILED = re.compile(r"\s*+test (.+?)(?: - should panic)? \.\.\. FAILED$")
+_NEXTEST = re.compile(r"\s*+(TIMEOUT|SIG[A-Z]++) \[[^\]]*+\] (?:\([^)]*+\) )?\S++ (\S++)$")
+_CAPTURE_END = re.compile(r"\s*+(?:---- .+ stdout ----$|(?:failures|successes):$|test result: )")
+_PANIC_END = re.compile(r"\s*+(?:$|note: |test \S|thread '|failures:$|error: )")
+_NOT_A_LISTED_NAME = re.compile(r"(?! {4,}+\S)|\s*+(?:test result: |failures:$|---- )")
+_DIAGNOSTIC_END = re.compile(r"$|error|warning")
+_LINT = re.compile(r"clippy::|`-D |#\[deny\(")
+_TEST_TARGET = re.compile(r"\((?:lib test|test \"|bin \"[^\"]*+\" test)")
+_STACK_SYMBOL = re.compile(r"\s*+\d++: ")
+_STACK_LOCATION = re.compile(r"\s++at (\S++)$")
+_NOISE = re.compile(
+    r"note: (?:run with|Some details)|stack backtrace:|\s*+\|$|stderr:$|Test executable failed"
+)
+_MAX_OUTPUTS = 200
+
+
+class Cargo(Framework):
+    name = "cargo"
+    opening = (
+        r" *+(?:---- .+ stdout ----$|thread '|test .+ \.\.\. FAILED$|failures:$|(?:TIMEOUT|SIG[A-Z]++) \[)"
+        r"|error(?:\[E\d++\])?: "
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Passing tests panic and print too, so output counts once its test is listed as failed.
+        self._outputs: dict[str, Sequence[str]] = {}
+        self._failed: set[str] = set()
+        self._diagnostics: list[Failure] = []
+
+    def read(self, line: str, cursor: Cursor) -> None:
+        if captured := _CAPTURED.match(line):
+            self._keep(captured[1], cursor.section(_CAPTURE_END))
+        elif thread := _THREAD.match(line):
+            self._keep(thread[1], [line, *cursor.section(_PANIC_END)])
+            if thread[2] == "has overflowed":
+                self._fail(thread[1], only_if=thread[1] != "main")
+        elif failed := _FAILED.match(line):
+            self._fail(failed[1])
+        elif stopped := _NEXTEST.match(line):
+            self._keep(stopped[2], ["the test timed out" if stopped[1] == "TIMEOUT" else stopped[1]])
+            self._fail(stopped[2])
+        elif line.endswith("failures:"):
+            # Other tools print this word, so the list only confirms tests that were seen.
+            for listed in cursor.until(_NOT_A_LISTED_NAME):
+                self._fail(listed.strip(), only_if=listed.strip() in self._outputs)
+        elif line.startswith("error"):
+            self._read_diagnostic(line, cursor)
+
+    def _keep(self, test: str, output: Sequence[str]) -> None:
+        self._outputs.setdefault(test, output)
+        if len(self._outputs) > _MAX_OUTPUTS:
+            del self._outputs[next(name for name in self._outputs if name not in self._failed)]
+
+    def _fail(self, test: str, *, only_if: bool = True) -> None:
+        if only_if and test not in self._failed:
+            self.reported += 1
+            self._failed.add(test)
+            if len(self._failed) > MAX_FAILURES:
+                self._failed.remove(max(self._failed))
+
+    def _read_diagnostic(self, line: str, cursor: Cursor) -> None:
+        if line.lower().startswith("error: could not compile"):
+            for error in self._diagnostics:
+                if _TEST_TARGET.search(line) or re.search(r"(?:--> |/)tests/", error.order):
+                    self.report(error)
+            self._diagnostics = []
+            return
+        if (location := cursor.take()) is None:
+            return
+        if not location.lstrip().startswith("--> "):
+            cursor.put_back(location)
+            return
+        body = [location, *cursor.section(_DIAGNOSTIC_END)]
+        if len(self._diagnostics) < MAX_FAILURES and not any(_LINT.search(each) for each in body):
+            self._diagnostics.append(Failure("", line, body, "compile_error", order=location.strip()))
+
+    def finish(self) -> None:
+        for test in self._failed:
+            self.report(Failure(test, f"test {test} ... FAILED", self._outputs.get(test, []), order=test))
+
+    def kind_of(self, error: str) -> str:
+        if re.search(r"(?m)^assertion |panicked at 'assertion |did not panic", error):
+            return "assertion"
+        if "the test timed out" in error:
+            return "timeout"
+        if re.match(r"error(?:\[E\d++\])?: ", error):
+            return "compile_error"
+        return "exception" if error.startswith("Error: ") else "panic"
+
+    def parts(self, failure: Failure) -> list[Part]:
+        if failure.kind == "compile_error":
+            return messages(line for line in failure.body if not _NOISE.match(line))
+        lines = dedent("\n".join(failure.body)).split("\n")
+        # What the test printed before it failed is left out.
+        start = next(
+            (index for index, line in enumerate(lines) if _THREAD.match(line) or line.startswith("Error: ")),
+            0,
+        )
+        parts: list[Part] = []
+        for above, line in pairwise(["", *lines[start:]]):
+            if _STACK_SYMBOL.match(above) and _STACK_LOCATION.match(line):
+                parts += _frame(f"{above}\n{line}")
+            elif not (_NOISE.match(line) or _STACK_LOCATION.match(line) or _is_symbol(line, lines)):
+                parts += messages([line])
+        return parts
+
+
+def _is_symbol(line: str, lines: Sequence[str]) -> bool:
+    return bool(_STACK_SYMBOL.match(line)) and "stack backtrace:" in lines
+
+
+def _frame(text: str) -> list[Part]:
+    frames = find_frames(text)
+    if not frames or frames[0].path.startswith("rustc/"):
+        return []
+    return [Part(Use.LIBRARY_FRAME if is_library(frames[0].path) else Use.FRAME, text)]
+
+
+FRAMEWORK = Cargo

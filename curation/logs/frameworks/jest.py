@@ -1,0 +1,43 @@
+"""Jest."""
+
+import re
+
+from curation.logs.cursor import Cursor
+from curation.logs.framework import Failure, Framework, Part
+from curation.logs.frameworks._javascript import loading_kind, stack_parts
+
+_FILE = re.compile(r" ?(FAIL|PASS) .*?(\S++)(?: \([^()]*+\))?$")
+_END = re.compile(r" {0,3}\S")
+_NOT_A_TEST = re.compile(r"Console$|Validation |Deprecation |Cannot log after|process\.exit called|Invalid ")
+_SUITE = "Test suite failed to run"
+
+
+class Jest(Framework):
+    name = "jest"
+    opening = r"  ● \S| ?(?:FAIL|PASS) (?!.* [>\[] ).*\.[cm]?[jt]sx?(?: \([^()]*+\))?$"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._file = ""
+        self._file_passed = False
+
+    def read(self, line: str, cursor: Cursor) -> None:
+        if file := _FILE.match(line):
+            self._file, self._file_passed = file[2].replace("\\", "/"), file[1] == "PASS"
+            return
+        title = line.removeprefix("  ● ")
+        body = cursor.section(_END)
+        # Other tools use the bullet too, but not with a blank line and an indented error below it.
+        if self._file_passed or _NOT_A_TEST.match(title) or not any(body) or body[0]:
+            return
+        heading = f"FAIL {self._file} ● {title}" if self._file else f"● {title}"
+        if title == _SUITE:
+            self.report(Failure(self._file, heading, body, loading_kind(body), order=self._file))
+        else:
+            self.report(Failure(title, heading, body, order=self._file))
+
+    def parts(self, failure: Failure) -> list[Part]:
+        return stack_parts(failure.body)
+
+
+FRAMEWORK = Jest

@@ -1,0 +1,46 @@
+"""Mocha."""
+
+import re
+
+from curation.logs.cursor import Cursor
+from curation.logs.framework import Failure, Framework, Part
+from curation.logs.frameworks._javascript import stack_parts
+
+_NUMBERED = re.compile(r"  \d++\) (.*)")
+_NOT_BLANK = re.compile(r".")
+_NEXT_OR_OUTSIDE = re.compile(r"  \d++\) |npm |error Command|[=-]{10}|##|  \d++ passing")
+_FRAME = re.compile(r"\s++at ")
+_MAX_TITLE_LINES = 12
+
+
+class Mocha(Framework):
+    name = "mocha"
+    opening = r"  \d++ failing$"
+
+    def read(self, line: str, cursor: Cursor) -> None:
+        cursor.skip(_NOT_BLANK)
+        while (first := cursor.take()) is not None:
+            if not (numbered := _NUMBERED.match(first)):
+                cursor.put_back(first)
+                return
+            lines = [numbered[1], *cursor.section(_NEXT_OR_OUTSIDE)]
+            # Each enclosing suite has a line of its own, and the test's ends in a colon.
+            length = next((n for n, each in enumerate(lines[:_MAX_TITLE_LINES], 1) if each.endswith(":")), 1)
+            name = " ".join(each.strip() for each in lines[:length]).removesuffix(":")
+            self.report(Failure(name, f"failing: {name}", _until_dedent(lines[length:])))
+
+    def parts(self, failure: Failure) -> list[Part]:
+        return stack_parts(failure.body)
+
+
+def _until_dedent(lines: list[str]) -> list[str]:
+    """A message may reach the left margin. After a frame or two blank lines, that is another program."""
+    is_over = False
+    for index, line in enumerate(lines):
+        if is_over and line[:1].strip():
+            return lines[:index]
+        is_over = is_over or bool(_FRAME.match(line)) or (index > 1 and not line and not lines[index - 1])
+    return lines
+
+
+FRAMEWORK = Mocha

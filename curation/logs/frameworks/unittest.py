@@ -1,0 +1,47 @@
+"""unittest, and the runners that print as it does: Django's and nose."""
+
+import re
+
+from curation.logs.cursor import Cursor
+from curation.logs.framework import Failure, Framework, Part
+from curation.logs.frameworks._python import traceback_parts
+
+_HEADING = re.compile(r"(?:FAIL|ERROR)(?: \[[\d.]++s\])?: (\S.*)")
+_RULE = re.compile(r"-{70}$")
+_END = re.compile(r"={70}$|-{70}$|-++ >> begin captured|Std(?:out|err):$|Ran \d++ tests? in ")
+_METHOD = re.compile(r"(\S++) \(([\w.]++)\)")
+_MAX_DOCSTRING_LINES = 3
+
+
+class Unittest(Framework):
+    name = "unittest"
+    opening = r"={70}$"
+    innermost_frame_last = True
+
+    def read(self, line: str, cursor: Cursor) -> None:
+        if (first := cursor.take()) is None:
+            return
+        if not (heading := _HEADING.match(first)):
+            cursor.put_back(first)
+            return
+        if any(_RULE.match(cursor.take() or "") for _ in range(_MAX_DOCSTRING_LINES + 1)):
+            title = heading[1]
+            kind = "compile_error" if "loader._FailedTest" in title else ""
+            label = "FAIL" if first.startswith("FAIL") else "ERROR"
+            self.report(Failure(_dotted_name(title), f"{label}: {title}", cursor.section(_END), kind))
+
+    def parts(self, failure: Failure) -> list[Part]:
+        return traceback_parts(failure.body)
+
+
+def _dotted_name(title: str) -> str:
+    if not (match := _METHOD.match(title)):
+        return title
+    method, owner = match.groups()
+    if "loader._FailedTest" in owner:
+        return method
+    # Python 3.11 began to repeat the method inside the brackets.
+    return owner if owner.endswith(f".{method}") else f"{owner}.{method}"
+
+
+FRAMEWORK = Unittest

@@ -1,0 +1,90 @@
+"""From a log's bytes to the lines that the tool inside the CI job printed."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from curation.core.files import encoding_of
+from curation.logs.cleaning import strip_terminal_codes
+
+MAX_LINE_CHARS = 4000
+_BLOCK_SIZE = 2**17
+_TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z"
+# These patterns start at a line feed, which the engine finds far faster than `^`.
+_PREFIX = re.compile(
+    r"\n(?:"
+    rf"(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?{_TIMESTAMP} ?"  # Actions, and `gh run view --log`
+    rf"|\[{_TIMESTAMP}\] ?"  # Jenkins
+    r")?+(?:"
+    r"##\[(?:error|warning)\](?!Process completed|The operation was)"
+    r"|#\d++ \d++\.\d++ "  # BuildKit
+    r"|[a-z][\w.-]{0,60}+(?<=\d) ++\| ?"  # Compose
+    r"| *+\[(?:junit|junitlauncher|javac)\] ?"  # Ant
+    r"|[@\w][\w./-]{0,60}+[: ]test(?::[a-z0-9]++)?:(?: |(?=\n))"  # Turborepo, pnpm
+    r")?+(?<!\n)"
+)
+_GO_EVENT = re.compile(r'\n(\{"(?:Time|ImportPath)":"[^"\n]*+","Action":.*+)')
+
+
+def decoded_blocks(stream: BinaryIO) -> Iterator[str]:
+    """Runs of whole lines. The end of a line longer than a block is dropped as it is read."""
+    data = b""
+    while len(data) < 4 and (more := stream.read(_BLOCK_SIZE)):
+        data += more
+    decoder = codecs.getincrementaldecoder(_encoding(data))("replace")
+    unfinished = ""
+    while data:
+        block, newline, unfinished = (unfinished + decoder.decode(data)).rpartition("\n")
+        if newline:
+            yield block
+        if len(unfinished) > _BLOCK_SIZE:
+            unfinished = _last_drawn(unfinished)[: 2 * MAX_LINE_CHARS]
+        data = stream.read(_BLOCK_SIZE)
+    yield unfinished + decoder.decode(b"", final=True)
+
+
+def _encoding(head: bytes) -> str:
+    declared = encoding_of(head)
+    if declared != "utf-8" or len(head) < 4:
+        return declared
+    # Without a mark, UTF-16 shows in the zero byte of each ASCII character.
+    zeros = "".join("x" if byte else "0" for byte in head[:4])
+    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, declared)
+
+
+def joined_blocks(lines: Iterable[str]) -> Iterator[str]:
+    block: list[str] = []
+    size = 0
+    for line in lines:
+        block.append(line.removesuffix("\n"))
+        size += len(line) + 1
+        if size > _BLOCK_SIZE:
+            yield "\n".join(block)
+            block, size = [], 0
+    if block:
+        yield "\n".join(block)
+
+
+def _last_drawn(line: str) -> str:
+    """A progress bar redraws itself after each carriage return."""
+    return line[line.rstrip("\r").rfind("\r") + 1 :]
+
+
+def _go_output(event: re.Match[str]) -> str:
+    try:
+        output = str(json.loads(event[1]).get("Output", ""))
+    except (ValueError, RecursionError):
+        return ""
+    return "\n" + output.removesuffix("\n") if output else ""
+
+
+def plain_lines(blocks: Iterable[str]) -> Iterator[str]:
+    """Lines without colours, timestamps or the prefixes that CI wrappers add."""
+    for block in blocks:
+        text = _PREFIX.sub("\n", "\n" + strip_terminal_codes(block))
+        lines = _GO_EVENT.sub(_go_output, text).split("\n")[1:]
+        if "\r" in text:
+            lines = [_last_drawn(line) for line in lines]
+        yield from [line[:MAX_LINE_CHARS].rstrip() for line in lines]
