@@ -20,8 +20,6 @@ from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
 from curation.logs.volatile import stabilise
 
 MAX_EXCERPT_CHARS = 4000
-# Past this many, more failures would not change what a reader learns.
-_ENOUGH_FAILURES = 2000
 _PATCH_HEADER = re.compile(r"(?m)^(?:E )?[ \t]*+(?:--- (?!FAIL)|\+\+\+ |@@ -|diff --git|index \w++\.\.).*\n?")
 _QUOTED_PATCH = re.compile(r"(?:diff --git|--- a/|\+\+\+ b/|@@ -\d).*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -83,7 +81,7 @@ def _first_to_fail(lines: Iterable[str]) -> Framework | None:
             reader = readers[match.lastgroup]
             reader.read(line, cursor)
             first = first or (reader if reader.failures else None)
-            if reader.reported >= _ENOUGH_FAILURES:
+            if reader.has_enough:
                 break
     for reader in readers.values():
         reader.finish()

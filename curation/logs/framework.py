@@ -12,6 +12,8 @@ from curation.logs.cursor import Cursor
 
 # Far more than an excerpt shows, since failures that repeat one error take a line each.
 MAX_FAILURES = 30
+# Past this many, more failures would not change what a reader learns.
+_ENOUGH_FAILURES = 2000
 _TIMEOUT = re.compile(r"(?i)timed ?out\b|timeout(?:exception|error|expired| of \d| >| \(>)|exceeded timeout")
 _ASSERTION = re.compile(
     r"(?i)assert|comparisonfailure|multiplefailures"
@@ -68,6 +70,10 @@ class Framework(ABC):
     def __init__(self) -> None:
         self.failures: list[Failure] = []
         self.reported = 0
+
+    @property
+    def has_enough(self) -> bool:
+        return self.reported >= _ENOUGH_FAILURES
 
     @abstractmethod
     def read(self, line: str, cursor: Cursor) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 _NOT_INSIDE_PATH = r"(?:(?<![\w.~/\\>*})\]-])|(?<=-[IL])|(?<=\\[nt]))"
 _DRIVE = r"[A-Za-z]:[\\/]"
+_DELIMITERS = r"\s\"'`<>|:;,=()\[\]{}"
+# In a POSIX path a backslash starts an escape, such as the \n of a quoted string.
 _ABSOLUTE = re.compile(
-    rf"(?:{_NOT_INSIDE_PATH}(?:file:/{{0,2}})?/|(?<!\w)(?={_DRIVE}))"
-    rf"(?:{_DRIVE}(?:\\?Users[\\/]{{1,2}}\w{{1,40}} \w{{1,40}}(?=[\\/]))?)?"
-    rf"(?:(?!(?<=[\\/]){_DRIVE})[^\s\"'`<>|:;,=()\[\]{{}}])*+"
+    rf"(?:file:/{{1,3}}|(?<!\w)){_DRIVE}(?:\\?Users[\\/]{{1,2}}\w{{1,40}} \w{{1,40}}(?=[\\/]))?"
+    rf"(?:(?!(?<=[\\/]){_DRIVE})[^{_DELIMITERS}])*+"
+    rf"|{_NOT_INSIDE_PATH}(?:file:)?/(?:(?!(?<=/){_DRIVE})[^\\{_DELIMITERS}])*+"
 )
 _RELATIVE = re.compile(
     r"(?<![\w./\\@+~:>-])(?=\.\.[\\/]|[\w./\\@+-]*?(?:-packages|node_modules)[\\/])[\w./\\@+-]++"
@@ -29,7 +31,7 @@ _HOME = re.compile(
 _LIBRARIES = (
     (re.compile(r"/(?:site|dist)-packages/"), "site-packages/"),
     (re.compile(r"/node_modules/"), "node_modules/"),
-    (re.compile(r"/lib/(?:python|pypy)\d[\d.]*+t?/|/Python/[\d.]++/\w++/[Ll]ib/"), "lib/python/"),
+    (re.compile(r"/lib/(?:python|pypy)\d[\d.]*+t?/|/Python/[\d.]++/\w++/Lib/"), "lib/python/"),
     (re.compile(r"/pkg/mod/"), "pkg/mod/"),
     (re.compile(r"/(?:go[\d.-]*+|go/[\d.]++/\w++|toolchain@[^/]++)/src/(?=[a-z]\w*+/)"), "GOROOT/src/"),
     (re.compile(r"/registry/src/[^/]++/"), "registry/"),
@@ -53,17 +55,13 @@ def _library_path(path: str) -> str | None:
 
 
 def _shortened(match: re.Match[str]) -> str:
-    # In a POSIX path a backslash starts an escape, such as the \n of a quoted string.
-    written, backslash, escape = (
-        (match[0], "", "") if re.search(_DRIVE, match[0]) else match[0].partition("\\")
-    )
-    path = _slashed(written)
+    path = _slashed(match[0])
     if workspace := _WORKSPACE.match(path):
         inside = path[workspace.end() :]
         short = _library_path(path) if re.search(r"-packages/|node_modules/", inside) else inside or "."
     elif not (short := _library_path(path)) and (home := _HOME.match(path) or _RUNNER.match(path)):
         short = "~" + path[home.end() :]
-    return (short or written) + backslash + escape
+    return short or match[0]
 
 
 def _strip_root(text: str, root: str) -> str:

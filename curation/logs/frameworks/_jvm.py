@@ -4,24 +4,30 @@ import re
 from collections.abc import Iterator
 
 from curation.logs.cursor import Cursor, both_ends
-from curation.logs.frames import jvm_frame
+from curation.logs.frames import find_frames, jvm_frame
 from curation.logs.framework import Failure, Part, Use, messages
+from curation.repos.roles import Role, role_of
 
 _FRAME = re.compile(r"\s++at \S[^(]*+\(")
 _ELISION = re.compile(r"\s*+(?:\.\.\. \d++ |\[\.\.\.\])")
 _CAUSE = re.compile(r"\s*+(?:Caused by|Suppressed):")
 _HARNESS = re.compile(
-    r"(?:jdk\.internal|sun\.reflect|java\.lang\.reflect|junit|org\.(?:junit|testng|gradle|spockframework"
+    r"(?:jdk\.internal|sun\.reflect|java\.lang\.(?:reflect|Thread)|java\.util\.concurrent|junit"
+    r"|org\.(?:junit|testng|gradle|spockframework"
     r"|codehaus\.groovy|apache\.maven\.surefire|apache\.tools\.ant)|worker\.org|spock)\."
 )
 _PLATFORM = ("java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "groovy.")
-_TEST_SOURCE = re.compile(r"[\\/](?:tests?|\w+Test|testFixtures)[\\/]|Tests?\.(?:java|kt)\b")
 # A message may hold blank lines, so nothing else ends a failure that has no frames.
 _MAX_MESSAGE_LINES = 200
 
 
 def is_test_source(line: str) -> bool:
-    return bool(_TEST_SOURCE.search(re.split(r"(?<=\.java)|(?<=\.kt)", line, maxsplit=1)[0][-200:]))
+    """Whether a compiler's message is about test code."""
+    # Folders above the source set belong to the machine, whatever they are called.
+    paths = (
+        re.sub(r"^.*/(?=src/)", "", frame.path) for frame in find_frames(line.replace(": (", ":", 1))[:1]
+    )
+    return any(role_of(path) in (Role.TEST, Role.FIXTURE) for path in paths)
 
 
 def read_trace(cursor: Cursor, end: re.Pattern[str]) -> list[str]:

@@ -39,11 +39,13 @@ class Cargo(Framework):
         # Passing tests panic and print too, so output counts once its test is listed as failed.
         self._outputs: dict[str, Sequence[str]] = {}
         self._failed: set[str] = set()
+        self._has_failures = False
         self._diagnostics: list[Failure] = []
 
     def read(self, line: str, cursor: Cursor) -> None:
         if captured := _CAPTURED.match(line):
-            self._keep(captured[1], cursor.section(_CAPTURE_END))
+            if self._has_failures:
+                self._keep(captured[1], cursor.section(_CAPTURE_END))
         elif thread := _THREAD.match(line):
             self._keep(thread[1], [line, *cursor.section(_PANIC_END)])
             if thread[2] == "has overflowed":
@@ -54,6 +56,7 @@ class Cargo(Framework):
             self._keep(stopped[2], ["the test timed out" if stopped[1] == "TIMEOUT" else stopped[1]])
             self._fail(stopped[2])
         elif line.endswith("failures:"):
+            self._has_failures = True
             # Other tools print this word, so the list only confirms tests that were seen.
             for listed in cursor.until(_NOT_A_LISTED_NAME):
                 self._fail(listed.strip(), only_if=listed.strip() in self._outputs)

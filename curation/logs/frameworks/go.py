@@ -66,8 +66,11 @@ class GoTest(Framework):
         if result != "FAIL":
             return
         body += cursor.section(_NEXT_EVENT if test.startswith("Example") else _UNINDENTED_OR_EVENT)
-        parent = self._last_failure
-        if parent and not parent.body and test.startswith(f"{parent.name}/"):
+        # A test that only holds failed subtests adds nothing. With -json it comes after them.
+        last = self._last_failure
+        if last and not body and last.name.startswith(f"{test}/"):
+            return
+        if last and not last.body and test.startswith(f"{last.name}/"):
             self._last_failure = None
         self.finish()
         self._last_failure = Failure(test, f"--- FAIL: {test}", body, "assertion", order=test)

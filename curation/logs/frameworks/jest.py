@@ -37,7 +37,10 @@ class Jest(Framework):
             self.report(Failure(title, heading, body, order=self._file))
 
     def parts(self, failure: Failure) -> list[Part]:
-        return stack_parts(failure.body)
+        # A page of general advice comes before a syntax error.
+        start = next((n for n, line in enumerate(failure.body, 1) if line == "    Details:"), 0)
+        has_advice = any("Jest encountered an unexpected token" in line for line in failure.body[:start])
+        return stack_parts(failure.body[start if has_advice else 0 :])
 
 
 FRAMEWORK = Jest

@@ -19,7 +19,7 @@ class Mocha(Framework):
 
     def read(self, line: str, cursor: Cursor) -> None:
         cursor.skip(_NOT_BLANK)
-        while (first := cursor.take()) is not None:
+        while not self.has_enough and (first := cursor.take()) is not None:
             if not (numbered := _NUMBERED.match(first)):
                 cursor.put_back(first)
                 return

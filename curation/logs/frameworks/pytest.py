@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice, pairwise
 
 from curation.logs.cursor import Cursor
 from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
@@ -23,7 +24,8 @@ _SUMMARY = re.compile(r"(FAILED|ERROR) ([^\s:\[]++(?:::[^\s\[]++)?(?:\[.*?\](?= 
 _LOCATION = re.compile(r"((?:[A-Za-z]:)?[^\s:]++|<frozen [\w.]++>):\d++:(?: (in )?\S++)?$")
 _ERROR_LINE = re.compile(r"E(?: {2}|$)")
 _HINT = re.compile(r"E\s*+(?:$|Use -v+ to get|\.\.\.Full output truncated|\? )")
-_DEFINITION = re.compile(r"\s++(?:async )?def ")
+_DEFINITION = re.compile(r">?\s++(?:async )?def (\w++)")
+_MAX_SUMMARY_LINES = 50_000
 
 
 class Pytest(Framework):
@@ -48,9 +50,10 @@ class Pytest(Framework):
 
     def _read_reports(self, cursor: Cursor) -> None:
         cursor.skip(_OUTPUT_END)
-        while (line := cursor.take()) is not None:
+        while not self.has_enough and (line := cursor.take()) is not None:
             if title := _HEADING.match(line):
                 body = cursor.section(_REPORT_END)
+                self.reported += 1
                 if len(self._unnamed) < MAX_FAILURES:
                     self._unnamed.append(_failure(title[1], body))
             elif _SESSION_START.match(line):
@@ -65,7 +68,7 @@ class Pytest(Framework):
     def _read_summary(self, cursor: Cursor) -> None:
         has_reports = bool(self._unnamed)
         without_report: list[Failure] = []
-        for line in cursor.until(_ANY_BANNER):
+        for line in islice(cursor.until(_ANY_BANNER), _MAX_SUMMARY_LINES):
             if not (entry := _SUMMARY.match(line)) or self._name(entry[2]):
                 continue
             if not has_reports or (entry[1] == "FAILED" and len(self._unnamed) < MAX_FAILURES):
@@ -108,31 +111,30 @@ def _failure(title: str, body: Sequence[str]) -> Failure:
 
 
 def _styled_parts(lines: Sequence[str]) -> list[Part]:
-    """A long entry has its source above its location, and a short one below."""
+    """In the short style, whichever was used: a frame's location, its failing line, then the error."""
     parts: list[Part] = []
-    entry_start = 0
-    after_short_location = False
-    for line in lines:
-        location = _LOCATION.match(line)
-        if after_short_location and line.startswith("    "):
+    # A long entry ends with its location, so what it holds waits until then.
+    function = source = ""
+    errors: list[Part] = []
+    for above, line in pairwise(["", *lines]):
+        if location := _LOCATION.match(line):
+            if location[2]:
+                parts += [*errors, frame_part(location[1], line)]
+            else:
+                place = line.partition(": ")[0].removesuffix(":") + (f": in {function}" if function else ":")
+                parts += [frame_part(location[1], place + source), *errors]
+            function, source, errors = "", "", []
+        elif line.startswith("    ") and (short := _LOCATION.match(above)) and short[2]:
             parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")
-        elif location:
-            if frame_part(location[1], line).use is Use.LIBRARY_FRAME and not location[2]:
-                parts[entry_start:] = [part for part in parts[entry_start:] if part.use is Use.MESSAGE]
-            parts.append(frame_part(location[1], line))
-            entry_start = len(parts)
-        elif use := _use_of(line):
-            parts.append(Part(use, line))
-        after_short_location = bool(location and location[2])
-    return parts
-
-
-def _use_of(line: str) -> Use | None:
-    if _ERROR_LINE.match(line):
-        return None if _HINT.match(line) or CARETS.match(line) else Use.MESSAGE
-    if line.startswith("> "):
-        return Use.FAILING_SOURCE
-    return Use.CONTEXT if _DEFINITION.match(line) or line.startswith(CHAINING) else None
+        elif _ERROR_LINE.match(line):
+            errors += [] if _HINT.match(line) or CARETS.match(line) else messages([line])
+        elif line.startswith(CHAINING):
+            parts += [*errors, Part(Use.CONTEXT, line)]
+            function, source, errors = "", "", []
+        elif not errors:
+            source = f"\n    {line[1:].strip()}" if line.startswith("> ") else source
+            function = function or (found[1] if (found := _DEFINITION.match(line)) else "")
+    return parts + errors
 
 
 FRAMEWORK = Pytest

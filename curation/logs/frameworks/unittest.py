@@ -9,6 +9,7 @@ from curation.logs.frameworks._python import traceback_parts
 _HEADING = re.compile(r"(?:FAIL|ERROR)(?: \[[\d.]++s\])?: (\S.*)")
 _RULE = re.compile(r"-{70}$")
 _END = re.compile(r"={70}$|-{70}$|-++ >> begin captured|Std(?:out|err):$|Ran \d++ tests? in ")
+_TRACEBACK = re.compile(r'[ +]*+(?:Exception Group )?Traceback \(|  File "')
 _METHOD = re.compile(r"(\S++) \(([\w.]++)\)")
 _MAX_DOCSTRING_LINES = 3
 
@@ -31,7 +32,9 @@ class Unittest(Framework):
             self.report(Failure(_dotted_name(title), f"{label}: {title}", cursor.section(_END), kind))
 
     def parts(self, failure: Failure) -> list[Part]:
-        return traceback_parts(failure.body)
+        # Buffered output of the tests can land above the traceback.
+        start = next((index for index, line in enumerate(failure.body) if _TRACEBACK.match(line)), 0)
+        return traceback_parts(failure.body[start:])
 
 
 def _dotted_name(title: str) -> str:
