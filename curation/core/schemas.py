@@ -25,7 +25,7 @@ def _validator(schema: str) -> "Draft202012Validator":
 def violations(schema: str, value: object) -> Iterator[tuple[str, str]]:
     """(dotted field, cause) for each way in which the value breaks the named schema."""
     seen = set()
-    for error in _validator(schema).iter_errors(value):  # type: ignore[arg-type]
+    for error in _validator(schema).iter_errors(value):
         for steps, cause in _explain(error):
             violation = ".".join(map(str, [*error.absolute_path, *steps])), cause
             if violation not in seen:

@@ -12,6 +12,8 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import progress
+from curation.core.recipe import load_recipe
+from curation.core.workspace import Version
 from curation.repos.git import Repository, git
 
 GITHUB = "https://github.com"
@@ -38,6 +40,10 @@ class RepoFinder:
 
     def with_sources(self, sources: Mapping[str, str]) -> "RepoFinder":
         return replace(self, sources={**self.sources, **sources})
+
+    def for_version(self, version: Version | None) -> "RepoFinder":
+        """With the sources that the version's recipe names."""
+        return self.with_sources(load_recipe(version).sources) if version else self
 
     def path(self, repo: str) -> Path:
         return self.repos_dir / f"{folder_name(repo)}.git"

@@ -1,6 +1,5 @@
 """Reading a repository's objects in batches, with no checkout."""
 
-import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,17 +12,10 @@ from curation.core.errors import DataError, ServiceError
 SUBMODULE_MODE = "160000"
 _BYTES_PER_READ = 32 * 2**20
 # Set by hooks and worktrees, these would point every call at the caller's own repository.
-_LOCATION_VARIABLES = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_COMMON_DIR",
-    "GIT_NAMESPACE",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_EXTERNAL_DIFF",
-    "GIT_DIFF_OPTS",
-]
+_LOCATION_VARIABLES = (
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE "
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_EXTERNAL_DIFF GIT_DIFF_OPTS"
+).split()
 
 
 class TreeEntry(NamedTuple):
@@ -46,7 +38,7 @@ def git_environment() -> dict[str, str]:
 
 
 def git(*arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-    command = ["git", *map(os.fspath, arguments)]
+    command = ["git", *map(str, arguments)]
     try:
         done = subprocess.run(
             command, input=stdin, capture_output=True, env=git_environment() | dict(env or {})

@@ -1,0 +1,69 @@
+"""Loading samples from files and folders."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from curation.core.errors import DataError
+from curation.core.jsonl import read_records
+from curation.core.schemas import violations
+from curation.core.workspace import PROPOSALS
+from curation.samples.sample import Sample
+
+ALL_SAMPLES = "samples.jsonl"
+DROPPED_SUFFIX = ".dropped.jsonl"
+
+
+def sample_files(places: Iterable[Path]) -> list[Path]:
+    """The files meant by each file, version folder or proposals folder."""
+    files = []
+    for place in places:
+        if not place.is_dir():
+            files.append(place)
+        elif (place / ALL_SAMPLES).exists():
+            files.append(place / ALL_SAMPLES)
+        else:
+            found = _visible(place, "*.jsonl", unless=DROPPED_SUFFIX) or _visible(
+                place, "*.json", unless="manifest.json"
+            )
+            if not found and place.name != PROPOSALS:
+                raise DataError("the folder holds no sample files (*.jsonl)", path=place)
+            files.extend(found)
+    return list(dict.fromkeys(files))
+
+
+def load_samples(places: Sequence[Path]) -> list[Sample]:
+    """Samples in file order. A row that stands in two files, as in a version's folder, counts once."""
+    samples: dict[str, Sample] = {}
+    for path in sample_files(places):
+        in_this_file = set()
+        for record in read_records(path):
+            for field, cause in violations("sample", record.value):
+                fix = "`arb validate` lists every problem in the file."
+                raise DataError(f"not a sample: {field}: {cause}", path=path, line=record.line, fix=fix)
+            sample = Sample(record.value, record)
+            first = samples.setdefault(sample.id, sample)
+            if first.origin and (sample.id in in_this_file or first != sample):
+                raise sample.error(f"the id is already used at {first.origin.path}:{first.origin.line}")
+            in_this_file.add(sample.id)
+    if not samples:
+        raise DataError("no samples found", path=", ".join(map(str, places)))
+    return list(samples.values())
+
+
+def read_keep_list(path: Path) -> set[str]:
+    """The ids whose verdict is `valid` or blank."""
+    kept = set()
+    for record in read_records(path):
+        if not record.value.get("sample_id"):
+            raise DataError("the row has no sample_id", path=path, line=record.line)
+        if str(record.value.get("verdict") or "").strip().lower() in ("valid", ""):
+            kept.add(str(record.value["sample_id"]))
+    return kept
+
+
+def _visible(folder: Path, pattern: str, unless: str) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.glob(pattern))
+        if path.name[0] != "." and not path.name.endswith(unless)
+    ]

@@ -1,0 +1,210 @@
+"""The one record that goes from mining to the leaderboard."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from curation.core import jsonl
+from curation.core.errors import DataError
+from curation.core.jsonl import Json, Record
+from curation.samples.task import Task, tasks
+
+SAMPLE_VERSION = 2
+_FALLBACK_GOLD_KEYS = ("root_cause_files", "related_tests")
+
+
+def stable_id(*parts: object) -> str:
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:24]
+
+
+class SnapshotRef(NamedTuple):
+    repo: str
+    commit: str
+
+    def __str__(self) -> str:
+        return f"{self.repo}@{self.commit}"
+
+
+class Span(NamedTuple):
+    """Lines of a file at the base commit, 1-based and inclusive."""
+
+    path: str
+    start_line: int
+    end_line: int
+
+
+@dataclass(frozen=True)
+class Query:
+    """All that a retriever may know of a sample."""
+
+    task: Task
+    fields: Json
+
+    @cached_property
+    def text(self) -> str:
+        """The published query text: JSON, keys and escapes included."""
+        return jsonl.dumps(self.fields)
+
+    @property
+    def plain(self) -> str:
+        """The values alone, unescaped."""
+        return "\n".join(strings_in([self.fields[key] for key in sorted(self.fields)]))
+
+    @property
+    def prose(self) -> str:
+        return "\n".join(strings_in([self.fields.get(key) for key in self.task.prose_fields]))
+
+    @property
+    def given_files(self) -> list[str]:
+        return list(dict.fromkeys(strings_in([self.fields.get(key) for key in self.task.given_fields])))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row that fits the sample schema. The row is kept whole, unknown keys included."""
+
+    row: Json
+    origin: Record | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def create(
+        cls, task: str, ref: SnapshotRef, key: object, *, query: Json, gold: Json, metadata: Json
+    ) -> "Sample":
+        """A new sample. Its id depends on `key` alone among its kind, so corrections keep it."""
+        return cls(
+            {
+                "id": stable_id(task, ref.repo, key),
+                "version": SAMPLE_VERSION,
+                "task_type": task,
+                "repo": ref.repo,
+                "base_commit": ref.commit,
+                "candidate_corpus": {"type": "repo_at_base_commit", "base_commit": ref.commit},
+                "query": query,
+                "gold": gold,
+                "metadata": metadata,
+            }
+        )
+
+    @property
+    def id(self) -> str:
+        return str(self.row["id"])
+
+    @property
+    def task(self) -> Task:
+        return tasks()[self.row["task_type"]]
+
+    @property
+    def repo(self) -> str:
+        return str(self.row["repo"])
+
+    @property
+    def base_commit(self) -> str:
+        return str(self.row["base_commit"])
+
+    @property
+    def ref(self) -> SnapshotRef:
+        return SnapshotRef(self.repo, self.base_commit)
+
+    @cached_property
+    def query(self) -> Query:
+        return Query(self.task, self.row["query"])
+
+    @property
+    def gold(self) -> Json:
+        return dict(self.row["gold"])
+
+    @property
+    def metadata(self) -> Json:
+        return dict(self.row.get("metadata") or {})
+
+    @property
+    def evidence(self) -> Json:
+        evidence = self.metadata.get("evidence")
+        return evidence if isinstance(evidence, dict) else {}
+
+    @property
+    def no_gold(self) -> bool:
+        return bool(self.gold.get("no_gold"))
+
+    @cached_property
+    def gold_key(self) -> str:
+        keys = ("files", *self.task.gold_keys, *_FALLBACK_GOLD_KEYS)
+        return next((key for key in keys if self.paths(key)), self.task.gold_keys[0])
+
+    @cached_property
+    def gold_files(self) -> list[str]:
+        return [] if self.no_gold else self.paths(self.gold_key)
+
+    @property
+    def hard_negatives(self) -> list[str]:
+        return _paths(self._optional("hard_negative_files"))
+
+    @property
+    def spans(self) -> list[Span]:
+        return [
+            Span(span["path"], span["start_line"], span["end_line"]) for span in self._optional("gold_spans")
+        ]
+
+    @property
+    def fix_commit(self) -> str | None:
+        commit = self.gold.get("fix_commit") or self.metadata.get("fix_commit")
+        return commit if isinstance(commit, str) and commit else None
+
+    @property
+    def change(self) -> str:
+        """Names the pull request, so that samples which share one are not taken as independent."""
+        return f"{self.repo}#{self.metadata.get('pr') or self.fix_commit or self.id}"
+
+    @cached_property
+    def date(self) -> datetime | None:
+        """When the change first became public, as far as the row says."""
+        dates = (parse_time(self.metadata.get(key)) for key in ("created_at", "merged_at"))
+        return min(filter(None, dates), default=None)
+
+    @property
+    def line(self) -> str:
+        """The row as one line: as it was written, if it was one."""
+        return self.origin.text if self.origin and "\n" not in self.origin.text else jsonl.dumps(self.row)
+
+    def paths(self, gold_key: str) -> list[str]:
+        return _paths(self.row["gold"].get(gold_key) or [])
+
+    def updated(self, **changes: Json) -> "Sample":
+        """A copy with keys set in the named objects of the row, such as `gold` or `metadata`."""
+        return Sample(self.row | {name: (self.row.get(name) or {}) | keys for name, keys in changes.items()})
+
+    def error(self, cause: str, fix: str = "") -> DataError:
+        path, line = (self.origin.path, self.origin.line) if self.origin else (None, None)
+        return DataError(f"sample {self.id}: {cause}", path=path, line=line, fix=fix)
+
+    def _optional(self, key: str) -> list[Any]:
+        return list(self.row.get(key) or self.row["gold"].get(key) or [])
+
+
+def snapshot_refs(samples: Iterable[Sample]) -> list[SnapshotRef]:
+    """Distinct snapshots by repository and age, so that neighbours share most of their files."""
+    ordered = sorted(samples, key=lambda s: (s.repo, s.date.timestamp() if s.date else 0, s.base_commit))
+    return list(dict.fromkeys(sample.ref for sample in ordered))
+
+
+def parse_time(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(value))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def _paths(entries: list[Any]) -> list[str]:
+    return list(dict.fromkeys(entry["path"] if isinstance(entry, dict) else entry for entry in entries))

@@ -1,0 +1,11 @@
+from curation.repos.roles import Role
+from curation.samples.task import Task
+
+TASK = Task(
+    name="abstention",
+    question="Does any file of this repository need to change for this report?",
+    query_shapes=(("source", "text"),),
+    prose_fields=("text",),
+    gold_keys=("files",),
+    gold_roles=(Role.SOURCE,),
+)

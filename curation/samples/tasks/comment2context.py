@@ -1,0 +1,13 @@
+from curation.repos.roles import Role
+from curation.samples.task import Task
+
+TASK = Task(
+    name="comment2context",
+    question="Which other files are needed to act on this review comment?",
+    query_shapes=(("review_comment", "path", "line", "diff_hunk_context", "pr_title"),),
+    prose_fields=("review_comment",),
+    gold_keys=("must_context_files", "context_files"),
+    gold_roles=(Role.SOURCE, Role.TEST),
+    given_fields=("given_file", "path"),
+    given_name_is_leak=False,
+)

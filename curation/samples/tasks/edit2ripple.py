@@ -1,0 +1,13 @@
+from curation.repos.roles import Role
+from curation.samples.task import Task
+
+TASK = Task(
+    name="edit2ripple",
+    question="Which other files must change along with this edit?",
+    query_shapes=(("intent", "anchor_file", "anchor_diff"),),
+    prose_fields=("intent",),
+    gold_keys=("files",),
+    gold_roles=(Role.SOURCE, Role.TEST),
+    given_fields=("anchor_file",),
+    patch_fields=("anchor_diff",),
+)

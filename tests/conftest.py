@@ -1,0 +1,109 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from curation.cli.app import run
+from curation.repos.finder import RepoFinder
+from tests.support.repos import RepoBuilder, shop_history
+from tests.support.samples import shop_samples, write_rows
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+REAL_REPOS = os.environ.get("ARB_REPOS")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome, report.longrepr = "failed", f"skipped, which is a failure here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, monkeypatch):
+    """No test sees the user's cache, settings or tokens, and no default points at the network."""
+    for name in list(os.environ):
+        if name.startswith(
+            ("GITHUB_", "LABEL_STUDIO_", "OPENAI_", "GEMINI_", "GIT_AUTHOR", "GIT_COMMITTER", "HF_TOKEN")
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("ARB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("ARB_REMOTE_BASE", str(tmp_path / "remote"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    if not request.node.get_closest_marker("real"):
+        monkeypatch.setenv("ARB_REPOS", str(tmp_path / "repos"))
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def arb(capsys):
+    """Run the command line, and insist on its exit code."""
+
+    def call(*arguments, code=0):
+        capsys.readouterr()
+        outcome = Outcome(run([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert outcome.code == code, outcome.err + outcome.out
+        return outcome
+
+    return call
+
+
+@pytest.fixture
+def finder():
+    return RepoFinder.configured()
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """An empty repository, found as acme/shop."""
+    builder = RepoBuilder(tmp_path / "shop")
+    (tmp_path / "repos").mkdir(exist_ok=True)
+    (tmp_path / "repos/acme__shop.git").symlink_to(builder.path / ".git")
+    return builder
+
+
+@pytest.fixture
+def rows(repo):
+    """Four samples over three snapshots of acme/shop."""
+    return shop_samples(shop_history(repo))
+
+
+@pytest.fixture
+def workspace(tmp_path, rows):
+    """A workspace with v1 as the original lays it out: no digests."""
+    write_rows(tmp_path / "work/benchmark/v1/samples.jsonl", rows)
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def real_repo():
+    def find(name):
+        path = Path(REAL_REPOS or "", name.replace("/", "__") + ".git")
+        if not REAL_REPOS or not path.exists():
+            pytest.skip(f"{name} is not in ARB_REPOS")
+        return path
+
+    return find

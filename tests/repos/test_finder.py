@@ -1,0 +1,50 @@
+import pytest
+
+from curation.core.errors import DataError
+from curation.repos.finder import RepoFinder
+from curation.repos.history import histories
+from tests.support.repos import RepoBuilder, shop_history
+
+
+def listing(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def test_a_repository_that_holds_the_commits_is_only_read(repo, finder):
+    commits = shop_history(repo)
+    before = listing(repo.path)
+    assert finder.get("acme/shop", commits).missing_commits(commits) == []
+    assert listing(repo.path) == before
+
+
+def test_it_is_cloned_and_later_fetched_even_for_a_commit_on_no_branch(tmp_path, finder):
+    remote = RepoBuilder(tmp_path / "remote/acme/lib")
+    first = remote.commit("One", {"a": "1"})
+    finder.get("acme/lib", [first])
+    second = remote.commit("Two", {"a": "2"})
+    orphan = remote.commit("Three", {"a": "3"})
+    remote.git("update-ref", "refs/pull/1/head", orphan)
+    remote.git("reset", "--hard", second)
+    wanted = [second, orphan, "f" * 40]
+    assert finder.get("acme/lib", wanted).missing_commits(wanted) == ["f" * 40]
+
+
+def test_a_git_bundle_can_be_the_source(tmp_path, repo):
+    commits = shop_history(repo)
+    repo.git("bundle", "create", tmp_path / "h.bundle", "main")
+    finder = RepoFinder(tmp_path / "other", sources={"acme/shop": str(tmp_path / "h.bundle")})
+    assert finder.at_hand("acme/shop", commits).missing_commits(commits) == []
+
+
+def test_a_failed_clone_says_where_to_put_one(finder):
+    with pytest.raises(DataError, match=r"(?s)cannot clone acme/gone.*acme__gone.git"):
+        finder.get("acme/gone")
+    with pytest.raises(DataError, match="owner/name"):
+        finder.get("../x")
+
+
+def test_history_holds_only_ancestors_newest_first(repo, finder):
+    _, second, third = shop_history(repo)
+    found = histories(finder.get("acme/shop"), [second, third], 10)
+    assert found == {second: [["shop/shipping.py"]], third: [["shop/basket.py"], ["shop/shipping.py"]]}
+    assert histories(finder.get("acme/shop"), [third], 1) == {third: [["shop/basket.py"]]}

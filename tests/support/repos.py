@@ -1,0 +1,82 @@
+"""Real git repositories with fixed dates, so that commit ids repeat."""
+
+import os
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+START = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+class RepoBuilder:
+    def __init__(self, path):
+        self.path = path
+        self.now = START
+        self.author = "Ada"
+        path.mkdir(parents=True)
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def git(self, *arguments):
+        env = dict(os.environ)
+        for who in ("AUTHOR", "COMMITTER"):
+            env |= {f"GIT_{who}_NAME": self.author, f"GIT_{who}_EMAIL": "a@example.org"}
+            env[f"GIT_{who}_DATE"] = self.now.isoformat()
+        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, env=env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode(errors="replace").strip()
+
+    def write(self, files):
+        """Text, bytes, or None to delete."""
+        for name, content in files.items():
+            path = self.path / name
+            if content is None:
+                path.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, message, files):
+        self.write(files)
+        self.now += timedelta(days=1)
+        self.git("add", "--all", "--force")
+        self.git("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-m", message)
+        return self.head
+
+    def append(self, message, additions):
+        return self.commit(
+            message, {name: (self.path / name).read_text() + text for name, text in additions.items()}
+        )
+
+    def merge(self, branch, message):
+        self.now += timedelta(days=1)
+        self.git("merge", "--quiet", "--no-ff", "-m", message, branch)
+        return self.head
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+
+SHOP = {
+    "README.md": "# Shop\nA basket, a checkout and shipping.\n",
+    "LICENSE": "Permission is hereby granted, free of charge, to any person obtaining a copy of this software.\n"
+    "The above copyright notice and this permission notice shall be included in all copies.\n",
+    "shop/__init__.py": "",
+    "shop/basket.py": "from shop.prices import apply_discount\n\n\nclass Basket:\n"
+    "    def basket_total(self):\n        return apply_discount(sum(self.items))\n",
+    "shop/prices.py": "def apply_discount(amount):\n    return amount * 0.9\n\n\n"
+    "def round_cents(amount):\n    return round(amount, 2)\n",
+    "shop/shipping.py": "def shipping_cost(weight):\n    return weight * 4\n",
+    "tests/test_basket.py": "from shop.basket import Basket\n\n\ndef test_basket_total():\n    assert Basket()\n",
+    "tests/test_shipping.py": "from shop.shipping import shipping_cost\n\n\n"
+    "def test_shipping_cost():\n    assert shipping_cost(1) == 4\n",
+}
+
+
+def shop_history(repo):
+    return [
+        repo.commit("Open the shop", SHOP),
+        repo.append("Ship abroad", {"shop/shipping.py": "\n\ndef customs_fee():\n    return 7\n"}),
+        repo.append(
+            "Empty a basket", {"shop/basket.py": "\n    def empty(self):\n        self.items = []\n"}
+        ),
+    ]
