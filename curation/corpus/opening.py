@@ -1,0 +1,79 @@
+"""Choosing where snapshots come from."""
+
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
+
+from curation.core.executor import SERIAL, Workers
+from curation.core.recipe import Recipe, load_recipe
+from curation.core.workspace import Version
+from curation.corpus.chunk_files import ChunkFileCorpus
+from curation.corpus.corpus import Corpus
+from curation.corpus.from_git import GitCorpus
+from curation.corpus.manifest import CORPUS_MANIFEST
+from curation.corpus.packed import SNAPSHOTS_TABLE, PackedCorpus
+from curation.corpus.profile import profile_named
+from curation.corpus.snapshot import Snapshot
+from curation.repos.finder import RepoFinder
+from curation.samples.frozen import lineage
+from curation.samples.sample import SnapshotRef
+
+
+def is_corpus(folder: Path) -> bool:
+    return (folder / CORPUS_MANIFEST).exists()
+
+
+def open_corpus(folder: Path) -> Corpus:
+    """A corpus on disk, in either form."""
+    folder = folder.parent if folder.name == CORPUS_MANIFEST else folder
+    return PackedCorpus(folder) if (folder / SNAPSHOTS_TABLE).exists() else ChunkFileCorpus(folder)
+
+
+def corpus_for(version: Version | None, finder: RepoFinder, *, offline: bool = False) -> "FirstOf":
+    """The corpus folders of a version and its ancestors, as far as they exist, and then git."""
+    recipe = load_recipe(version) if version else Recipe(Path())
+    profile = profile_named(recipe.profile, source=recipe.path)
+    folders = [
+        open_corpus(its.corpus) for its in (lineage(version) if version else []) if is_corpus(its.corpus)
+    ]
+    from_git = GitCorpus(finder.with_sources(recipe.sources), profile, offline=offline)
+    return FirstOf([*(corpus for corpus in folders if corpus.profile == profile.label), from_git])
+
+
+class FirstOf(Corpus):
+    """Takes each snapshot from the first of several corpora, of one profile, that has it."""
+
+    def __init__(self, corpora: Sequence[Corpus]):
+        self.profile = corpora[0].profile
+        self._corpora = corpora
+        self._holders: dict[SnapshotRef, Corpus] = {}
+
+    def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
+        remaining = [ref for ref in refs if ref not in self._holders]
+        for corpus in self._corpora:
+            absent = set(corpus.missing(remaining))
+            self._holders.update((ref, corpus) for ref in remaining if ref not in absent)
+            remaining = [ref for ref in remaining if ref in absent]
+        self.has_whole_files = all(corpus.has_whole_files for corpus in self._holders.values())
+        return remaining
+
+    def prepare(self, refs: Sequence[SnapshotRef], workers: Workers = SERIAL) -> None:
+        self.missing(refs)
+        for corpus in self._corpora:
+            corpus.prepare([ref for ref in refs if self._holders.get(ref) is corpus], workers)
+
+    def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
+        held: dict[SnapshotRef, set[str]] = {}
+        for corpus in self._corpora:
+            held |= corpus.holding({ref: its for ref, its in paths.items() if self._holder(ref) is corpus})
+        return held
+
+    def fingerprint(self, ref: SnapshotRef) -> str:
+        return self._holder(ref).fingerprint(ref)
+
+    def snapshot(self, ref: SnapshotRef) -> Snapshot:
+        return self._holder(ref).snapshot(ref)
+
+    def _holder(self, ref: SnapshotRef) -> Corpus:
+        if ref not in self._holders:
+            self.missing([ref])
+        return self._holders.get(ref, self._corpora[-1])

@@ -1,0 +1,1 @@
+"""One module per corpus profile, each with a `PROFILE`."""

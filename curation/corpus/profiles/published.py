@@ -1,0 +1,69 @@
+"""The original's corpus, faults included, so that scores compare with the published leaderboard."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from curation.corpus.profile import Profile
+from curation.corpus.snapshot import Chunk
+from curation.corpus.symbols import symbol_of
+from curation.repos.git import SUBMODULE_MODE, TreeEntry
+from curation.repos.roles import extension_of
+
+TRUNCATED = "\n...[truncated]"
+BINARY_EXTENSIONS = frozenset(
+    "7z avif bin bmp bz2 class dll dylib eot exe gif gz ico jar jpeg jpg mp4 o otf pdf png pyc so svg tar tgz "
+    "ttf wasm webp woff woff2 zip".split()
+)
+NOISE_ENDINGS = (".lock", ".min.js", ".map", ".snap", ".snapshot", ".pb.go", ".generated.go", ".g.cs")
+NOISE_NAMES = ("package-lock.json", "pnpm-lock.yaml", "go.sum")
+_LEFT_OUT = re.compile(r"(?:dist|build|vendor|third_party|node_modules|target|\.tox|\.venv)/")
+_QUOTED_BY_GIT = re.compile(r'[^ -~]|["\\]')
+
+
+@dataclass(frozen=True)
+class Published(Profile):
+    name = "published"
+
+    max_file_bytes: int = 400_000
+    max_chunk_chars: int = 8_000
+    max_files: int = 20_000
+
+    def select(self, tree: list[TreeEntry]) -> list[TreeEntry]:
+        listed = [entry for entry in tree if _is_listed(entry.path)][: self.max_files]
+        return [entry for entry in listed if entry.mode != SUBMODULE_MODE and not _is_quoted(entry.path)]
+
+    def chunk(self, text: str, dialect: str) -> list[Chunk]:
+        lines = text.splitlines()
+        starts = [(index, symbol) for index, symbol in enumerate(map(symbol_of, lines)) if symbol]
+        ends = [*(index for index, _ in starts[1:]), len(lines)]
+        chunks = [
+            Chunk("file", "", 1, len(lines), self._clip(text.replace("\r\n", "\n").replace("\r", "\n")))
+        ]
+        for (start, symbol), end in zip(starts, ends, strict=False):
+            chunks.append(Chunk("symbol", symbol, start + 1, end, self._clip("\n".join(lines[start:end]))))
+        return chunks
+
+    def _clip(self, text: str) -> str:
+        text = text.strip()
+        return (
+            text if len(text) <= self.max_chunk_chars else text[: self.max_chunk_chars].rstrip() + TRUNCATED
+        )
+
+
+@lru_cache(maxsize=2**16)
+def _is_listed(path: str) -> bool:
+    return not (
+        _LEFT_OUT.search(path)
+        or path.endswith(NOISE_ENDINGS)
+        or path.rpartition("/")[2] in NOISE_NAMES
+        or extension_of(path) in BINARY_EXTENSIONS
+    )
+
+
+@lru_cache(maxsize=2**16)
+def _is_quoted(path: str) -> bool:
+    return _QUOTED_BY_GIT.search(path) is not None
+
+
+PROFILE = Published

@@ -1,0 +1,82 @@
+"""A snapshot is a list of (path, document); a document is one distinct file, chunked once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import orjson
+import zstandard
+
+from curation.samples.sample import SnapshotRef, stable_id
+
+
+class Chunk(NamedTuple):
+    kind: str
+    symbol: str
+    start_line: int
+    end_line: int
+    text: str
+
+
+class Document:
+    """Held compressed until it is read, so that it is cheap to keep, cache and send to a worker."""
+
+    def __init__(self, key: str, packed: bytes):
+        self.key = key
+        self.packed = packed
+
+    @classmethod
+    def of(cls, key: str, chunks: Iterable[Chunk], whole_text: str | None) -> "Document":
+        return cls(key, zstandard.compress(orjson.dumps([whole_text, [tuple(chunk) for chunk in chunks]]), 1))
+
+    def __reduce__(self) -> tuple[type["Document"], tuple[str, bytes]]:
+        return Document, (self.key, self.packed)
+
+    def unpack(self) -> tuple[str | None, list[Chunk]]:
+        """The whole text, where the corpus has it, and the chunks. Nothing is kept in memory."""
+        whole_text, chunks = orjson.loads(zstandard.decompress(self.packed))
+        return whole_text, list(map(Chunk._make, chunks))
+
+    @cached_property
+    def chunks(self) -> list[Chunk]:
+        return self.unpack()[1]
+
+    @cached_property
+    def text(self) -> str:
+        """The whole file, or as much of it as its chunks hold."""
+        whole_text, chunks = self.unpack()
+        return _stitch(chunks) if whole_text is None else whole_text
+
+    @cached_property
+    def head(self) -> Chunk:
+        """What stands for the file in a budget: its `file` chunk, else all of its text."""
+        first = self.chunks[0]
+        return (
+            first
+            if first.kind == "file"
+            else Chunk("file", "", 1, self.chunks[-1].end_line, self.text.strip())
+        )
+
+    @property
+    def blob(self) -> str:
+        return self.key.partition(":")[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A repository's text files at one commit, in git's order."""
+
+    ref: SnapshotRef
+    files: Mapping[str, Document]
+    skipped_large: int = 0
+
+    def chunk_id(self, path: str, chunk: Chunk) -> str:
+        return stable_id(*self.ref, path, chunk.kind, chunk.symbol, chunk.start_line, chunk.end_line)
+
+
+def _stitch(chunks: list[Chunk]) -> str:
+    lines: list[str] = []
+    for chunk in chunks:
+        lines[chunk.start_line - 1 :] = [""] * (chunk.start_line - 1 - len(lines)) + chunk.text.split("\n")
+    return "\n".join(lines)
