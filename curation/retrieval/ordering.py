@@ -1,0 +1,43 @@
+"""From scores to rankings, with the published rules for ties."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curation.corpus.snapshot import Chunk
+from curation.retrieval.protocol import Ranking, Request
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+
+
+def best_first(paths: Sequence[str], scores: Floats) -> list[str]:
+    """Ties keep the order of `paths`."""
+    return [paths[position] for position in np.argsort(-scores, kind="stable").tolist()]
+
+
+def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
+    """`scores` has one value for each chunk of each candidate. A file ranks where its best chunk does."""
+    paths, snapshot = request.candidates, request.snapshot
+    if not paths:
+        return Ranking([])
+    sizes = np.array([len(snapshot.files[path].chunks) for path in paths])
+    starts = np.cumsum(sizes) - sizes
+
+    def chunks() -> Iterator[tuple[str, Chunk]]:
+        owners = np.repeat(np.arange(len(paths)), sizes)
+        order = np.argsort(-scores, kind="stable")
+        for (_, owner), tied in groupby(order, key=lambda row: (scores[row], owners[row])):
+            path = paths[owner]
+            found = [snapshot.files[path].chunks[row - starts[owner]] for row in tied]
+            yield from ((path, chunk) for _, chunk in sorted((snapshot.chunk_id(path, c), c) for c in found))
+
+    return Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks)
+
+
+def scaled(values: Floats) -> Floats:
+    """The values over the largest of their absolute values."""
+    largest = np.abs(values).max(initial=0)
+    return values / largest if largest else values

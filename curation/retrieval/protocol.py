@@ -1,0 +1,92 @@
+"""What a retriever is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from curation.core.jsonl import Json
+from curation.corpus.filters import FILTERS
+from curation.corpus.snapshot import Chunk, Document, Snapshot
+from curation.repos.history import History
+from curation.samples.sample import Query
+
+Index = TypeVar("Index")
+
+
+@dataclass(eq=False)
+class Shard:
+    """Snapshots of one repository that are scored together, so that one index serves them all."""
+
+    snapshots: Sequence[Snapshot]
+    _indexes: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def entries(self) -> list[tuple[str, Document]]:
+        """Every distinct (path, document)."""
+        return list(dict.fromkeys(entry for snapshot in self.snapshots for entry in snapshot.files.items()))
+
+    def index(self, build: Callable[["Shard"], Index]) -> Index:
+        """What `build` makes of this shard, made once for all retrievers and queries."""
+        if build not in self._indexes:
+            self._indexes[build] = build(self)
+        built: Index = self._indexes[build]
+        return built
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One question. It holds nothing of the answer."""
+
+    query: Query
+    snapshot: Snapshot
+    shard: Shard
+    candidate_filter: str = "all_files"
+    history: History = ()
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        """The paths to rank, sorted."""
+        return sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Files, best first; none means that the retriever abstains."""
+
+    files: Sequence[str]
+    # For retrievers that rank chunks. Otherwise a file stands in a budget as its `file` chunk.
+    chunks: Callable[[], Iterable[tuple[str, Chunk]]] | None = None
+
+    def ranked_chunks(self, snapshot: Snapshot) -> Iterable[tuple[str, Chunk]]:
+        if self.chunks:
+            return self.chunks()
+        return ((path, snapshot.files[path].head) for path in self.files if path in snapshot.files)
+
+
+class Retriever(Protocol):
+    """Subclass it as a frozen dataclass whose fields are its settings, and write `rank`."""
+
+    # The `mode` of its summaries.
+    mode: ClassVar[str] = "custom"
+
+    def rank(self, request: Request) -> Ranking: ...
+
+    @property
+    def label(self) -> str:
+        """Its name on a leaderboard."""
+        return type(self).__name__.lower()
+
+    @property
+    def history_depth(self) -> int:
+        """How many changes before the base commit it wants in `request.history`."""
+        return 0
+
+    @property
+    def portable(self) -> bool:
+        """Its `repr` decides its rankings and it pickles, so results are cached and workers share the work."""
+        return type(self).__module__.startswith("curation.")
+
+    def describe(self) -> Json:
+        """What a summary says of it."""
+        return {"mode": self.mode, "model": self.label}

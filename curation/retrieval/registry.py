@@ -1,0 +1,140 @@
+"""Retrievers by name: `bm25`, `grep(pattern_mode="expanded")`, `fusion(bm25, hybrid)`, `module:attribute`."""
+
+import ast
+import importlib
+import inspect
+import re
+import sys
+import typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from curation.core.errors import UsageError
+from curation.core.plugins import discover
+from curation.retrieval.protocol import Ranking, Request, Retriever
+
+ENTRY_POINTS = "arb.retrievers"
+RankFunction = Callable[[Request], Ranking | Iterable[str]]
+
+_MAX_SPEC_CHARS = 1_000
+# A string literal, or a name that may hold hyphens, dots and a colon and is no keyword argument.
+_NAME = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])(?!True\b|False\b|None\b)([A-Za-z_][\w.:-]*+)(?!\s*=)""")
+
+
+@dataclass(frozen=True)
+class FunctionRetriever(Retriever):
+    """A function from a request to paths, best first."""
+
+    function: RankFunction
+    name: str
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def portable(self) -> bool:
+        return False
+
+    def rank(self, request: Request) -> Ranking:
+        answer = self.function(request)
+        if isinstance(answer, Ranking):
+            return answer
+        paths = None if isinstance(answer, str) or not isinstance(answer, Iterable) else list(answer)
+        if paths is None or not all(isinstance(path, str) for path in paths):
+            raise UsageError(f"the retriever {self.name} must return a list of paths, not {answer!r:.60}")
+        return Ranking(paths)
+
+
+@cache
+def built_in() -> dict[str, Callable[..., Retriever]]:
+    tables = discover("curation.retrieval.retrievers", "RETRIEVERS")
+    return {name: build for table in tables for name, build in table.items()}
+
+
+def as_retriever(candidate: Any, name: str = "") -> Retriever:
+    """A retriever from a specification, a function, or an object with a `rank` method."""
+    if isinstance(candidate, str):
+        return parse_retriever(candidate)
+    if Retriever in type(candidate).__mro__:
+        return typing.cast(Retriever, candidate)
+    function = getattr(candidate, "rank", candidate)
+    if not callable(function):
+        raise UsageError(
+            f"{name or candidate!r} is not a retriever: it is not callable and has no `rank` method"
+        )
+    return FunctionRetriever(function, name or getattr(candidate, "__name__", type(candidate).__name__))
+
+
+def parse_retriever(spec: str) -> Retriever:
+    quoted = _NAME.sub(lambda match: match[1] or f"_[{match[2]!r}]", spec.strip()[:_MAX_SPEC_CHARS])
+    try:
+        retriever = _evaluate(ast.parse(quoted, mode="eval").body)
+    except (SyntaxError, ValueError, RecursionError):
+        retriever = None
+    if Retriever not in type(retriever).__mro__:
+        raise UsageError(
+            f"cannot read the retriever {spec!r}", fix='Write it as bm25 or grep(pattern_mode="expanded").'
+        )
+    return typing.cast(Retriever, retriever)
+
+
+def _evaluate(node: ast.expr) -> object:
+    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
+    if not isinstance(call.func, ast.Subscript):
+        return ast.literal_eval(node)
+    name = ast.literal_eval(call.func.slice)
+    found = _find(name)
+    if name not in built_in() and not inspect.isclass(found) and call is not node:
+        return as_retriever(found, name)
+    arguments = [_evaluate(argument) for argument in call.args]
+    settings = {keyword.arg or "": _evaluate(keyword.value) for keyword in call.keywords}
+    _check_call(name, found, arguments, settings)
+    return as_retriever(found(*arguments, **settings), name)
+
+
+def _check_call(
+    name: str, build: Callable[..., object], arguments: list[object], settings: dict[str, object]
+) -> None:
+    signature = inspect.signature(build)
+    try:
+        bound = signature.bind(*arguments, **settings).arguments
+    except TypeError as error:
+        known = ", ".join(signature.parameters) or "none"
+        raise UsageError(f"{name}: {error}", fix=f"Its settings: {known}.") from error
+    for key, value in bound.items():
+        wanted = signature.parameters[key].annotation
+        if (
+            wanted in (int, float, str, bool)
+            and type(value) is not wanted
+            and (wanted, type(value)) != (float, int)
+        ):
+            raise UsageError(f"{name}: {key} must be of type {wanted.__name__}, not {value!r}")
+        if wanted is Retriever and not all(
+            hasattr(v, "rank") for v in (value if isinstance(value, tuple) else [value])
+        ):
+            raise UsageError(f"{name}: {key} must be a retriever, written without quotes")
+
+
+def _find(name: str) -> Any:
+    from importlib.metadata import entry_points
+
+    if name in built_in():
+        return built_in()[name]
+    if ":" in name:
+        module, _, attribute = name.partition(":")
+        # A console script does not see the working folder as `python -m` would.
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        try:
+            return getattr(importlib.import_module(module), attribute)
+        except (ImportError, AttributeError) as error:
+            raise UsageError(f"cannot load the retriever {name}: {error}") from error
+    plug_ins = entry_points(group=ENTRY_POINTS)
+    if name in plug_ins.names:
+        return plug_ins[name].load()
+    known = ", ".join(sorted([*built_in(), *plug_ins.names]))
+    raise UsageError(f"unknown retriever {name!r}", fix=f"Use module:attribute, or one of {known}.")

@@ -1,0 +1,171 @@
+"""RepoMap's view of a snapshot: each file's tokens, and the graph of imports, symbol uses and name twins."""
+
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
+from curation.corpus.snapshot import Snapshot
+from curation.retrieval.imports import imported_names, resolve_imports
+from curation.retrieval.ordering import Ints
+from curation.retrieval.protocol import Shard
+from curation.retrieval.tokens import TokenCounts, count_items, tokenize
+
+GENERIC = frozenset(
+    "add app args build call case check class close config context data default delete error event file find get "
+    "handle helper init item list load main make mock model name node option options parse path read render "
+    "request response result run save server set state string test tests type update value write".split()
+)
+_IMPORT_WEIGHT = 1.5
+_SYMBOL_WEIGHT = 1.0
+_TWIN_WEIGHT = 2.0
+_MAX_DEFINERS = 8
+_MAX_SYMBOLS_TRIED = 320
+_MAX_FILES_FOR_SYMBOL_EDGES = 3_000
+_MAX_TWINS = 20
+
+
+@dataclass(frozen=True)
+class RepoGraph:
+    paths: list[str]
+    # Each path's row in the index's token matrices.
+    rows: Ints
+    weights: Any
+
+
+class RepoIndex:
+    """What RepoMap needs of each distinct file of a shard, worked out once."""
+
+    def __init__(self, shard: Shard):
+        entries = shard.entries
+        self._row_of = {entry: row for row, entry in enumerate(entries)}
+        symbols = [sorted({c.symbol for c in document.chunks if _key(c.symbol)}) for _, document in entries]
+        names = [f"{path} {' '.join(its)}" for (path, _), its in zip(entries, symbols, strict=True)]
+        texts = (f"{name} {document.head.text}" for name, (_, document) in zip(names, entries, strict=True))
+        self.tokens = TokenCounts.of(texts)
+        self.name_tokens = TokenCounts.of(names)
+        self.path_tokens = TokenCounts.of(path for path, _ in entries)
+        self._imports = [imported_names(path, document.head.text) for path, document in entries]
+        self._symbols = _SymbolUses(symbols, self.tokens)
+        self._last: tuple[tuple[Snapshot, int], RepoGraph] | None = None
+
+    def graph(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
+        if self._last is None or self._last[0] != (snapshot, max_symbol_refs):
+            self._last = (snapshot, max_symbol_refs), self._build(snapshot, max_symbol_refs)
+        return self._last[1]
+
+    def _build(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
+        paths = sorted(snapshot.files)
+        rows = np.array([self._row_of[path, snapshot.files[path]] for path in paths], np.int32)
+        code = np.flatnonzero([is_test(path) or is_code(path) for path in paths])
+        kinds: list[tuple[float, Any]] = [
+            (_IMPORT_WEIGHT, resolve_imports(paths, (self._imports[row] for row in rows.tolist()))),
+            (_TWIN_WEIGHT, _twins(paths)),
+            (_SYMBOL_WEIGHT, self._symbols.pairs(rows, code, max_symbol_refs)),
+        ]
+        pairs = np.concatenate([np.array(found, np.int32).reshape(-1, 2) for _, found in kinds])
+        weights = np.repeat([weight for weight, _ in kinds], [len(found) for _, found in kinds])
+        one_way = sparse.csr_array((weights, (pairs[:, 0], pairs[:, 1])), shape=(len(paths), len(paths)))
+        return RepoGraph(paths, rows, one_way + one_way.T)
+
+
+class _SymbolUses:
+    """A file uses a symbol when it holds all of the symbol's parts."""
+
+    def __init__(self, symbols: list[list[str]], tokens: TokenCounts):
+        # Columns in key order, since ties between symbols go by key.
+        self._names = sorted(
+            {name for names in symbols for name in names}, key=lambda name: (_key(name), name)
+        )
+        defined, _ = count_items([self._names, *symbols])
+        self._defined = defined[1:]
+        self._key_of = count_items([map(_key, self._names)])[0].indices
+        parts, columns = count_items(map(_parts, self._names))
+        self._parts = parts.astype(np.int16)
+        self._held = tokens.matrix[:, [tokens.vocabulary[part] for part in columns]].sign().astype(np.int16)
+
+    def pairs(self, rows: Ints, code: Ints, limit: int) -> Ints:
+        """(user, definer) positions, for the files at the positions `code`."""
+        none = np.empty((0, 2), np.int32)
+        if len(code) > _MAX_FILES_FOR_SYMBOL_EDGES:
+            return none
+        defined = self._defined[rows[code]].tocoo()
+        keys, first, key_columns = np.unique(
+            self._key_of[defined.col], return_index=True, return_inverse=True
+        )
+        definers = sparse.csr_array((defined.data, (key_columns, defined.row)), shape=(len(keys), len(code)))
+        parts = self._parts[defined.col[first]]
+        usable = np.flatnonzero((np.diff(definers.indptr) <= _MAX_DEFINERS) & (np.diff(parts.indptr) > 0))
+        if not len(usable):
+            return none
+        users, symbols = _complete_uses(self._held[rows[code]], parts[usable])
+        targets = definers[usable[symbols]]
+        pairs = np.column_stack([np.repeat(users, np.diff(targets.indptr)), targets.indices])
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+        pairs = pairs[np.unique(pairs[:, 0] * len(code) + pairs[:, 1], return_index=True)[1]]
+        place_in_user = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+        kept: Ints = code[pairs[place_in_user < limit]]
+        return kept
+
+
+def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
+    """(file, symbol) where the symbol is whole, and among the file's symbols with the most parts present."""
+    count = parts.shape[0]
+    used_parts = np.unique(parts.indices)
+    present = np.ascontiguousarray((parts[:, used_parts] @ held[:, used_parts].T.toarray()).T)
+    priority = present * np.int32(count) + np.arange(count - 1, -1, -1, dtype=np.int32)
+    users, symbols = np.nonzero(present == parts.sum(axis=1).astype(np.int16))
+    if count <= _MAX_SYMBOLS_TRIED:
+        return users, symbols
+    found = priority[users, symbols]
+    priority.partition(count - _MAX_SYMBOLS_TRIED, axis=1)
+    tried = found >= priority[users, count - _MAX_SYMBOLS_TRIED]
+    return users[tried], symbols[tried]
+
+
+@lru_cache(maxsize=2**17)
+def _key(symbol: str) -> str:
+    """Empty for a symbol that does not count."""
+    key = "".join(tokenize(symbol))
+    return key if len(key) >= 4 and not key.isdigit() and key not in GENERIC else ""
+
+
+def _parts(symbol: str) -> list[str]:
+    parts = sorted({token for token in tokenize(symbol) if len(token) >= 3 and token not in GENERIC})
+    return [] if len(parts) == 1 and len(parts[0]) < 8 else parts
+
+
+def _twins(paths: list[str]) -> list[tuple[int, int]]:
+    sources: defaultdict[str, list[int]] = defaultdict(list)
+    tests: defaultdict[str, list[int]] = defaultdict(list)
+    for position, path in enumerate(paths):
+        if (is_test(path) or is_code(path)) and len(stem := twin_stem(path)) >= 3:
+            (tests if is_test(path) else sources)[stem].append(position)
+    pairs = []
+    for stem, its_tests in tests.items():
+        for source, test in product(sources.get(stem, [])[:_MAX_TWINS], its_tests[:_MAX_TWINS]):
+            folder = _nearest_folder(paths[source])
+            pairs += [(source, test)] * (2 if folder and folder == _nearest_folder(paths[test]) else 1)
+    return pairs
+
+
+@lru_cache(maxsize=2**16)
+def twin_stem(path: str) -> str:
+    """What `foo.go`, `foo_test.go` and `FooTest.java` have in common."""
+    stem = posixpath.splitext(posixpath.basename(path))[0].lower()
+    for ending in ("_test", "test", "tests", ".spec", "_spec"):
+        stem = stem.removesuffix(ending)
+    return re.sub(r"[^a-z0-9]", "", stem.removeprefix("test_").removeprefix("tests_"))
+
+
+def _nearest_folder(path: str) -> str:
+    return next(
+        (folder for folder in reversed(path.lower().split("/")[:-1]) if folder not in TEST_FOLDERS), ""
+    )

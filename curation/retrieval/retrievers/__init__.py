@@ -1,0 +1,1 @@
+"""One module per retriever, each with `RETRIEVERS`: its names, and what builds it."""

@@ -1,0 +1,50 @@
+"""The published BM25 baseline, over chunks."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from curation.core.jsonl import Json
+from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
+from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
+from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.tokens import TokenCounts, tokenize
+
+_K1 = 1.5
+_B = 0.75
+
+
+@dataclass(frozen=True)
+class BM25(Retriever):
+    mode = "corpus"
+
+    def describe(self) -> Json:
+        return {"mode": self.mode, "ranker": self.label}
+
+    def rank(self, request: Request) -> Ranking:
+        rows = request.shard.index(DistinctChunks).rows(request)
+        return rank_by_chunks(
+            request, bm25_scores(request.shard.index(chunk_tokens), rows, tokenize(request.query.text))
+        )
+
+
+def bm25_scores(counts: TokenCounts, rows: Ints, query: Iterable[str]) -> Floats:
+    """A score for each of the rows, which alone make up the collection."""
+    terms = counts.known(query)
+    frequencies = counts.select(rows, terms).astype(np.float64)
+    if not frequencies.nnz:
+        return np.zeros(len(rows))
+    lengths = counts.lengths[rows]
+    damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+    frequencies.data = frequencies.data * (_K1 + 1) / (frequencies.data + damping[frequencies.indices])
+    weights = [
+        repeats * math.log(1 + (len(rows) - holders + 0.5) / (holders + 0.5))
+        for repeats, holders in zip(terms.values(), np.diff(frequencies.indptr).tolist(), strict=True)
+    ]
+    scores: Floats = frequencies @ np.array(weights)
+    return scores
+
+
+RETRIEVERS = {"bm25": BM25}

@@ -1,0 +1,62 @@
+"""The published lexical baseline: token overlap, with bonuses for names that the query spells out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from curation.core.jsonl import Json
+from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
+from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
+from curation.retrieval.protocol import Ranking, Request, Retriever, Shard
+from curation.retrieval.tokens import count_items, tokenize
+
+_PATH_BONUS = 25.0
+_FILE_NAME_BONUS = 8.0
+_SYMBOL_BONUS = 5.0
+
+
+@dataclass(frozen=True)
+class Lexical(Retriever):
+    mode = "corpus"
+
+    def describe(self) -> Json:
+        return {"mode": self.mode, "ranker": self.label}
+
+    def rank(self, request: Request) -> Ranking:
+        counts, rows = request.shard.index(chunk_tokens), request.shard.index(DistinctChunks).rows(request)
+        terms = counts.known(tokenize(request.query.text))
+        present = counts.select(rows, terms).sign()
+        weights = [
+            (1 + math.log(repeats)) * math.log((len(rows) + 1) / (1 + frequency) + 1)
+            for repeats, frequency in zip(terms.values(), np.diff(present.indptr).tolist(), strict=True)
+        ]
+        scores = present @ np.array(weights)
+        for names in request.shard.index(_names):
+            scores += names.bonuses(request.query.text.lower(), rows)
+        return rank_by_chunks(request, scores / np.sqrt(np.maximum(counts.distinct[rows], 1)))
+
+
+class _Names:
+    """One name per chunk, and the bonus that it earns as a substring of the query."""
+
+    def __init__(self, names: list[str], bonus: float):
+        matrix, distinct = count_items([names])
+        self._of_row, self._distinct, self._bonus = matrix.indices, [name.lower() for name in distinct], bonus
+
+    def bonuses(self, query: str, rows: Ints) -> Floats:
+        named = np.array([name != "" and name in query for name in self._distinct], np.float64)
+        earned: Floats = self._bonus * named[self._of_row[rows]]
+        return earned
+
+
+def _names(shard: Shard) -> list[_Names]:
+    chunks = shard.index(DistinctChunks).chunks
+    return [
+        _Names([path for path, *_ in chunks], _PATH_BONUS),
+        _Names([path.rpartition("/")[2] for path, *_ in chunks], _FILE_NAME_BONUS),
+        _Names([symbol for _, _, symbol, _ in chunks], _SYMBOL_BONUS),
+    ]
+
+
+RETRIEVERS = {"lexical": Lexical}

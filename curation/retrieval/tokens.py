@@ -1,0 +1,73 @@
+"""The published tokeniser, and token counts of many texts as one sparse matrix."""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from curation.retrieval.ordering import Floats
+
+Item = TypeVar("Item")
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+_KEEP_ALPHANUMERIC = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
+
+
+def tokenize(text: str) -> list[str]:
+    return [run.lower() for run in _RUN.findall(_CAMEL_HUMP.sub(" ", text))]
+
+
+def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:
+    """A sparse matrix of how often each item stands in each row, and each item's column."""
+    columns: defaultdict[Item, int] = defaultdict(count().__next__)
+    indices, ends = array("i"), [0]
+    for row in rows:
+        indices.extend(map(columns.__getitem__, row))
+        ends.append(len(indices))
+    parts = np.ones(len(indices), np.int32), np.frombuffer(indices, np.int32), np.array(ends, np.int32)
+    return sparse.csr_array(parts, shape=(len(ends) - 1, len(columns))), dict(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class TokenCounts:
+    """One row per text, one column per token."""
+
+    matrix: Any
+    vocabulary: dict[str, int]
+
+    @classmethod
+    def of(cls, texts: Iterable[str], split: Callable[[str], list[str]] = tokenize) -> "TokenCounts":
+        """Words are cut out by byte translation, and only each distinct word goes through `split`."""
+        in_texts, words = count_items(
+            t.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split() for t in texts
+        )
+        in_words, vocabulary = count_items(split(word.decode()) for word in words)
+        return cls(in_texts @ in_words, vocabulary)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.asarray(self.matrix.sum(axis=1), np.float64)
+
+    @cached_property
+    def distinct(self) -> Floats:
+        return np.diff(self.matrix.indptr).astype(np.float64)
+
+    @cached_property
+    def _by_token(self) -> Any:
+        return self.matrix.tocsc()
+
+    def known(self, tokens: Iterable[str]) -> dict[str, int]:
+        """Counts of the tokens that any text has. Sorted, so that sums never depend on what else is indexed."""
+        return dict(sorted(Counter(token for token in tokens if token in self.vocabulary).items()))
+
+    def select(self, rows: Any, tokens: Iterable[str]) -> Any:
+        """The counts of known tokens in the given rows, column by column."""
+        return self._by_token[:, [self.vocabulary[token] for token in tokens]].tocsr()[rows].tocsc()

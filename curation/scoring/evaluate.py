@@ -1,0 +1,200 @@
+"""The one evaluation loop."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import orjson
+
+from curation.core.cache import Cache
+from curation.core.errors import DataError, some
+from curation.core.executor import SERIAL, Workers
+from curation.core.jsonl import Json, digest
+from curation.core.progress import progress
+from curation.core.resources import code_digest
+from curation.corpus.corpus import Corpus, by_repo
+from curation.corpus.snapshot import Document, Snapshot
+from curation.repos.finder import RepoFinder
+from curation.repos.history import History, histories, is_shallow
+from curation.retrieval.protocol import Request, Retriever, Shard
+from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
+from curation.scoring.run import Run, details_row
+
+# A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
+_SHARD_GROWTH_BYTES = 6 * 2**20
+_SHARD_SNAPSHOTS = 64
+
+
+@dataclass(frozen=True)
+class System:
+    """A retriever as it enters a leaderboard."""
+
+    retriever: Retriever
+    candidate_filter: str = "all_files"
+    name: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.retriever.label
+
+    @property
+    def file_stem(self) -> str:
+        """What its result files are called, as in the original: `bm25`, `repomap`, `grep_strict`."""
+        label = self.label.removeprefix("aider-style-")
+        suffix = "" if self.candidate_filter == "all_files" else f"_{self.candidate_filter}"
+        return re.sub(r"[^A-Za-z0-9.+]+", "_", label).strip("_.") + suffix
+
+
+@dataclass(frozen=True)
+class _Question:
+    key: str
+    system: System
+    sample: Sample
+
+
+@dataclass
+class _Job:
+    snapshots: list[Snapshot] = field(default_factory=list)
+    questions: list[_Question] = field(default_factory=list)
+    histories: Mapping[str, History] = field(default_factory=dict)
+
+
+def evaluate(
+    systems: Sequence[System],
+    samples: Sequence[Sample],
+    corpus: Corpus,
+    *,
+    workers: Workers = SERIAL,
+    finder: RepoFinder | None = None,
+    allow_skips: bool = False,
+) -> list[Run]:
+    """Score every system on every sample, working only on what no earlier run has scored."""
+    scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
+    code = code_digest("repos", "samples", "logs", "retrieval", "scoring")
+    identities = [digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable]
+    questions = [
+        [
+            _Question(f"{key}:{identity}", system, sample)
+            for identity, sample in zip(identities, scorable, strict=True)
+        ]
+        for place, system in enumerate(systems)
+        for key in [
+            digest([repr(system.retriever), system.candidate_filter]) if system.retriever.portable else place
+        ]
+    ]
+    everything = [question for its in questions for question in its]
+    cache = Cache("scores")
+    cacheable = {question.key for question in everything if question.system.retriever.portable}
+    rows = cache.get_many(cacheable)
+    pending = [question for question in everything if question.key not in rows]
+    corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
+    pool = workers if all(question.key in cacheable for question in pending) else SERIAL
+    with progress("Scoring", len(pending)) as advance:
+        for scored in pool.map(_score, _jobs(pending, corpus, finder or RepoFinder.configured())):
+            cache.put_many({key: row for key, row in scored.items() if key in cacheable})
+            rows |= scored
+            advance(len(scored))
+    return [
+        Run(_about(system, corpus), [orjson.loads(rows[question.key]) for question in its], skipped)
+        for system, its in zip(systems, questions, strict=True)
+    ]
+
+
+def set_aside_unscorable(
+    samples: Sequence[Sample], corpus: Corpus, *, allow_skips: bool
+) -> tuple[list[Sample], dict[str, int]]:
+    """The samples that can be scored, and how many cannot, by reason."""
+    absent = set(corpus.missing(snapshot_refs(samples)))
+    scorable: list[Sample] = []
+    skipped: defaultdict[str, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        if sample.ref in absent:
+            skipped["missing_corpus"].append(sample)
+        elif not sample.gold_files and not sample.no_gold:
+            skipped["no_gold"].append(sample)
+        else:
+            scorable.append(sample)
+    if skipped and not (allow_skips and scorable):
+        reason, [first, *others] = next(iter(skipped.items()))
+        cause = f"the snapshot {first.ref} is missing" if reason == "missing_corpus" else "it has no gold"
+        more = f" (nor {some(sample.id for sample in others)})" if others else ""
+        fix = (
+            "Get what is missing, or pass --allow-skips to score the rest."
+            if scorable
+            else "No sample can be scored."
+        )
+        raise first.error(f"cannot be scored{more}: {cause}", fix)
+    if not scorable:
+        raise DataError("there are no samples to score")
+    return scorable, {reason: len(its) for reason, its in skipped.items()}
+
+
+def _about(system: System, corpus: Corpus) -> Json:
+    named = {"label": system.name} if system.name else {}
+    return (
+        system.retriever.describe()
+        | named
+        | {"candidate_filter": system.candidate_filter, "profile": corpus.profile}
+    )
+
+
+def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder) -> Iterator[_Job]:
+    asked: defaultdict[SnapshotRef, list[_Question]] = defaultdict(list)
+    for question in questions:
+        asked[question.sample.ref].append(question)
+    for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
+        depth = max(question.system.retriever.history_depth for ref in refs for question in asked[ref])
+        past = _histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
+        for snapshots in _shards(corpus.snapshots(refs)):
+            its_questions = [question for snapshot in snapshots for question in asked[snapshot.ref]]
+            yield _Job(
+                snapshots, its_questions, {s.ref.commit: past.get(s.ref.commit, ()) for s in snapshots}
+            )
+
+
+def _histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
+    repository = finder.get(repo, commits)
+    if absent := repository.missing_commits(commits):
+        raise DataError(
+            f"this retriever needs history, but {repo} has no commit {some(absent)}", path=repository.git_dir
+        )
+    if is_shallow(repository):
+        fix = "Run `git fetch --unshallow` in it."
+        raise DataError(
+            "this retriever needs history, but the clone is shallow", path=repository.git_dir, fix=fix
+        )
+    return histories(repository, commits, depth)
+
+
+def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
+    shard: list[Snapshot] = []
+    held: set[Document] = set()
+    growth = 0
+    for snapshot in snapshots:
+        growth += (
+            sum(len(document.packed) for document in set(snapshot.files.values()) - held) if shard else 0
+        )
+        if growth > _SHARD_GROWTH_BYTES or len(shard) == _SHARD_SNAPSHOTS:
+            yield shard
+            shard, held, growth = [], set(), 0
+        shard.append(snapshot)
+        held.update(snapshot.files.values())
+    if shard:
+        yield shard
+
+
+def _score(job: _Job) -> dict[str, bytes]:
+    shard, snapshots, rows = Shard(job.snapshots), {snapshot.ref: snapshot for snapshot in job.snapshots}, {}
+    for question in job.questions:
+        sample, retriever, candidate_filter = (
+            question.sample,
+            question.system.retriever,
+            question.system.candidate_filter,
+        )
+        history = job.histories[sample.base_commit][: retriever.history_depth]
+        request = Request(sample.query, snapshots[sample.ref], shard, candidate_filter, history)
+        rows[question.key] = orjson.dumps(
+            details_row(sample, retriever.rank(request), request.snapshot, candidate_filter)
+        )
+    return rows

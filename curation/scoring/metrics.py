@@ -1,0 +1,131 @@
+"""The file-level metrics of one ranking."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary
+
+from curation.corpus.snapshot import Chunk, Document, Snapshot
+from curation.samples.sample import Span
+
+CUTOFFS = (5, 10, 20)
+TOP_FILES = 20
+CHAR_BUDGET = 8_000
+TOKEN_BUDGETS = (4_000, 8_000, 16_000, 32_000)
+SELECTIVE_SUCCESS = "selective_success@20"
+
+_BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
+_token_costs: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
+
+Metrics = dict[str, float]
+
+
+def ranks_of(paths: Iterable[str], ranking: Sequence[str]) -> dict[str, int | None]:
+    places = {path: place for place, path in enumerate(ranking, 1)}
+    return {path: places.get(path) for path in paths}
+
+
+def rank_metrics(gold_ranks: Mapping[str, int | None], ranked: int) -> Metrics:
+    """What follows from the gold files' ranks alone, in a ranking of `ranked` files."""
+    ranks = [rank for rank in gold_ranks.values() if rank]
+    found = {k: sum(rank <= k for rank in ranks) for k in range(1, TOP_FILES + 1)}
+    metrics = {
+        "MRR": 1 / min(ranks) if ranks else 0.0,
+        "coverage_auc@20": sum(found.values()) / len(gold_ranks) / TOP_FILES,
+        SELECTIVE_SUCCESS: float(found[TOP_FILES] > 0),
+    }
+    for k in CUTOFFS:
+        shown = min(k, ranked)
+        recall, precision = found[k] / len(gold_ranks), found[k] / shown if shown else 0.0
+        metrics[f"Recall@{k}"] = recall
+        metrics[f"Precision@{k}"] = precision
+        metrics[f"F0.5@{k}"] = 1.25 * precision * recall / (0.25 * precision + recall) if found[k] else 0.0
+        metrics[f"irrelevant_files@{k}"] = float(shown - found[k])
+    return metrics
+
+
+def hard_negative_metrics(
+    negative_ranks: Mapping[str, int | None], gold_ranks: Mapping[str, int | None]
+) -> Metrics:
+    ranks = [rank for rank in negative_ranks.values() if rank]
+    metrics = {f"hard_negative_hits@{k}": float(sum(rank <= k for rank in ranks)) for k in CUTOFFS}
+    if negative_ranks:
+        best_gold = min(filter(None, gold_ranks.values()), default=float("inf"))
+        metrics["hard_negative_first"] = float(any(rank < best_gold for rank in ranks))
+    return metrics
+
+
+def within_budget(chunks: Iterable[tuple[str, Chunk]]) -> list[tuple[str, Chunk]]:
+    """Ranked chunks until the next would pass the budget. The first always fits."""
+    taken: list[tuple[str, Chunk]] = []
+    spent = 0
+    for path, chunk in chunks:
+        spent += len(chunk.text)
+        if taken and spent > CHAR_BUDGET:
+            break
+        taken.append((path, chunk))
+    return taken
+
+
+def context_metrics(gold: Collection[str], taken: Sequence[tuple[str, Chunk]]) -> Metrics:
+    paths = {path for path, _ in taken}
+    total = sum(len(chunk.text) for _, chunk in taken)
+    useful = sum(len(chunk.text) for path, chunk in taken if path in gold)
+    share = useful / total if total else 0.0
+    return {
+        "gold_coverage@8k": len(paths.intersection(gold)) / len(gold),
+        "gold_token_ratio@8k": share,
+        "context_efficiency@8k": share,
+        "context_pollution_tokens@8k": float(total - useful),
+        "redundancy@8k": (len(taken) - len(paths)) / len(taken) if taken else 0.0,
+    }
+
+
+def line_metrics(gold: Sequence[Span], taken: Sequence[tuple[str, Chunk]]) -> Metrics:
+    """How many of the gold lines the chunks within the budget cover. Empty where a sample has no spans."""
+    wanted = _merged(gold)
+    if not wanted:
+        return {}
+    shown = _merged([Span(path, chunk.start_line, chunk.end_line) for path, chunk in taken])
+    overlap = _line_count(wanted) + _line_count(shown) - _line_count(_merged([*wanted, *shown]))
+    return {
+        "line_recall@8k": overlap / _line_count(wanted),
+        "line_precision@8k": overlap / _line_count(shown) if shown else 0.0,
+    }
+
+
+def count_tokens(text: str) -> int:
+    return len(_BUDGET_TOKEN.findall(text))
+
+
+def yield_metrics(gold: Collection[str], ranking: Sequence[str], snapshot: Snapshot) -> Metrics:
+    """BCY: the share of gold files of which any content fits when the top files are packed into a token budget."""
+    top = [path for path in ranking[:TOP_FILES] if path in snapshot.files]
+    first_tokens, spent = [], 0
+    # Counting stops at the last gold file, since what follows it cannot matter.
+    while any(path in gold for path in top) and spent < max(TOKEN_BUDGETS):
+        path = top.pop(0)
+        document = snapshot.files[path]
+        if document not in _token_costs:
+            _token_costs[document] = count_tokens(document.head.text)
+        spent += count_tokens(f"### {path}")
+        if path in gold and _token_costs[document]:
+            first_tokens.append(spent + 1)
+        spent += _token_costs[document] + 1
+    return {
+        f"BCY@{budget}": sum(place <= budget for place in first_tokens) / len(gold)
+        for budget in TOKEN_BUDGETS
+    }
+
+
+def _merged(spans: Sequence[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for span in sorted(span for span in spans if span.start_line <= span.end_line):
+        if merged and merged[-1].path == span.path and span.start_line <= merged[-1].end_line:
+            merged[-1] = merged[-1]._replace(end_line=max(merged[-1].end_line, span.end_line))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _line_count(spans: Sequence[Span]) -> int:
+    return sum(span.end_line - span.start_line + 1 for span in spans)
