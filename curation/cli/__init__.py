@@ -1,0 +1,12 @@
+"""The `arb` command. Each command parses, calls and prints; heavy modules load only when it runs."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # Our matrices are sparse and the work is split by process, so BLAS threads would only cost start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from curation.cli.app import run
+
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,73 @@
+"""The table of commands, and the one place where errors become messages and exit codes."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from curation import __version__
+from curation.cli import corpora, evaluating, releasing, versions
+from curation.cli.output import harmless
+from curation.core.environment import hide_credentials
+from curation.core.errors import ArbError
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Curate": [versions.validate, versions.freeze],
+    "Evaluate": [
+        corpora.build_corpus,
+        evaluating.eval_,
+        evaluating.eval_baseline,
+        evaluating.eval_repomap,
+        releasing.report_models,
+    ],
+    "Release": [releasing.release, releasing.verify, releasing.download_benchmark],
+}
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="rich"
+)
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"arb {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def arb(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Build, check and release retrieval benchmarks for coding agents.
+
+    Example: arb release v1
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Exit 0 on success, 1 when the data is at fault, 2 for a wrong call."""
+    try:
+        app(list(arguments), prog_name="arb")
+    except SystemExit as exit_:
+        return exit_.code if isinstance(exit_.code, int) else 1
+    except ArbError as error:
+        return _complain(str(error), error.exit_code)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _complain(f"{place}{error.strerror or error}", 1)
+    return 0
+
+
+def _complain(message: str, exit_code: int) -> int:
+    print(f"error: {harmless(hide_credentials(message))}", file=sys.stderr)
+    return exit_code

@@ -1,0 +1,67 @@
+"""Printing results. Text from users and repositories is never read as markup or as a terminal command."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Piped tables are never folded.
+_UNLIMITED_WIDTH = 10_000
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def is_piped() -> bool:
+    return not sys.stdout.isatty()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def say(text: str = "") -> None:
+    print(harmless(text))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    body = list(rows)
+    table = Table(
+        box=box.SIMPLE_HEAD, show_header=any(headers), show_edge=False, pad_edge=False, collapse_padding=True
+    )
+    for column, header in enumerate(headers):
+        numeric = any(isinstance(row[column], int | float) for row in body)
+        table.add_column(Text(harmless(header)), justify="right" if numeric else "left", overflow="fold")
+    for row in body:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    console = Console(width=_UNLIMITED_WIDTH if is_piped() else None)
+    if title:
+        console.print(Text(harmless(title), style="bold"))
+    console.print(table)
+    console.print()
+
+
+def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:
+    if as_json:
+        print_json(fields)
+    else:
+        print_table(("", ""), [(name, _cell(value)) for name, value in fields.items()])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{_cell(key)} {_cell(item)}" for key, item in value.items()) or "–"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value)) or "–"
+    return "–" if value is None else harmless(str(value))

@@ -1,0 +1,182 @@
+"""`arb release`: from a frozen version to a verified bundle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from curation.checks.validate import require_valid
+from curation.core.errors import DataError, UsageError
+from curation.core.executor import Workers
+from curation.core.files import clear_scratch, locked, sha256_file, write_file
+from curation.core.jsonl import digest, lines, pretty, read_json
+from curation.core.progress import notice
+from curation.core.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe, load_recipe
+from curation.core.resources import code_digest
+from curation.core.workspace import DRAFT, Version
+from curation.corpus.build import write_corpus
+from curation.corpus.corpus import Corpus
+from curation.corpus.from_git import GitCorpus
+from curation.corpus.opening import FirstOf, is_corpus, open_corpus
+from curation.corpus.profile import profile_named
+from curation.release.archive import checksum_path
+from curation.release.bundle import write_bundle
+from curation.release.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
+from curation.release.stamps import Stamps
+from curation.release.verify import verify
+from curation.repos.finder import RepoFinder
+from curation.retrieval.registry import parse_retriever
+from curation.samples.frozen import Frozen, lineage, load_frozen
+from curation.samples.sample import SnapshotRef, snapshot_refs
+from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
+from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX, Run
+
+# Where results go when the workspace already holds someone else's.
+REBUILT = "rebuilt"
+
+
+@dataclass(frozen=True)
+class Release:
+    bundle: Path
+    sha256: str
+    leaderboard: Leaderboard
+    was_up_to_date: bool
+
+
+def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
+    frozen, recipe = load_frozen(version), load_recipe(version)
+    require_valid(frozen.samples)
+    name, systems, refs = bundle_name(frozen, recipe), _systems(recipe), snapshot_refs(frozen.samples)
+    finder = finder.with_sources(recipe.sources)
+    with locked(version.releases):
+        target = output_place(version)
+        if target != version:
+            notice(
+                f"{version.name} has a bundle or results that were not built here, so ours go to {target.root}"
+            )
+        corpus = _corpus(version, recipe, finder)
+        scorable, _ = set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)
+        fingerprints = [corpus.fingerprint(ref) for ref in snapshot_refs(scorable)]
+        files = {f"benchmark/{version.name}/{path.name}": path.read_bytes() for path in frozen.files}
+        inputs = digest(
+            [list(map(sha256_file, frozen.files)), recipe.settings, fingerprints, code_digest("")]
+        )
+        stamps, bundle = Stamps(target), target.bundle(name)
+        was_up_to_date = stamps.is_fresh("release", inputs) and all(
+            s.retriever.portable for s in systems.values()
+        )
+        if not was_up_to_date:
+            stamps.claim("release")
+            clear_scratch(target.releases)
+            corpus.prepare(snapshot_refs(scorable), workers)
+            if not _has_foreign_corpus(version):
+                _keep_corpus(target, stamps, corpus, refs, recipe, digest(fingerprints))
+            scored = evaluate(
+                list(systems.values()),
+                frozen.samples,
+                corpus,
+                workers=workers,
+                finder=finder,
+                allow_skips=allow_skips,
+            )
+            results = _results(frozen, dict(zip(systems, scored, strict=True)))
+            for member, content in results.items():
+                write_file(target.root / member, content)
+            write_bundle(target, name, files | results, corpus, refs, workers.size)
+            verify(bundle)
+            outputs = [bundle, checksum_path(bundle), *(target.root / member for member in results)]
+            for stale in set(stamps.outputs("release")) - set(outputs):
+                stale.unlink(missing_ok=True)
+            stamps.record("release", inputs, outputs)
+        board = read_json(target.reports / LEADERBOARD_JSON)
+        sha256 = checksum_path(bundle).read_text().split()[0]
+    return Release(bundle, sha256, Leaderboard(board["rows"], board["cautions"]), was_up_to_date)
+
+
+def bundle_name(frozen: Frozen, recipe: Recipe) -> str:
+    if frozen.is_starter and recipe.name not in ("", STARTER_NAME):
+        raise DataError(
+            f"the starter set is released only as {STARTER_NAME}", path=recipe.path, fix="Remove `name`."
+        )
+    return (
+        STARTER_NAME
+        if frozen.is_starter
+        else recipe.name or ("arb" if frozen.version.name == DRAFT else PUBLISHED_NAME)
+    )
+
+
+def output_place(version: Version) -> Version:
+    """The workspace itself, unless that would overwrite a bundle or results that came from elsewhere."""
+    occupied = version.bundles() or any(
+        any(folder.glob("[!.]*")) for folder in (version.eval, version.reports)
+    )
+    return (
+        Version(version.root / REBUILT, version.name)
+        if occupied and not Stamps(version).claims("release")
+        else version
+    )
+
+
+def _systems(recipe: Recipe) -> dict[str, System]:
+    """By the stem of their result files."""
+    systems = {}
+    for baseline in recipe.baselines:
+        try:
+            system = System(parse_retriever(baseline.retriever), baseline.candidate_filter, baseline.name)
+        except UsageError as error:
+            raise DataError(f"baselines: {error.cause}", path=recipe.path, fix=error.fix) from error
+        if system.file_stem in systems:
+            raise DataError(
+                f"two baselines are called {system.label}", path=recipe.path, fix="Give one a `name`."
+            )
+        systems[system.file_stem] = system
+    return systems
+
+
+def _has_foreign_corpus(version: Version) -> bool:
+    return is_corpus(version.corpus) and not Stamps(version).claims("corpus")
+
+
+def _corpus(version: Version, recipe: Recipe, finder: RepoFinder) -> Corpus:
+    """Corpora that came with a download are used as they are. What they lack comes from git."""
+    profile = profile_named(recipe.profile, source=recipe.path)
+    given = {its: open_corpus(its.corpus) for its in lineage(version) if _has_foreign_corpus(its)}
+    if version in given and given[version].profile != profile.label:
+        cause = f"this corpus has the profile {given[version].profile}, but the release needs {profile.label}"
+        raise DataError(cause, path=version.corpus, fix="Move it away, or set `profile` in the recipe.")
+    usable = [corpus for corpus in given.values() if corpus.profile == profile.label]
+    return FirstOf([*usable, GitCorpus(finder, profile)])
+
+
+def _keep_corpus(
+    target: Version, stamps: Stamps, corpus: Corpus, refs: Sequence[SnapshotRef], recipe: Recipe, inputs: str
+) -> None:
+    """Leave the corpus in the workspace for later evaluations: packed, where whole files are known."""
+    if not stamps.is_fresh("corpus", inputs):
+        stamps.claim("corpus")
+        clear_scratch(target.corpus)
+        write_corpus(
+            corpus,
+            refs,
+            target.corpus,
+            packed_as=profile_named(recipe.profile) if corpus.has_whole_files else None,
+        )
+        stamps.record("corpus", inputs, filter(Path.is_file, target.corpus.rglob("*")))
+
+
+def _results(frozen: Frozen, runs: dict[str, Run]) -> dict[str, bytes]:
+    """The members under `eval/` and `reports/`."""
+    summaries = {stem + SUMMARY_SUFFIX: run.summary() for stem, run in runs.items()}
+    cautions = [
+        "This is the starter set, about arb's own history. It is not the published V1."
+    ] * frozen.is_starter
+    board = Leaderboard.of(summaries, cautions)
+    folders = {
+        "eval": {name: pretty(summary) for name, summary in summaries.items()}
+        | {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in runs.items()},
+        "reports": {LEADERBOARD_MARKDOWN: board.to_markdown(), LEADERBOARD_JSON: pretty(board.to_json())},
+    }
+    return {
+        f"{folder}/{frozen.version.name}/{name}": text.encode()
+        for folder, files in folders.items()
+        for name, text in files.items()
+    }

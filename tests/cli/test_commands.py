@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+
+from curation.cli.app import app
+from tests.support.samples import write_rows
+
+GROUPS = [([], app), *(([group.name], group.typer_instance) for group in app.registered_groups)]
+COMMANDS = [[*prefix, command.name] for prefix, group in GROUPS for command in group.registered_commands]
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_every_help_has_an_example(arb, command):
+    assert f"Example: arb {' '.join(command)}" in arb(*command, "--help").out
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from curation.cli.app import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stderr.split()
+    assert not {"numpy", "scipy", "jsonschema", "httpx", "pyarrow", "git"}.intersection(loaded)
+
+
+def test_a_keep_list_and_a_limit_choose_samples(arb, workspace, tmp_path):
+    verdicts = {"ship": "valid", "cents": "", "discount": "noisy"}
+    keep = write_rows(
+        tmp_path / "keep.jsonl", [{"sample_id": id, "verdict": v} for id, v in verdicts.items()]
+    )
+    command = ("eval-repomap", "--derived", workspace / "benchmark/v1", "--keep-list", keep)
+    assert [
+        arb(*command, *more).json["evaluated"] for more in ([], ["--no-keep-list"], ["--limit-samples", 1])
+    ] == [2, 4, 1]
+    write_rows(keep, [{"sample_id": "ship", "verdict": "leaked"}])
+    assert "keeps none" in arb(*command, code=1).err
+
+
+def test_errors_are_short_and_carry_no_terminal_commands(arb):
+    assert arb("eval-baseline", "gone\x1b[2J.jsonl", code=1).err == (
+        "error: gone\\x1b[2J.jsonl: cannot read the file: No such file or directory\n"
+    )
+    assert "no samples given" in arb("eval-baseline", code=2).err
+    arb("eval-baseline", "--ranker", "nope", code=2)
