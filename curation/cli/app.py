@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from itertools import groupby
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from curation import __version__
 from curation.cli import corpora, evaluating, releasing, versions
@@ -25,8 +27,24 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Release": [releasing.release, releasing.verify, releasing.download_benchmark],
 }
 
+
+class _ByPanel(TyperGroup):
+    """Plain help, grouped. Typer's own grouping loads rich, which would treble the time that --help takes."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for panel, commands in groupby(
+            self.commands.items(), key=lambda item: getattr(item[1], "rich_help_panel", "")
+        ):
+            with formatter.section(panel or "Commands"):
+                formatter.write_dl([(name, command.get_short_help_str(200)) for name, command in commands])
+
+
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="rich"
+    cls=_ByPanel,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for panel, commands in _PANELS.items():
     for command in commands:
