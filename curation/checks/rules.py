@@ -59,7 +59,8 @@ def _query_shape(sample: Sample) -> Iterator[Finding]:
     for field in min(lacking, key=len):
         yield Finding("malformed", f"query.{field}", "is required")
     if not sample.query.prose.strip():
-        yield Finding("too_little_text", "query", "has no text")
+        hint = "; `arb reproduce` gives it one" if sample.awaits_reproduction else ""
+        yield Finding("too_little_text", "query", f"has no text{hint}")
 
 
 def _gold(sample: Sample) -> Iterator[Finding]:

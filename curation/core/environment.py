@@ -8,6 +8,10 @@ _SECRET_NAME = re.compile(
 )
 
 
+def secret_names() -> list[str]:
+    return list(filter(_SECRET_NAME.search, os.environ))
+
+
 def without_secrets() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
 

@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from itertools import chain, islice
 from typing import Self, TypeVar
 
+from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
 
 Job = TypeVar("Job")
@@ -69,13 +70,15 @@ class Workers:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even by SIGKILL."""
+    """Drop the tokens, leave Ctrl-C to the parent, and end when it does, even by SIGKILL."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    for name in secret_names():
+        del os.environ[name]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -166,10 +166,7 @@ def _keep_corpus(
 def _results(frozen: Frozen, runs: dict[str, Run]) -> dict[str, bytes]:
     """The members under `eval/` and `reports/`."""
     summaries = {stem + SUMMARY_SUFFIX: run.summary() for stem, run in runs.items()}
-    cautions = [
-        "This is the starter set, about arb's own history. It is not the published V1."
-    ] * frozen.is_starter
-    board = Leaderboard.of(summaries, cautions)
+    board = Leaderboard.of(summaries, frozen.cautions)
     folders = {
         "eval": {name: pretty(summary) for name, summary in summaries.items()}
         | {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in runs.items()},

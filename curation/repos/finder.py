@@ -11,7 +11,7 @@ from curation.core.cache import cache_home
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
-from curation.core.progress import progress
+from curation.core.progress import notice, progress
 from curation.core.recipe import load_recipe
 from curation.core.workspace import Version
 from curation.repos.git import Repository, git
@@ -81,10 +81,23 @@ class RepoFinder:
                     self.fetch(repo, [_by_sha(commit)])
         return repository
 
+    def keep_copy(self, repo: str, head: str) -> None:
+        """Have the repositories folder hold a local source's history up to `head`."""
+        path = self.path(repo)
+        if path.exists() and not Repository.open(path).missing_commits([head]):
+            return
+        try:
+            with locked(path):
+                if not path.exists():
+                    self._clone(repo)
+                self.fetch(repo, [_by_sha(head)])
+        except (OSError, DataError):
+            notice(f"Cannot copy {repo} to {path}; later commands will need --repos-dir to find it.")
+
     def fetch(self, repo: str, refspecs: Sequence[str]) -> bool:
         with suppress(DataError):
             Repository.open(self.path(repo)).run(
-                "fetch", "--quiet", "--no-tags", "--", self.remote(repo), *refspecs
+                "fetch", "--quiet", "--no-tags", "--update-shallow", "--", self.remote(repo), *refspecs
             )
             return True
         return False

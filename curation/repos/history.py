@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import orjson
 
 from curation.core.cache import Cache
+from curation.repos.diffs import changed_files
 from curation.repos.git import Repository
 
 # The paths of each first-parent ancestor, the commit itself first.
@@ -38,17 +39,9 @@ def _changed_paths(repository: Repository, steps: list[str]) -> dict[str, list[s
     changed: dict[str, list[str]] = {
         step: orjson.loads(paths) for step, paths in cache.get_many(steps).items()
     }
-    if pending := {step.split()[0]: step for step in steps if step not in changed}:
-        stdin = "".join(f"{step}\n" for step in pending.values()).encode()
-        output = repository.run(
-            "diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--always", stdin=stdin
-        )
-        fields = iter(output.decode(errors="replace").split("\0")[:-1])
-        paths: list[str] = []
-        for field in fields:
-            if field.startswith(":"):
-                paths.append(next(fields))
-            else:
-                paths = changed[pending[field]] = []
-        cache.put_many({step: orjson.dumps(changed[step]) for step in pending.values()})
+    pending = [step for step in steps if step not in changed]
+    pairs = [(parent, commit) for commit, parent in map(str.split, pending)]
+    for step, files in zip(pending, changed_files(repository, pairs, renames=False), strict=True):
+        changed[step] = [file.path.encode(errors="replace").decode() for file in files]
+    cache.put_many({step: orjson.dumps(changed[step]) for step in pending})
     return changed

@@ -54,6 +54,7 @@ _EXAMPLES = {
     "demo",
     "demos",
     "fuzz",
+    "playground",
 }
 _SOURCE_ROOTS = {"src", "lib", "pkg", "internal"}
 _FIXTURES = {

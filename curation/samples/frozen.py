@@ -27,6 +27,18 @@ class Frozen:
         return self.manifest.get("starter") is True
 
     @property
+    def cautions(self) -> list[str]:
+        """What every report of this version must say."""
+        cautions = []
+        if self.is_starter:
+            cautions.append("This is the starter set, about arb's own history. It is not the published V1.")
+        if unaudited := self.manifest.get("unaudited"):
+            cautions.append(
+                f"Unaudited: no auditor has checked {unaudited} of these {len(self.samples)} samples."
+            )
+        return cautions
+
+    @property
     def files(self) -> list[Path]:
         """What the manifest pins; for the original's layout, the sample files and the manifest."""
         folder = self.version.benchmark

@@ -1,7 +1,7 @@
 """The one record that goes from mining to the leaderboard."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,6 +13,10 @@ from curation.core.jsonl import Json, Record
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2
+# The evidence of a trace2code candidate whose failure has not been run yet.
+SHORTLISTED = "source_and_tests_changed"
+# The evidence of a sample whose gold running the tests has proven.
+PROVEN = "fail_to_pass"
 _FALLBACK_GOLD_KEYS = ("root_cause_files", "related_tests")
 
 
@@ -126,6 +130,16 @@ class Sample:
         return evidence if isinstance(evidence, dict) else {}
 
     @property
+    def strength(self) -> float:
+        """How well the evidence bears out the gold, from 0 to 1."""
+        strength = self.evidence.get("strength")
+        return strength if isinstance(strength, int | float) else 0.0
+
+    @property
+    def awaits_reproduction(self) -> bool:
+        return self.evidence.get("source") == SHORTLISTED
+
+    @property
     def no_gold(self) -> bool:
         return bool(self.gold.get("no_gold"))
 
@@ -175,6 +189,23 @@ class Sample:
     def updated(self, **changes: Json) -> "Sample":
         """A copy with keys set in the named objects of the row, such as `gold` or `metadata`."""
         return Sample(self.row | {name: (self.row.get(name) or {}) | keys for name, keys in changes.items()})
+
+    def with_gold(self, paths: Sequence[str]) -> "Sample":
+        """A copy whose scored gold is these paths, and in which nothing else contradicts that."""
+        entries = {
+            entry["path"]: entry for entry in self.gold.get(self.gold_key) or () if isinstance(entry, dict)
+        }
+        copy = self.updated(gold={self.gold_key: [entries.get(path, path) for path in paths]})
+        for holder in (copy.row, copy.row["gold"]):
+            for key in holder.keys() & {"negative_distractors", "hard_negative_files", "supporting_files"}:
+                holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
+            for key in holder.keys() & {"gold_spans", "gold_blocks"}:
+                holder[key] = [span for span in holder[key] or () if span["path"] in paths]
+        return copy
+
+    def with_optional(self, key: str, value: list[Any]) -> "Sample":
+        """A copy with a key that may stand at the top or in `gold` set where the row has it."""
+        return Sample(self.row | {key: value}) if key in self.row else self.updated(gold={key: value})
 
     def error(self, cause: str, fix: str = "") -> DataError:
         path, line = (self.origin.path, self.origin.line) if self.origin else (None, None)

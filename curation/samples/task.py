@@ -26,6 +26,8 @@ class Task:
     # A given file may share its name with a gold file, where that is the very point of the task.
     given_name_is_leak: bool = True
     max_gold: int = 4
+    # One pull request may give several samples, as it has several review comments.
+    many_per_change: bool = False
     # Kept for reading old files; no new sample may use it.
     retired: bool = False
 

@@ -10,4 +10,5 @@ TASK = Task(
     gold_roles=(Role.SOURCE, Role.TEST),
     given_fields=("given_file", "path"),
     given_name_is_leak=False,
+    many_per_change=True,
 )

@@ -1,0 +1,143 @@
+"""Finding candidates."""
+
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from curation.cli import options as opt
+from curation.cli.output import print_json, print_table, say
+from curation.cli.releasing import print_release
+from curation.core.errors import DataError
+
+if TYPE_CHECKING:
+    from curation.checks.gates import Funnel
+
+Repo = Annotated[str, Argument(help="A path, a URL or owner/name.")]
+
+
+class Source(StrEnum):
+    git = "git"
+    github = "github"
+
+
+def mine(
+    repo: Repo,
+    task: Annotated[str, Option(help="code2test, comment2context, trace2code or edit2ripple.")],
+    out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
+    source: Annotated[Source, Option(help="History alone, or GitHub's API too.")] = Source.git,
+    since: Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")] = None,
+    until: Annotated[str | None, Option(help="Only changes merged up to and including this date.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Keep only the N best evidenced.")] = None,
+    exclude: Annotated[
+        list[str] | None, Option(help="A version or sample file not to repeat; repeats.")
+    ] = None,
+    ref: Annotated[str, Option(help="The branch or commit whose history is mined.")] = "HEAD",
+    name: opt.RepoName = None,
+    update: Annotated[bool, Option("--update", help="Fetch the clone's branches first.")] = False,
+    raw: Annotated[
+        Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
+    ] = None,
+    offline: Annotated[bool, Option("--offline", help="Use the kept answers, and ask for nothing.")] = False,
+    profile: Annotated[str, Option(help="The corpus profile that gold must be in.")] = "published",
+    config: opt.Config = None,
+    root: opt.Root = Path(),
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+    jobs: opt.Jobs = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Mine candidates for one task from a repository's history or from GitHub.
+
+    Example: arb mine pallets/click --task code2test --out work/click.jsonl
+    """
+    from curation.core.executor import Workers
+    from curation.mining import pipeline, sources
+    from curation.repos.finder import RepoFinder
+    from curation.repos.naming import open_repository
+
+    opt.refuse_frozen(out)
+    miner = pipeline.miner_for(task)
+    known = [
+        sample for typed in exclude or () for sample in opt.chosen_samples([opt.version_or_path(typed, root)])
+    ]
+    selection = pipeline.Selection(opt.date(since), opt.date(until, end_of_day=True), limit, known, profile)
+    origin = open_repository(repo, RepoFinder.configured(repos_dir, remote_base), name=name, update=update)
+    site = sources.site_of(origin, config, offline=offline)
+    if source is Source.github:
+        changes = sources.from_github(
+            origin, site, miner, selection, raw or out.parent / "raw", offline=offline
+        )
+    else:
+        changes = sources.from_history(origin, miner, ref)
+    with Workers(jobs) as workers:
+        funnel = pipeline.mine(origin, site, changes, miner, selection, workers)
+    funnel.write(out)
+    print_funnel(funnel, out, as_json=as_json)
+
+
+def print_funnel(funnel: "Funnel", out: Path, *, as_json: bool, **more: object) -> None:
+    from curation.checks.gates import dropped_path
+
+    total = len(funnel.kept) + len(funnel.dropped)
+    if as_json:
+        counts = {"considered": total, "kept": len(funnel.kept), "dropped": funnel.reasons}
+        return print_json(counts | {"out": out, "dropped_out": dropped_path(out)} | more)
+    rows: list[tuple[str, object, int]] = [("considered", "", total)]
+    for reason, count in funnel.reasons.items():
+        rows.append((reason, count, rows[-1][2] - count))
+    print_table(("Gate", "Dropped", "Left"), rows)
+    return say(f"Kept {len(funnel.kept)} in {out}; the dropped are in {dropped_path(out)}")
+
+
+def excerpt(
+    log: Annotated[Path, Argument(help="A CI or test log, or - for standard input.")],
+    checkout: Annotated[list[str] | None, Option(help="A folder to strip from paths; repeats.")] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Print the failure in a log, cleaned, as it would enter a query.
+
+    Example: arb excerpt build.log
+    """
+    from curation.logs.excerpt import excerpt_file, excerpt_stream
+
+    roots = checkout or ()
+    found = (
+        excerpt_stream(sys.stdin.buffer, roots=roots) if str(log) == "-" else excerpt_file(log, roots=roots)
+    )
+    if found is None:
+        raise DataError("found no test failure", path=log)
+    if as_json:
+        print_json(asdict(found))
+    else:
+        say(found.text)
+
+
+def draft(
+    repo: Repo,
+    limit: Annotated[int, Option(min=1, help="The most samples.")] = 50,
+    name: opt.RepoName = None,
+    config: opt.Config = None,
+    root: opt.Root = Path(),
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+    jobs: opt.Jobs = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Mine, freeze and release an unaudited benchmark from one repository.
+
+    Example: arb draft pallets/click --limit 30
+    """
+    from curation.core.executor import Workers
+    from curation.release.draft import freeze_draft
+    from curation.release.pipeline import release
+    from curation.repos.finder import RepoFinder
+    from curation.repos.naming import open_repository
+
+    origin = open_repository(repo, RepoFinder.configured(repos_dir, remote_base), name=name)
+    with Workers(jobs) as workers:
+        built = release(freeze_draft(origin, root, limit, workers, config), origin.finder, workers)
+    print_release(built, as_json=as_json)

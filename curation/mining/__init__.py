@@ -1,0 +1,1 @@
+"""Change sources (git history, GitHub) and one miner per task."""

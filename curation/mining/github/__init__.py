@@ -1,0 +1,1 @@
+"""Pull requests, review comments and CI runs, from the REST API of GitHub."""

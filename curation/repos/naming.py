@@ -1,0 +1,72 @@
+"""From what a user types (a path, a URL or owner/name) to a named repository that later stages can find."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from curation.core.environment import hide_credentials
+from curation.core.errors import DataError, UsageError
+from curation.repos.finder import REPO_NAME, RepoFinder
+from curation.repos.git import Repository
+
+_NAME_IN_URL = re.compile(r"[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/*$", re.ASCII)
+
+
+@dataclass(frozen=True)
+class NamedRepository:
+    name: str
+    repository: Repository
+    finder: RepoFinder
+
+
+def open_repository(
+    typed: str, finder: RepoFinder, *, name: str | None = None, update: bool = False
+) -> NamedRepository:
+    """A local repository is only read; a copy goes into the repositories folder, where later stages look."""
+    path = Path(typed).expanduser()
+    if path.is_dir():
+        repository = Repository.open(path)
+        name = name or _local_name(repository)
+        finder = finder.with_sources({name: str(repository.git_dir)})
+        if head := repository.resolve("HEAD"):
+            finder.keep_copy(name, head)
+        return NamedRepository(name, repository, finder)
+    if path.is_file() or ":" in typed.split("/")[0]:
+        name = name or (_tidy("local", path.stem) if path.is_file() else _name_in(typed))
+        finder = finder.with_sources({name: str(path.absolute()) if path.is_file() else typed})
+    elif REPO_NAME.fullmatch(typed):
+        name = typed
+    else:
+        raise UsageError(f"{typed!r} is no folder, URL or owner/name")
+    repository = finder.get(name)
+    if update and not finder.fetch(name, ["+refs/heads/*:refs/heads/*"]):
+        raise DataError(
+            f"cannot fetch {name} from {hide_credentials(finder.remote(name))}", path=repository.git_dir
+        )
+    return NamedRepository(name, repository, finder)
+
+
+def _local_name(repository: Repository) -> str:
+    folder = repository.git_dir.parent if repository.git_dir.name == ".git" else repository.git_dir
+    owner, separator, name = folder.name.removesuffix(".git").partition("__")
+    if separator and owner and name:
+        return _tidy(owner, name)
+    # A fork's `origin` is the fork, and its samples are about the project that it came from.
+    for remote in ("upstream", "origin"):
+        with suppress(DataError, UsageError):
+            if ":" in (url := repository.text("config", "--get", f"remote.{remote}.url")).split("/")[0]:
+                return _name_in(url)
+    return _tidy("local", folder.name.removesuffix(".git"))
+
+
+def _name_in(url: str) -> str:
+    match = _NAME_IN_URL.search(url)
+    if not match:
+        raise UsageError(f"cannot tell owner/name from {hide_credentials(url)}", fix="Give it with --name.")
+    owner, separator, name = match[2].partition("__")
+    return _tidy(owner, name) if separator and owner and name else _tidy(match[1], match[2])
+
+
+def _tidy(owner: str, name: str) -> str:
+    return "/".join(re.sub(r"[^A-Za-z0-9_.-]+", "-", part).strip(".") or "repo" for part in (owner, name))
