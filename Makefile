@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release lint test test-tools test-full test-real
+.PHONY: help install release lint test test-tools test-full test-real real-samples
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -49,3 +49,16 @@ test-full: test test-tools ## test, and the tests that need outside tools
 
 test-real: $(VENV)/.installed-test ## The tests on the real repositories in ARB_REPOS
 	$(PYTEST) -m real
+
+REAL := work/real-samples
+$(REAL)/click.candidates.jsonl: MINE = pallets/click --since 2017-01-01
+# gin had no go.mod before this date.
+$(REAL)/gin.candidates.jsonl: MINE = gin-gonic/gin --since 2018-11-01
+
+$(REAL)/%.candidates.jsonl: | $(VENV)/.installed
+	$(BIN)/arb mine $(MINE) --task trace2code --out $@
+
+real-samples: $(REAL)/click.candidates.jsonl $(REAL)/gin.candidates.jsonl ## Prove click's and gin's traces; resumes
+	for name in click gin; do \
+		$(BIN)/arb reproduce $(REAL)/$$name.candidates.jsonl --out $(REAL)/$$name.jsonl --repeats 2 --hunk-runs 2 || exit; \
+	done

@@ -10,13 +10,20 @@ import typer
 from typer.core import TyperGroup
 
 from curation import __version__
-from curation.cli import corpora, evaluating, releasing, versions
+from curation.cli import corpora, evaluating, mining, proving, releasing, versions
 from curation.cli.output import harmless
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Curate": [versions.validate, versions.freeze],
+    "Curate": [
+        mining.draft,
+        mining.mine,
+        mining.excerpt,
+        proving.reproduce,
+        versions.validate,
+        versions.freeze,
+    ],
     "Evaluate": [
         corpora.build_corpus,
         evaluating.eval_,

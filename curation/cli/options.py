@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,6 +42,17 @@ CandidateFilter = Annotated[Filter, Option(help="Which files may be ranked.")]
 NoProgress = Annotated[bool, Option("--no-progress", help="Show no progress bar.")]
 AllowSkips = Annotated[bool, Option("--allow-skips", help="Record samples that cannot be scored, and go on.")]
 
+Config = Annotated[Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")]
+RepoName = Annotated[
+    str | None, Option("--name", help="The owner/name of a path or URL. Default: from its remote.")
+]
+
+NoSandbox = Annotated[
+    bool, Option("--no-sandbox", help="Run without bubblewrap; only the environment is cleared.")
+]
+Timeout = Annotated[float, Option(min=1, help="Seconds for one run of the tests.")]
+Memory = Annotated[float, Option(min=0.1, help="GiB of memory for one process.")]
+
 # Where the original looks when it is given no samples.
 _ORIGINAL_DERIVED = Path("data/derived")
 
@@ -68,3 +80,35 @@ def chosen_samples(
         if not samples:
             raise DataError("the keep list keeps none of the samples", path=keep_list)
     return samples[:limit]
+
+
+def version_or_path(typed: str, root: Path) -> Path:
+    from curation.core.workspace import Version
+
+    return (
+        Path(typed)
+        if Path(typed).exists() or "/" in typed or ".json" in typed
+        else Version.at(root, typed).benchmark
+    )
+
+
+def date(typed: str | None, *, end_of_day: bool = False) -> datetime | None:
+    from curation.samples.sample import parse_time
+
+    if typed is None:
+        return None
+    if (moment := parse_time(typed.strip())) is None:
+        raise UsageError(f"{typed!r} is not a date", fix="Write it as YYYY-MM-DD.")
+    return moment.replace(hour=23, minute=59, second=59) if end_of_day and ":" not in typed else moment
+
+
+def refuse_frozen(*outputs: Path | None) -> None:
+    """No command's output may land in a frozen version."""
+    from curation.core.workspace import PROPOSALS, version_of
+
+    for out in filter(None, outputs):
+        version = version_of(out)
+        if version and version.name != PROPOSALS and (version.benchmark / "manifest.json").exists():
+            raise UsageError(
+                "this is inside a frozen version, which never changes", path=out, fix="Write elsewhere."
+            )

@@ -1,0 +1,1 @@
+"""Running other people's tests: the sandbox, the runners, and proving gold."""

@@ -1,0 +1,98 @@
+"""How much of the host a sandbox sees: the system, the toolchains, and nothing that holds a credential."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from curation.core.environment import hide_credentials
+
+_SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+    "/sys/devices/system/cpu",
+)
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_FROM_ETC = (
+    "alternatives ca-certificates* crypto-policies fonts gai.conf gradle group host.conf hosts java* ld.so.* "
+    "localtime maven mime.types nsswitch.conf os-release passwd pki/ca-trust pki/java pki/tls/certs protocols "
+    "python3* resolv.conf services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone"
+).split()
+_CREDENTIAL_FILES = (
+    "credentials",
+    "credentials.toml",
+    ".npmrc",
+    "etc/npmrc",
+    "pip.conf",
+    ".netrc",
+    ".condarc",
+)
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+# Where packages come from. They reach install commands only, and without any user or password.
+_MIRRORS = (
+    "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_DEFAULT_TIMEOUT GOPROXY GOSUMDB NPM_CONFIG_REGISTRY "
+    "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
+).split()
+
+
+@dataclass(frozen=True)
+class HostView:
+    readable: list[Path]
+    masked: list[Path]
+    environment: dict[str, str]
+
+
+def base_python() -> str:
+    """The interpreter behind arb's own environment, which itself stays out of sight."""
+    return str(Path(getattr(sys, "_base_executable", sys.executable)).resolve())
+
+
+def host_view(programs: Iterable[str], exposed: Iterable[Path] = ()) -> HostView:
+    found = [Path(path).absolute() for path in map(shutil.which, programs) if path]
+    homes = {name: os.environ[name] for name in ("JAVA_HOME", "GOROOT", "RUSTUP_HOME") if name in os.environ}
+    if (Path.home() / ".rustup").is_dir():
+        homes.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    certificates = {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
+    toolchains = [
+        *(root for program in found for root in _toolchain(program)),
+        *map(Path, homes.values()),
+        *exposed,
+    ]
+    system = [*map(Path, _SYSTEM), *(path for pattern in _FROM_ETC for path in Path("/etc").glob(pattern))]
+    readable: list[Path] = []
+    for path in sorted({*system, *toolchains, *map(Path, certificates.values())}):
+        if path.exists() and not any(map(path.is_relative_to, readable)):
+            readable.append(path)
+    masked = [
+        root / name
+        for root in {*toolchains, Path("/usr")}
+        for name in _CREDENTIAL_FILES
+        if (root / name).is_file()
+    ]
+    search_path = dict.fromkeys([*(str(program.parent) for program in found), *_SYSTEM_PATH])
+    return HostView(readable, masked, homes | certificates | {"PATH": os.pathsep.join(search_path)})
+
+
+def mirror_settings() -> dict[str, str]:
+    return {name: hide_credentials(os.environ[name]) for name in _MIRRORS if name in os.environ}
+
+
+def _toolchain(program: Path) -> Iterator[Path]:
+    """The program, and the installation around it if that holds nothing of the user's."""
+    yield program
+    real = program.resolve()
+    root = real.parent.parent
+    is_personal = (
+        Path.home().is_relative_to(root)
+        or root.name in (".local", ".cargo")
+        or Path.cwd().is_relative_to(root)
+    )
+    yield root if real.parent.name == "bin" and not is_personal and len(root.parts) > 2 else real

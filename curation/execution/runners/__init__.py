@@ -1,0 +1,1 @@
+"""One module per test tool, each with a `RUNNER`."""
