@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from curation.cli.app import run
 from curation.repos.finder import RepoFinder
+from tests.support.github import GitHubStandIn
 from tests.support.repos import RepoBuilder, shop_history
 from tests.support.samples import shop_samples, write_rows
 
@@ -107,3 +108,18 @@ def real_repo():
         return path
 
     return find
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The waits between retries, recorded instead of slept."""
+    waited = []
+    monkeypatch.setattr("curation.core.http.pause", waited.append)
+    return waited
+
+
+@pytest.fixture
+def github(monkeypatch, pauses):
+    with GitHubStandIn() as stand_in:
+        monkeypatch.setenv("GITHUB_API_URL", stand_in.url)
+        yield stand_in

@@ -75,8 +75,12 @@ SHOP = {
 def shop_history(repo):
     return [
         repo.commit("Open the shop", SHOP),
-        repo.append("Ship abroad", {"shop/shipping.py": "\n\ndef customs_fee():\n    return 7\n"}),
+        repo.append("Ship abroad", CUSTOMS),
         repo.append(
             "Empty a basket", {"shop/basket.py": "\n    def empty(self):\n        self.items = []\n"}
         ),
     ]
+
+
+CUSTOMS = {"shop/shipping.py": "\n\ndef customs_fee():\n    return 7\n"}
+CUSTOMS_TEST = {"tests/test_shipping.py": "\n\ndef test_customs():\n    assert customs_fee() == 7\n"}

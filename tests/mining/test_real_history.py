@@ -1,0 +1,84 @@
+"""Recorded answers of GitHub and real histories, from ARB_REPOS."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from curation.repos.git import Repository
+from tests.support.server import Reply, script
+
+pytestmark = pytest.mark.real
+
+
+def replay(github, name, backup):
+    repository = Repository.open(backup)
+    blobs = [entry.blob for entry in repository.tree("HEAD") if entry.path.startswith("pulls/")]
+    records = [json.loads(data) for _, data in repository.read_blobs(repository.sizes(blobs))]
+    github.name, github.pulls = name, [record["pull"] for record in records]
+    github.comments = [comment for record in records for comment in record["comments"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "backup", "barren"),
+    [
+        ("bitcoin/bips", "bitcoin-bips", {1817, 1953}),
+        ("bitcoin-core/secp256k1", "bitcoin-core-secp256k1", {1816}),
+    ],
+)
+def test_a_crawl_is_cheap_and_ends_the_same_through_faults_and_a_kill(
+    github, mine, real_repo, name, backup, barren
+):
+    real_repo(name)
+    replay(github, name, real_repo(f"bitcoin-data/github-metadata-backup-{backup}"))
+    clean = mine("comment2context", "--source", "github", "--raw", "clean", repo=name)
+    assert len(github.calls) / len(github.pulls) < 0.2
+    assert barren <= {row.get("pr") for row in clean.dropped} - {row["metadata"]["pr"] for row in clean.kept}
+    expected = Path("out.jsonl").read_bytes(), Path("out.dropped.jsonl").read_bytes()
+    command = ["mine", name, "--task", "comment2context", "--source", "github", "--out", "out.jsonl"]
+    process = subprocess.Popen([sys.executable, "-m", "curation", *command])
+    github.intercept = lambda call: call.query.get("page") == "5" and process.kill()
+    assert process.wait() == -signal.SIGKILL
+    limited = Reply({"message": "secondary rate limit"}, 403)
+    github.intercept = script(
+        ("/pulls", limited), ("/comments", Reply({}, 429)), ("/comments", Reply(b"", 502))
+    )
+    mine("comment2context", "--source", "github", repo=name)
+    assert (Path("out.jsonl").read_bytes(), Path("out.dropped.jsonl").read_bytes()) == expected
+
+
+def test_a_request_for_the_other_templates_is_linked_to_its_commit_and_not_to_the_merge(
+    github, mine, real_repo
+):
+    vite = Repository.open(real_repo("vitejs/vite"))
+    head, reviewed, merged = (
+        vite.resolve(name) for name in ("refs/pull/22142/head", "67c14b59a1", "1ac46d64b8")
+    )
+    path, moment = "packages/create-vite/template-react-ts/src/App.tsx", "2026-04-23T04:33:12Z"
+    dates = {"created_at": moment, "updated_at": moment, "merged_at": moment}
+    ends = {"head": {"sha": head}, "base": {"sha": vite.resolve(f"{merged}^")}, "merge_commit_sha": merged}
+    github.name = "vitejs/vite"
+    github.pulls = [
+        {"id": 1, "number": 22142, "state": "closed", "title": "fix: button type", **dates, **ends}
+    ]
+    hunk = (
+        "@@"
+        + vite.text("show", "--format=", reviewed, "--", path).partition("@@")[2].partition('"button"')[0]
+    )
+    comment = {
+        "id": 2,
+        "body": "Would you apply the same change to the other templates?",
+        "path": path,
+        **dates,
+    }
+    github.comments = [
+        comment | {"diff_hunk": hunk + '"button"', "original_commit_id": reviewed, "html_url": "/pull/22142#"}
+    ]
+    [dropped] = mine("comment2context", "--source", "github", repo="vitejs/vite").dropped
+    assert dropped["reason"] == "too_many_gold"
+    assert dropped["sample"]["metadata"]["evidence"]["answer_commit"].startswith("d047a4dc")
+    answered = set(vite.text("show", "--format=", "--name-only", "d047a4dc").split())
+    assert {entry["path"] for entry in dropped["sample"]["gold"]["must_context_files"]} <= answered

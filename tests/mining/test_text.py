@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from curation.mining.comments import why_not_a_request
+from curation.mining.text import MAX_TEXT_CHARS, clean_text, template_lines
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("- keeps\r\n+ bullets\r\n\r\n\r\nand prose", "- keeps\n+ bullets\n\nand prose"),
+        ("<!-- Describe it -->\nWhy<!-- never closed", "Why"),
+        ("## Summary\nWhy\n## Checklist\n- [x] Tests\n- [ ] Docs", "## Summary\nWhy"),
+        ("Why\n\nCo-authored-by: A <a@b.org>\nChange-Id: I1", "Why"),
+        ("Try:\n```suggestion\nx = 1\n```\nok", "Try:\nok"),
+        ("Try:\n```\n--- a/x\n+++ b/x\n```", "Try:"),
+        ("See\ndiff --git a/x b/x\n@@ -1 +1 @@\n-a\n+b\n\nThen prose", "See\nThen prose"),
+        ("Run:\n```py\n- x\n```", "Run:\n```py\n- x\n```"),
+        ("Why\n## Summary by CodeRabbit\n- noise", "Why"),
+        ("Please read the guide first!\nWhy", "Why"),
+    ],
+)
+def test_cleaning(text, clean):
+    assert clean_text(text, template_lines("Please read the guide first.")) == clean
+
+
+@given(
+    st.lists(
+        st.sampled_from(["```", "diff", "<!--", "-->", "# h", "\n", "\n", "- a", "--- a/x", "é", "x" * 900])
+    )
+)
+def test_cleaned_text_is_bounded_and_has_no_patch_line(pieces):
+    clean = clean_text("".join(pieces))
+    assert len(clean) <= MAX_TEXT_CHARS
+    assert not any(line.startswith("--- a/") for line in clean.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("comment", "reason"),
+    [
+        ("nit: could this name be a little shorter?", "nit"),
+        ("LGTM, this reads well to me now", "approval"),
+        ("Why?", "too_little_text"),
+        ("What a pity that we carry this around. Nothing to do here, you should know.", "asks_nothing"),
+        ("This is the part that computes the fee for parcels.", "asks_nothing"),
+        ("Nice, but shouldn't the basket round the same way?", None),
+        ("Add a test for parcels without a weight.", None),
+    ],
+)
+def test_which_comments_ask_for_something(comment, reason):
+    assert why_not_a_request(comment) == reason

@@ -1,0 +1,138 @@
+"""A stand-in for GitHub's REST API: paging, ETags, renames and log redirects."""
+
+import hashlib
+import json
+import re
+from urllib.parse import urlencode
+
+from tests.support.server import Reply, StandIn
+
+
+class GitHubStandIn(StandIn):
+    def __init__(self, name="acme/shop", page_size=100):
+        super().__init__()
+        self.name, self.page_size = name, page_size
+        self.pulls, self.comments, self.runs, self.jobs, self.log_urls = [], [], [], {}, {}
+
+    def answer(self, call):
+        named = re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/7)(.*)", call.path)
+        if not named or call.headers["X-GitHub-Api-Version"] != "2022-11-28":
+            return super().answer(call)
+        rest = named[2]
+        if named[1] not in (None, self.name):
+            return Reply(
+                {"message": "Moved Permanently"}, 301, {"Location": f"{self.url}/repositories/7{rest}"}
+            )
+        if not rest:
+            return self.tagged(call, {"id": 7, "full_name": self.name, "default_branch": "main"})
+        if rest == "/pulls":
+            return self.page(
+                call, self.ordered(call, [pull for pull in self.pulls if pull["state"] == "closed"])
+            )
+        if rest == "/pulls/comments":
+            return self.page(call, self.ordered(call, self.comments))
+        if rest == "/actions/runs":
+            return self.page(
+                call, sorted(self.runs, key=lambda run: run["created_at"], reverse=True), "workflow_runs"
+            )
+        return self.one(call, re.sub(r"\d+", "N", rest), int(re.search(r"\d+", rest)[0]))
+
+    def one(self, call, route, number):
+        pull = next((pull for pull in self.pulls if pull["number"] == number), None)
+        if route == "/pulls/N" and pull:
+            return Reply(pull)
+        if route == "/pulls/N/comments":
+            return self.page(call, [c for c in self.comments if f"/pull/{number}#" in c["html_url"]])
+        if route == "/actions/runs/N/jobs":
+            return self.page(call, self.jobs[number], "jobs")
+        if route == "/actions/jobs/N/logs":
+            url = self.log_urls.get(number)
+            return Reply(b"", 302, {"Location": url}) if url else Reply({"message": "Gone"}, 410)
+        return super().answer(call)
+
+    def ordered(self, call, items):
+        clock = f"{call.query.get('sort', 'created')}_at"
+        return sorted(
+            items, key=lambda item: (item[clock], item["id"]), reverse=call.query.get("direction") == "desc"
+        )
+
+    def page(self, call, items, key=None):
+        size, number = (
+            min(int(call.query.get("per_page", 30)), self.page_size),
+            int(call.query.get("page", 1)),
+        )
+        shown = items[(number - 1) * size : number * size]
+        reply = self.tagged(call, {key: shown, "total_count": len(items)} if key else shown)
+        if number * size < len(items):
+            reply.headers["Link"] = (
+                f'<{self.url}{call.path}?{urlencode(call.query | {"page": number + 1})}>; rel="next"'
+            )
+        return reply
+
+    def tagged(self, call, body):
+        etag = f'"{hashlib.sha256(json.dumps(body).encode()).hexdigest()}"'
+        return (
+            Reply(b"", 304) if call.headers["If-None-Match"] == etag else Reply(body, headers={"ETag": etag})
+        )
+
+    def add_pull(self, repo, title, head, merged, base, **more):
+        """Record a pull request that has just landed in `repo`."""
+        number, now = len(self.pulls) + 1, stamp(repo.now)
+        pull = {
+            "id": 100 + number,
+            "number": number,
+            "state": "closed",
+            "title": title,
+            "body": None,
+            "user": {"login": "ada", "type": "User"},
+            "html_url": f"https://github.com/{self.name}/pull/{number}",
+            "created_at": "2024-01-01T00:00:00Z",
+            "updated_at": now,
+            "merged_at": now,
+            "merge_commit_sha": merged,
+            "head": {"sha": head, "ref": f"topic-{number}", "repo": None},
+            "base": {"sha": base},
+        }
+        self.pulls.append(pull | more)
+        repo.git("update-ref", f"refs/pull/{number}/head", head)
+        return self.pulls[-1]
+
+    def add_comment(self, repo, body, path, hunk="@@ -1 +1 @@\n context\n+added", **more):
+        """A comment on the commit at HEAD, for the pull request that is recorded next."""
+        id, now = 500 + len(self.comments), stamp(repo.now.replace(hour=12))
+        comment = {
+            "id": id,
+            "body": body,
+            "path": path,
+            "diff_hunk": hunk,
+            "line": None,
+            "original_line": 1,
+            "original_commit_id": repo.head,
+            "user": {"login": "bob", "type": "User"},
+            "html_url": f"https://github.com/{self.name}/pull/{len(self.pulls) + 1}#discussion_r{id}",
+            "created_at": now,
+            "updated_at": now,
+        }
+        self.comments.append(comment | more)
+        return self.comments[-1]
+
+    def add_run(self, repo, conclusion, log_url=None):
+        id = 900 + len(self.runs)
+        now = stamp(repo.now.replace(minute=len(self.runs)))
+        run = {
+            "id": id,
+            "workflow_id": 1,
+            "event": "pull_request",
+            "status": "completed",
+            "conclusion": conclusion,
+        }
+        where = {"head_sha": repo.head, "head_branch": f"topic-{len(self.pulls) + 1}", "pull_requests": []}
+        self.runs.append(run | where | {"created_at": now, "updated_at": now})
+        self.jobs[id] = [
+            {"id": id, "name": "tests", "conclusion": conclusion, "html_url": f"https://example.org/{id}"}
+        ]
+        self.log_urls[id] = log_url
+
+
+def stamp(moment):
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
