@@ -111,10 +111,12 @@ class Reading:
             return self.drop(change.unusable)
         if change.by_bot or is_bot(change.author):
             return self.drop("bot", change.author)
+        # A squash lists its commits as bullets, and one of those may have reverted another.
+        own_words = re.split(r"(?m)^\* ", change.body)[0]
         for reason, pattern in _UNWANTED_TITLES.items():
             if (
                 re.search(pattern, change.title, re.IGNORECASE)
-                or _UNWANTED_BODIES.get(reason, "\0") in change.body
+                or _UNWANTED_BODIES.get(reason, "\0") in own_words
             ):
                 return self.drop(reason)
         if not change.files:

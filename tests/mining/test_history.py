@@ -85,6 +85,11 @@ def test_each_gate_names_its_reason(shop, mine, message, additions, reason):
     assert (mined.kept, mined.reasons) == ([], [reason])
 
 
+def test_a_squash_that_undoes_one_of_its_own_commits_is_no_revert(shop, mine):
+    shop.append(f"{TITLE} (#3)\n\n* Try a flat rate\n\n* Undo that\n\nThis reverts commit abc1234.", BOTH)
+    assert mine().reasons == []
+
+
 def test_bots_sweeping_changes_and_gold_outside_the_corpus(shop, mine):
     shop.commit(TITLE, {f"shop/m{n}.py": "X = 1\n" for n in range(16)} | {"tests/test_café.py": "X = 1\n"})
     shop.append(TITLE, CUSTOMS | {"tests/test_café.py": "Y = 2\n"})
