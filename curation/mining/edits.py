@@ -8,7 +8,7 @@ from curation.repos.diffs import Hunk
 _COMMENT = re.compile(r"\s*+(?://|/\*|\*(?:/| |$)|#(?: |$|#)|$|\.\. \w+::|:(?:param|return|raise))")
 _WIRING = re.compile(
     r"\s*+(?:import\b|from \S+ import\b|(?:pub(?:\(\w+\))? )?(?:use|mod) |extern crate |package |#include\b"
-    r"|(?:\w+ )?\"[\w./-]+\"$|#!?\[(?:allow|warn|deny|cfg|cfg_attr|doc|rustfmt)\b|@SuppressWarnings|[(){}\[\];,\s]*+$)"
+    r"|(?:\w+ )?\"[\w./-]+\"$|#!?\[(?:allow|warn|deny|doc|rustfmt)\b|@SuppressWarnings|[(){}\[\];,\s]*+$)"
 )
 _TRAILING_COMMENT = re.compile(r"\s(?://|#) .*")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,}")

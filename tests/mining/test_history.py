@@ -90,6 +90,13 @@ def test_a_squash_that_undoes_one_of_its_own_commits_is_no_revert(shop, mine):
     assert mine().reasons == []
 
 
+def test_putting_a_rust_test_behind_a_feature_is_a_real_change(shop, mine):
+    shop.commit("Rust", {"src/lib.rs": "fn env() {}\n", "tests/roff.rs": "fn shows_env() {}\n"})
+    gate = '#[cfg(feature = "env")]\n'
+    shop.commit(TITLE, {"src/lib.rs": gate + "fn env() {}\n", "tests/roff.rs": gate + "fn shows_env() {}\n"})
+    assert [row["gold"]["related_tests"] for row in mine().kept] == [["tests/roff.rs"]]
+
+
 def test_bots_sweeping_changes_and_gold_outside_the_corpus(shop, mine):
     shop.commit(TITLE, {f"shop/m{n}.py": "X = 1\n" for n in range(16)} | {"tests/test_café.py": "X = 1\n"})
     shop.append(TITLE, CUSTOMS | {"tests/test_café.py": "Y = 2\n"})
