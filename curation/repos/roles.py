@@ -66,6 +66,7 @@ _FIXTURES = {
     "__mocks__",
     "testfixtures",
 }
+_HELPERS = {"support", "helper", "helpers", "testutil", "testutils", "test_utils", "test-utils"}
 _TEST_FOLDER = re.compile(
     r"tests?|__tests(?:_\w+)?__|testsuites?|e2e|tests-\w+|[\w-]+[-_]tests|[\w.]+\.(?:Unit|Integration)?Tests?"
     r"|(?:android|integration|functional|common|jvm|int)Test|Tests"
@@ -118,7 +119,8 @@ def role_of(path: str) -> Role:
     if name.endswith("_test.go"):
         return Role.TEST
     if any(map(_TEST_FOLDER.fullmatch, folders)) or lower[:1] in (["testing"], ["spec"]):
-        return _role_among_tests(name, is_code)
+        is_helper = name.rpartition(".")[0].lower() in _HELPERS or bool(_HELPERS.intersection(lower[-1:]))
+        return _role_among_tests(name, is_code and not (is_helper and not _is_named_as_test(name)))
     if outer & _OUTPUT and not name.endswith(".go"):
         return Role.GENERATED
     if outer & _DOCS or (not is_code and _DOCS_NAME.fullmatch(name)):
@@ -130,6 +132,10 @@ def role_of(path: str) -> Role:
     if _TEST_NAME.fullmatch(name) or (not main and _TEST_CLASS.fullmatch(name)):
         return Role.TEST
     return Role.FIXTURE if name == "conftest.py" else Role.SOURCE
+
+
+def _is_named_as_test(name: str) -> bool:
+    return bool(_TEST_NAME.fullmatch(name) or _TEST_CLASS.fullmatch(name))
 
 
 def _role_among_tests(name: str, is_code: bool) -> Role:

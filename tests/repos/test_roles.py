@@ -6,9 +6,11 @@ EXPECTED = {
     "source": "src/latest.py attest.go src/rebuild/x.py src/build/plan.ts src/click/testing.py build/tool.go "
     "src/main/java/org/example/test/Contest.java src/main/java/org/junit/RunTest.java lib/a/spec.rb src/Latest.cs "
     "tokio-test/src/io.rs src/docs/render.py",
-    "test": "tests/test_a.py a/b_test.go tests/builder/help.rs src/x/tests.rs src/a.spec.ts a/__tests__/b.js "
+    "test": "tests/test_utils.py src/test/java/support/ATest.java "
+    "tests/test_a.py a/b_test.go tests/builder/help.rs src/x/tests.rs src/a.spec.ts a/__tests__/b.js "
     "core/src/test/java/a/BTest.java testing/test_x.py spec/a_spec.rb App.Tests/Thing.cs src/a_unittest.cc src/tests.c",
-    "fixture": "tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",
+    "fixture": "tokio/tests/support/signal.rs tests/helpers.py "
+    "tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",
     "docs": "tests/README.md docs/conf.py CHANGES.rst LICENSE-MIT changelog/12.bugfix.rst",
     "example": "examples/a.rs tokio/benches/b.rs",
     "config": "Cargo.toml setup.py vite.config.ts .github/workflows/ci.yml build.gradle.kts",
