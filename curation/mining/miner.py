@@ -10,7 +10,7 @@ from curation.core.jsonl import Json
 from curation.core.plugins import discover
 from curation.mining.change import Change
 from curation.mining.edits import is_substantive
-from curation.mining.text import clean_text, template_lines, word_count
+from curation.mining.text import clean_text, clean_title, template_lines, word_count
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.repos.git import Repository
 from curation.repos.roles import Role, Roles
@@ -77,7 +77,7 @@ class Reading:
 
     @cached_property
     def title(self) -> str:
-        return clean_text(self.change.title)
+        return clean_title(self.change.title)
 
     @cached_property
     def body(self) -> str:

@@ -12,7 +12,7 @@ _MAX_FENCE_LINES = 40
 
 _BOT_SECTION = re.compile(
     r"<!--[^>]{0,200}(?:auto-generated comment|_SUMMARY)[^>]{0,200}-->|^#+ Summary by \w+|^ACKs for top commit"
-    r"|^Top commit has no ACKs|^<details>\s*<summary>Dependabot|^-{9}$|^# Conflicts:|^Conflicts:$",
+    r"|^Top commit has no ACKs|^<details>\s*<summary>Dependabot|^-{9}$|^# Conflicts:|^Conflicts:$|^--HG--$",
     re.MULTILINE,
 )
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -44,6 +44,11 @@ def clean_text(text: str, template: Collection[str] = ()) -> str:
             kept.append(line)
     text = "\n".join(reversed(kept)).strip()
     return text if len(text) <= MAX_TEXT_CHARS else text[:MAX_TEXT_CHARS].rsplit("\n", 1)[0].rstrip()
+
+
+def clean_title(title: str) -> str:
+    """Without the approvals that merge bots append."""
+    return re.sub(r" r=\S+(?: a=\S+)?$", "", clean_text(title))
 
 
 def template_lines(template: str) -> set[str]:

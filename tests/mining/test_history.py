@@ -38,6 +38,7 @@ def test_a_squashed_change_becomes_a_strictly_valid_sample(arb, shop, mine):
     [
         (f"Merge pull request #7 from ada/customs\n\n{TITLE}", 7),
         (f"Merge acme/shop#7: {TITLE}", 7),
+        (f"Merge #7\n\n{TITLE} r=bob a=ada", 7),
         (f"Merge branch 'customs' into 'main'\n\n{TITLE}\n\nSee merge request acme/shop!7", 7),
         ("Merge branch 'customs'", None),
     ],

@@ -18,6 +18,7 @@ from curation.mining.text import MAX_TEXT_CHARS, clean_text, template_lines
         ("See\ndiff --git a/x b/x\n@@ -1 +1 @@\n-a\n+b\n\nThen prose", "See\nThen prose"),
         ("Run:\n```py\n- x\n```", "Run:\n```py\n- x\n```"),
         ("Why\n## Summary by CodeRabbit\n- noise", "Why"),
+        ("Why\n--HG--\nextra : convert_revision : svn%3A1", "Why"),
         ("Please read the guide first!\nWhy", "Why"),
     ],
 )
