@@ -10,7 +10,7 @@ from curation.core.jsonl import Json
 from curation.core.plugins import discover
 from curation.mining.change import Change
 from curation.mining.edits import is_substantive
-from curation.mining.text import clean_text, clean_title, template_lines, word_count
+from curation.mining.text import clean_text, clean_title, telling_words, template_lines
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.repos.git import Repository
 from curation.repos.roles import Role, Roles
@@ -18,7 +18,7 @@ from curation.samples.sample import Sample, SnapshotRef
 
 _MAX_FILES = 25
 _MAX_CODE_FILES = 15
-_MIN_WORDS = 4
+_MIN_WORDS = 3
 _TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/.+)?", re.IGNORECASE)
 _BOT = re.compile(
     r"\[bot\]|\bbot\b|dependabot|renovate|greenkeeper|github-actions|pre-commit-ci", re.IGNORECASE
@@ -138,8 +138,8 @@ class Reading:
         return None
 
     def says_too_little(self) -> Drop | None:
-        words = word_count(f"{self.title}\n{self.body}")
-        return self.drop("too_little_text", f"{words} words") if words < _MIN_WORDS else None
+        words = len(telling_words(f"{self.title}\n{self.body}"))
+        return self.drop("too_little_text", f"{words} telling words") if words < _MIN_WORDS else None
 
     def sample(self, task: str, query: Json, gold: Json, evidence: Json, key: object = None) -> Sample:
         change = self.change

@@ -29,6 +29,11 @@ _NOISE_LINE = re.compile(
     r"|\s*+[-*] (?:Apply suggestions? from|Update \S+\.\w+$|fixup!|squash!|\[pre-commit\.ci\])|\s*+[-=_*]{3,}+\s*+$",
     re.IGNORECASE,
 )
+_FILLER = re.compile(
+    r"(?:add|fix|updat|refactor|improv|chang|clean|tweak|tidy|tidi|polish|renam|mov|remov|simplif|clos|test|issue|bug|work)"
+    r"(?:e|es|ed|s|y|ied|ing|ings|up|ups|ements?)?|feat|chore|the|and|for|with|from|this|that|some|stuff|things?|more|few|bit"
+    r"|little|minor|small|better|again|code|clarity|time|now|also|not|was|has|into|hopefully|forever|progress|wip|misc|just"
+)
 _HEADING = re.compile(r"#{1,6} ")
 
 
@@ -59,6 +64,14 @@ def word_count(text: str) -> int:
     """Words that say something: no links or numbers. Scripts without spaces count by pairs of characters."""
     text = re.sub(r"https?://\S+", " ", text)
     return len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}", text))
+
+
+def telling_words(text: str) -> set[str]:
+    """Those that could point to some code. "Fix the issue again" has none."""
+    words = re.findall(
+        r"[\u3040-\u9fff]{1,2}|[^\W\d_]{3,}", re.sub(r"https?://\S+|(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    )
+    return {word for word in words if _FILLER.fullmatch(word) is None}
 
 
 def _essence(line: str) -> str:

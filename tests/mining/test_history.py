@@ -71,6 +71,7 @@ def test_pull_requests_on_a_maintenance_branch_are_found_one_by_one(shop, mine):
         (f"{TITLE}\n\n(cherry picked from commit abc)", BOTH, "backport"),
         ("Fix clippy warnings in the shipping module", BOTH, "housekeeping"),
         ("Fix it", BOTH, "too_little_text"),
+        ("Fixed issue 138 again, and some refactoring for better clarity", BOTH, "too_little_text"),
         (f"{TITLE}, see test_shipping.py", BOTH, "gold_in_query"),
         (TITLE, {"README.md": "More\n"}, "docs_only"),
         (TITLE, {"shop/shipping.py": "# A remark\n"} | CUSTOMS_TEST, "docs_only"),
