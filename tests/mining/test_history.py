@@ -99,6 +99,12 @@ def test_putting_a_rust_test_behind_a_feature_is_a_real_change(shop, mine):
     assert [row["gold"]["related_tests"] for row in mine().kept] == [["tests/roff.rs"]]
 
 
+def test_a_touch_to_an_old_test_beside_a_new_one_is_no_gold(shop, mine):
+    shop.write({"tests/test_customs.py": CUSTOMS_TEST["tests/test_shipping.py"]})
+    shop.append(TITLE, CUSTOMS | {"tests/test_basket.py": "LIMIT = 9\n"})
+    assert mine().reasons == ["incidental_test_change"]
+
+
 def test_bots_sweeping_changes_and_gold_outside_the_corpus(shop, mine):
     shop.commit(TITLE, {f"shop/m{n}.py": "X = 1\n" for n in range(16)} | {"tests/test_café.py": "X = 1\n"})
     shop.append(TITLE, CUSTOMS | {"tests/test_café.py": "Y = 2\n"})

@@ -45,6 +45,12 @@ def _ask(reading: Reading) -> Sample | Drop:
         "small_change": (len(sources) <= 3, 0.1),
         "explained": (word_count(reading.body) >= 12, 0.1),
     }
+    if not signals["tests_gain_lines"][0] and not distinctive(shared):
+        new_tests = any(file.status == "A" for file in reading.files(Role.TEST))
+        if new_tests or len(sources) > 2:
+            return reading.drop(
+                "incidental_test_change", "the tests gain nothing, and share no name with the change"
+            )
     query = {
         "pr_title": reading.title,
         "pr_body": reading.body,
