@@ -60,5 +60,5 @@ $(REAL)/%.candidates.jsonl: | $(VENV)/.installed
 
 real-samples: $(REAL)/click.candidates.jsonl $(REAL)/gin.candidates.jsonl ## Prove click's and gin's traces; resumes
 	for name in click gin; do \
-		$(BIN)/arb reproduce $(REAL)/$$name.candidates.jsonl --out $(REAL)/$$name.jsonl --repeats 2 --hunk-runs 2 || exit; \
+		$(BIN)/arb reproduce $(REAL)/$$name.candidates.jsonl --out $(REAL)/$$name.jsonl --repeats 2 --hunk-runs 2 --timeout 150 || exit; \
 	done

@@ -1,5 +1,7 @@
 import json
 import os
+import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,3 +125,12 @@ def github(monkeypatch, pauses):
     with GitHubStandIn() as stand_in:
         monkeypatch.setenv("GITHUB_API_URL", stand_in.url)
         yield stand_in
+
+
+@pytest.fixture
+def local_pytest(tmp_path):
+    """Have acme/shop tested by the pytest that is running, so that nothing is installed."""
+    (tmp_path / "repos").mkdir(exist_ok=True)
+    command = json.dumps(f"{shlex.quote(sys.executable)} -m pytest")
+    settings = f'[tests]\ninstall = []\ncommand = {command}\nenv.PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1"\n'
+    (tmp_path / "repos/acme__shop.toml").write_text(settings)

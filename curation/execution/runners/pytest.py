@@ -42,7 +42,7 @@ class Pytest(Runner):
         ]
 
     def custom_setup(self, commands: Sequence[str]) -> Setup:
-        return Setup([self._venv(), *commands])
+        return Setup([self._venv(), *commands] if commands else [])
 
     def environment(self, places: Places) -> dict[str, str]:
         roots = [f"{places.tree}/{folder}" for folder in ("src", "lib") if self._is_import_root(folder)]

@@ -1,0 +1,133 @@
+"""Each tool for real, in the sandbox: a fix of three files, of which two are needed together."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.full
+
+POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>shop</artifactId><version>1</version>
+<properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+<scope>test</scope></dependency></dependencies></project>"""
+GRADLE = "apply plugin: 'java'\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n"
+JAVA = (
+    (
+        "src/main/java/shop/{Name}.java",
+        "package shop;\npublic class {Name} {{ public static int {name}() {{ return {n}; }} }}\n",
+    ),
+    (
+        "src/test/java/shop/SumTest.java",
+        "package shop;\npublic class SumTest {{\n@org.junit.Test public void steady() {{}}\n"
+        "@org.junit.Test public void adds() {{ org.junit.Assert.assertEquals({n}, Left.left() + Right.right()); }}\n}}\n",
+    ),
+)
+PROJECTS = {
+    "pytest": (
+        # The package that is declared shares its name with ours, and must lose to the tree.
+        {"pyproject.toml": '[project]\nname = "shop"\ndependencies = ["six"]\n', "src/six/__init__.py": ""},
+        ("src/six/{name}.py", "def {name}():\n    return {n}\n"),
+        (
+            "tests/test_sum.py",
+            "from six import left, right\ndef test_steady(): pass\ndef test_adds():\n    assert left.left() + right.right() == {n}\n",
+        ),
+    ),
+    "go": (
+        {"go.mod": "module example.org/shop\n\ngo 1.18\n"},
+        ("{name}.go", "package shop\n\nfunc {Name}() int {{ return {n} }}\n"),
+        (
+            "sum_test.go",
+            'package shop\n\nimport "testing"\n\nfunc TestSteady(t *testing.T) {{}}\n'
+            'func TestAdds(t *testing.T) {{\n\tif Left()+Right() != {n} {{\n\t\tt.Errorf("want {n}")\n\t}}\n}}\n',
+        ),
+    ),
+    "cargo": (
+        {
+            "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nitoa = "1"\n',
+            "src/lib.rs": "pub mod left;\npub mod right;\npub mod spare;\n",
+        },
+        ("src/{name}.rs", "pub fn {name}() -> i32 {{ {n} }}\n"),
+        (
+            "tests/sum.rs",
+            "#[test]\nfn steady() {{}}\n#[test]\nfn adds() {{ assert_eq!(shop::left::left() + shop::right::right(), {n}); }}\n",
+        ),
+    ),
+    "vitest": (
+        {
+            "package.json": json.dumps(
+                {"type": "module", "devDependencies": {"vitest": "3.2.4", "vite": "6.3.5"}}
+            )
+        },
+        ("src/{name}.js", "export const {name} = () => {n}\n"),
+        (
+            "test/sum.test.js",
+            "import {{ describe, test, expect }} from 'vitest'\nimport {{ left }} from '../src/left'\n"
+            "import {{ right }} from '../src/right'\ntest('steady', () => {{}})\n"
+            "describe('sum (a+b)', () => test('adds', () => expect(left() + right()).toBe({n})))\n",
+        ),
+    ),
+    "jest": (
+        {"package.json": json.dumps({"devDependencies": {"jest": "29.7.0"}})},
+        ("src/{name}.js", "module.exports = () => {n}\n"),
+        (
+            "test/sum.test.js",
+            "test('steady', () => {{}})\ntest('adds', () => expect(require('../src/left')() + require('../src/right')()).toBe({n}))\n",
+        ),
+    ),
+    "maven": ({"pom.xml": POM}, *JAVA),
+    "gradle": ({"build.gradle": GRADLE}, *JAVA),
+}
+
+
+def files_of(tool, n):
+    others, (path, source), (test_path, test) = PROJECTS[tool]
+    names = [{"name": name, "Name": name.title(), "n": n} for name in ("left", "right", "spare")]
+    return (
+        others
+        | {path.format(**its): source.format(**its) for its in names}
+        | {test_path: test.format(n=2 * n)}
+    )
+
+
+@pytest.mark.parametrize("tool", PROJECTS)
+def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
+    repo.commit("Start", files_of(tool, 1))
+    repo.commit("Count higher", files_of(tool, 21))
+    done = reproduce("--repeats", 1)
+    assert [(row["reason"], row["detail"]) for row in done.dropped] == []
+    gold, evidence = done.kept[0]["gold"], done.kept[0]["metadata"]["evidence"]
+    assert [path.lower().split("/")[-1].split(".")[0] for path in gold["root_cause_files"]] == [
+        "left",
+        "right",
+    ]
+    assert evidence["runner"] == tool
+    assert [test.lower()[-4:] for test in evidence["fail_to_pass"] + evidence["pass_to_pass"]] == [
+        "adds",
+        "eady",
+    ]
+    assert "42" in done.kept[0]["query"]["failure_excerpt"]
+
+
+def test_a_compile_error_caused_by_the_new_test_is_a_failure_of_its_own_kind(repo, reproduce):
+    files = files_of("go", 1)
+    repo.commit("Start", files)
+    repo.append(
+        "Add",
+        {
+            "spare.go": "func Extra() int { return 1 }\n",
+            "sum_test.go": "func TestX(t *testing.T) { Extra() }\n",
+        },
+    )
+    [row] = reproduce().kept
+    assert (row["gold"]["root_cause_files"], row["metadata"]["evidence"]["failure_kind"]) == (
+        ["spare.go"],
+        "compile_error",
+    )
+
+
+def test_a_broken_install_is_told_from_a_failure(repo, reproduce):
+    broken = {"Cargo.toml": PROJECTS["cargo"][0]["Cargo.toml"].replace('"1"', '{ path = "gone" }')}
+    repo.commit("Start", files_of("cargo", 1) | broken)
+    repo.commit("Count higher", files_of("cargo", 2) | broken)
+    [row] = reproduce().dropped
+    assert (row["reason"], "`cargo fetch" in row["detail"]) == ("broken_environment", True)
