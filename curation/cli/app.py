@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from curation import __version__
-from curation.cli import corpora, evaluating, mining, proving, releasing, versions
+from curation.cli import auditing, corpora, evaluating, mining, proving, releasing, versions
 from curation.cli.output import harmless
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
@@ -33,6 +33,14 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     ],
     "Release": [releasing.release, releasing.verify, releasing.download_benchmark],
 }
+_AUDIT_COMMANDS: list[Callable[..., None]] = [
+    auditing.serve,
+    auditing.push,
+    auditing.pull,
+    auditing.export,
+    auditing.import_,
+    auditing.status,
+]
 
 
 class _ByPanel(TyperGroup):
@@ -53,9 +61,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(audit, name="audit", rich_help_panel="Audit")
+for group, panels in ((app, _PANELS), (audit, {"Commands": _AUDIT_COMMANDS})):
+    for panel, commands in panels.items():
+        for command in commands:
+            group.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+
+
+@audit.callback()
+def audit_() -> None:
+    """Audit candidates in Label Studio or in a spreadsheet.
+
+    Example: arb audit serve
+    """
 
 
 def _print_version(wanted: bool) -> None:

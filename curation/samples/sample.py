@@ -196,6 +196,11 @@ class Sample:
             entry["path"]: entry for entry in self.gold.get(self.gold_key) or () if isinstance(entry, dict)
         }
         copy = self.updated(gold={self.gold_key: [entries.get(path, path) for path in paths]})
+        # Left in place, another key would be scored instead of an emptied one.
+        if not paths:
+            copy = copy.updated(
+                gold={key: [] for key in copy.gold.keys() & {*self.task.gold_keys, *_FALLBACK_GOLD_KEYS}}
+            )
         for holder in (copy.row, copy.row["gold"]):
             for key in holder.keys() & {"negative_distractors", "hard_negative_files", "supporting_files"}:
                 holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
