@@ -17,7 +17,7 @@ class Seen:
 
     def __init__(self, samples: Iterable[Sample] = ()):
         self._by_id: dict[str, Sample] = {}
-        self._by_gold: defaultdict[tuple[str, str, str], list[tuple[Sample, _Shingles]]] = defaultdict(list)
+        self._by_gold: defaultdict[tuple[str, str], list[tuple[Sample, _Shingles]]] = defaultdict(list)
         for sample in samples:
             self.add(sample)
 
@@ -40,8 +40,9 @@ class Seen:
         return next(self.repeats(sample), None)
 
 
-def _keys(sample: Sample) -> list[tuple[str, str, str]]:
-    return [(sample.task.name, sample.repo.lower(), path) for path in sample.gold_files or [""]]
+def _keys(sample: Sample) -> list[tuple[str, str]]:
+    """Not by repository, since a fork or a renamed one holds the same changes."""
+    return [(sample.task.name, path) for path in sample.gold_files or [""]]
 
 
 def _same_change(first: Sample, second: Sample) -> bool:

@@ -50,8 +50,13 @@ class Funnel:
         self.kept = [outcome for outcome in results if isinstance(outcome, Sample)]
         self.dropped += [outcome for outcome in results if isinstance(outcome, Drop)]
 
-    def apply_rules(self, corpus: Corpus | None = None) -> None:
-        """Drop what `validate --strict` would refuse."""
+    def apply_rules(self, corpus: Corpus | None = None, *, finished: bool = False) -> None:
+        """Drop what `validate --strict` would refuse. Unless they must be `finished`, shortlisted ones may lack a query."""
+        if finished:
+            self.refill(
+                Drop("not_reproduced", "run `arb reproduce`", s) if s.awaits_reproduction else s
+                for s in self.kept
+            )
         self.refill(rule_broken(sample) or sample for sample in self.kept)
         if corpus:
             held = gold_in_corpus(self.kept, corpus)

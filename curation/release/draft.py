@@ -13,6 +13,7 @@ from curation.core.workspace import DRAFT, Version
 from curation.mining.history import scan_history
 from curation.mining.pipeline import Selection, mine, miner_for
 from curation.mining.sources import site_of
+from curation.release.admission import provenance
 from curation.release.freeze import write_version
 from curation.repos.naming import NamedRepository
 
@@ -45,5 +46,5 @@ def freeze_draft(
             for repo, place in origin.finder.sources.items()
         )
         write_file(recipe, f"{_GENERATED}schema_version = 1\n\n[sources]\n{''.join(sources)}")
-    write_version(version, samples, {"unaudited": len(samples), "labels": {"none": len(samples)}})
+    write_version(version, samples, provenance(samples, {sample.id for sample in samples}))
     return version

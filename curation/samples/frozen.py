@@ -27,6 +27,10 @@ class Frozen:
         return self.manifest.get("starter") is True
 
     @property
+    def splits(self) -> dict[str, list[str]]:
+        return dict(self.manifest.get("splits", {})) if is_ours(self.manifest) else {}
+
+    @property
     def cautions(self) -> list[str]:
         """What every report of this version must say."""
         cautions = []
@@ -36,6 +40,10 @@ class Frozen:
             cautions.append(
                 f"Unaudited: no auditor has checked {unaudited} of these {len(self.samples)} samples."
             )
+        if labelled := self.manifest.get("labels", {}).get("model") if is_ours(self.manifest) else 0:
+            cautions.append(f"The audit of {labelled} samples is model-labelled.")
+        if written := self.manifest.get("model_written"):
+            cautions.append(f"The queries of {written} samples are model-written.")
         return cautions
 
     @property

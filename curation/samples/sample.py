@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from curation.core import jsonl
 from curation.core.errors import DataError
 from curation.core.jsonl import Json, Record
+from curation.repos.roles import language_of
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2
@@ -46,11 +47,13 @@ class Query:
 
     task: Task
     fields: Json
+    # Set for the queries of plain text collections, which have no published spelling.
+    verbatim: bool = False
 
     @cached_property
     def text(self) -> str:
         """The published query text: JSON, keys and escapes included."""
-        return jsonl.dumps(self.fields)
+        return self.prose if self.verbatim else jsonl.dumps(self.fields)
 
     @property
     def plain(self) -> str:
@@ -151,6 +154,12 @@ class Sample:
     @cached_property
     def gold_files(self) -> list[str]:
         return [] if self.no_gold else self.paths(self.gold_key)
+
+    @property
+    def language(self) -> str:
+        """That of most of its gold."""
+        languages = sorted(filter(None, map(language_of, self.gold_files)))
+        return max(languages, key=languages.count, default="other")
 
     @property
     def hard_negatives(self) -> list[str]:

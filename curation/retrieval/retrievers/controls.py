@@ -1,0 +1,74 @@
+"""Shortcuts. A benchmark on which these do well measures something other than retrieval."""
+
+from collections import Counter
+from dataclasses import dataclass
+from hashlib import sha256
+
+from curation.logs.frames import find_frames
+from curation.repos.roles import role_of
+from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.words import twin_stem
+
+
+def in_role(request: Request) -> list[str]:
+    """The candidates that are of the kind that the task asks for."""
+    return [path for path in request.candidates if role_of(path) in request.query.task.gold_roles]
+
+
+@dataclass(frozen=True)
+class Random(Retriever):
+    mode = "control"
+
+    seed: int = 0
+
+    def rank(self, request: Request) -> Ranking:
+        salt = f"{self.seed} {request.snapshot.ref} "
+        return Ranking(sorted(in_role(request), key=lambda path: sha256((salt + path).encode()).digest()))
+
+
+@dataclass(frozen=True)
+class Churn(Retriever):
+    """Files by how often they changed before the base commit."""
+
+    mode = "control"
+
+    commits: int = 300
+
+    @property
+    def history_depth(self) -> int:
+        return self.commits
+
+    def rank(self, request: Request) -> Ranking:
+        changes = Counter(path for paths in request.history for path in paths)
+        return Ranking(sorted(in_role(request), key=lambda path: -changes[path]))
+
+
+@dataclass(frozen=True)
+class Size(Retriever):
+    """Files by their number of lines, which every form of a corpus knows."""
+
+    mode = "control"
+
+    def rank(self, request: Request) -> Ranking:
+        return Ranking(
+            sorted(in_role(request), key=lambda path: -request.snapshot.files[path].chunks[-1].end_line)
+        )
+
+
+@dataclass(frozen=True)
+class Twin(Retriever):
+    """Only files named like one that the query gives: `foo.go` for `foo_test.go`, and the reverse."""
+
+    mode = "control"
+
+    def rank(self, request: Request) -> Ranking:
+        named = mentioned_files(request)
+        stems = set(map(twin_stem, named)) - {""}
+        return Ranking([path for path in in_role(request) if twin_stem(path) in stems and path not in named])
+
+
+def mentioned_files(request: Request) -> list[str]:
+    return [*request.query.given_files, *(frame.path for frame in find_frames(request.query.prose))]
+
+
+RETRIEVERS = {"random": Random, "churn": Churn, "size": Size, "twin": Twin}
