@@ -8,7 +8,18 @@ from pathlib import Path
 from curation.core.errors import DataError
 from curation.core.jsonl import Json
 from curation.release import markdown
-from curation.scoring.run import OVERALL, SUMMARY_SUFFIX, label_of, profile_of, read_summary
+from curation.scoring.run import (
+    OVERALL,
+    SUMMARY_SUFFIX,
+    Run,
+    by_task,
+    details_path,
+    label_of,
+    profile_of,
+    read_run,
+    read_summary,
+)
+from curation.scoring.statistics import spread
 
 LEADERBOARD_MARKDOWN = "model_leaderboard.md"
 LEADERBOARD_JSON = "model_leaderboard.json"
@@ -32,10 +43,16 @@ class Leaderboard:
     cautions: Sequence[str] = ()
 
     @classmethod
-    def of(cls, summaries: Mapping[str, Json], cautions: Sequence[str] = ()) -> "Leaderboard":
+    def of(
+        cls, summaries: Mapping[str, Json], runs: Mapping[str, Run], cautions: Sequence[str] = ()
+    ) -> "Leaderboard":
+        """Both by the summary's file name. Intervals need a run's details; a summary alone has none."""
+        details = {source: by_task(run.details) for source, run in runs.items()}
         rows = [
             {
                 **metrics,
+                **spread(details.get(source, {}).get(task, []), "MRR"),
+                "mrr_cutoff": summary.get("mrr_cutoff"),
                 "model": summary.get("model") or label_of(summary),
                 "model_label": label_of(summary),
                 "mode": summary.get("mode"),
@@ -57,7 +74,12 @@ class Leaderboard:
             for summary in summaries.values()
             if any(summary.get("skipped", {}).values())
         ]
-        return cls(rows, [*cautions, *skipping])
+        cut = [
+            f"{label_of(summary)} ranks at most {summary['mrr_cutoff']} files, so its MRR is a lower bound."
+            for summary in summaries.values()
+            if summary.get("mrr_cutoff")
+        ]
+        return cls(rows, [*cautions, *skipping, *cut])
 
     def tables(self) -> Iterator[tuple[str, list[Json]]]:
         """Titles and rows. Scores from different corpus profiles never share a table."""
@@ -88,4 +110,5 @@ def read_leaderboard(eval_dir: Path) -> Leaderboard:
         raise DataError(
             f"found no *{SUMMARY_SUFFIX} files", path=eval_dir, fix="Run an evaluation, or set --eval-dir."
         )
-    return Leaderboard.of({path.name: read_summary(path) for path in paths})
+    runs = {path.name: read_run(path) for path in paths if details_path(path).exists()}
+    return Leaderboard.of({path.name: read_summary(path) for path in paths}, runs)

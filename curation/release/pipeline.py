@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from curation.checks.validate import require_valid
-from curation.core.errors import DataError, UsageError
+from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import clear_scratch, locked, sha256_file, write_file
-from curation.core.jsonl import digest, lines, pretty, read_json
+from curation.core.jsonl import digest, read_json
 from curation.core.progress import notice
 from curation.core.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe, load_recipe
 from curation.core.resources import code_digest
@@ -19,16 +19,18 @@ from curation.corpus.from_git import GitCorpus
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus
 from curation.corpus.profile import profile_named
 from curation.release.archive import checksum_path
+from curation.release.assessment import assess, named_files, recipe_systems
 from curation.release.bundle import write_bundle
-from curation.release.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
+from curation.release.leaderboard import LEADERBOARD_JSON, Leaderboard
+from curation.release.licences import survey
+from curation.release.reports import result_files
 from curation.release.stamps import Stamps
 from curation.release.verify import verify
 from curation.repos.finder import RepoFinder
-from curation.retrieval.registry import parse_retriever
 from curation.samples.frozen import Frozen, lineage, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
-from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
-from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX, Run
+from curation.scoring.evaluate import set_aside_unscorable
+from curation.scoring.health import lacking_history
 
 # Where results go when the workspace already holds someone else's.
 REBUILT = "rebuilt"
@@ -43,53 +45,54 @@ class Release:
 
 
 def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
-    frozen, recipe = load_frozen(version), load_recipe(version)
+    frozen, recipe, finder = load_frozen(version), load_recipe(version), finder.for_version(version)
     require_valid(frozen.samples)
-    name, systems, refs = bundle_name(frozen, recipe), _systems(recipe), snapshot_refs(frozen.samples)
-    finder = finder.with_sources(recipe.sources)
+    name, refs = bundle_name(frozen, recipe), snapshot_refs(frozen.samples)
     with locked(version.releases):
-        target = output_place(version)
+        target, corpus = output_place(version), _corpus(version, recipe, finder)
         if target != version:
             notice(
-                f"{version.name} has a bundle or results that were not built here, so ours go to {target.root}"
+                f"{version.name} has a bundle or results that were not built here; ours go to {target.root}"
             )
-        corpus = _corpus(version, recipe, finder)
-        scorable, _ = set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)
-        fingerprints = [corpus.fingerprint(ref) for ref in snapshot_refs(scorable)]
-        files = {f"benchmark/{version.name}/{path.name}": path.read_bytes() for path in frozen.files}
-        inputs = digest(
-            [list(map(sha256_file, frozen.files)), recipe.settings, fingerprints, code_digest("")]
+        present = snapshot_refs(set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)[0])
+        snapshots = digest(list(map(corpus.fingerprint, present)))
+        inputs, stamps, bundle = (
+            _inputs(frozen, recipe, finder, snapshots),
+            Stamps(target),
+            target.bundle(name),
         )
-        stamps, bundle = Stamps(target), target.bundle(name)
-        was_up_to_date = stamps.is_fresh("release", inputs) and all(
-            s.retriever.portable for s in systems.values()
-        )
+        was_up_to_date = inputs is not None and stamps.is_fresh("release", inputs)
         if not was_up_to_date:
             stamps.claim("release")
             clear_scratch(target.releases)
-            corpus.prepare(snapshot_refs(scorable), workers)
+            corpus.prepare(present, workers)
+            assessed = assess(frozen.samples, recipe, corpus, finder, workers, allow_skips=allow_skips)
+            assessed.require_gates(recipe)
             if not _has_foreign_corpus(version):
-                _keep_corpus(target, stamps, corpus, refs, recipe, digest(fingerprints))
-            scored = evaluate(
-                list(systems.values()),
-                frozen.samples,
-                corpus,
-                workers=workers,
-                finder=finder,
-                allow_skips=allow_skips,
-            )
-            results = _results(frozen, dict(zip(systems, scored, strict=True)))
+                _keep_corpus(target, stamps, corpus, refs, recipe, snapshots)
+            results = result_files(frozen, recipe, name, assessed, survey(corpus.snapshots(present)))
             for member, content in results.items():
                 write_file(target.root / member, content)
-            write_bundle(target, name, files | results, corpus, refs, workers.size)
+            samples = {f"benchmark/{version.name}/{path.name}": path.read_bytes() for path in frozen.files}
+            write_bundle(target, name, samples | results, corpus, refs, workers.size)
             verify(bundle)
             outputs = [bundle, checksum_path(bundle), *(target.root / member for member in results)]
             for stale in set(stamps.outputs("release")) - set(outputs):
                 stale.unlink(missing_ok=True)
-            stamps.record("release", inputs, outputs)
+            stamps.record("release", inputs or "", outputs)
         board = read_json(target.reports / LEADERBOARD_JSON)
         sha256 = checksum_path(bundle).read_text().split()[0]
     return Release(bundle, sha256, Leaderboard(board["rows"], board["cautions"]), was_up_to_date)
+
+
+def _inputs(frozen: Frozen, recipe: Recipe, finder: RepoFinder, snapshots: str) -> str | None:
+    """A digest of all that decides the bundle. None where a plug-in or a model may answer differently each time."""
+    if not all(system.retriever.portable for system in recipe_systems(recipe).values()):
+        return None
+    files = [sha256_file(path) for path in (*frozen.files, *named_files(recipe))]
+    return digest(
+        [files, recipe.settings, snapshots, lacking_history(frozen.samples, finder), code_digest("")]
+    )
 
 
 def bundle_name(frozen: Frozen, recipe: Recipe) -> str:
@@ -114,22 +117,6 @@ def output_place(version: Version) -> Version:
         if occupied and not Stamps(version).claims("release")
         else version
     )
-
-
-def _systems(recipe: Recipe) -> dict[str, System]:
-    """By the stem of their result files."""
-    systems = {}
-    for baseline in recipe.baselines:
-        try:
-            system = System(parse_retriever(baseline.retriever), baseline.candidate_filter, baseline.name)
-        except UsageError as error:
-            raise DataError(f"baselines: {error.cause}", path=recipe.path, fix=error.fix) from error
-        if system.file_stem in systems:
-            raise DataError(
-                f"two baselines are called {system.label}", path=recipe.path, fix="Give one a `name`."
-            )
-        systems[system.file_stem] = system
-    return systems
 
 
 def _has_foreign_corpus(version: Version) -> bool:
@@ -161,19 +148,3 @@ def _keep_corpus(
             packed_as=profile_named(recipe.profile) if corpus.has_whole_files else None,
         )
         stamps.record("corpus", inputs, filter(Path.is_file, target.corpus.rglob("*")))
-
-
-def _results(frozen: Frozen, runs: dict[str, Run]) -> dict[str, bytes]:
-    """The members under `eval/` and `reports/`."""
-    summaries = {stem + SUMMARY_SUFFIX: run.summary() for stem, run in runs.items()}
-    board = Leaderboard.of(summaries, frozen.cautions)
-    folders = {
-        "eval": {name: pretty(summary) for name, summary in summaries.items()}
-        | {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in runs.items()},
-        "reports": {LEADERBOARD_MARKDOWN: board.to_markdown(), LEADERBOARD_JSON: pretty(board.to_json())},
-    }
-    return {
-        f"{folder}/{frozen.version.name}/{name}": text.encode()
-        for folder, files in folders.items()
-        for name, text in files.items()
-    }

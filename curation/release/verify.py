@@ -58,11 +58,12 @@ class _Members:
         )
 
 
-def verify(bundle: Path) -> Verified:
+def verify(bundle: Path, keep_in: Path | None = None) -> Verified:
+    """With `keep_in`, the members that were checked, but for the chunk files, stay in that folder."""
     if not bundle.is_file():
         raise DataError("there is no such bundle", path=bundle)
     with TemporaryDirectory() as scratch, bundle.open("rb") as stream, progress("Verifying the bundle"):
-        root, members = Path(scratch), _Members()
+        root, members = keep_in or Path(scratch), _Members()
         sha256 = check_digest(stream, bundle)
         for name, blocks in read_archive(stream, bundle):
             members.take(root, name, blocks)
@@ -75,7 +76,7 @@ def verify(bundle: Path) -> Verified:
             snapshots = _check_corpus(version, members.chunk_counts)
             summaries = sorted(version.eval.rglob(f"*{SUMMARY_SUFFIX}"))
             for summary in summaries:
-                _check_run(summary, frozen)
+                check_run(summary, frozen)
         except DataError as error:
             raise DataError(str(error).splitlines()[0].replace(f"{root}/", ""), path=bundle) from error
     return Verified(
@@ -109,7 +110,7 @@ def _check_corpus(version: Version, chunk_counts: dict[str, int]) -> int:
     return len(rows)
 
 
-def _check_run(path: Path, frozen: Frozen) -> None:
+def check_run(path: Path, frozen: Frozen) -> None:
     summary, details = read_summary(path), read_details(details_path(path))
     gold = {sample.id: sample.gold_files for sample in frozen.samples}
     if unknown := [row["sample_id"] for row in details if row["sample_id"] not in gold]:

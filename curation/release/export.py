@@ -1,0 +1,119 @@
+"""A version in other tools' formats, with each query's candidates kept to its own snapshot."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from curation.core.errors import UsageError
+from curation.core.files import atomic_folder, write_file
+from curation.core.jsonl import dumps, write_json, write_jsonl
+from curation.corpus.corpus import Corpus
+from curation.release.hub.tables import GOLD_GRADE, judgements
+from curation.repos.finder import folder_name
+from curation.repos.roles import language_of
+from curation.samples.sample import Sample, snapshot_refs
+from curation.scoring.collections import COREB_TABLES
+from curation.scoring.run import Run
+from curation.scoring.trec import document_id
+
+_MARKER = "export.json"
+_FORMAT_VERSION = 1
+
+
+def export(form: str, samples: Sequence[Sample], corpus: Corpus, out: Path, runs: Sequence[Run] = ()) -> None:
+    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
+        raise UsageError("this is neither empty nor an earlier export", path=out, fix="Name a new folder.")
+    with atomic_folder(out) as folder:
+        FORMATS[form](samples, corpus, folder)
+        for number, run in enumerate(runs):
+            _write_lines(folder / f"run{f'.{number + 1}' * bool(number)}.trec", _trec_run(samples, run))
+        write_json(
+            folder / _MARKER, {"schema_version": _FORMAT_VERSION, "format": form, "profile": corpus.profile}
+        )
+
+
+def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+    """BEIR has one corpus for all queries, so each snapshot is a dataset of its own."""
+    for snapshot in corpus.snapshots(snapshot_refs(samples)):
+        folder = out / f"{folder_name(snapshot.ref.repo)}@{snapshot.ref.commit}"
+        its = [sample for sample in samples if sample.ref == snapshot.ref]
+        documents = (
+            {"_id": document_id(snapshot.ref, p), "title": p, "text": d.text}
+            for p, d in snapshot.files.items()
+        )
+        write_jsonl(folder / "corpus.jsonl", documents)
+        write_jsonl(
+            folder / "queries.jsonl", ({"_id": sample.id, "text": sample.query.plain} for sample in its)
+        )
+        qrels = (
+            f"{sample.id}\t{document}\t{grade}\n" for sample in its for document, grade in _binary(sample)
+        )
+        write_file(folder / "qrels/test.tsv", "query-id\tcorpus-id\tscore\n" + "".join(qrels))
+
+
+def _trec(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+    _write_lines(out / "topics.tsv", (f"{s.id}\t{' '.join(s.query.plain.split())}" for s in samples))
+    _write_lines(out / "candidates.tsv", (f"{sample.id}\t{sample.ref}:" for sample in samples))
+    _write_lines(
+        out / "qrels.txt", (f"{s.id} 0 {document} {grade}" for s in samples for document, grade in _binary(s))
+    )
+    documents = (dumps({"id": id_, "contents": text}) for id_, _, _, text in _documents(samples, corpus))
+    _write_lines(out / "documents.jsonl", documents)
+
+
+def _coreb(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+    for table in COREB_TABLES:
+        write_file(out / f"{table}.jsonl", "")
+    documents = (
+        {
+            "code_id": id_,
+            "code": text,
+            "language": (language_of(path) or "other").lower(),
+            "meta": {"snapshot": ref, "path": path},
+        }
+        for id_, ref, path, text in _documents(samples, corpus)
+    )
+    _write_lines(out / "code_corpus.jsonl", map(dumps, documents))
+    queries = (
+        {"query_id": s.id, "query": s.query.plain, "subtask": s.task.name, "meta": {"snapshot": str(s.ref)}}
+        for s in samples
+    )
+    write_jsonl(out / "text2code_queries.jsonl", queries)
+    qrels = (
+        {"query_id": s.id, "doc_id": document_id(s.ref, p), "relevance": g}
+        for s in samples
+        for p, g in judgements(s).items()
+    )
+    write_jsonl(out / "text2code_qrels.jsonl", qrels)
+
+
+def _binary(sample: Sample) -> list[tuple[str, int]]:
+    """These formats' tools count any positive grade as relevant, so a hard negative is judged 0."""
+    return [
+        (document_id(sample.ref, path), grade * (grade == GOLD_GRADE))
+        for path, grade in judgements(sample).items()
+    ]
+
+
+def _documents(samples: Sequence[Sample], corpus: Corpus) -> Iterator[tuple[str, str, str, str]]:
+    for snapshot in corpus.snapshots(snapshot_refs(samples)):
+        for path, document in snapshot.files.items():
+            yield document_id(snapshot.ref, path), str(snapshot.ref), path, document.text
+
+
+def _trec_run(samples: Sequence[Sample], run: Run) -> Iterator[str]:
+    for sample, row in zip(samples, run.details, strict=True):
+        for rank, path in enumerate(row["top_files"], 1):
+            yield f"{sample.id} Q0 {document_id(sample.ref, path)} {rank} {-rank} {quote(run.label)}"
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+
+
+FORMATS: dict[str, Callable[[Sequence[Sample], Corpus, Path], None]] = {
+    "beir": _beir,
+    "trec": _trec,
+    "coreb": _coreb,
+}

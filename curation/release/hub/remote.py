@@ -1,0 +1,170 @@
+"""A dataset repository on the Hub, or a folder that stands for one."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol, TypeVar
+
+import httpx2
+from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, errors, get_token
+
+from curation.core.errors import ServiceError, UsageError
+from curation.core.files import atomic_writer, sha256_file
+from curation.core.http import TransientError, retry_after, retrying
+
+Result = TypeVar("Result")
+
+_DATASET = "dataset"
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class State:
+    """A repository at one commit: each file's SHA-256 or git blob id."""
+
+    commit: str
+    files: Mapping[str, str] = field(default_factory=dict)
+    is_private: bool = True
+
+    def holds(self, name: str, path: Path) -> bool:
+        if len(known := self.files.get(name, "")) == len(hashlib.sha1().hexdigest()):
+            return known == hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes()).hexdigest()
+        return known == sha256_file(path)
+
+
+class Remote(Protocol):
+    def state(self, revision: str | None = None) -> State: ...
+
+    def read(self, state: State, name: str) -> bytes: ...
+
+    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str: ...
+
+    def tagged(self, tag: str) -> State | None: ...
+
+    def tag(self, tag: str, commit: str) -> None: ...
+
+
+def patiently(attempt: Callable[[], Result], repo_id: str) -> Result:
+    """Run it again after a passing fault. It must look at the Hub afresh, since a commit that failed may have landed."""
+
+    def translated() -> Result:
+        with _translating(repo_id):
+            return attempt()
+
+    return retrying(translated, "The Hub", _ATTEMPTS)
+
+
+@contextmanager
+def _translating(repo_id: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.HFValidationError as error:
+        raise UsageError(f"{repo_id!r} is not a dataset id of the form owner/name") from error
+    except (
+        httpx2.HTTPError,
+        errors.LocalEntryNotFoundError,
+        errors.OfflineModeIsEnabled,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        # The client wraps what goes wrong in an upload or a download.
+        cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+        response = getattr(cause, "response", None)
+        if response is None and not isinstance(cause, httpx2.HTTPError | OSError):
+            raise ServiceError(f"the Hub's client failed: {str(error).splitlines()[0]}") from error
+        if response is None:
+            raise TransientError(f"no connection: {type(cause).__name__}") from error
+        raise _refusal(response, repo_id) from error
+
+
+def _refusal(response: httpx2.Response, repo_id: str) -> Exception:
+    status = response.status_code
+    if status == httpx2.codes.PRECONDITION_FAILED:
+        return TransientError("someone else committed first", wait=0)
+    if status == httpx2.codes.TOO_MANY_REQUESTS or status >= httpx2.codes.INTERNAL_SERVER_ERROR:
+        reset = response.headers.get("ratelimit", "").rpartition("t=")[2]
+        return TransientError(f"HTTP {status}", retry_after(response.headers.get("retry-after") or reset))
+    said = (
+        response.headers.get("x-error-message")
+        or response.headers.get("x-error-code")
+        or response.reason_phrase
+    )
+    fix = "Check the id and the revision, and that HF_TOKEN may use this dataset; publishing needs write access."
+    return ServiceError(f"the Hub answered {status} for {repo_id}: {said}", fix=fix)
+
+
+class Hub:
+    def __init__(self, repo_id: str, token: str | None = None):
+        self.repo_id = repo_id
+        self._api = HfApi(token=token)
+
+    def create(self, *, private: bool) -> None:
+        if not get_token():
+            raise UsageError(
+                "publishing needs a token", fix="Set HF_TOKEN, or run `hf auth login`; --stage needs none."
+            )
+        self._api.create_repo(self.repo_id, repo_type=_DATASET, private=private, exist_ok=True)
+
+    def state(self, revision: str | None = None) -> State:
+        info = self._api.dataset_info(self.repo_id, revision=revision or "main")
+        tree = self._api.list_repo_tree(self.repo_id, repo_type=_DATASET, revision=info.sha, recursive=True)
+        files = {
+            its.path: its.lfs.sha256 if its.lfs else its.blob_id for its in tree if isinstance(its, RepoFile)
+        }
+        return State(info.sha or "", files, bool(info.private))
+
+    def read(self, state: State, name: str) -> bytes:
+        with TemporaryDirectory() as scratch:
+            return self.fetch(state, name, Path(scratch)).read_bytes()
+
+    def fetch(self, state: State, name: str, folder: Path) -> Path:
+        return Path(
+            self._api.hf_hub_download(
+                self.repo_id, name, repo_type=_DATASET, revision=state.commit, local_dir=folder
+            )
+        )
+
+    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+        operations = [CommitOperationAdd(name, str(path)) for name, path in files.items()]
+        return self._api.create_commit(
+            self.repo_id, operations, commit_message=message, repo_type=_DATASET, parent_commit=parent.commit
+        ).oid
+
+    def tagged(self, tag: str) -> State | None:
+        try:
+            return self.state(tag)
+        except errors.RevisionNotFoundError:
+            return None
+
+    def tag(self, tag: str, commit: str) -> None:
+        self._api.create_tag(self.repo_id, tag=tag, revision=commit, repo_type=_DATASET, exist_ok=True)
+
+
+class Stage:
+    """A folder has no commits and no tags."""
+
+    def __init__(self, folder: Path):
+        self._folder = folder
+
+    def state(self, revision: str | None = None) -> State:
+        found = (path for path in self._folder.rglob("[!.]*") if path.is_file())
+        return State("", {path.relative_to(self._folder).as_posix(): sha256_file(path) for path in found})
+
+    def read(self, state: State, name: str) -> bytes:
+        return (self._folder / name).read_bytes()
+
+    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+        for name, path in files.items():
+            with atomic_writer(self._folder / name) as stream, path.open("rb") as source:
+                shutil.copyfileobj(source, stream)
+        return ""
+
+    def tagged(self, tag: str) -> State | None:
+        return None
+
+    def tag(self, tag: str, commit: str) -> None:
+        return None
