@@ -28,13 +28,14 @@ def open_corpus(folder: Path) -> Corpus:
     return PackedCorpus(folder) if (folder / SNAPSHOTS_TABLE).exists() else ChunkFileCorpus(folder)
 
 
-def corpus_for(version: Version | None, finder: RepoFinder, *, offline: bool = False) -> "FirstOf":
+def corpus_for(
+    version: Version | None, finder: RepoFinder, *, offline: bool = False, ancestor: Version | None = None
+) -> "FirstOf":
     """The corpus folders of a version and its ancestors, as far as they exist, and then git."""
     recipe = load_recipe(version) if version else Recipe(Path())
     profile = profile_named(recipe.profile, source=recipe.path)
-    folders = [
-        open_corpus(its.corpus) for its in (lineage(version) if version else []) if is_corpus(its.corpus)
-    ]
+    versions = [its for start in (version, ancestor) if start for its in lineage(start)]
+    folders = [open_corpus(its.corpus) for its in versions if is_corpus(its.corpus)]
     from_git = GitCorpus(finder.with_sources(recipe.sources), profile, offline=offline)
     return FirstOf([*(corpus for corpus in folders if corpus.profile == profile.label), from_git])
 

@@ -58,6 +58,11 @@ class Document:
             else Chunk("file", "", 1, self.chunks[-1].end_line, self.text.strip())
         )
 
+    def lines(self, start: int, end: int) -> Chunk:
+        """Any lines of the file, 1-based and inclusive, as a chunk."""
+        lines = self.text.split("\n")[start - 1 : end]
+        return Chunk("window", "", start, start + len(lines) - 1, "\n".join(lines))
+
     @property
     def blob(self) -> str:
         return self.key.partition(":")[0]
@@ -78,5 +83,8 @@ class Snapshot:
 def _stitch(chunks: list[Chunk]) -> str:
     lines: list[str] = []
     for chunk in chunks:
-        lines[chunk.start_line - 1 :] = [""] * (chunk.start_line - 1 - len(lines)) + chunk.text.split("\n")
+        # A line that is too long for one window goes on in the next.
+        begun = lines[-1] if chunk.start_line == len(lines) and chunks[0].kind != "file" else ""
+        gap = [""] * (chunk.start_line - 1 - len(lines))
+        lines[chunk.start_line - 1 :] = gap + (begun + chunk.text).split("\n")
     return "\n".join(lines)

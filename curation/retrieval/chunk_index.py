@@ -15,9 +15,10 @@ class DistinctChunks:
 
     def __init__(self, shard: Shard):
         numbers: defaultdict[tuple[str, str, str, str], int] = defaultdict(count().__next__)
+        # A chunk of no kind is a document of a text collection, whose id says nothing of it.
         self._rows = {
             (path, document): np.array(
-                [numbers[path, c.kind, c.symbol, c.text] for c in document.chunks], np.int32
+                [numbers[path if c.kind else "", c.kind, c.symbol, c.text] for c in document.chunks], np.int32
             )
             for path, document in shard.entries
         }

@@ -18,16 +18,22 @@ def best_first(paths: Sequence[str], scores: Floats) -> list[str]:
     return [paths[position] for position in np.argsort(-scores, kind="stable").tolist()]
 
 
+def chunk_offsets(request: Request) -> Ints:
+    """Where each candidate's chunks begin among all the candidates' chunks."""
+    sizes = np.array([len(request.snapshot.files[path].chunks) for path in request.candidates])
+    offsets: Ints = np.cumsum(sizes) - sizes
+    return offsets
+
+
 def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
     """`scores` has one value for each chunk of each candidate. A file ranks where its best chunk does."""
     paths, snapshot = request.candidates, request.snapshot
     if not paths:
         return Ranking([])
-    sizes = np.array([len(snapshot.files[path].chunks) for path in paths])
-    starts = np.cumsum(sizes) - sizes
+    starts = chunk_offsets(request)
 
     def chunks() -> Iterator[tuple[str, Chunk]]:
-        owners = np.repeat(np.arange(len(paths)), sizes)
+        owners = np.repeat(np.arange(len(paths)), np.diff(starts, append=len(scores)))
         order = np.argsort(-scores, kind="stable")
         for (_, owner), tied in groupby(order, key=lambda row: (scores[row], owners[row])):
             path = paths[owner]

@@ -19,6 +19,8 @@ class Shard:
     """Snapshots of one repository that are scored together, so that one index serves them all."""
 
     snapshots: Sequence[Snapshot]
+    # What will be asked of it, for retrievers that work in batches.
+    queries: Sequence[Query] = ()
     _indexes: dict[object, Any] = field(default_factory=dict)
 
     @cached_property

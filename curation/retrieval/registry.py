@@ -9,6 +9,7 @@ import typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,17 @@ def built_in() -> dict[str, Callable[..., Retriever]]:
     return {name: build for table in tables for name, build in table.items()}
 
 
+def _built_in(name: str) -> Callable[..., Retriever] | None:
+    """A module of the same name is tried alone first, which spares loading the others and SciPy."""
+    module = f"curation.retrieval.retrievers.{name}"
+    own = (
+        getattr(importlib.import_module(module), "RETRIEVERS", {})
+        if name.isidentifier() and find_spec(module)
+        else {}
+    )
+    return own.get(name) or built_in().get(name)
+
+
 def as_retriever(candidate: Any, name: str = "") -> Retriever:
     """A retriever from a specification, a function, or an object with a `rank` method."""
     if isinstance(candidate, str):
@@ -88,7 +100,7 @@ def _evaluate(node: ast.expr) -> object:
         return ast.literal_eval(node)
     name = ast.literal_eval(call.func.slice)
     found = _find(name)
-    if name not in built_in() and not inspect.isclass(found) and call is not node:
+    if not _built_in(name) and not inspect.isclass(found) and call is not node:
         return as_retriever(found, name)
     arguments = [_evaluate(argument) for argument in call.args]
     settings = {keyword.arg or "": _evaluate(keyword.value) for keyword in call.keywords}
@@ -120,10 +132,8 @@ def _check_call(
 
 
 def _find(name: str) -> Any:
-    from importlib.metadata import entry_points
-
-    if name in built_in():
-        return built_in()[name]
+    if build := _built_in(name):
+        return build
     if ":" in name:
         module, _, attribute = name.partition(":")
         # A console script does not see the working folder as `python -m` would.
@@ -133,6 +143,8 @@ def _find(name: str) -> Any:
             return getattr(importlib.import_module(module), attribute)
         except (ImportError, AttributeError) as error:
             raise UsageError(f"cannot load the retriever {name}: {error}") from error
+    from importlib.metadata import entry_points
+
     plug_ins = entry_points(group=ENTRY_POINTS)
     if name in plug_ins.names:
         return plug_ins[name].load()

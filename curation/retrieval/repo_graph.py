@@ -1,7 +1,5 @@
 """RepoMap's view of a snapshot: each file's tokens, and the graph of imports, symbol uses and name twins."""
 
-import posixpath
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +14,8 @@ from curation.corpus.snapshot import Snapshot
 from curation.retrieval.imports import imported_names, resolve_imports
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
-from curation.retrieval.tokens import TokenCounts, count_items, tokenize
+from curation.retrieval.tokens import TokenCounts, count_items
+from curation.retrieval.words import tokenize, twin_stem
 
 GENERIC = frozenset(
     "add app args build call case check class close config context data default delete error event file find get "
@@ -154,15 +153,6 @@ def _twins(paths: list[str]) -> list[tuple[int, int]]:
             folder = _nearest_folder(paths[source])
             pairs += [(source, test)] * (2 if folder and folder == _nearest_folder(paths[test]) else 1)
     return pairs
-
-
-@lru_cache(maxsize=2**16)
-def twin_stem(path: str) -> str:
-    """What `foo.go`, `foo_test.go` and `FooTest.java` have in common."""
-    stem = posixpath.splitext(posixpath.basename(path))[0].lower()
-    for ending in ("_test", "test", "tests", ".spec", "_spec"):
-        stem = stem.removesuffix(ending)
-    return re.sub(r"[^a-z0-9]", "", stem.removeprefix("test_").removeprefix("tests_"))
 
 
 def _nearest_folder(path: str) -> str:

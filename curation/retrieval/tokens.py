@@ -1,6 +1,5 @@
-"""The published tokeniser, and token counts of many texts as one sparse matrix."""
+"""Token counts of many texts as one sparse matrix."""
 
-import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -13,16 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from curation.retrieval.ordering import Floats
+from curation.retrieval.words import tokenize
 
 Item = TypeVar("Item")
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_RUN = re.compile(r"[A-Za-z0-9]+")
 _KEEP_ALPHANUMERIC = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
-
-
-def tokenize(text: str) -> list[str]:
-    return [run.lower() for run in _RUN.findall(_CAMEL_HUMP.sub(" ", text))]
 
 
 def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:

@@ -19,6 +19,7 @@ from curation.repos.finder import RepoFinder
 from curation.repos.history import History, histories, is_shallow
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
+from curation.scoring.metrics import TOP_FILES
 from curation.scoring.run import Run, details_row
 
 # A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
@@ -33,6 +34,10 @@ class System:
     retriever: Retriever
     candidate_filter: str = "all_files"
     name: str = ""
+    # How many files its details list; None lists all.
+    depth: int | None = TOP_FILES
+    # Repositories on which it is not scored.
+    leave_out: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -55,6 +60,7 @@ class _Question:
 
 @dataclass
 class _Job:
+    repo: str
     snapshots: list[Snapshot] = field(default_factory=list)
     questions: list[_Question] = field(default_factory=list)
     histories: Mapping[str, History] = field(default_factory=dict)
@@ -72,17 +78,10 @@ def evaluate(
     """Score every system on every sample, working only on what no earlier run has scored."""
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     code = code_digest("repos", "samples", "logs", "retrieval", "scoring")
-    identities = [digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable]
-    questions = [
-        [
-            _Question(f"{key}:{identity}", system, sample)
-            for identity, sample in zip(identities, scorable, strict=True)
-        ]
-        for place, system in enumerate(systems)
-        for key in [
-            digest([repr(system.retriever), system.candidate_filter]) if system.retriever.portable else place
-        ]
-    ]
+    identities = {
+        sample.id: digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable
+    }
+    questions = [_questions(system, place, scorable, identities) for place, system in enumerate(systems)]
     everything = [question for its in questions for question in its]
     cache = Cache("scores")
     cacheable = {question.key for question in everything if question.system.retriever.portable}
@@ -96,7 +95,11 @@ def evaluate(
             rows |= scored
             advance(len(scored))
     return [
-        Run(_about(system, corpus), [orjson.loads(rows[question.key]) for question in its], skipped)
+        Run(
+            _about(system, corpus),
+            [orjson.loads(rows[q.key]) | {"profile": corpus.profile} for q in its],
+            skipped,
+        )
         for system, its in zip(systems, questions, strict=True)
     ]
 
@@ -130,6 +133,19 @@ def set_aside_unscorable(
     return scorable, {reason: len(its) for reason, its in skipped.items()}
 
 
+def _questions(
+    system: System, place: int, samples: Sequence[Sample], identities: Mapping[str, str]
+) -> list[_Question]:
+    key = (
+        digest([repr(system.retriever), system.candidate_filter, system.depth])
+        if system.retriever.portable
+        else place
+    )
+    return [
+        _Question(f"{key}:{identities[s.id]}", system, s) for s in samples if s.repo not in system.leave_out
+    ]
+
+
 def _about(system: System, corpus: Corpus) -> Json:
     named = {"label": system.name} if system.name else {}
     return (
@@ -149,7 +165,7 @@ def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder) ->
         for snapshots in _shards(corpus.snapshots(refs)):
             its_questions = [question for snapshot in snapshots for question in asked[snapshot.ref]]
             yield _Job(
-                snapshots, its_questions, {s.ref.commit: past.get(s.ref.commit, ()) for s in snapshots}
+                repo, snapshots, its_questions, {s.ref.commit: past.get(s.ref.commit, ()) for s in snapshots}
             )
 
 
@@ -185,16 +201,14 @@ def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
 
 
 def _score(job: _Job) -> dict[str, bytes]:
-    shard, snapshots, rows = Shard(job.snapshots), {snapshot.ref: snapshot for snapshot in job.snapshots}, {}
+    shard = Shard(job.snapshots, [question.sample.query for question in job.questions])
+    snapshots, rows = {snapshot.ref: snapshot for snapshot in job.snapshots}, {}
     for question in job.questions:
-        sample, retriever, candidate_filter = (
-            question.sample,
-            question.system.retriever,
-            question.system.candidate_filter,
+        sample, system = question.sample, question.system
+        history = job.histories[sample.base_commit][: system.retriever.history_depth]
+        request = Request(sample.query, snapshots[sample.ref], shard, system.candidate_filter, history)
+        row = details_row(
+            sample, system.retriever.rank(request), request.snapshot, system.candidate_filter, system.depth
         )
-        history = job.histories[sample.base_commit][: retriever.history_depth]
-        request = Request(sample.query, snapshots[sample.ref], shard, candidate_filter, history)
-        rows[question.key] = orjson.dumps(
-            details_row(sample, retriever.rank(request), request.snapshot, candidate_filter)
-        )
+        rows[question.key] = orjson.dumps(row)
     return rows

@@ -33,6 +33,10 @@ class Run:
         return label_of(self.about)
 
     @property
+    def profile(self) -> str:
+        return profile_of(self.about)
+
+    @property
     def metrics(self) -> dict[str, Json]:
         return aggregate(self.details)
 
@@ -90,7 +94,13 @@ def read_run(path: Path) -> Run:
     return Run(about, read_details(details), summary.get("skipped", {}))
 
 
-def details_row(sample: Sample, ranking: Ranking, snapshot: Snapshot | None, candidate_filter: str) -> Json:
+def details_row(
+    sample: Sample,
+    ranking: Ranking,
+    snapshot: Snapshot | None,
+    candidate_filter: str,
+    depth: int | None = metrics.TOP_FILES,
+) -> Json:
     """One sample's row. Without the snapshot, the metrics that need file texts are left out."""
     files, gold = list(dict.fromkeys(ranking.files)), sample.gold_files
     ranks = metrics.ranks_of([*gold, *sample.hard_negatives], files)
@@ -116,7 +126,7 @@ def details_row(sample: Sample, ranking: Ranking, snapshot: Snapshot | None, can
         "gold_ranks": gold_ranks,
         "hard_negative_files": sample.hard_negatives,
         "hard_negative_ranks": negative_ranks,
-        "top_files": files[: metrics.TOP_FILES],
+        "top_files": files[:depth],
         "metrics": scores,
     }
 

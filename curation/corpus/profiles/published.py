@@ -8,15 +8,11 @@ from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.symbols import symbol_of
 from curation.repos.git import SUBMODULE_MODE, TreeEntry
-from curation.repos.roles import extension_of
+from curation.repos.roles import BINARY_EXTENSIONS, extension_of
 
 TRUNCATED = "\n...[truncated]"
-BINARY_EXTENSIONS = frozenset(
-    "7z avif bin bmp bz2 class dll dylib eot exe gif gz ico jar jpeg jpg mp4 o otf pdf png pyc so svg tar tgz "
-    "ttf wasm webp woff woff2 zip".split()
-)
-NOISE_ENDINGS = (".lock", ".min.js", ".map", ".snap", ".snapshot", ".pb.go", ".generated.go", ".g.cs")
-NOISE_NAMES = ("package-lock.json", "pnpm-lock.yaml", "go.sum")
+_NOISE_ENDINGS = (".lock", ".min.js", ".map", ".snap", ".snapshot", ".pb.go", ".generated.go", ".g.cs")
+_NOISE_NAMES = ("package-lock.json", "pnpm-lock.yaml", "go.sum")
 _LEFT_OUT = re.compile(r"(?:dist|build|vendor|third_party|node_modules|target|\.tox|\.venv)/")
 _QUOTED_BY_GIT = re.compile(r'[^ -~]|["\\]')
 
@@ -55,8 +51,8 @@ class Published(Profile):
 def _is_listed(path: str) -> bool:
     return not (
         _LEFT_OUT.search(path)
-        or path.endswith(NOISE_ENDINGS)
-        or path.rpartition("/")[2] in NOISE_NAMES
+        or path.endswith(_NOISE_ENDINGS)
+        or path.rpartition("/")[2] in _NOISE_NAMES
         or extension_of(path) in BINARY_EXTENSIONS
     )
 

@@ -10,7 +10,8 @@ from curation.core.jsonl import Json
 from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
 from curation.retrieval.protocol import Ranking, Request, Retriever
-from curation.retrieval.tokens import TokenCounts, tokenize
+from curation.retrieval.tokens import TokenCounts
+from curation.retrieval.words import tokenize
 
 _K1 = 1.5
 _B = 0.75

@@ -9,7 +9,8 @@ from curation.core.jsonl import Json
 from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
 from curation.retrieval.protocol import Ranking, Request, Retriever, Shard
-from curation.retrieval.tokens import count_items, tokenize
+from curation.retrieval.tokens import count_items
+from curation.retrieval.words import tokenize
 
 _PATH_BONUS = 25.0
 _FILE_NAME_BONUS = 8.0

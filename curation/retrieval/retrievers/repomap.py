@@ -10,7 +10,7 @@ from curation.corpus.filters import is_code, is_test
 from curation.retrieval.ordering import Floats, best_first, scaled
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.repo_graph import RepoGraph, RepoIndex
-from curation.retrieval.tokens import tokenize
+from curation.retrieval.words import tokenize
 from curation.samples.sample import Query
 
 _PATH_BONUS = 20.0

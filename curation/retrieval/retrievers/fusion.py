@@ -1,0 +1,46 @@
+"""Any retrievers together, by reciprocal rank."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from curation.core.errors import UsageError
+from curation.retrieval.protocol import Ranking, Request, Retriever
+
+
+@dataclass(frozen=True)
+class Fusion(Retriever):
+    mode = "fusion"
+
+    parts: tuple[Retriever, ...]
+    k: int
+
+    @property
+    def label(self) -> str:
+        return f"fusion({', '.join(part.label for part in self.parts)})"
+
+    @property
+    def history_depth(self) -> int:
+        return max(part.history_depth for part in self.parts)
+
+    @property
+    def portable(self) -> bool:
+        return all(part.portable for part in self.parts)
+
+    def rank(self, request: Request) -> Ranking:
+        scores: defaultdict[str, float] = defaultdict(float)
+        for part in self.parts:
+            ranking = part.rank(replace(request, history=request.history[: part.history_depth]))
+            for rank, path in enumerate(dict.fromkeys(ranking.files), 1):
+                scores[path] += 1 / (self.k + rank)
+        return Ranking(sorted(scores, key=lambda path: (-scores[path], path)))
+
+
+def fusion(*parts: Retriever, k: int = 60) -> Fusion:
+    if len(parts) < 2 or k < 0:
+        raise UsageError(
+            "fusion needs two or more retrievers, and a k of 0 or more", fix="Write fusion(bm25, hybrid)."
+        )
+    return Fusion(parts, k)
+
+
+RETRIEVERS = {"fusion": fusion}

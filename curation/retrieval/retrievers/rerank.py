@@ -1,0 +1,58 @@
+"""Any first stage's top files, reordered by a cross-encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from curation.core.errors import UsageError
+from curation.corpus.snapshot import Chunk
+from curation.retrieval.models import local
+from curation.retrieval.ordering import best_first
+from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.retrievers.embedding import passage
+
+
+@dataclass(frozen=True)
+class Rerank(Retriever):
+    mode = "rerank"
+
+    first: Retriever
+    model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    depth: int = 20
+    device: str = ""
+    trust_remote_code: bool = False
+
+    def __post_init__(self) -> None:
+        if self.depth < 1:
+            raise UsageError("rerank: depth is at least 1")
+
+    @property
+    def label(self) -> str:
+        return f"{self.first.label}+{self.model.rpartition('/')[2]}"
+
+    @property
+    def history_depth(self) -> int:
+        return self.first.history_depth
+
+    @property
+    def portable(self) -> bool:
+        return False
+
+    def rank(self, request: Request) -> Ranking:
+        """A file is shown to the model as the chunk that the first stage liked best."""
+        first = self.first.rank(request)
+        top = [path for path in first.files[: self.depth] if path in request.snapshot.files]
+        if not top:
+            return first
+        best: dict[str, Chunk] = {}
+        for path, chunk in first.ranked_chunks(request.snapshot):
+            if path in top and best.setdefault(path, chunk) and len(best) == len(top):
+                break
+        shown = {path: best.get(path) or request.snapshot.files[path].head for path in top}
+        pairs = [(request.query.plain, passage(path, c.kind, c.symbol, c.text)) for path, c in shown.items()]
+        model = local.load("CrossEncoder", self.model, self.device, self.trust_remote_code)
+        order = best_first(top, np.asarray(model.predict(pairs, show_progress_bar=False)))
+        return Ranking([*order, *first.files[self.depth :]], lambda: ((path, shown[path]) for path in order))
+
+
+RETRIEVERS = {"rerank": Rerank}

@@ -1,0 +1,21 @@
+"""The published tokeniser, and the stem that a file shares with its test."""
+
+import posixpath
+import re
+from functools import lru_cache
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+
+
+def tokenize(text: str) -> list[str]:
+    return [run.lower() for run in _RUN.findall(_CAMEL_HUMP.sub(" ", text))]
+
+
+@lru_cache(maxsize=2**16)
+def twin_stem(path: str) -> str:
+    """What `foo.go`, `foo_test.go` and `FooTest.java` have in common."""
+    stem = posixpath.splitext(posixpath.basename(path))[0].lower()
+    for ending in ("_test", "test", "tests", ".spec", "_spec"):
+        stem = stem.removesuffix(ending)
+    return re.sub(r"[^a-z0-9]", "", stem.removeprefix("test_").removeprefix("tests_"))
