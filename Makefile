@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release lint test test-tools test-full test-real real-samples
+.PHONY: help install release check-proposals lint test test-tools test-full test-real real-samples
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -29,9 +29,13 @@ $(VENV)/.installed-dev: $(VENV)/.installed-test
 
 install: $(VENV)/.installed ## Install arb into .venv
 
-release: $(VENV)/.installed ## Build and verify a release: VERSION=v1 [ROOT=.]
+release: $(VENV)/.installed ## Build and verify a release: VERSION=v1 [ROOT=.] [PUBLISH=owner/name]
 	@test -n "$$VERSION" || { echo "Name the version: make release VERSION=v1" >&2; exit 2; }
 	@$(BIN)/arb release "$$VERSION" --root "$(ROOT)"
+	@test -z "$$PUBLISH" || $(BIN)/arb publish "$$VERSION" --root "$(ROOT)" --repo-id "$$PUBLISH"
+
+check-proposals: $(VENV)/.installed ## Validate proposals; frozen versions must be as in BASE (default HEAD)
+	@$(BIN)/arb check-proposals --root "$(ROOT)" $$(git -C "$(ROOT)" rev-parse -q --verify HEAD >/dev/null 2>&1 && echo "--base $${BASE:-HEAD}")
 
 lint: $(VENV)/.installed-dev ## ruff, strict mypy and the import layers
 	$(BIN)/ruff check .

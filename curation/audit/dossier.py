@@ -11,7 +11,7 @@ from curation.corpus.snapshot import Document, Snapshot
 from curation.repos.diffs import Hunk, changed_files, hunks_between
 from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
-from curation.retrieval.tokens import tokenize
+from curation.retrieval.words import tokenize
 from curation.samples.sample import Sample, snapshot_refs
 from curation.scoring.evaluate import System, evaluate
 

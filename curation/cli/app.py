@@ -10,7 +10,19 @@ import typer
 from typer.core import TyperGroup
 
 from curation import __version__
-from curation.cli import auditing, corpora, evaluating, mining, proving, releasing, versions
+from curation.cli import (
+    agents,
+    auditing,
+    contributing,
+    corpora,
+    evaluating,
+    mining,
+    proving,
+    releasing,
+    scoring,
+    sharing,
+    versions,
+)
 from curation.cli.output import harmless
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
@@ -22,16 +34,31 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         mining.excerpt,
         proving.reproduce,
         versions.validate,
+        versions.health,
         versions.freeze,
+        versions.diff,
     ],
+    "Contribute": [contributing.propose, contributing.check_proposals],
     "Evaluate": [
         corpora.build_corpus,
         evaluating.eval_,
         evaluating.eval_baseline,
         evaluating.eval_repomap,
+        evaluating.eval_grep,
+        evaluating.eval_embedding,
+        scoring.eval_graded,
+        scoring.score,
+        scoring.compare,
         releasing.report_models,
     ],
-    "Release": [releasing.release, releasing.verify, releasing.download_benchmark],
+    "Agents": [agents.locate, agents.seal, agents.eval_agent],
+    "Release": [
+        releasing.release,
+        releasing.verify,
+        sharing.publish,
+        sharing.download_benchmark,
+        sharing.export,
+    ],
 }
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,

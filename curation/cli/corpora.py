@@ -35,13 +35,13 @@ def build_corpus(
     max_chunk_chars: Annotated[int | None, Option(min=1, help="The longest chunk.")] = None,
     max_files_per_commit: Annotated[int | None, Option(min=1, help="The most files of a snapshot.")] = None,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Write each sample's repository, at its base commit, as chunks.
 
     Example: arb build-corpus --derived benchmark/v1 --out work/corpus
     """
-    from curation.core.executor import Workers
     from curation.core.workspace import version_of
     from curation.corpus.build import write_corpus
     from curation.corpus.from_git import GitCorpus
@@ -50,6 +50,7 @@ def build_corpus(
     from curation.repos.finder import RepoFinder
     from curation.samples.sample import snapshot_refs
 
+    opt.refuse_frozen(out)
     places, keep_list = opt.sample_places(samples, derived), None if no_keep_list else keep_list
     chosen = [s for s in opt.chosen_samples(places, keep_list, limit_samples) if not repo or s.repo in repo]
     if not chosen:
@@ -65,7 +66,7 @@ def build_corpus(
     corpus = GitCorpus(
         RepoFinder.configured(repos_dir, remote_base).for_version(version_of(places[0])), rules
     )
-    with Workers(jobs) as workers:
+    with opt.workers(jobs, scheduler) as workers:
         rows = write_corpus(
             corpus, refs, out, packed_as=rules if form is Form.packed else None, workers=workers
         )

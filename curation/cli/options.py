@@ -10,6 +10,7 @@ from typer import Argument, Option
 from curation.core.errors import DataError, UsageError
 
 if TYPE_CHECKING:
+    from curation.core.executor import Workers
     from curation.samples.sample import Sample
 
 
@@ -52,6 +53,10 @@ NoSandbox = Annotated[
 ]
 Timeout = Annotated[float, Option(min=1, help="Seconds for one run of the tests.")]
 Memory = Annotated[float, Option(min=0.1, help="GiB of memory for one process.")]
+
+After = Annotated[str | None, Option(help="Score only samples that became public after this date.")]
+Split = Annotated[str | None, Option(help="Score only this split of the version: dev or test.")]
+Scheduler = Annotated[str | None, Option(help="Run on the Dask cluster at this address.")]
 
 # Where the original looks when it is given no samples.
 _ORIGINAL_DERIVED = Path("data/derived")
@@ -112,3 +117,39 @@ def refuse_frozen(*outputs: Path | None) -> None:
             raise UsageError(
                 "this is inside a frozen version, which never changes", path=out, fix="Write elsewhere."
             )
+
+
+def pairs(typed: list[str] | None, shape: str) -> dict[str, str]:
+    parts = [entry.partition("=") for entry in typed or ()]
+    for key, _, value in parts:
+        if not key.strip() or not value.strip():
+            raise UsageError(f"{key!r} is not of the form {shape}")
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
+def narrowed(samples: list["Sample"], place: Path, after: str | None, split: str | None) -> list["Sample"]:
+    from curation.core.progress import notice
+    from curation.samples.frozen import read_manifest
+
+    if split:
+        splits = read_manifest(place if place.is_dir() else place.parent).get("splits") or {}
+        if split not in splits:
+            raise UsageError(
+                f"there is no split {split!r}", path=place, fix=f"It has {', '.join(splits) or 'none'}."
+            )
+        ids = set(splits[split])
+        samples = [sample for sample in samples if sample.id in ids]
+    if moment := date(after, end_of_day=True):
+        if undated := sum(sample.date is None for sample in samples):
+            notice(f"Leaving out {undated} samples that have no date.")
+        samples = [sample for sample in samples if sample.date and sample.date > moment]
+    if not samples:
+        raise DataError("--after and --split leave no sample", path=place)
+    return samples
+
+
+def workers(jobs: int | None, scheduler: str | None) -> "Workers":
+    from curation.core.cluster import Cluster
+    from curation.core.executor import Workers
+
+    return Cluster(scheduler) if scheduler else Workers(jobs)

@@ -4,6 +4,10 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from curation.release.tabular import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # Piped tables are never folded.
@@ -26,14 +30,16 @@ def say(text: str = "") -> None:
     print(harmless(text))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", note: str = ""
+) -> None:
     from rich import box
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Table as Grid
     from rich.text import Text
 
     body = list(rows)
-    table = Table(
+    table = Grid(
         box=box.SIMPLE_HEAD, show_header=any(headers), show_edge=False, pad_edge=False, collapse_padding=True
     )
     for column, header in enumerate(headers):
@@ -45,7 +51,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     if title:
         console.print(Text(harmless(title), style="bold"))
     console.print(table)
-    console.print()
+    console.print(Text(harmless(note) + "\n" if note else "", style="dim"))
+
+
+def print_tables(tables: Iterable["Table"]) -> None:
+    for table in tables:
+        print_table(table.headers, table.rows, table.title, table.note)
 
 
 def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:

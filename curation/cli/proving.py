@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from curation.execution.testbed import Conditions
 
 
-def conditions(no_sandbox: bool, timeout: float, memory: float) -> "Conditions":
+def conditions(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "Conditions":
     from curation.execution.sandbox import Limits, require_bubblewrap
     from curation.execution.testbed import Conditions
 
@@ -41,13 +41,13 @@ def reproduce(
     repos_dir: opt.ReposDir = None,
     remote_base: opt.RemoteBase = None,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Prove failures and their gold by running the tests.
 
     Example: arb reproduce work/candidates.jsonl --out work/proven.jsonl
     """
-    from curation.core.executor import Workers
     from curation.core.workspace import version_of
     from curation.execution import reproduce as proofs
     from curation.execution.proof import Rigour
@@ -59,7 +59,7 @@ def reproduce(
     plan = proofs.Plan(
         finder, conditions(no_sandbox, timeout, memory), Rigour(repeats, hunk_runs), config, keep_named, retry
     )
-    with Workers(jobs) as workers:
+    with opt.workers(jobs, scheduler) as workers:
         done = proofs.reproduce(samples, out, plan, workers)
     print_funnel(done.funnel, out, as_json=as_json, verdicts=done.verdicts, report=proofs.report_path(out))
     if done.checks and not as_json:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, say
-from curation.core.errors import DataError, UsageError, some
+from curation.core.errors import DataError, some
 
 if TYPE_CHECKING:
     from curation.release.leaderboard import Leaderboard
@@ -22,19 +22,19 @@ def release(
     repos_dir: opt.ReposDir = None,
     remote_base: opt.RemoteBase = None,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Build a frozen version's corpus, baselines, reports and verified bundle.
 
     Example: arb release v1
     """
-    from curation.core.executor import Workers
     from curation.core.workspace import Version
     from curation.release import pipeline
     from curation.repos.finder import RepoFinder
 
     finder = RepoFinder.configured(repos_dir, remote_base)
-    with Workers(jobs) as workers:
+    with opt.workers(jobs, scheduler) as workers:
         built = pipeline.release(Version.at(root, version), finder, workers, allow_skips=allow_skips)
     print_release(built, as_json=as_json)
 
@@ -103,28 +103,3 @@ def report_models(
         raise DataError(
             f"no results of {some(absent)}", path=eval_dir, fix=f"It has {some(sorted(present), 12)}."
         )
-
-
-def download_benchmark(
-    version: Annotated[str | None, Option(help="The version to get.")] = None,
-    local_dir: Annotated[Path, Option(help="The workspace to put it in.")] = Path("data"),
-    repo_id: Annotated[str, Option(help="The dataset on the Hub.")] = "eyuansu71/agent_retrieval_bench",
-    revision: Annotated[str | None, Option(help="A branch, tag or commit of the dataset.")] = None,
-    hf_token: Annotated[str | None, Option(help="Default: HF_TOKEN, or the stored login.")] = None,
-    force: Annotated[bool, Option("--force", help="Replace the version's folders.")] = False,
-    skip_download: Annotated[bool, Option("--skip-download", help="Use the bundle that is there.")] = False,
-    no_extract: Annotated[bool, Option("--no-extract", help="Only download and check.")] = False,
-    as_json: opt.AsJson = False,
-) -> None:
-    """Download a release from the Hugging Face Hub, check it and extract it.
-
-    Example: arb download-benchmark --version v1
-    """
-    from curation.core.workspace import Version
-    from curation.release.download import Source, download
-
-    if not version:
-        raise UsageError("give --version")
-    source = None if skip_download else Source(repo_id, revision, hf_token)
-    result = download(Version.at(local_dir, version), source, force=force, unpack=not no_extract)
-    print_fields(result, as_json=as_json or is_piped())

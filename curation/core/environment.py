@@ -2,14 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 _SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE
+    r"TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|APIKEY|(?:^|_)KEY$|ACCESS_KEY", re.IGNORECASE
 )
 
 
-def secret_names() -> list[str]:
-    return list(filter(_SECRET_NAME.search, os.environ))
+def secret_names(names: Iterable[str] = os.environ) -> list[str]:
+    return list(filter(_SECRET_NAME.search, names))
 
 
 def without_secrets() -> dict[str, str]:

@@ -21,7 +21,7 @@ def cpu_count() -> int:
 
 
 class Workers:
-    """A pool that starts when first needed. A job is a value: it names no file of the caller's."""
+    """A pool that starts when first needed. A job that may go to a cluster names no file of the caller's."""
 
     def __init__(self, jobs: int | None = None):
         self.size = jobs or cpu_count()

@@ -1,5 +1,6 @@
 """Settings files that people type."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -13,12 +14,14 @@ from curation.core.schemas import violations
 def read_toml(path: Path, schema: str) -> Json:
     text = read_text(path)
     try:
-        settings = tomllib.loads(text)
+        typed = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         raise DataError(f"not valid TOML: {error}", path=path, line=int(line[1]) if line else None) from error
     except RecursionError as error:
         raise DataError("the TOML is nested too deeply", path=path) from error
+    # TOML has dates of its own, which people write without quotes.
+    settings: Json = json.loads(json.dumps(typed, default=str))
     for field, cause in violations(schema, settings):
         raise DataError(f"{field}: {cause}", path=path, line=_line_of(text, field))
     return settings

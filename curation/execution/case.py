@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from curation.core.jsonl import Json
 from curation.execution.runner import Project, Runner, runner_for
 from curation.execution.tree import Edits, File, Files, edited, read_files
 from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between
+from curation.repos.finder import RepoFinder
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
 from curation.repos.roles import Role, Roles
-from curation.repos.settings import RepoSettings
+from curation.repos.settings import RepoSettings, load_settings
+from curation.samples.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Case:
     settings: Json
 
     @classmethod
-    def read(cls, repo: str, repository: Repository, base: str, fix: str, settings: RepoSettings) -> "Case":
+    def _read(cls, repo: str, repository: Repository, base: str, fix: str, settings: RepoSettings) -> "Case":
         [every] = changed_files(repository, [(base, fix)])
         changes = [change for change in every if SUBMODULE_MODE not in (change.mode, change.old_mode)]
         new = read_files(repository, (TreeEntry(c.path, c.blob, c.mode) for c in changes if c.status != "D"))
@@ -40,6 +43,15 @@ class Case:
             settings.tests,
         )
 
+    @classmethod
+    def of(cls, sample: Sample, finder: RepoFinder, config: Path | None) -> "Case":
+        commits = [sample.base_commit, sample.fix_commit or sample.base_commit]
+        repository, settings = finder.get(sample.repo, commits), load_settings(sample.repo, finder, config)
+        base, fix = map(repository.resolve, commits)
+        if not base or not fix:
+            raise sample.error(f"{sample.repo} has no commit {commits[bool(base)]}")
+        return cls._read(sample.repo, repository, base, fix, settings)
+
     def is_test(self, path: str) -> bool:
         return self.roles(path) in (Role.TEST, Role.FIXTURE)
 
@@ -50,15 +62,13 @@ class Case:
             Project(self.repo, edited(self.base, self.edits(self.changes)), tests, self.settings)
         )
 
+    def is_given(self, path: str) -> bool:
+        """Tests, and the files that say what to install, are there in every run."""
+        return self.is_test(path) or bool(self.runner and self.runner.is_dependency_file(path))
+
     @cached_property
     def fix(self) -> list[FileChange]:
-        """What is in question. Tests, and the files that say what to install, are there in every run."""
-        return [
-            change
-            for change in self.changes
-            if not self.is_test(change.path)
-            and not (self.runner and self.runner.is_dependency_file(change.path))
-        ]
+        return [change for change in self.changes if not self.is_given(change.path)]
 
     @cached_property
     def failing_tree(self) -> Files:

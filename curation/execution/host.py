@@ -88,6 +88,8 @@ def mirror_settings() -> dict[str, str]:
 def _toolchain(program: Path) -> Iterator[Path]:
     """The program, and the installation around it if that holds nothing of the user's."""
     yield program
+    if (program.parent.parent / "pyvenv.cfg").exists():
+        yield program.parent.parent
     real = program.resolve()
     root = real.parent.parent
     is_personal = (

@@ -31,6 +31,10 @@ class ProofJob:
     conditions: Conditions
     rigour: Rigour
 
+    @property
+    def repo(self) -> str:
+        return self.case.repo
+
 
 def prove(job: ProofJob) -> tuple[str, Json]:
     """The job's key, and either the proof or the `reason` why there is none."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.leaks import gold_named
-from curation.core.executor import Workers
+from curation.core.executor import SERIAL, Workers
 from curation.core.files import locked
 from curation.core.journal import Journal
 from curation.core.jsonl import Json, digest, write_json
@@ -70,7 +70,7 @@ def reproduce(samples: Sequence[Sample], out: Path, plan: Plan, workers: Workers
         results = _results(samples, Journal(out.with_name(f".{out.stem}.journal")), plan, workers)
         outcomes = {sample.id: _outcome(sample, results[sample.id], plan) for sample in samples}
         funnel = Funnel.of(outcomes[sample.id] for sample in samples if sample.awaits_reproduction)
-        funnel.refill(_with_symbols(funnel.kept, plan.finder, workers))
+        funnel.refill(_with_symbols(funnel.kept, plan.finder))
         funnel.apply_rules(GitCorpus(plan.finder, profile_named(), offline=True))
         funnel.refill(strongest_first(funnel.kept))
         funnel.drop_repeats()
@@ -103,20 +103,13 @@ def _results(samples: Sequence[Sample], journal: Journal, plan: Plan, workers: W
         keys[sample.id]: sample for sample in samples if sample.id in keys and keys[sample.id] not in done
     }
 
-    def jobs() -> Iterator[ProofJob]:
-        for key, sample in sorted(pending.items(), key=lambda item: item[1].repo):
-            commits = [sample.base_commit, sample.fix_commit or ""]
-            case = Case.read(
-                sample.repo,
-                plan.finder.get(sample.repo, commits),
-                commits[0],
-                commits[1],
-                settings[sample.repo],
-            )
-            yield ProofJob(key, case, plan.conditions, plan.rigour)
-
+    by_repo = sorted(pending.items(), key=lambda item: item[1].repo)
+    jobs = (
+        ProofJob(key, Case.of(s, plan.finder, plan.config), plan.conditions, plan.rigour)
+        for key, s in by_repo
+    )
     with progress("Running tests", len(pending)) as advance:
-        for key, result in workers.map(prove, jobs()):
+        for key, result in workers.map(prove, jobs):
             journal.add(key, result)
             advance(1)
     return results | {id_: journal.results[key] for id_, key in keys.items()}
@@ -171,10 +164,10 @@ def _with_proof(sample: Sample, result: Json) -> Sample:
     return proven.with_optional("gold_spans", spans)
 
 
-def _with_symbols(samples: Sequence[Sample], finder: RepoFinder, workers: Workers) -> Iterator[Sample]:
+def _with_symbols(samples: Sequence[Sample], finder: RepoFinder) -> Iterator[Sample]:
     for repo in sorted({sample.repo for sample in samples}):
         its = [sample for sample in samples if sample.repo == repo]
-        located = with_spans(its, finder.get(repo, [sample.base_commit for sample in its]), workers)
+        located = with_spans(its, finder.get(repo, [sample.base_commit for sample in its]), SERIAL)
         for sample, found in zip(its, located, strict=True):
             yield sample.updated(gold={"root_cause_symbols": found.gold["root_cause_symbols"]})
 

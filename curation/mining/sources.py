@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from curation.core.errors import DataError, UsageError
 from curation.core.files import locked
 from curation.mining.change import Change
+from curation.mining.github.changes import changes_of, merged_pulls
+from curation.mining.github.client import GitHub
+from curation.mining.github.crawl import Crawler
+from curation.mining.github.raw import RawAnswers
 from curation.mining.history import scan_history
 from curation.mining.miner import Miner, Site
 from curation.mining.pipeline import Selection
@@ -46,11 +51,6 @@ def from_github(
     *,
     offline: bool = False,
 ) -> list[Change]:
-    from curation.mining.github.changes import changes_of, merged_pulls
-    from curation.mining.github.client import GitHub
-    from curation.mining.github.crawl import Crawler
-    from curation.mining.github.raw import RawAnswers
-
     raw = RawAnswers(raw_dir / folder_name(origin.name))
     if not offline:
         with locked(raw.folder):
@@ -63,3 +63,15 @@ def from_github(
         pull for pull in merged_pulls(raw) if (at := parse_time(pull["merged_at"])) and selection.covers(at)
     ]
     return changes_of(origin.name, pulls, raw, site)
+
+
+def one_pull(origin: NamedRepository, site: Site, number: int) -> Change:
+    """Three requests, which need no token."""
+    with TemporaryDirectory() as scratch:
+        raw = RawAnswers(Path(scratch))
+        Crawler(GitHub(), raw, origin.name).collect_pull(number)
+        if not (pulls := merged_pulls(raw)):
+            raise DataError(
+                f"pull request {number} is not merged", fix="Only a merged change says what the answer was."
+            )
+        return changes_of(origin.name, pulls, raw, site)[0]

@@ -39,6 +39,11 @@ _EXTENSIONS = {
 }
 _LANGUAGES = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 
+BINARY_EXTENSIONS = frozenset(
+    "7z avif bin bmp bz2 class dll dylib eot exe gif gz ico jar jpeg jpg mp4 o otf pdf png pyc so svg tar tgz "
+    "ttf wasm webp woff woff2 zip".split()
+)
+
 _VENDORED = {"node_modules", "vendor", "vendored", "_vendor", "third_party", "__pycache__", ".venv", ".tox"}
 # Under a source root these are ordinary package names, as in `src/build/` or `org/example/`.
 _OUTPUT = {"build", "dist", "target", "generated", "__generated__"}

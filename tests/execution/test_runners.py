@@ -1,10 +1,9 @@
 """Each tool for real, in the sandbox: a fix of three files, of which two are needed together."""
 
 import json
+import shutil
 
 import pytest
-
-pytestmark = pytest.mark.full
 
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>shop</artifactId><version>1</version>
 <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
@@ -29,7 +28,8 @@ PROJECTS = {
         ("src/six/{name}.py", "def {name}():\n    return {n}\n"),
         (
             "tests/test_sum.py",
-            "from six import left, right\ndef test_steady(): pass\ndef test_adds():\n    assert left.left() + right.right() == {n}\n",
+            "from six import left, right\ndef test_steady(): pass\n"
+            "def test_adds():\n    assert left.left() + right.right() == {n}\n",
         ),
     ),
     "go": (
@@ -49,7 +49,8 @@ PROJECTS = {
         ("src/{name}.rs", "pub fn {name}() -> i32 {{ {n} }}\n"),
         (
             "tests/sum.rs",
-            "#[test]\nfn steady() {{}}\n#[test]\nfn adds() {{ assert_eq!(shop::left::left() + shop::right::right(), {n}); }}\n",
+            "#[test]\nfn steady() {{}}\n"
+            "#[test]\nfn adds() {{ assert_eq!(shop::left::left() + shop::right::right(), {n}); }}\n",
         ),
     ),
     "vitest": (
@@ -71,7 +72,8 @@ PROJECTS = {
         ("src/{name}.js", "module.exports = () => {n}\n"),
         (
             "test/sum.test.js",
-            "test('steady', () => {{}})\ntest('adds', () => expect(require('../src/left')() + require('../src/right')()).toBe({n}))\n",
+            "test('steady', () => {{}})\n"
+            "test('adds', () => expect(require('../src/left')() + require('../src/right')()).toBe({n}))\n",
         ),
     ),
     "maven": ({"pom.xml": POM}, *JAVA),
@@ -89,7 +91,16 @@ def files_of(tool, n):
     )
 
 
-@pytest.mark.parametrize("tool", PROJECTS)
+# Debian's Gradle is too old for today's Java, so it is tried only where a user has one.
+GRADLE_MARKS = [
+    pytest.mark.real,
+    pytest.mark.skipif(not shutil.which("gradle"), reason="gradle is not installed"),
+]
+
+
+@pytest.mark.parametrize(
+    "tool", [pytest.param(t, marks=GRADLE_MARKS if t == "gradle" else pytest.mark.full) for t in PROJECTS]
+)
 def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
     repo.commit("Start", files_of(tool, 1))
     repo.commit("Count higher", files_of(tool, 21))
@@ -108,6 +119,7 @@ def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
     assert "42" in done.kept[0]["query"]["failure_excerpt"]
 
 
+@pytest.mark.full
 def test_a_compile_error_caused_by_the_new_test_is_a_failure_of_its_own_kind(repo, reproduce):
     files = files_of("go", 1)
     repo.commit("Start", files)
@@ -125,6 +137,7 @@ def test_a_compile_error_caused_by_the_new_test_is_a_failure_of_its_own_kind(rep
     )
 
 
+@pytest.mark.full
 def test_a_broken_install_is_told_from_a_failure(repo, reproduce):
     broken = {"Cargo.toml": PROJECTS["cargo"][0]["Cargo.toml"].replace('"1"', '{ path = "gone" }')}
     repo.commit("Start", files_of("cargo", 1) | broken)

@@ -71,7 +71,8 @@ def running(marker):
 @EITHER
 def test_nothing_outlives_a_timeout(tmp_path, isolated):
     # Only a process namespace also catches a child that leaves its group.
-    code = f"import os, time\nif not os.fork():\n {'os.setsid()' if isolated else 'pass'}; open('forked', 'w')\ntime.sleep(600) # {tmp_path}"
+    escape = "os.setsid()" if isolated else "pass"
+    code = f"import os, time\nif not os.fork():\n {escape}; open('forked', 'w')\ntime.sleep(600) # {tmp_path}"
     assert python(tmp_path, code, isolated, seconds=4).stopped == "timeout"
     assert (tmp_path / "tree/forked").exists()
     for _ in range(100):

@@ -13,7 +13,8 @@ from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex
 from curation.retrieval.retrievers.repomap import RepoMap
-from curation.retrieval.tokens import TokenCounts, tokenize
+from curation.retrieval.tokens import TokenCounts
+from curation.retrieval.words import tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
 

@@ -1,0 +1,1 @@
+"""Localise, then patch: locating, sealed trees, prompts and grading."""

@@ -1,0 +1,99 @@
+"""Who makes the patch: any command in a sealed tree, the built-in stage two, or a file of predictions."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from curation.agents.edits import INSTRUCTIONS, apply_edits
+from curation.agents.patches import make_patch, read_tree
+from curation.agents.seal import Past
+from curation.core.api_client import Chat
+from curation.core.cache import cache_home
+from curation.core.environment import secret_names
+from curation.core.errors import ServiceError
+from curation.execution.host import base_python
+from curation.execution.sandbox import Limits, Sandbox, scratch_folder
+from curation.execution.tree import Files
+
+UNANSWERED = "the endpoint gave no answer"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    prompt: str
+    retrieved: Sequence[str]
+    base: Files
+    past: Past | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    patch: bytes
+    log: str = ""
+    # How the agent ended, if not well.
+    trouble: str = ""
+    tokens: int | None = None
+
+
+class Agent(Protocol):
+    """Its `repr` identifies it in saved results, and so holds no secret."""
+
+    def attempt(self, assignment: Assignment) -> Attempt: ...
+
+
+@dataclass(frozen=True)
+class CommandAgent:
+    command: str
+    isolated: bool
+    network: bool
+    limits: Limits
+    env: Mapping[str, str] = field(repr=False)
+    exposed: Sequence[Path] = ()
+    hidden: Sequence[Path] = field(default=(), repr=False)
+
+    def attempt(self, assignment: Assignment) -> Attempt:
+        words = shlex.split(self.command)
+        # The scripts that the command names must be there to be run.
+        named = [Path(word) for word in words if word.startswith("/") and Path(word).is_file()]
+        with scratch_folder() as scratch:
+            if assignment.past:
+                assignment.past.unpack(scratch)
+            before = read_tree(scratch)
+            programs, hidden = [*words[:1], base_python(), "git", "node"], [*self.hidden, cache_home()]
+            sandbox = Sandbox(
+                {"tree": scratch}, self.isolated, programs, [*self.exposed, *named], hidden, self.limits
+            )
+            command = ["/bin/sh", "-c", self.command]
+            done = sandbox.run(command, env=self.env, network=self.network, stdin=assignment.prompt.encode())
+            patch, log = make_patch(before, read_tree(scratch)), done.output
+        for value in filter(None, map(self.env.get, secret_names(self.env))):
+            patch, log = patch.replace(value.encode(), b"<secret>"), log.replace(value, "<secret>")
+        return Attempt(
+            patch, log, done.stopped or (f"exit status {done.exit_code}" if done.exit_code else "")
+        )
+
+
+@dataclass(frozen=True)
+class ChatAgent:
+    chat: Chat
+
+    def attempt(self, assignment: Assignment) -> Attempt:
+        try:
+            reply, tokens = self.chat.ask(assignment.prompt + INSTRUCTIONS)
+        except ServiceError as error:
+            return Attempt(b"", str(error), UNANSWERED)
+        files, refusals = apply_edits(assignment.base, assignment.retrieved, reply)
+        log = "\n".join([reply, *(f"Refused: {refusal}" for refusal in refusals)])
+        return Attempt(
+            make_patch(assignment.base, files), log, f"{len(refusals)} edits refused" * bool(refusals), tokens
+        )
+
+
+@dataclass(frozen=True)
+class Prediction:
+    patch: str
+
+    def attempt(self, assignment: Assignment) -> Attempt:
+        return Attempt(self.patch.encode())

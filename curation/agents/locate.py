@@ -1,0 +1,108 @@
+"""Stage one on any working tree or commit: which files, and which lines of them."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from curation.agents.packing import best_chunks
+from curation.core.errors import DataError
+from curation.core.executor import Workers
+from curation.corpus.chunking import Chunker
+from curation.corpus.from_git import GitCorpus
+from curation.corpus.profile import profile_named
+from curation.corpus.snapshot import Chunk, Snapshot
+from curation.corpus.store import FileStore
+from curation.repos.finder import RepoFinder
+from curation.repos.git import Repository, TreeEntry, decode_path, git
+from curation.repos.history import History, histories
+from curation.retrieval.protocol import Request, Retriever, Shard
+from curation.samples.sample import Query, SnapshotRef
+
+if TYPE_CHECKING:
+    from curation.core.api_client import Chat
+
+_SPANS_PER_FILE = 3
+_HERE = "local/tree"
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    spans: Sequence[Chunk]
+
+
+def read_place(folder: Path, commit: str | None, depth: int, workers: Workers) -> tuple[Snapshot, History]:
+    """The files of a commit, or of the working tree with its uncommitted edits, and the history before them."""
+    if not folder.is_dir():
+        raise DataError("there is no such folder", path=folder)
+    try:
+        repository = Repository.open(folder)
+    except DataError:
+        if commit:
+            raise
+        return _working_tree(
+            folder, [os.path.relpath(path, folder) for path in folder.rglob("*")], workers
+        ), ()
+    tip = repository.resolve(commit or "HEAD")
+    history = histories(repository, [tip], depth)[tip] if tip and depth else ()
+    if not commit and repository.git_dir != folder.absolute():
+        top = Path(decode_path(git("-C", folder, "rev-parse", "--show-toplevel")).removesuffix("\n"))
+        listed = git(
+            "-C",
+            folder,
+            "-c",
+            "core.fsmonitor=false",
+            "ls-files",
+            "-z",
+            "--full-name",
+            "-co",
+            "--exclude-standard",
+        )
+        return _working_tree(top, decode_path(listed).split("\0")[:-1], workers), history
+    if tip is None:
+        raise DataError(f"there is no commit {commit or 'HEAD'}", path=folder)
+    corpus = GitCorpus(
+        RepoFinder.configured().with_sources({_HERE: str(repository.git_dir)}), profile_named("syntax")
+    )
+    corpus.prepare([SnapshotRef(_HERE, tip)], workers)
+    return corpus.snapshot(SnapshotRef(_HERE, tip)), history
+
+
+def _working_tree(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot:
+    profile, blobs, listing = profile_named("syntax"), {}, []
+    for entry in profile.select([TreeEntry(path, "", "") for path in sorted(set(paths))]):
+        # Listed files may be deleted, or be links to anywhere.
+        with suppress(OSError):
+            file = top / entry.path
+            if file.is_file() and not file.is_symlink() and 0 < file.stat().st_size <= profile.max_file_bytes:
+                data = file.read_bytes()
+                blob = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+                blobs[blob] = data
+                listing.append((entry.path, blob))
+    [files] = Chunker(profile, FileStore()).files(
+        [listing], lambda wanted: ((b, blobs[b]) for b in wanted), workers
+    )
+    return Snapshot(SnapshotRef(_HERE, ""), files)
+
+
+def locate(query: Query, snapshot: Snapshot, history: History, retriever: Retriever, count: int) -> list[Hit]:
+    ranking = retriever.rank(Request(query, snapshot, Shard([snapshot]), history=history))
+    top = [path for path in ranking.files if path in snapshot.files][:count]
+    return [Hit(path, best_chunks(path, snapshot.files[path], query.prose)[:_SPANS_PER_FILE]) for path in top]
+
+
+def rerank_by_chat(text: str, hits: Sequence[Hit], chat: "Chat") -> list[Hit]:
+    """The model can only reorder the shortlist: whatever else it says is ignored."""
+    listing = "\n\n".join(f"[{n}] {hit.path}\n{hit.spans[0].text[:800]}" for n, hit in enumerate(hits, 1))
+    reply, _ = chat.ask(
+        f"{text}\n\nFiles:\n\n{listing}\n\nWhich must change? Answer with their numbers only, likeliest first."
+    )
+    named = (int(number) - 1 for number in re.findall(r"\b\d{1,4}\b", reply))
+    return [
+        hits[position] for position in dict.fromkeys([*named, *range(len(hits))]) if 0 <= position < len(hits)
+    ]

@@ -1,0 +1,28 @@
+"""The four ways of telling an agent what was retrieved."""
+
+from collections.abc import Sequence
+
+from curation.samples.sample import Sample
+
+_ADDITIONS = {
+    "none": "",
+    "hint": "A search suggests that these files matter, the likeliest first:\n{files}\n",
+    "constraint": "Edit only these files, the likeliest first:\n{files}\n",
+    "embedded": "This is the code that matters:\n\n{code}",
+}
+PROMPTS = tuple(_ADDITIONS)
+
+
+def problem_statement(sample: Sample) -> str:
+    command = sample.query.fields.get("command")
+    return (
+        "New tests for this repository fail. Change the source code so that they pass. The tests may not be in the "
+        "tree yet, and any edit to tests is discarded.\n\n"
+        + f"$ {command}\n" * bool(command)
+        + f"{sample.query.prose}\n"
+    )
+
+
+def prompt_for(kind: str, sample: Sample, retrieved: Sequence[str], code: str) -> str:
+    addition = _ADDITIONS[kind].format(files="\n".join(f"- {path}" for path in retrieved), code=code)
+    return f"{problem_statement(sample)}\n{addition}".rstrip() + "\n"

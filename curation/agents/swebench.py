@@ -1,0 +1,71 @@
+"""SWE-bench's task rows out, and its prediction files in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from curation.agents.patches import make_patch
+from curation.agents.prompts import problem_statement
+from curation.core.errors import DataError, some
+from curation.core.jsonl import Json, dumps, read_records, write_jsonl
+from curation.execution.case import Case
+from curation.repos.finder import RepoFinder, folder_name
+from curation.samples.sample import Sample
+
+
+def proven(samples: Sequence[Sample]) -> list[Sample]:
+    found = [sample for sample in samples if sample.evidence.get("fail_to_pass") and sample.fix_commit]
+    if not found:
+        raise DataError(
+            "none of these samples has tests that prove it", fix="Use the output of `arb reproduce`."
+        )
+    return found
+
+
+def instance_id(sample: Sample) -> str:
+    return f"{folder_name(sample.repo)}-{sample.id}"
+
+
+def write_tasks(samples: Sequence[Sample], finder: RepoFinder, config: Path | None, out: Path) -> int:
+    rows = [_task(sample, Case.of(sample, finder, config)) for sample in proven(samples)]
+    write_jsonl(out, rows)
+    return len(rows)
+
+
+def _task(sample: Sample, case: Case) -> Json:
+    given = case.failing_tree
+    return {
+        "instance_id": instance_id(sample),
+        "repo": sample.repo,
+        "base_commit": sample.base_commit,
+        "environment_setup_commit": sample.fix_commit,
+        "problem_statement": problem_statement(sample),
+        "hints_text": "",
+        "patch": make_patch(given, case.tree_with(case.fix)).decode(errors="replace"),
+        "test_patch": make_patch(case.base, given).decode(errors="replace"),
+        "FAIL_TO_PASS": dumps(sample.evidence["fail_to_pass"]),
+        "PASS_TO_PASS": dumps(sample.evidence.get("pass_to_pass", [])),
+        "created_at": sample.metadata.get("created_at", ""),
+        "version": "",
+    }
+
+
+def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[str, str]:
+    """Patches by sample id, from a list of predictions or a mapping by instance id."""
+    ours = {name: sample.id for sample in samples for name in (instance_id(sample), sample.id)}
+    patches: dict[str, str] = {}
+    unknown = []
+    for record in read_records(path):
+        rows = {record.value["instance_id"]: record.value} if "instance_id" in record.value else record.value
+        for name, row in rows.items():
+            if not isinstance(row, dict) or not isinstance(row.get("model_patch", 0), str | None):
+                raise DataError("a prediction has instance_id and model_patch", path=path, line=record.line)
+            if name not in ours:
+                unknown.append(name)
+            elif patches.setdefault(ours[name], row["model_patch"] or "") != (row["model_patch"] or ""):
+                raise DataError(f"{name} has two different predictions", path=path, line=record.line)
+    if unknown or not patches:
+        raise DataError(
+            f"predicts for unknown instances: {some(unknown)}" if unknown else "holds no predictions",
+            path=path,
+        )
+    return patches

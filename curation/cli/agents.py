@@ -1,0 +1,273 @@
+"""Localise, then patch."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from curation.cli import options as opt
+from curation.cli.output import is_piped, print_json, print_table, say
+from curation.cli.proving import conditions
+from curation.core.errors import DataError, UsageError, some
+
+if TYPE_CHECKING:
+    from curation.core.api_client import Chat
+    from curation.core.jsonl import Json
+
+Budget = Annotated[int, Option(min=1, help="The most tokens of packed code.")]
+Top = Annotated[int, Option("--top", "-k", min=1, help="How many files.")]
+
+
+def _chat(model: str, timeout: float = 120) -> "Chat":
+    from curation.core.api_client import Chat, Endpoint
+
+    return Chat(Endpoint.from_environment("OPENAI", timeout), model)
+
+
+def locate(
+    text: Annotated[
+        str | None, Argument(help="An issue, a failure or an intent. Default: standard input.")
+    ] = None,
+    repo: Annotated[Path, Option(help="A working tree or a bare repository.")] = Path(),
+    commit: Annotated[str | None, Option(help="Search this commit, not the working tree.")] = None,
+    retriever: Annotated[str, Option(help="Any retriever.")] = "hybrid",
+    task: Annotated[
+        str, Option(help="trace2code looks for source files, code2test for tests.")
+    ] = "trace2code",
+    top: Top = 10,
+    pack: Annotated[bool, Option("--pack", help="Print the code itself.")] = False,
+    budget: Budget = 8000,
+    rerank: Annotated[
+        str | None, Option(help="A chat model at OPENAI_BASE_URL to reorder the files.")
+    ] = None,
+    jobs: opt.Jobs = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Find the files and lines that a text is about.
+
+    Example: arb locate "a truncated chunk file is not reported" --repo .
+    """
+    from curation.agents import locate as locating
+    from curation.agents import packing
+    from curation.core.executor import Workers
+    from curation.retrieval.registry import parse_retriever
+    from curation.samples.sample import Query
+    from curation.samples.task import tasks
+
+    if text in (None, "-") and not sys.stdin.isatty():
+        text = sys.stdin.buffer.read().decode(errors="replace")
+    if not text or not text.strip() or task not in tasks():
+        raise UsageError(
+            "give a text to look for" if task in tasks() else f"--task is one of {', '.join(tasks())}"
+        )
+    query, ranker = (
+        Query(tasks()[task], {tasks()[task].prose_fields[0]: text.encode(errors="replace").decode()}),
+        parse_retriever(retriever),
+    )
+    with Workers(jobs) as workers:
+        snapshot, history = locating.read_place(repo, commit, ranker.history_depth, workers)
+    if not snapshot.files:
+        raise DataError("holds no text files", path=repo)
+    hits = locating.locate(query, snapshot, history, ranker, top)
+    hits = locating.rerank_by_chat(query.prose, hits, _chat(rerank)) if rerank else hits
+    code = packing.pack(snapshot, [hit.path for hit in hits], query.prose, budget) if pack else None
+    if as_json:
+        spans = [
+            [{"start_line": c.start_line, "end_line": c.end_line, "symbol": c.symbol} for c in hit.spans]
+            for hit in hits
+        ]
+        print_json(
+            {
+                "files": [{"path": hit.path, "spans": its} for hit, its in zip(hits, spans, strict=True)],
+                "code": code,
+            }
+        )
+    elif code is not None:
+        (print if is_piped() else say)(code)
+    else:
+        rows = [
+            (n, hit.path, [f"{c.start_line}-{c.end_line} {c.symbol}".strip() for c in hit.spans])
+            for n, hit in enumerate(hits, 1)
+        ]
+        print_table(("#", "File", "Lines"), rows)
+
+
+def seal(
+    sample_id: Annotated[str, Argument(help="The sample's id.")],
+    derived: Annotated[Path, Option(help="The version's folder, or a sample file.")],
+    out: Annotated[Path, Option(help="The new repository.")],
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+) -> None:
+    """Make a repository at a sample's base commit, with no trace of what came after.
+
+    Example: arb seal 27801f382096eabc8e450072 --derived data/benchmark/v1 --out work/sealed
+    """
+    from curation.agents.seal import Past
+    from curation.core.files import atomic_folder
+    from curation.core.workspace import version_of
+    from curation.repos.finder import RepoFinder
+
+    sample = next((sample for sample in opt.chosen_samples([derived]) if sample.id == sample_id), None)
+    if sample is None:
+        raise DataError(f"there is no sample {sample_id}", path=derived)
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise UsageError("this exists already", path=out, fix="Name a new folder.")
+    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version_of(derived))
+    repository = finder.get(sample.repo, [sample.base_commit])
+    if repository.missing_commits([sample.base_commit]):
+        raise sample.error(f"{sample.repo} has no commit {sample.base_commit}")
+    with atomic_folder(out.absolute()) as folder:
+        Past.of(repository, sample.base_commit).unpack(folder)
+    say(f"Sealed {sample.ref} in {out}")
+
+
+def eval_agent(
+    out: Annotated[Path, Option(help="The folder for results, prompts, patches and logs.")],
+    samples: opt.OptionalFiles = None,
+    derived: opt.Derived = None,
+    agent: Annotated[
+        str | None, Option(help="A shell command; it gets the prompt on standard input.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="Use the built-in stage two, with this model at OPENAI_BASE_URL.")
+    ] = None,
+    predictions: Annotated[Path | None, Option(help="Grade this SWE-bench prediction file.")] = None,
+    prompt: Annotated[
+        list[str] | None, Option(help="none, hint, constraint or embedded; repeats. Default: all.")
+    ] = None,
+    retriever: Annotated[str, Option(help="Any retriever, or oracle for the gold.")] = "hybrid",
+    top: Top = 5,
+    budget: Budget = 8000,
+    env: Annotated[
+        list[str] | None, Option(help="Pass this environment variable to the agent; repeats.")
+    ] = None,
+    expose: Annotated[list[Path] | None, Option(help="Let the agent read this path; repeats.")] = None,
+    network: Annotated[
+        bool, Option("--network", help="Give the agent the network. Grading never has it.")
+    ] = False,
+    agent_timeout: Annotated[float, Option(min=0.1, help="Seconds for one attempt.")] = 1800,
+    limit_samples: opt.LimitSamples = None,
+    timeout: opt.Timeout = 600,
+    memory: opt.Memory = 8,
+    no_sandbox: opt.NoSandbox = False,
+    config: opt.Config = None,
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+    jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Run an agent on proven samples in sealed trees, and grade its patches by the tests.
+
+    Example: arb eval-agent work/proven.jsonl --agent 'my-agent --fix' --retriever hybrid --out work/agent
+    """
+    from curation.agents import agent as agents
+    from curation.agents import outcomes, swebench, trials
+    from curation.core.files import locked
+    from curation.core.jsonl import write_json, write_jsonl
+    from curation.core.workspace import version_of
+    from curation.corpus.opening import corpus_for
+    from curation.execution.sandbox import Limits
+    from curation.repos.finder import RepoFinder
+    from curation.retrieval.registry import parse_retriever
+    from curation.scoring.evaluate import System, evaluate
+
+    prompts = _prompts(prompt, agent, model, predictions)
+    if unset := [name for name in env or () if name not in os.environ]:
+        raise UsageError(
+            f"--env names a variable that is not set: {some(name.partition('=')[0] for name in unset)}"
+        )
+    opt.refuse_frozen(out)
+    places = opt.sample_places(samples, derived)
+    proven, version = swebench.proven(opt.chosen_samples(places)), version_of(places[0])
+    chosen, finder = (
+        proven[:limit_samples],
+        RepoFinder.configured(repos_dir, remote_base).for_version(version),
+    )
+    hidden = [*places, out, finder.repos_dir, *(finder.get(sample.repo).git_dir for sample in chosen)]
+    patches = swebench.read_predictions(predictions, proven) if predictions else {}
+    passed, exposed = (
+        {name: os.environ[name] for name in env or ()},
+        [path.resolve() for path in expose or ()],
+    )
+    one: agents.Agent | None = agents.ChatAgent(_chat(model, agent_timeout)) if model else None
+    if agent:
+        one = agents.CommandAgent(
+            agent, not no_sandbox, network, Limits(agent_timeout, memory), passed, exposed, hidden
+        )
+    corpus, running = corpus_for(version, finder), conditions(no_sandbox, timeout, memory)
+    with opt.workers(jobs, scheduler) as workers, locked(out):
+        retrieved = {sample.id: sample.gold_files for sample in chosen}
+        if retriever != "oracle":
+            [run] = evaluate(
+                [System(parse_retriever(retriever), depth=top)],
+                chosen,
+                corpus,
+                workers=workers,
+                finder=finder,
+            )
+            retrieved = {row["sample_id"]: row["top_files"] for row in run.details}
+        experiment = trials.Experiment(
+            lambda sample: one or agents.Prediction(patches.get(sample.id, "")),
+            prompts,
+            retrieved,
+            corpus,
+            finder,
+            running,
+            budget,
+            retriever == "oracle",
+            config,
+        )
+        rows = trials.run_trials(chosen, experiment, out, workers)
+    about = {
+        "agent": agent or model or "predictions",
+        "retriever": retriever,
+        "top": top,
+        "sandbox": not no_sandbox,
+    }
+    summary = {
+        "schema_version": 1,
+        **about,
+        "network": network or no_sandbox,
+        "prompts": outcomes.summarise(rows),
+    }
+    write_jsonl(out / "details.jsonl", (row | {"failure": outcomes.failure_kind(row)} for row in rows))
+    write_json(out / "summary.json", summary)
+    _print_outcomes(summary, as_json=as_json)
+    if ungraded := [row for row in rows if row["status"] in trials.UNGRADED]:
+        raise DataError(
+            f"{len(ungraded)} attempts have no grade; see {out / ungraded[0]['folder']}",
+            fix="A rerun tries them again.",
+        )
+
+
+def _prompts(
+    asked: list[str] | None, agent: str | None, model: str | None, predictions: Path | None
+) -> list[str]:
+    from curation.agents.prompts import PROMPTS
+
+    if sum(map(bool, (agent, model, predictions))) != 1:
+        raise UsageError("give exactly one of --agent, --model and --predictions")
+    try:
+        shlex.split(agent or "")
+    except ValueError as error:
+        raise UsageError(f"cannot read the --agent command: {error}") from error
+    possible = PROMPTS if agent else ("embedded",) if model else ("none",)
+    prompts = [name.strip() for typed in asked or possible for name in typed.split(",")]
+    if not set(prompts) <= set(possible):
+        raise UsageError(f"--prompt can be {', '.join(possible)} here")
+    return prompts
+
+
+def _print_outcomes(summary: "Json", *, as_json: bool) -> None:
+    if as_json:
+        return print_json(summary)
+    columns = list(summary["prompts"].values())
+    return print_table(
+        ("", *summary["prompts"]),
+        [(key.replace("_", " "), *(its[key] for its in columns)) for key in columns[0]],
+    )
