@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from curation.cli.app import run
 from curation.repos.finder import RepoFinder
 from tests.support.github import GitHubStandIn
+from tests.support.hub import point_hub_client_at
 from tests.support.repos import RepoBuilder, shop_history
 from tests.support.samples import shop_samples, write_rows
 
@@ -47,6 +48,10 @@ def isolated(request, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     if not request.node.get_closest_marker("real"):
         monkeypatch.setenv("ARB_REPOS", str(tmp_path / "repos"))
+    # A scheme that no client speaks, until a stand-in takes its place.
+    monkeypatch.setenv("GITHUB_API_URL", "unset://github")
+    if not request.node.get_closest_marker("models"):
+        point_hub_client_at("unset://hub", monkeypatch)
     monkeypatch.chdir(tmp_path)
 
 

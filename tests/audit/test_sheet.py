@@ -1,0 +1,126 @@
+import csv
+import io
+from pathlib import Path
+
+import krippendorff
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from curation.audit.agreement import krippendorff_alpha
+from tests.support.samples import read_rows, row, write_rows
+
+IDS = ["123456789012345678901234", "12e345678901234567890123", "abc"]
+ANSWERS = [
+    {"verdict": "valid", "notes": "Größe; “ok”"},
+    {"verdict": "too_easy"},
+    {"verdict": "valid", "corrected_gold": "a.py; b.py"},
+]
+
+
+@pytest.fixture
+def sheet(arb):
+    """The exported rows, filled in."""
+    write_rows(Path("c.jsonl"), [row(id, text=f'=HYPERLINK("x"), {id};\nmore') for id in IDS])
+    arb("audit", "export", "c.jsonl", "--out", "s.csv")
+    exported = csv.DictReader(io.StringIO(Path("s.csv").read_text("utf-8-sig")))
+    return [cells | answer for cells, answer in zip(exported, ANSWERS, strict=True)]
+
+
+def save(rows, delimiter=",", encoding="utf-8", above=(), cell=str, order=list):
+    text = io.StringIO()
+    table = [order(rows[0]), *(order(its.values()) for its in rows)]
+    csv.writer(text, delimiter=delimiter).writerows(
+        [*above, *([cell(value) for value in its] for its in table), [], [""] * 3]
+    )
+    Path("s.csv").write_bytes(text.getvalue().encode(encoding))
+
+
+def import_(arb, *flags, code=0):
+    return arb("audit", "import", "c.jsonl", "s.csv", "--log", "log.jsonl", *flags, code=code)
+
+
+def test_no_cell_can_become_a_formula_or_a_number(sheet):
+    assert [(its["sample_id"][0], its["query_excerpt"][:2]) for its in sheet] == [
+        ("'", "'="),
+        ("'", "'="),
+        ("a", "'="),
+    ]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        {"delimiter": ";", "encoding": "cp1252"},
+        {"delimiter": "\t", "encoding": "utf-16"},
+        {"encoding": "utf-8-sig", "above": [["Audit, week 3"], []]},
+        {"cell": lambda value: f" {value.removeprefix(chr(39))} "},
+        {
+            "cell": lambda value: (
+                value.replace("_", " ").title()
+                if value in ("too_easy", "valid", "verdict", "sample_id")
+                else value
+            )
+        },
+        {"order": lambda values: list(values)[::-1]},
+    ],
+    ids=["clean", "semicolons", "tabs", "title", "spaces", "case", "reordered"],
+)
+def test_a_sheet_imports_to_the_same_verdicts_however_it_was_saved(arb, sheet, how):
+    save(sheet, **how)
+    import_(arb)
+    import_(arb)
+    assert [
+        (v["sample_id"], v["verdict"], v["notes"], v["grades"]) for v in read_rows(Path("log.jsonl"))
+    ] == [
+        (IDS[0], "valid", "Größe; “ok”", {"tests/test_shipping.py": "gold"}),
+        (IDS[1], "too_easy", "", {}),
+        (IDS[2], "valid", "", {"tests/test_shipping.py": "irrelevant", "a.py": "gold", "b.py": "gold"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ({"verdict": "fine"}, "unknown verdict 'fine'"),
+        ({"sample_id": "1.23457E+23"}, "turned it into a number"),
+        ({"sample_id": "abc", "digest": ""}, "row 4: an earlier row gives abc another verdict"),
+        ({"gold_files": "a.py"}, "corrections go in the column corrected_gold"),
+        ({"digest": "v1:0"}, "has changed since"),
+        ({"verdict": "valid", "keep": "FALSE"}, "keep says no"),
+    ],
+)
+def test_a_damaged_row_is_named_and_nothing_is_imported(arb, sheet, damage, message):
+    save([sheet[0], sheet[1] | damage, sheet[2]])
+    error = import_(arb, code=1).err
+    assert (message in error, "s.csv: row " in error, Path("log.jsonl").exists()) == (True, True, False)
+    assert "holds verdicts" in arb("audit", "export", "c.jsonl", "--out", "s.csv", code=2).err
+
+
+def test_a_disagreement_waits_for_the_adjudicator_and_a_changed_candidate_starts_anew(arb, sheet):
+    def status():
+        return arb("audit", "status", "c.jsonl", "--log", "log.jsonl", "--json").json
+
+    save(sheet)
+    import_(arb, "--auditor", "ada")
+    save([sheet[0] | {"verdict": "noisy"}, sheet[1], sheet[2]])
+    import_(arb, "--auditor", "bob")
+    assert status()["tasks"]["code2test"] == {"pending": 0, "accepted": 1, "rejected": 1, "disputed": 1}
+    save(sheet[:1])
+    import_(arb, "--auditor", "cy", "--adjudicate")
+    assert (status()["gold_stood"], status()["rejections"], status()["alpha_verdicts"]) == (
+        0.5,
+        {"too_easy": 1},
+        pytest.approx(6 / 11),
+    )
+    write_rows(Path("c.jsonl"), [row(IDS[0], text="Reworded")])
+    assert status()["tasks"]["code2test"]["pending"] == 1
+
+
+@given(st.lists(st.lists(st.none() | st.integers(0, 3), min_size=3, max_size=3), min_size=2))
+def test_alpha_agrees_with_the_krippendorff_package(units):
+    ours = krippendorff_alpha([value for value in unit if value is not None] for unit in units)
+    assume(ours is not None)
+    assert ours == pytest.approx(krippendorff.alpha(np.array(units, float).T, level_of_measurement="nominal"))

@@ -1,0 +1,47 @@
+"""Real models. `make test-full` runs these in an environment that has a CPU build of torch."""
+
+import pytest
+
+from curation.retrieval.models import local
+from curation.retrieval.registry import parse_retriever
+from tests.support.snapshots import request_for
+
+pytestmark = pytest.mark.models
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+FILES = {
+    "a.txt": "Postage for a heavy parcel sent overseas.",
+    "b.txt": "A poem about cats.",
+    "c.txt": "Reset a password.",
+}
+QUERY = "shipping a package abroad costs too much"
+
+
+def test_minilm_finds_what_shares_no_word_and_a_second_run_loads_no_model(monkeypatch):
+    retriever = parse_retriever(f'embedding("{MINILM}")')
+    first = retriever.rank(request_for(FILES, QUERY)).files
+    monkeypatch.setattr(local, "load", lambda *arguments: pytest.fail("embedded again"))
+    assert (first[0], retriever.rank(request_for(FILES, QUERY)).files) == ("a.txt", first)
+
+
+def test_a_models_own_prompts_are_used(tmp_path):
+    model = local.load("SentenceTransformer", MINILM, "cpu", False)
+    model.prompts = {"nl2code_query": "Find the code: "}
+    model.save(str(tmp_path / "prompted"))
+    model.prompts = {}
+    prompted, prefixed = (
+        parse_retriever(f"embedding({its})")
+        for its in ('"prompted"', f'"{MINILM}", query_prefix="Find the code: "')
+    )
+    assert prompted.embed(["x"], for_queries=True)[0] == pytest.approx(
+        prefixed.embed(["x"], for_queries=True)[0], abs=1e-5
+    )
+    assert prompted.embed(["x"], for_queries=True)[0] != pytest.approx(
+        prompted.embed(["x"], for_queries=False)[0], abs=1e-2
+    )
+
+
+def test_a_cross_encoder_reorders_only_the_top():
+    request = request_for(FILES, "how do I reset a password")
+    lexical = parse_retriever("grep").rank(request).files
+    assert parse_retriever("rerank(grep, depth=3)").rank(request).files[0] == "c.txt" == lexical[2]
+    assert parse_retriever("rerank(grep, depth=2)").rank(request).files[2] == "c.txt"
