@@ -51,13 +51,19 @@ def _locate(job: _Job) -> dict[str, Json]:
         repo.git.update_environment(**dict.fromkeys(secret_names(), ""), GIT_DIR=str(job.repository.git_dir))
         for sample in job.samples:
             causes, spans, symbols = sample.paths("root_cause_files"), [], []
+            # Spans that a proof has narrowed leave out the methods that the failure does not need.
+            known = sample.spans
             diffs = repo.commit(sample.base_commit).diff(
                 sample.fix_commit, create_patch=True, unified=0, no_textconv=True
             )
             for diff in diffs:
                 if diff.b_path and (diff.a_path in sample.gold_files or diff.a_path in causes):
                     file = ModifiedFile(diff)
-                    hunks = parse_hunks(file.diff)
+                    hunks = [
+                        h
+                        for h in parse_hunks(file.diff)
+                        if not known or (diff.a_path, *h.base_lines) in known
+                    ]
                     spans += (
                         spans_of(diff.a_path, hunks, "changed by the fix")
                         if diff.a_path in sample.gold_files

@@ -52,6 +52,7 @@ def test_gold_is_the_least_that_turns_the_tests(arb, shop, reproduce):
     )
     assert (evidence["failure_kind"], proven["query"]["command"]) == ("assertion", f"python -m pytest {TEST}")
     assert "assert 0.12 == 0.123" in proven["query"]["failure_excerpt"]
+    assert "apply_discount" not in gold["root_cause_symbols"]
     arb("validate", "--strict", "proven.jsonl")
 
 
