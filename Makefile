@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint test test-tools test-full test-real real-samples
+.PHONY: help install release check-proposals lint test test-tools test-models test-full test-real real-samples tune bench
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -19,37 +19,25 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(BIN)/python -m compileall -q curation
 	@touch $@
 
-$(VENV)/.installed-test: $(VENV)/.installed
-	$(INSTALL) -e '.[test]'
-	@touch $@
+$(VENV)/.installed-test: $(VENV)/.installed-test ## The tests that need only Python, git and make
+	$(PYTEST) -n auto -m 'not full and not models and not real'
 
-$(VENV)/.installed-dev: $(VENV)/.installed-test
-	$(INSTALL) -e '.[test,dev,audit,cluster]'
-	@touch $@
-
-install: $(VENV)/.installed ## Install arb into .venv
-
-release: $(VENV)/.installed ## Build and verify a release: VERSION=v1 [ROOT=.] [PUBLISH=owner/name]
-	@test -n "$$VERSION" || { echo "Name the version: make release VERSION=v1" >&2; exit 2; }
-	@$(BIN)/arb release "$$VERSION" --root "$(ROOT)"
-	@test -z "$$PUBLISH" || $(BIN)/arb publish "$$VERSION" --root "$(ROOT)" --repo-id "$$PUBLISH"
-
-check-proposals: $(VENV)/.installed ## Validate proposals; frozen versions must be as in BASE (default HEAD)
-	@$(BIN)/arb check-proposals --root "$(ROOT)" $$(git -C "$(ROOT)" rev-parse -q --verify HEAD >/dev/null 2>&1 && echo "--base $${BASE:-HEAD}")
-
-lint: $(VENV)/.installed-dev ## ruff, strict mypy and the import layers
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
-
-test: $(VENV)/.installed-test ## The tests that need only Python, git and make
-	$(PYTEST) -n auto -m 'not full and not real'
-
-test-tools: $(VENV)/.installed-dev ## What test-full adds to test; a skip is a failure
+test-tools: export ARB_LABEL_STUDIO_ENV ?= $(abspath $(VENV)-label-studio)
+test-tools: $(VENV)/.installed-dev ## The tests with bubblewrap, toolchains, Chromium, Label Studio and Dask
 	$(PYTEST) -n auto --dist loadfile -m full --fail-on-skip
 
-test-full: test test-tools ## test, and the tests that need outside tools
+# PyPI's torch is a CUDA build of several GB, so conda-forge's CPU build is preferred.
+$(VENV)-embed/.installed: pyproject.toml constraints.txt
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix $(abspath $(@D)) -c conda-forge python=3.11 pip pytorch-cpu; \
+	else $(PYTHON) -m venv $(@D); fi
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[embed,test]'
+	@touch $@
+
+test-models: $(VENV)-embed/.installed ## The tests with real embedding and reranking models
+	$(VENV)-embed/bin/python -m pytest tests/retrieval -m models --fail-on-skip
+
+test-full: test test-tools test-models ## All three; beyond `test`, a skip is a failure
 
 test-real: $(VENV)/.installed-test ## The tests on the real repositories in ARB_REPOS
 	$(PYTEST) -m real
@@ -66,3 +54,15 @@ real-samples: $(REAL)/click.candidates.jsonl $(REAL)/gin.candidates.jsonl ## Pro
 	for name in click gin; do \
 		$(BIN)/arb reproduce $(REAL)/$$name.candidates.jsonl --out $(REAL)/$$name.jsonl --repeats 2 --hunk-runs 2 --timeout 150 || exit; \
 	done
+
+TUNING := $(foreach repo,gin-gonic/gin pallets/click tokio-rs/tokio,work/tuning/code2test/$(repo).jsonl) \
+	$(foreach repo,gin-gonic/gin tokio-rs/tokio,work/tuning/edit2ripple/$(repo).jsonl)
+
+work/tuning/%.jsonl: | $(VENV)/.installed
+	$(BIN)/arb mine $$(echo $* | cut -d/ -f2-) --task $$(echo $* | cut -d/ -f1) --until 2022-12-31 --out $@
+
+tune: $(TUNING) real-samples ## Fit hybrid's weights on changes before 2023
+	$(BIN)/python -m tests.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
+
+bench: $(VENV)/.installed-dev ## Time a release of 100 snapshots [ORIGINAL=path/to/the/original/arb]
+	$(BIN)/python -m tests.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}

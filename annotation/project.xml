@@ -10,8 +10,9 @@
     .arb .arb-pair { display: flex; gap: 8px; }
     .arb .arb-box { flex: 1; min-width: 0; }
     .arb .arb-label { font-size: 11px; opacity: 0.7; }
+    .arb pre, .arb pre span { font: 12px/1.4 "DejaVu Sans Mono", Menlo, Consolas, monospace !important; }
     .arb pre {
-      font: 12px/1.4 "DejaVu Sans Mono", Menlo, Consolas, monospace !important; tab-size: 4; white-space: pre !important;
+      tab-size: 4; white-space: pre !important;
       max-height: 250px; overflow: auto; margin: 0 0 4px; padding: 6px; background: #8881; border-radius: 4px;
     }
     .arb-left pre { white-space: pre-wrap !important; overflow-wrap: anywhere; max-height: 330px; }

@@ -24,7 +24,9 @@ from curation.scoring.evaluate import System, evaluate
 CUTOFF_YEAR = 2023
 PER_FILE = 70
 # Pulls each weight towards 1, so that a signal which the samples seldom show keeps a sane weight.
-PRIOR = 0.01
+PRIOR = 0.002
+# The gates drop every sample that names its gold, so no sample can show what a named file is worth.
+FLOORS = {"frame": 1.5, "mentioned": 1.5}
 
 
 def main(files):
@@ -49,9 +51,7 @@ def main(files):
             return Ranking([])
 
     evaluate([System(Recorder())], samples, GitCorpus(RepoFinder.configured(), profile_named()))
-    fitted = {
-        task: dict(zip(names, fit(its, len(names)), strict=True)) for task, its in sorted(cases.items())
-    }
+    fitted = {task: dict(zip(names, fit(its, names), strict=True)) for task, its in sorted(cases.items())}
     about = {
         "schema_version": 1,
         "samples": {task: len(its) for task, its in sorted(cases.items())},
@@ -60,7 +60,7 @@ def main(files):
     resource("retrieval", "hybrid_weights.json").write_text(json.dumps(about, indent=2) + "\n")
 
 
-def fit(cases, size):
+def fit(cases, names):
     """The non-negative weights under which a softmax over each sample's files gives its gold the most."""
 
     def loss(weights):
@@ -73,9 +73,9 @@ def fit(cases, size):
             ) / len(cases)
         return total, gradient
 
+    bounds = [(FLOORS.get(name, 0), None) for name in names]
     return [
-        round(w, 2)
-        for w in optimize.minimize(loss, np.ones(size), jac=True, bounds=[(0, None)] * size).x.tolist()
+        round(w, 2) for w in optimize.minimize(loss, np.ones(len(names)), jac=True, bounds=bounds).x.tolist()
     ]
 
 
