@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from curation.core.errors import UsageError
+from curation.core.errors import UsageError, some
 from curation.core.files import atomic_folder, write_file
-from curation.core.jsonl import dumps, write_json, write_jsonl
+from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
 from curation.corpus.corpus import Corpus
 from curation.release.hub.tables import GOLD_GRADE, judgements
 from curation.repos.finder import folder_name
@@ -21,15 +21,25 @@ _FORMAT_VERSION = 1
 
 
 def export(form: str, samples: Sequence[Sample], corpus: Corpus, out: Path, runs: Sequence[Run] = ()) -> None:
-    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
-        raise UsageError("this is neither empty nor an earlier export", path=out, fix="Name a new folder.")
+    if foreign := _not_ours(out):
+        raise UsageError(f"holds {some(foreign)}, which no export wrote", path=out, fix="Name a new folder.")
     with atomic_folder(out) as folder:
         FORMATS[form](samples, corpus, folder)
         for number, run in enumerate(runs):
             _write_lines(folder / f"run{f'.{number + 1}' * bool(number)}.trec", _trec_run(samples, run))
-        write_json(
-            folder / _MARKER, {"schema_version": _FORMAT_VERSION, "format": form, "profile": corpus.profile}
-        )
+        about = {"schema_version": _FORMAT_VERSION, "format": form, "profile": corpus.profile}
+        write_json(folder / _MARKER, about | {"files": _files_in(folder)})
+
+
+def _files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def _not_ours(out: Path) -> list[str]:
+    """The folder is replaced whole, so it may hold only what an earlier export lists."""
+    listed = read_json(out / _MARKER).get("files") if (out / _MARKER).is_file() else None
+    ours = [*listed, _MARKER] if isinstance(listed, list) else []
+    return [out.name] if out.is_file() else [name for name in _files_in(out) if name not in ours]
 
 
 def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:

@@ -154,3 +154,12 @@ def test_a_stored_run_enters_a_release_by_its_digest(arb, workspace):
     assert read_rows(workspace / "eval/v1/model_details.jsonl") == read_rows(stored)
     write_rows(stored, read_rows(stored)[1:])
     assert "not the one that the recipe pins" in arb("release", "v1", "--root", workspace, code=1).err
+
+
+def test_an_export_never_replaces_files_that_it_did_not_write(arb, workspace):
+    export = ("export", "v1", "--root", workspace, "--format", "trec", "--out", "t")
+    arb(*export)
+    arb(*export)
+    Path("t/verdicts.jsonl").write_text("precious")
+    assert "holds verdicts.jsonl, which no export wrote" in arb(*export, code=2).err
+    assert Path("t/verdicts.jsonl").read_text() == "precious"
