@@ -17,6 +17,8 @@ from curation.execution.host import base_python
 from curation.execution.sandbox import Limits, Sandbox, scratch_folder
 from curation.execution.tree import Files
 
+# Settings such as MAX_TOKENS=4096 only sound like secrets.
+_SHORTEST_SECRET = 8
 UNANSWERED = "the endpoint gave no answer"
 
 
@@ -35,6 +37,13 @@ class Attempt:
     # How the agent ended, if not well.
     trouble: str = ""
     tokens: int | None = None
+    secrets: Sequence[str] = field(default=(), repr=False)
+
+    def masked(self, content: bytes) -> bytes:
+        """For what is saved. The patch is graded as it was made."""
+        for secret in self.secrets:
+            content = content.replace(secret.encode(), b"<secret>")
+        return content
 
 
 class Agent(Protocol):
@@ -68,11 +77,11 @@ class CommandAgent:
             command = ["/bin/sh", "-c", self.command]
             done = sandbox.run(command, env=self.env, network=self.network, stdin=assignment.prompt.encode())
             patch, log = make_patch(before, read_tree(scratch)), done.output
-        for value in filter(None, map(self.env.get, secret_names(self.env))):
-            patch, log = patch.replace(value.encode(), b"<secret>"), log.replace(value, "<secret>")
-        return Attempt(
-            patch, log, done.stopped or (f"exit status {done.exit_code}" if done.exit_code else "")
-        )
+        secrets = [
+            self.env[name] for name in secret_names(self.env) if len(self.env[name]) >= _SHORTEST_SECRET
+        ]
+        trouble = done.stopped or (f"exit status {done.exit_code}" if done.exit_code else "")
+        return Attempt(patch, log, trouble, secrets=secrets)
 
 
 @dataclass(frozen=True)

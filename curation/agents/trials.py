@@ -102,7 +102,7 @@ def _prepare(sample: Sample, pending: Mapping[str, str], experiment: Experiment)
         yield _Trial(key, sample.repo, sample, prompt, agent, assignment, case, experiment.conditions)
 
 
-def _run(trial: _Trial) -> tuple[str, Json, dict[str, str | bytes]]:
+def _run(trial: _Trial) -> tuple[str, Json, dict[str, bytes]]:
     started = time.monotonic()
     attempt = trial.agent.attempt(trial.assignment)
     seconds, sample, retrieved = time.monotonic() - started, trial.sample, trial.assignment.retrieved
@@ -120,4 +120,5 @@ def _run(trial: _Trial) -> tuple[str, Json, dict[str, str | bytes]]:
         "tokens": attempt.tokens,
     }
     files = {"prompt.txt": trial.assignment.prompt, "agent.log": attempt.log, "tests.log": graded.output}
-    return trial.key, row, {"patch.diff": attempt.patch, **files}
+    saved = {"patch.diff": attempt.patch} | {name: text.encode() for name, text in files.items()}
+    return trial.key, row, {name: attempt.masked(content) for name, content in saved.items()}

@@ -240,3 +240,8 @@ def test_no_reply_edits_a_file_that_was_not_shown(lines):
     files = {"a": File(b"x"), "b": File(b"x")}
     edited, _ = apply_edits(files, ["a"], "\n".join(lines))
     assert (edited.keys(), edited["b"]) == (files.keys(), files["b"])
+
+
+def test_a_setting_that_sounds_like_a_secret_does_not_spoil_the_patch(evaluate, monkeypatch):
+    monkeypatch.setenv("MAX_TOKENS", "5")
+    assert evaluate("--agent", FIX, "--env", "MAX_TOKENS", "--prompt", "none")["none"]["resolved"] == 1
