@@ -133,7 +133,7 @@ def check_run(path: Path, frozen: Frozen) -> None:
 
 
 def _row_fault(row: Json, gold: list[str]) -> str | None:
-    if set(row.get("gold_files", gold)) != set(gold):
+    if any(set(row.get(key, gold)) != set(gold) for key in ("gold_files", "gold_ranks")):
         return "its gold files are not the version's"
     if not row.get("gold_ranks") or "top_files" not in row:
         return None

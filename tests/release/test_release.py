@@ -148,3 +148,13 @@ def test_report_models_orders_by_mrr_and_demands_baselines(arb, bundle, workspac
     assert arb("report-models", *flags, "--required-baseline", "x", code=1).json[
         "missing_required_baselines"
     ] == ["x"]
+
+
+def test_verify_refuses_ranks_of_anything_but_the_gold(arb, bundle):
+    members = edit(
+        unpinned(members_of(bundle)),
+        "eval/v1/bm25_details.jsonl",
+        b'"gold_ranks": {',
+        b'"gold_ranks": {"x": null, ',
+    )
+    assert "its gold files are not the version's" in arb("verify", forge(bundle, members), code=1).err
