@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -115,6 +116,8 @@ def check_run(path: Path, frozen: Frozen) -> None:
     gold = {sample.id: sample.gold_files for sample in frozen.samples}
     if unknown := [row["sample_id"] for row in details if row["sample_id"] not in gold]:
         raise DataError(f"scores samples that the version lacks: {some(unknown)}", path=details_path(path))
+    if repeated := [id_ for id_, count in Counter(row["sample_id"] for row in details).items() if count > 1]:
+        raise DataError(f"scores {some(repeated)} more than once", path=details_path(path))
     for row in details:
         if fault := _row_fault(row, gold[row["sample_id"]]):
             raise DataError(f"sample {row['sample_id']}: {fault}", path=details_path(path))

@@ -158,3 +158,9 @@ def test_verify_refuses_ranks_of_anything_but_the_gold(arb, bundle):
         b'"gold_ranks": {"x": null, ',
     )
     assert "its gold files are not the version's" in arb("verify", forge(bundle, members), code=1).err
+
+
+def test_verify_refuses_a_sample_that_is_scored_twice(arb, bundle):
+    members, name = unpinned(members_of(bundle)), "eval/v1/bm25_details.jsonl"
+    members[name] += members[name].splitlines(keepends=True)[0]
+    assert "scores ship more than once" in arb("verify", forge(bundle, members), code=1).err
