@@ -24,6 +24,7 @@ COLUMNS = (
     "notes",
 )
 _CORRECTED, _DIGEST = "corrected_gold", "digest"
+_FILLED_IN = ("verdict", "reason", "keep", "notes", _CORRECTED)
 # Carries the sheet's format version, and keeps a spreadsheet from reading the digest as a number.
 _DIGEST_PREFIX = "v1:"
 _EXCERPT_CHARS = 1_500
@@ -36,7 +37,7 @@ _NO = ("no", "n", "false", "0", "drop")
 
 
 def export_sheet(samples: Sequence[Sample], path: Path, *, force: bool = False) -> None:
-    if path.is_file() and not force and any(row.get("verdict") or row.get("notes") for _, row in _rows(path)):
+    if path.is_file() and not force and any(row.get(name) for _, row in _rows(path) for name in _FILLED_IN):
         raise UsageError(
             "this sheet holds verdicts or notes", path=path, fix="Write to another file, or pass --force."
         )

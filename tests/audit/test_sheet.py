@@ -124,3 +124,9 @@ def test_alpha_agrees_with_the_krippendorff_package(units):
     ours = krippendorff_alpha([value for value in unit if value is not None] for unit in units)
     assume(ours is not None)
     assert ours == pytest.approx(krippendorff.alpha(np.array(units, float).T, level_of_measurement="nominal"))
+
+
+def test_a_half_done_sheet_is_not_overwritten(arb, sheet):
+    save([sheet[2] | {"verdict": ""}])
+    arb("audit", "export", "c.jsonl", "--out", "s.csv", code=2)
+    assert "a.py; b.py" in Path("s.csv").read_text()
