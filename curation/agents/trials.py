@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,6 +21,7 @@ from curation.corpus.corpus import Corpus
 from curation.execution.case import Case
 from curation.execution.testbed import Conditions
 from curation.repos.finder import RepoFinder
+from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
 
 # Neither says anything of the agent, so a rerun tries them again.
@@ -81,7 +82,11 @@ def run_trials(samples: Sequence[Sample], experiment: Experiment, out: Path, wor
 
 def _key(sample: Sample, prompt: str, experiment: Experiment) -> str:
     told = [experiment.retrieved[sample.id], experiment.budget, experiment.is_oracle]
-    return digest([sample.row, prompt, repr(experiment.agent_for(sample)), told])
+    grading = [
+        asdict(experiment.conditions),
+        asdict(load_settings(sample.repo, experiment.finder, experiment.config)),
+    ]
+    return digest([sample.row, prompt, repr(experiment.agent_for(sample)), told, grading])
 
 
 def _prepare(sample: Sample, pending: Mapping[str, str], experiment: Experiment) -> Iterator[_Trial]:

@@ -245,3 +245,16 @@ def test_no_reply_edits_a_file_that_was_not_shown(lines):
 def test_a_setting_that_sounds_like_a_secret_does_not_spoil_the_patch(evaluate, monkeypatch):
     monkeypatch.setenv("MAX_TOKENS", "5")
     assert evaluate("--agent", FIX, "--env", "MAX_TOKENS", "--prompt", "none")["none"]["resolved"] == 1
+
+
+def test_other_limits_do_not_reuse_an_old_grade(evaluate, tmp_path):
+    for seconds in (500, 600):
+        evaluate(
+            "--agent",
+            f"echo ran >> {shlex.quote(str(tmp_path))}/runs",
+            "--prompt",
+            "none",
+            "--timeout",
+            seconds,
+        )
+    assert Path("runs").read_text().split() == ["ran", "ran"]
