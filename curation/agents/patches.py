@@ -24,8 +24,8 @@ def changed_paths(old: Files, new: Files) -> list[str]:
     return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
 
 
-def make_patch(old: Files, new: Files) -> bytes:
-    """New files that the project ignores, such as build output, are no part of it."""
+def make_patch(old: Files, new: Files, *, keep_ignored: bool = False) -> bytes:
+    """New files that the project ignores, such as build output, are no part of it unless they are kept."""
     paths = [*changed_paths(old, new), *(path for path in old if path.rpartition("/")[2] == ".gitignore")]
     with scratch_folder() as scratch:
         checkout, place = (
@@ -39,7 +39,7 @@ def make_patch(old: Files, new: Files) -> bytes:
         checkout.show({path: new[path] for path in paths if path in new})
         # An edit of the same size, within the same tick of the clock, would pass for none.
         git(*place, "read-tree", before, env=PRISTINE)
-        git(*place, "add", "--all", env=PRISTINE)
+        git(*place, "add", "--all", *["--force"] * keep_ignored, env=PRISTINE)
         return git(*place, "diff", "--cached", "--binary", "--no-renames", before, env=PRISTINE)
 
 

@@ -258,3 +258,9 @@ def test_other_limits_do_not_reuse_an_old_grade(evaluate, tmp_path):
             seconds,
         )
     assert Path("runs").read_text().split() == ["ran", "ran"]
+
+
+def test_a_committed_file_stays_in_a_patch_although_it_is_ignored():
+    old = {".gitignore": File(b"*.log\n")}
+    new = old | {"tests/data/a.log": File(b"fixture")}
+    assert apply_patch(old, make_patch(old, new, keep_ignored=True)) == new
