@@ -17,7 +17,7 @@ from curation.samples.sample import Sample
 from curation.scoring.evaluate import System, evaluate
 from curation.scoring.health import controls, health, lacking_history
 from curation.scoring.health_gates import failed_gates
-from curation.scoring.outside import read_outside_run, score_outside_run
+from curation.scoring.outside import mrr_cutoff, read_outside_run, score_outside_run
 from curation.scoring.run import Run, read_details
 
 
@@ -111,7 +111,7 @@ def _stored_run(entry: Json, recipe: Recipe, samples: Sequence[Sample], corpus: 
             f"has no result on this version's gold for {some(stale)}", path=path, fix="Run the system again."
         )
     details = [rows[sample.id] | {"change": sample.change} for sample in samples]
-    first = details[0]
+    first, about = details[0], about | {"mrr_cutoff": mrr_cutoff(details)}
     return Run(
         about
         | {

@@ -123,7 +123,7 @@ def score_outside_run(
     }
     about = {"mode": "run", "model": name, "candidate_filter": candidate_filter, "problems": problems}
     return Run(
-        about | {"mrr_cutoff": _cutoff(details)} | ({"profile": corpus.profile} if corpus else {}), details
+        about | {"mrr_cutoff": mrr_cutoff(details)} | ({"profile": corpus.profile} if corpus else {}), details
     )
 
 
@@ -146,10 +146,12 @@ def _row(sample: Sample, answer: Answer | None, snapshot: Snapshot | None, candi
     }
 
 
-def _cutoff(details: Sequence[Json]) -> int | None:
+def mrr_cutoff(details: Sequence[Json]) -> int | None:
     """The run's depth, where some gold may lie beyond it and MRR is therefore a lower bound."""
     unfinished = [
-        row for row in details if row["ranked"] and row["gold_files"] and not any(row["gold_ranks"].values())
+        row
+        for row in details
+        if row.get("ranked") and row["gold_files"] and not any(row["gold_ranks"].values())
     ]
     return max(row["ranked"] for row in details) if unfinished else None
 

@@ -163,3 +163,19 @@ def test_an_export_never_replaces_files_that_it_did_not_write(arb, workspace):
     Path("t/verdicts.jsonl").write_text("precious")
     assert "holds verdicts.jsonl, which no export wrote" in arb(*export, code=2).err
     assert Path("t/verdicts.jsonl").read_text() == "precious"
+
+
+def test_stored_details_of_a_short_run_keep_their_caution(arb, workspace):
+    stored = workspace / "releases/v1/short_details.jsonl"
+    arb(
+        "score",
+        write_rows(Path("r.jsonl"), [{"sample_id": "ship", "ranked_files": ["README.md"]}]),
+        *V1,
+        "--details",
+        stored,
+    )
+    digest = hashlib.sha256(stored.read_bytes()).hexdigest()
+    stored.with_name("release.toml").write_text(
+        f'[[runs]]\nname = "short"\npath = "{stored.name}"\nsha256 = "{digest}"'
+    )
+    assert "its MRR is a lower bound" in arb("release", "v1", "--root", workspace).out
