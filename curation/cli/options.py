@@ -109,11 +109,12 @@ def date(typed: str | None, *, end_of_day: bool = False) -> datetime | None:
 
 def refuse_frozen(*outputs: Path | None) -> None:
     """No command's output may land in a frozen version."""
-    from curation.core.workspace import PROPOSALS, version_of
-
     for out in filter(None, outputs):
-        version = version_of(out)
-        if version and version.name != PROPOSALS and (version.benchmark / "manifest.json").exists():
+        place = out.resolve()
+        if any(
+            its.parent.name == "benchmark" and (its / "manifest.json").exists()
+            for its in (place, *place.parents)
+        ):
             raise UsageError(
                 "this is inside a frozen version, which never changes", path=out, fix="Write elsewhere."
             )

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, say
-from curation.core.errors import DataError, some
+from curation.core.errors import DataError, UsageError, some
 
 if TYPE_CHECKING:
     from curation.release.leaderboard import Leaderboard
@@ -88,6 +88,11 @@ def report_models(
     from curation.release.leaderboard import read_leaderboard
 
     board, json_out = read_leaderboard(eval_dir), json_out or out.with_suffix(".json")
+    opt.refuse_frozen(out, json_out)
+    if out == json_out:
+        raise UsageError(
+            "--out is the Markdown, and the JSON would replace it", path=out, fix="End it in .md."
+        )
     present = {row[key] for row in board.rows for key in ("model", "model_label")}
     absent = [name for name in required_baseline or () if name not in present]
     required = {"contains_required_baselines": not absent, "missing_required_baselines": absent}

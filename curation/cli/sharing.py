@@ -50,6 +50,7 @@ def publish(
     from curation.repos.finder import RepoFinder, folder_name
 
     folder_name(repo_id)
+    opt.refuse_frozen(stage)
     place, finder = Version.at(root, version), RepoFinder.configured(repos_dir, remote_base)
     with TemporaryDirectory() as scratch, Workers(jobs) as workers, locked(place.releases):
         package = build_package(place, repo_id, Path(scratch), finder, workers)

@@ -189,3 +189,11 @@ def test_splits_keep_a_pull_request_and_a_repository_on_one_side():
         False,
         True,
     )
+
+
+def test_no_report_lands_in_a_frozen_version_or_on_its_own_twin(arb, new):
+    arb(*CHILD, "--allow-unaudited")
+    arb("eval", "bm25", new, "--out", "e/bm25_summary.json")
+    for out in ("work/benchmark/v1_1/manifest.md", "work/benchmark/v1_1/deep/board.md", "board.json"):
+        arb("report-models", "--eval-dir", "e", "--out", out, code=2)
+    assert manifest()["total"] == 7
