@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from curation.core.environment import without_secrets
 from curation.core.errors import ServiceError
 from curation.execution.host import HostView, host_view
 
@@ -48,7 +49,10 @@ def require_bubblewrap() -> None:
             "bubblewrap is not installed, and it is what keeps tests away from your files", fix=_NO_SANDBOX
         )
     probe = subprocess.run(
-        ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"], capture_output=True, text=True
+        ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"],
+        capture_output=True,
+        text=True,
+        env=without_secrets(),
     )
     if probe.returncode:
         raise ServiceError(f"bubblewrap cannot start here ({probe.stderr.strip()})", fix=_NO_SANDBOX)
