@@ -120,7 +120,7 @@ def seal(
     repository = finder.get(sample.repo, [sample.base_commit])
     if repository.missing_commits([sample.base_commit]):
         raise sample.error(f"{sample.repo} has no commit {sample.base_commit}")
-    with atomic_folder(out.absolute()) as folder:
+    with atomic_folder(out) as folder:
         Past.of(repository, sample.base_commit).unpack(folder)
     say(f"Sealed {sample.ref} in {out}")
 

@@ -136,6 +136,8 @@ def swap_in(new: Path, path: Path) -> None:
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """An empty folder that takes the place of `path` only once it is whole."""
+    # `.` has no name to put a scratch name beside.
+    path = path.absolute()
     with scratch_beside(path) as scratch:
         scratch.mkdir()
         yield scratch

@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +92,11 @@ def test_a_recipe_names_baselines_and_sources_relative_to_itself(tmp_path):
 def test_a_bad_recipe_names_line_and_cause(tmp_path, text, message):
     with pytest.raises(DataError, match=message):
         load_recipe(write_recipe(tmp_path, text))
+
+
+def test_the_working_folder_can_be_replaced(tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir("here")
+    with atomic_folder(Path()) as folder:
+        (folder / "new").touch()
+    assert (tmp_path / "here/new").exists()
