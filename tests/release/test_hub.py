@@ -213,3 +213,12 @@ def test_no_licence_and_a_secret_stop_it_until_the_recipe_names_them(arb, repo):
         arb("release", "v1", "--root", "work")
         Path("work/releases/v1/release.toml").write_text("[publish]\n" + "\n".join(accepted[:count]))
         assert message in arb(*PUBLISH, "--stage", "staged", code=int(bool(message))).err
+
+
+def test_a_damaged_index_is_named(arb, hub):
+    arb(*PUBLISH)
+    hub.add_commit({"releases/v1/release.json": b"{"})
+    assert (
+        "release.json:1: not valid JSON"
+        in arb("download-benchmark", "--version", "v1", "--packed", *REPO, code=1).err
+    )

@@ -1,6 +1,5 @@
 """`arb download-benchmark`: fetch a release, check it, and put it in a workspace."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from curation.core.errors import DataError, some
 from curation.core.files import locked, remove, sha256_file
-from curation.core.jsonl import Json, digest
+from curation.core.jsonl import Json, digest, read_json
 from curation.core.recipe import PUBLISHED_NAME
 from curation.core.schemas import require
 from curation.core.workspace import Version
@@ -79,7 +78,7 @@ def download_packed(version: Version, source: Source, *, force: bool = False) ->
             f"{version.name} was published without a packed corpus", fix="Download it without --packed."
         )
     with locked(version.releases):
-        require("release", index := json.loads(source.fetch(name, staging).read_bytes()), Path(name))
+        require("release", index := read_json(source.fetch(name, staging)), Path(name))
         wanted = {
             path: sha256
             for path, sha256 in index["sha256"].items()
