@@ -123,7 +123,7 @@ def set_aside_unscorable(
         cause = f"the snapshot {first.ref} is missing" if reason == "missing_corpus" else "it has no gold"
         more = f" (nor {some(sample.id for sample in others)})" if others else ""
         fix = (
-            "Get what is missing, or pass --allow-skips to score the rest."
+            "Get what is missing; `release` and `eval` can go on without it, with --allow-skips."
             if scorable
             else "No sample can be scored."
         )
