@@ -110,6 +110,7 @@ def eval_graded(
     from curation.retrieval.registry import parse_retriever
     from curation.scoring import graded
     from curation.scoring.collections import read_collections
+    from curation.scoring.trec import run_lines
 
     opt.refuse_frozen(out, run_out)
     ranker, tasks = parse_retriever(retriever), {}
@@ -117,11 +118,7 @@ def eval_graded(
         rankings = graded.retrieve(collection, ranker)
         tasks[collection.task] = graded.report(collection, rankings)
         if run_out:
-            lines = (
-                f"{q} Q0 {doc} {rank} {-rank} arb\n"
-                for q, docs in rankings.items()
-                for rank, doc in enumerate(docs, 1)
-            )
+            lines = (f"{line}\n" for line in run_lines(rankings, ranker.label))
             write_file(run_out / f"{collection.task}.trec", "".join(lines))
     summary = {"schema_version": 1, "model": ranker.label, "tasks": tasks}
     if out:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from curation.core.errors import UsageError, some
 from curation.core.files import atomic_folder, write_file
@@ -14,7 +13,7 @@ from curation.repos.roles import language_of
 from curation.samples.sample import Sample, snapshot_refs
 from curation.scoring.collections import COREB_TABLES
 from curation.scoring.run import Run
-from curation.scoring.trec import document_id
+from curation.scoring.trec import document_id, run_lines
 
 _MARKER = "export.json"
 _FORMAT_VERSION = 1
@@ -112,9 +111,10 @@ def _documents(samples: Sequence[Sample], corpus: Corpus) -> Iterator[tuple[str,
 
 
 def _trec_run(samples: Sequence[Sample], run: Run) -> Iterator[str]:
-    for sample, row in zip(samples, run.details, strict=True):
-        for rank, path in enumerate(row["top_files"], 1):
-            yield f"{sample.id} Q0 {document_id(sample.ref, path)} {rank} {-rank} {quote(run.label)}"
+    rows = zip(samples, run.details, strict=True)
+    return run_lines(
+        {s.id: [document_id(s.ref, path) for path in row["top_files"]] for s, row in rows}, run.label
+    )
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -179,3 +179,12 @@ def test_stored_details_of_a_short_run_keep_their_caution(arb, workspace):
         f'[[runs]]\nname = "short"\npath = "{stored.name}"\nsha256 = "{digest}"'
     )
     assert "its MRR is a lower bound" in arb("release", "v1", "--root", workspace).out
+
+
+def test_an_id_with_a_space_stays_one_field_of_a_trec_run(arb):
+    write_rows(Path("b/corpus.jsonl"), [{"_id": "a b", "text": "sort"}])
+    write_rows(Path("b/queries.jsonl"), [{"_id": "q", "text": "sort"}])
+    Path("b/qrels").mkdir()
+    Path("b/qrels/test.tsv").write_text("q\ta b\t1")
+    arb("eval-graded", "b", "--run-out", "runs")
+    assert Path("runs/b.trec").read_text().split() == ["q", "Q0", "a%20b", "1", "-1", "bm25"]
