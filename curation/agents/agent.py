@@ -13,6 +13,7 @@ from curation.core.api_client import Chat
 from curation.core.cache import cache_home
 from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
+from curation.core.jsonl import Json
 from curation.execution.host import base_python
 from curation.execution.sandbox import Limits, Sandbox, scratch_folder
 from curation.execution.tree import Files
@@ -24,10 +25,13 @@ UNANSWERED = "the endpoint gave no answer"
 
 @dataclass(frozen=True)
 class Assignment:
+    sample_id: str
     prompt: str
     retrieved: Sequence[str]
     base: Files
     past: Past | None
+    # Where the future is kept.
+    repositories: Sequence[Path]
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ class Agent(Protocol):
 
     def attempt(self, assignment: Assignment) -> Attempt: ...
 
+    def describe(self) -> Json:
+        """What the summary says of it."""
+
 
 @dataclass(frozen=True)
 class CommandAgent:
@@ -70,7 +77,10 @@ class CommandAgent:
             if assignment.past:
                 assignment.past.unpack(scratch)
             before = read_tree(scratch)
-            programs, hidden = [*words[:1], base_python(), "git", "node"], [*self.hidden, cache_home()]
+            programs, hidden = (
+                [*words[:1], base_python(), "git", "node"],
+                [*self.hidden, *assignment.repositories, cache_home()],
+            )
             sandbox = Sandbox(
                 {"tree": scratch}, self.isolated, programs, [*self.exposed, *named], hidden, self.limits
             )
@@ -83,10 +93,16 @@ class CommandAgent:
         trouble = done.stopped or (f"exit status {done.exit_code}" if done.exit_code else "")
         return Attempt(patch, log, trouble, secrets=secrets)
 
+    def describe(self) -> Json:
+        return {"agent": self.command, "network": self.network or not self.isolated}
+
 
 @dataclass(frozen=True)
 class ChatAgent:
     chat: Chat
+
+    def describe(self) -> Json:
+        return {"agent": self.chat.model}
 
     def attempt(self, assignment: Assignment) -> Attempt:
         try:
@@ -101,8 +117,12 @@ class ChatAgent:
 
 
 @dataclass(frozen=True)
-class Prediction:
-    patch: str
+class Predictions:
+    # By sample id.
+    patches: Mapping[str, str]
 
     def attempt(self, assignment: Assignment) -> Attempt:
-        return Attempt(self.patch.encode())
+        return Attempt(self.patches.get(assignment.sample_id, "").encode())
+
+    def describe(self) -> Json:
+        return {"agent": "predictions"}

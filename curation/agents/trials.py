@@ -1,8 +1,8 @@
-"""`arb eval-agent`: each sample under each prompt, saved as it ends."""
+"""Each sample under each prompt, saved as it ends."""
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -24,21 +24,21 @@ from curation.repos.finder import RepoFinder
 from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
 
+ORACLE = "oracle"
 # Neither says anything of the agent, so a rerun tries them again.
 UNGRADED = ("broken_environment", "no_answer")
 
 
 @dataclass(frozen=True)
 class Experiment:
-    agent_for: Callable[[Sample], Agent]
+    agent: Agent
     prompts: Sequence[str]
-    # Ranked files by sample id.
-    retrieved: Mapping[str, Sequence[str]]
+    retriever: str
+    top: int
+    budget: int
     corpus: Corpus
     finder: RepoFinder
     conditions: Conditions
-    budget: int
-    is_oracle: bool = False
     config: Path | None = None
 
 
@@ -54,10 +54,16 @@ class _Trial:
     conditions: Conditions
 
 
-def run_trials(samples: Sequence[Sample], experiment: Experiment, out: Path, workers: Workers) -> list[Json]:
+def run_trials(
+    samples: Sequence[Sample],
+    retrieved: Mapping[str, Sequence[str]],
+    experiment: Experiment,
+    out: Path,
+    workers: Workers,
+) -> list[Json]:
     journal = Journal(out / ".journal")
     keys = {
-        (sample.id, prompt): _key(sample, prompt, experiment)
+        (sample.id, prompt): _key(sample, prompt, retrieved[sample.id], experiment)
         for sample in samples
         for prompt in experiment.prompts
     }
@@ -68,7 +74,7 @@ def run_trials(samples: Sequence[Sample], experiment: Experiment, out: Path, wor
             if pending := {
                 prompt: key for prompt in experiment.prompts if (key := keys[sample.id, prompt]) not in done
             }:
-                yield from _prepare(sample, pending, experiment)
+                yield from _prepare(sample, pending, retrieved[sample.id], experiment)
 
     with progress("Running the agent", len(set(keys.values()) - done)) as advance:
         for key, row, files in workers.map(_run, trials()):
@@ -80,30 +86,35 @@ def run_trials(samples: Sequence[Sample], experiment: Experiment, out: Path, wor
     return [journal.results[key] for key in keys.values()]
 
 
-def _key(sample: Sample, prompt: str, experiment: Experiment) -> str:
-    told = [experiment.retrieved[sample.id], experiment.budget, experiment.is_oracle]
+def _key(sample: Sample, prompt: str, retrieved: Sequence[str], experiment: Experiment) -> str:
+    told = [retrieved, experiment.budget, experiment.retriever == ORACLE]
     grading = [
         asdict(experiment.conditions),
         asdict(load_settings(sample.repo, experiment.finder, experiment.config)),
     ]
-    return digest([sample.row, prompt, repr(experiment.agent_for(sample)), told, grading])
+    return digest([sample.row, prompt, repr(experiment.agent), told, grading])
 
 
-def _prepare(sample: Sample, pending: Mapping[str, str], experiment: Experiment) -> Iterator[_Trial]:
-    case, agent = Case.of(sample, experiment.finder, experiment.config), experiment.agent_for(sample)
-    retrieved, code = experiment.retrieved[sample.id], ""
-    past = (
-        Past.of(experiment.finder.get(sample.repo, [sample.base_commit]), sample.base_commit)
-        if isinstance(agent, CommandAgent)
-        else None
-    )
+def _prepare(
+    sample: Sample, pending: Mapping[str, str], retrieved: Sequence[str], experiment: Experiment
+) -> Iterator[_Trial]:
+    case, agent = Case.of(sample, experiment.finder, experiment.config), experiment.agent
+    code, repository = "", experiment.finder.get(sample.repo, [sample.base_commit])
+    past = Past.of(repository, sample.base_commit) if isinstance(agent, CommandAgent) else None
     if "embedded" in pending:
-        first = sample.spans if experiment.is_oracle else ()
+        first = sample.spans if experiment.retriever == ORACLE else ()
         code = pack(
             experiment.corpus.snapshot(sample.ref), retrieved, sample.query.prose, experiment.budget, first
         )
     for prompt, key in pending.items():
-        assignment = Assignment(prompt_for(prompt, sample, retrieved, code), retrieved, case.base, past)
+        assignment = Assignment(
+            sample.id,
+            prompt_for(prompt, sample, retrieved, code),
+            retrieved,
+            case.base,
+            past,
+            [experiment.finder.repos_dir, repository.git_dir],
+        )
         yield _Trial(key, sample.repo, sample, prompt, agent, assignment, case, experiment.conditions)
 
 

@@ -166,83 +166,39 @@ def eval_agent(
     Example: arb eval-agent work/proven.jsonl --agent 'my-agent --fix' --retriever hybrid --out work/agent
     """
     from curation.agents import agent as agents
-    from curation.agents import outcomes, swebench, trials
-    from curation.core.files import locked
-    from curation.core.jsonl import write_json, write_jsonl
+    from curation.agents import swebench
+    from curation.agents.experiment import require_grades, run_experiment
+    from curation.agents.trials import Experiment
     from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for
     from curation.execution.sandbox import Limits
     from curation.repos.finder import RepoFinder
-    from curation.retrieval.registry import parse_retriever
-    from curation.scoring.evaluate import System, evaluate
 
     prompts = _prompts(prompt, agent, model, predictions)
-    if unset := [name for name in env or () if name not in os.environ]:
-        raise UsageError(
-            f"--env names a variable that is not set: {some(name.partition('=')[0] for name in unset)}"
-        )
+    if unset := [name.partition("=")[0] for name in env or () if name not in os.environ]:
+        raise UsageError(f"--env names a variable that is not set: {some(unset)}")
     opt.refuse_frozen(out)
     places = opt.sample_places(samples, derived)
     proven, version = swebench.proven(opt.chosen_samples(places)), version_of(places[0])
-    chosen, finder = (
-        proven[:limit_samples],
-        RepoFinder.configured(repos_dir, remote_base).for_version(version),
-    )
-    hidden = [*places, out, finder.repos_dir, *(finder.get(sample.repo).git_dir for sample in chosen)]
-    patches = swebench.read_predictions(predictions, proven) if predictions else {}
-    passed, exposed = (
-        {name: os.environ[name] for name in env or ()},
-        [path.resolve() for path in expose or ()],
-    )
-    one: agents.Agent | None = agents.ChatAgent(_chat(model, agent_timeout)) if model else None
-    if agent:
-        one = agents.CommandAgent(
-            agent, not no_sandbox, network, Limits(agent_timeout, memory), passed, exposed, hidden
+    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
+    patcher: agents.Agent
+    if predictions:
+        patcher = agents.Predictions(swebench.read_predictions(predictions, proven))
+    elif model:
+        patcher = agents.ChatAgent(_chat(model, agent_timeout))
+    else:
+        passed, exposed = (
+            {name: os.environ[name] for name in env or ()},
+            [path.resolve() for path in expose or ()],
         )
-    corpus, running = corpus_for(version, finder), conditions(no_sandbox, timeout, memory)
-    with opt.workers(jobs, scheduler) as workers, locked(out):
-        retrieved = {sample.id: sample.gold_files for sample in chosen}
-        if retriever != "oracle":
-            [run] = evaluate(
-                [System(parse_retriever(retriever), depth=top)],
-                chosen,
-                corpus,
-                workers=workers,
-                finder=finder,
-            )
-            retrieved = {row["sample_id"]: row["top_files"] for row in run.details}
-        experiment = trials.Experiment(
-            lambda sample: one or agents.Prediction(patches.get(sample.id, "")),
-            prompts,
-            retrieved,
-            corpus,
-            finder,
-            running,
-            budget,
-            retriever == "oracle",
-            config,
-        )
-        rows = trials.run_trials(chosen, experiment, out, workers)
-    about = {
-        "agent": agent or model or "predictions",
-        "retriever": retriever,
-        "top": top,
-        "sandbox": not no_sandbox,
-    }
-    summary = {
-        "schema_version": 1,
-        **about,
-        "network": network or no_sandbox,
-        "prompts": outcomes.summarise(rows),
-    }
-    write_jsonl(out / "details.jsonl", (row | {"failure": outcomes.failure_kind(row)} for row in rows))
-    write_json(out / "summary.json", summary)
+        limits, hidden = Limits(agent_timeout, memory), [*places, out]
+        patcher = agents.CommandAgent(agent or "", not no_sandbox, network, limits, passed, exposed, hidden)
+    grading, corpus = conditions(no_sandbox, timeout, memory), corpus_for(version, finder)
+    experiment = Experiment(patcher, prompts, retriever, top, budget, corpus, finder, grading, config)
+    with opt.workers(jobs, scheduler) as workers:
+        summary = run_experiment(proven[:limit_samples], experiment, out, workers)
     _print_outcomes(summary, as_json=as_json)
-    if ungraded := [row for row in rows if row["status"] in trials.UNGRADED]:
-        raise DataError(
-            f"{len(ungraded)} attempts have no grade; see {out / ungraded[0]['folder']}",
-            fix="A rerun tries them again.",
-        )
+    require_grades(summary, out)
 
 
 def _prompts(
