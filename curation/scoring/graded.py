@@ -14,6 +14,7 @@ from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Query, SnapshotRef
 from curation.samples.tasks import abstention
 from curation.scoring.collections import Collection
+from curation.scoring.run import mean_of_each
 
 CUTOFFS = (1, 3, 5, 10, 100)
 _MEASURES = {"ndcg_cut": "nDCG", "map_cut": "MAP", "recall": "Recall", "P": "Precision"}
@@ -92,8 +93,8 @@ def report(collection: Collection, rankings: Rankings) -> Json:
         answerable = [id_ for id_ in ids if max(qrels[id_].values()) >= collection.relevance_level]
         counts = {"queries": len(ids), "queries_without_positive": len(ids) - len(answerable)}
         return counts | {
-            "metrics": _means([scores[id_] for id_ in ids]),
-            "with_positive_only": _means([scores[i] for i in answerable]),
+            "metrics": mean_of_each([scores[id_] for id_ in ids]),
+            "with_positive_only": mean_of_each([scores[i] for i in answerable]),
         }
 
     judged = [topic for topic in collection.topics if topic.id in qrels]
@@ -105,11 +106,3 @@ def report(collection: Collection, rankings: Rankings) -> Json:
         "queries_not_judged": len(collection.topics) - len(judged),
         "subtasks": subtasks,
     }
-
-
-def _means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    values = {
-        name: [row[name] for row in rows if name in row]
-        for name in sorted({name for row in rows for name in row})
-    }
-    return {name: math.fsum(its) / len(its) for name, its in values.items()}

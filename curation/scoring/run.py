@@ -143,9 +143,13 @@ def aggregate(details: Iterable[Json]) -> dict[str, Json]:
 
 
 def means(rows: Sequence[Json]) -> Json:
-    """Each metric's mean over the samples that have it."""
+    return {"samples": len(rows)} | mean_of_each(row["metrics"] for row in rows)
+
+
+def mean_of_each(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """Each metric's mean over those that have it."""
     values: defaultdict[str, list[float]] = defaultdict(list)
-    for row in rows:
-        for name, value in row["metrics"].items():
+    for its in scores:
+        for name, value in its.items():
             values[name].append(value)
-    return {"samples": len(rows)} | {name: math.fsum(its) / len(its) for name, its in sorted(values.items())}
+    return {name: math.fsum(its) / len(its) for name, its in sorted(values.items())}
