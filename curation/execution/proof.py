@@ -7,6 +7,7 @@ from typing import TypeVar
 from curation.core.jsonl import Json
 from curation.execution.case import Case
 from curation.execution.runner import Results
+from curation.execution.sandbox import last_words
 from curation.execution.testbed import CannotRunError, Conditions, Testbed, open_testbed
 from curation.execution.tree import Files, edited, with_hunks
 from curation.logs.excerpt import excerpt_lines
@@ -59,7 +60,7 @@ def settle(bed: Testbed, fixed: Files) -> Results:
         results = bed.run(fixed)
         if results.passed:
             return results
-        words = "\n".join(line[:200] for line in results.output.strip().splitlines()[-8:])
+        words = last_words(results.output)
         state = "do not build" if results.unbuilt else "give no result"
         failure = CannotRunError("broken_environment", f"with the whole fix the tests {state}: {words}")
     raise failure

@@ -38,9 +38,9 @@ class Finished:
     # `timeout` or `output_limit`, where we ended it.
     stopped: str = ""
 
-    @property
-    def last_words(self) -> str:
-        return "\n".join(line[:200] for line in self.output.strip().splitlines()[-8:])
+
+def last_words(output: str) -> str:
+    return "\n".join(line[:200] for line in output.strip().splitlines()[-8:])
 
 
 def require_bubblewrap() -> None:

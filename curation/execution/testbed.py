@@ -16,7 +16,7 @@ from curation.core.files import locked, remove, write_file
 from curation.core.jsonl import digest
 from curation.execution.host import mirror_settings
 from curation.execution.runner import Places, Results, Runner, Setup
-from curation.execution.sandbox import Finished, Limits, Sandbox
+from curation.execution.sandbox import Finished, Limits, Sandbox, last_words
 from curation.execution.tree import Checkout, File, Files, edited
 from curation.repos.finder import folder_name
 
@@ -103,7 +103,9 @@ class Testbed:
         for command in setup.commands:
             finished = self._shell(sandbox, command, environment, tuple(sandbox.folders), network=True)
             if finished.exit_code or finished.stopped:
-                raise CannotRunError("broken_environment", f"`{command[:80]}` failed: {finished.last_words}")
+                raise CannotRunError(
+                    "broken_environment", f"`{command[:80]}` failed: {last_words(finished.output)}"
+                )
         versions = self._shell(
             sandbox, self.runner.version_command, self.runner.environment(places), ("tree",)
         )
