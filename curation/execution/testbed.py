@@ -47,7 +47,6 @@ class Testbed:
         self._checkout = Checkout(slot / "tree")
         self._setup, self._env = Setup(()), home
         self._generated: dict[str, File] = {}
-        self.runs = 0
 
     def setups(self) -> list[Setup]:
         custom = self.runner.project.settings.get("install")
@@ -86,7 +85,6 @@ class Testbed:
         )
         writable = ("tree", "out", "build", *["cache"] * self.runner.writes_cache)
         finished = self._shell(sandbox, script, self.runner.environment(places), writable)
-        self.runs += 1
         if finished.stopped:
             raise CannotRunError(finished.stopped, f"stopped within {sandbox.limits.seconds:g} s")
         results = self.runner.read(finished.output, self._slot / "out", self._checkout.root)
