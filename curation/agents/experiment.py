@@ -23,10 +23,19 @@ def run_experiment(samples: Sequence[Sample], experiment: Experiment, out: Path,
         system = System(parse_retriever(experiment.retriever), depth=experiment.top)
         [run] = evaluate([system], samples, experiment.corpus, workers=workers, finder=experiment.finder)
         retrieved = {row["sample_id"]: row["top_files"] for row in run.details}
-    about = {"retriever": experiment.retriever, "top": experiment.top, "sandbox": experiment.conditions.isolated}
+    about = {
+        "retriever": experiment.retriever,
+        "top": experiment.top,
+        "sandbox": experiment.conditions.isolated,
+    }
     with locked(out):
         rows = run_trials(samples, retrieved, experiment, out, workers)
-        summary = {"schema_version": _FORMAT_VERSION, **experiment.agent.describe(), **about, "prompts": summarise(rows)}
+        summary = {
+            "schema_version": _FORMAT_VERSION,
+            **experiment.agent.describe(),
+            **about,
+            "prompts": summarise(rows),
+        }
         write_jsonl(out / _DETAILS, (row | {"failure": failure_kind(row)} for row in rows))
         write_json(out / "summary.json", summary)
     return summary
@@ -34,4 +43,6 @@ def run_experiment(samples: Sequence[Sample], experiment: Experiment, out: Path,
 
 def require_grades(summary: Json, out: Path) -> None:
     if ungraded := sum(its["not_graded"] for its in summary["prompts"].values()):
-        raise DataError(f"{ungraded} attempts have no grade", path=out / _DETAILS, fix="A rerun tries them again.")
+        raise DataError(
+            f"{ungraded} attempts have no grade", path=out / _DETAILS, fix="A rerun tries them again."
+        )

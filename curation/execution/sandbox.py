@@ -40,7 +40,10 @@ class Finished:
 
 
 def last_words(output: str) -> str:
-    return "\n".join(line[:200] for line in output.strip().splitlines()[-8:])
+    """The first errors, since build tools end with general advice, and then the last lines."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    errors = [line for line in lines[:-4] if "error" in line.lower()]
+    return "\n".join([*errors[:4], *lines[-4:]])
 
 
 def require_bubblewrap() -> None:

@@ -86,3 +86,8 @@ def test_memory_and_output_are_limited(tmp_path, monkeypatch, isolated):
     monkeypatch.setattr(sandbox_module, "MAX_OUTPUT_BYTES", 1000)
     done = python(tmp_path, "while True: print('x' * 99)", isolated)
     assert (done.stopped, len(done.output)) == ("output_limit", 1000)
+
+
+def test_the_cause_of_a_failed_build_is_quoted_and_not_only_the_advice_after_it():
+    output = "compiling\n[ERROR] Shop.java:3: cannot find symbol\n" + "[ERROR] see the manual\n" * 20
+    assert "cannot find symbol" in sandbox_module.last_words(output)
