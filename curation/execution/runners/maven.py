@@ -34,7 +34,10 @@ class Maven(JvmRunner):
         return [Setup([f"mvn {options} test-compile", idle_jvm, fetch_provider])]
 
     def environment(self, places: Places) -> dict[str, str]:
-        return {"MAVEN_OPTS": f"-Dmaven.repo.local={places.cache}/maven -XX:TieredStopAtLevel=1 -Xmx2g"}
+        # The quick JIT suits short builds, and javac needs a deep stack for long expressions.
+        return {
+            "MAVEN_OPTS": f"-Dmaven.repo.local={places.cache}/maven -XX:TieredStopAtLevel=1 -Xmx2g -Xss16m"
+        }
 
     def plain_command(self) -> list[str]:
         return ["mvn", "test", f"-Dtest={','.join(name.rpartition('.')[2] for name in self.classes())}"]
