@@ -8,5 +8,7 @@ def main() -> None:
     # Our matrices are sparse and the work is split by process, so BLAS threads would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from curation.cli.app import run
+    from curation.core.executor import collect_garbage_rarely
 
+    collect_garbage_rarely()
     sys.exit(run(sys.argv[1:]))

@@ -1,5 +1,6 @@
 """Running self-contained jobs on all cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,11 @@ Result = TypeVar("Result")
 
 def cpu_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_garbage_rarely() -> None:
+    """We make millions of small objects and hardly a cycle, so the usual pace only rescans them."""
+    gc.set_threshold(200_000, 20, 100)
 
 
 class Workers:
@@ -79,6 +85,7 @@ def _follow_parent() -> None:
 
     for name in secret_names():
         del os.environ[name]
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

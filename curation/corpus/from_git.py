@@ -1,8 +1,7 @@
 """Snapshots straight from git objects."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from curation.core.errors import DataError, some
 from curation.core.executor import Workers, cpu_count
@@ -14,6 +13,8 @@ from curation.corpus.snapshot import Snapshot
 from curation.repos.finder import RepoFinder
 from curation.repos.git import Repository, TreeEntry
 from curation.samples.sample import SnapshotRef
+
+_TREES_AHEAD = 16
 
 
 class GitCorpus(StoredCorpus):
@@ -43,8 +44,8 @@ class GitCorpus(StoredCorpus):
         held = super().holding({ref: its for ref, its in paths.items() if ref not in unread})
         for repo, refs in by_repo(unread):
             repository = self._finder.get(repo, [ref.commit for ref in refs])
-            with ThreadPoolExecutor(cpu_count()) as pool:
-                found = list(pool.map(partial(self._entries, repository), refs, [paths[ref] for ref in refs]))
+            trees = zip(refs, self._trees(repository, [ref.commit for ref in refs]), strict=True)
+            found = [[entry for entry in tree if entry.path in paths[ref]] for ref, tree in trees]
             sizes = repository.sizes(list({entry.blob for entries in found for entry in entries}))
             fitting = {blob: size for blob, size in sizes.items() if 0 < size <= self.rules.max_file_bytes}
             text = {blob for blob, data in repository.read_blobs(fitting) if b"\0" not in data}
@@ -54,8 +55,13 @@ class GitCorpus(StoredCorpus):
             }
         return held
 
-    def _entries(self, repository: Repository, ref: SnapshotRef, paths: Set[str]) -> list[TreeEntry]:
-        return [entry for entry in self.rules.select(repository.tree(ref.commit)) if entry.path in paths]
+    def _trees(self, repository: Repository, commits: Sequence[str]) -> Iterator[list[TreeEntry]]:
+        """The next few are listed by git while we go through one."""
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            for start in range(0, len(commits), _TREES_AHEAD):
+                yield from map(
+                    self.rules.select, pool.map(repository.tree, commits[start : start + _TREES_AHEAD])
+                )
 
     def _identity(self, ref: SnapshotRef) -> object:
         return "git"
@@ -65,7 +71,7 @@ class GitCorpus(StoredCorpus):
         repository = self._finder.get(repo, commits)
         if absent := repository.missing_commits(commits):
             raise DataError(f"{repo} has no commit {some(absent)}", path=repository.git_dir)
-        trees = [self.rules.select(repository.tree(commit)) for commit in commits]
+        trees = list(self._trees(repository, commits))
         paths = {entry.blob: entry.path for tree in trees for entry in tree}
         sizes = repository.sizes(list(paths))
         # Mirrors and filtered clones leave out large files, which no profile would keep.
