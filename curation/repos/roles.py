@@ -124,6 +124,8 @@ def role_of(path: str) -> Role:
     if name.endswith("_test.go"):
         return Role.TEST
     if any(map(_TEST_FOLDER.fullmatch, folders)) or lower[:1] in (["testing"], ["spec"]):
+        if "snapshots" in lower and not _is_named_as_test(name):
+            return Role.FIXTURE
         is_helper = name.rpartition(".")[0].lower() in _HELPERS or bool(_HELPERS.intersection(lower[-1:]))
         return _role_among_tests(name, is_code and not (is_helper and not _is_named_as_test(name)))
     if outer & _OUTPUT and not name.endswith(".go"):
