@@ -44,3 +44,12 @@ def test_errors_are_short_and_carry_no_terminal_commands(arb):
     )
     assert "no samples given" in arb("eval-baseline", code=2).err
     arb("eval-baseline", "--ranker", "nope", code=2)
+
+
+def test_excerpt_prints_the_failure_and_refuses_a_green_log(arb, tmp_path):
+    (log := tmp_path / "build.log").write_text(
+        "go: downloading x\n--- FAIL: TestFee (0.01s)\n    fee_test.go:9: want 7\nFAIL\n"
+    )
+    assert arb("excerpt", log).out == "--- FAIL: TestFee\n    fee_test.go:9: want 7\n"
+    log.write_text("ok  shop 0.01s\n")
+    assert "found no test failure" in arb("excerpt", log, code=1).err
