@@ -76,9 +76,9 @@ def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
             assert page.locator(".ant-radio-checked").count() == 7
             assert MARKUP in page.inner_text(".arb-left")
             assert f"     return '{MARKUP}'" in page.locator(".arb-slot pre").first.inner_text()
-            page.locator(".arb-slot").nth(1).get_by_text("gold", exact=True).click()
-            page.locator(".arb-slot").nth(2).get_by_text("hard_negative").click()
-            page.locator(".arb-left").get_by_text("valid").click()
+            page.locator(".arb-slot").nth(1).locator("label", has_text="gold").click()
+            page.locator(".arb-slot").nth(2).locator("label", has_text="hard_negative").click()
+            page.locator(".arb-left").locator("label", has_text="valid").click()
             with page.expect_response(lambda response: "/annotations" in response.url):
                 page.get_by_role("button", name="submit").first.click()
         bob, cy = (sign_up(served.invitation, f"{name}@example.org") for name in ("bob", "cy"))
