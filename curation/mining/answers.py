@@ -69,15 +69,17 @@ def bearing(reading: Reading, thread: Thread, ask: Ask, answer: Answer) -> dict[
     for path, hunks in answer.edits.items():
         if path == thread.path or not is_substantive(hunks):
             continue
-        turned = turned_names(hunks)
+        turned, is_test = turned_names(hunks), reading.site.roles(path) is Role.TEST
         signals = {
-            "edits_a_name_in_the_comment": turned & ask.names,
+            "edits_a_name_in_the_comment": (turned & ask.names)
+            and (not is_test or any(hunk.removed for hunk in hunks)),
             "adds_the_test_asked_for": ask.for_tests
-            and reading.site.roles(path) is Role.TEST
+            and is_test
             and (changed_names(hunks) & subject or not answer.force_pushed)
             and any(hunk.added for hunk in hunks),
             "repeats_the_commented_edit": ask.for_elsewhere and _repeats(in_view, proposed, hunks),
-            "follows_the_reworked_lines": not answer.force_pushed and turned & reworked,
+            # A careful author adds a test to any answer, and the comment gives no way to find it.
+            "follows_the_reworked_lines": not answer.force_pushed and not is_test and turned & reworked,
         }
         if signal := next((name for name, holds in signals.items() if holds), None):
             found[path] = signal

@@ -185,3 +185,11 @@ def test_a_renamed_repository_is_followed(five_pulls, github, crawl):
     github.name = "acme/store"
     assert {row["repo"] for row in crawl().kept} == {"acme/shop"}
     assert github.calls[-1].path == "/repos/acme/store/pulls"
+
+
+def test_a_new_test_that_nobody_asked_for_is_no_answer(shop, github, crawl):
+    open_pull(shop)
+    github.add_comment(shop, "Please have `customs_fee` return whole euros here.", "shop/shipping.py")
+    shop.append("Answer", {"shop/shipping.py": "\nEUROS = customs_fee()\n"} | CUSTOMS_TEST)
+    land(shop, github)
+    assert crawl("comment2context").reasons == ["no_answer_elsewhere"]
