@@ -1,12 +1,15 @@
 """Checking values against the JSON Schemas in `schemas/`."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from curation.core.cache import Cache
 from curation.core.errors import DataError
+from curation.core.jsonl import Record
 from curation.core.resources import resource
 
 if TYPE_CHECKING:
@@ -33,9 +36,19 @@ def violations(schema: str, value: object) -> Iterator[tuple[str, str]]:
                 yield violation
 
 
-def require(schema: str, value: object, path: Path, line: int | None = None) -> None:
+def require(schema: str, value: object, path: Path, line: int | None = None, fix: str = "") -> None:
     for field, cause in violations(schema, value):
-        raise DataError(f"{field}: {cause}" if field else cause, path=path, line=line)
+        raise DataError(f"{field}: {cause}" if field else cause, path=path, line=line, fix=fix)
+
+
+def require_each(schema: str, records: Sequence[Record], fix: str = "") -> None:
+    """Text that passed once is remembered, since loading jsonschema costs more than a cached evaluation."""
+    text = "\n".join(record.text for record in records).encode()
+    key = hashlib.sha256(resource("schemas", f"{schema}.schema.json").read_bytes() + text).hexdigest()
+    if Cache("valid").get(key) is None:
+        for record in records:
+            require(schema, record.value, record.path, record.line, fix)
+        Cache("valid").put(key, b"")
 
 
 def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:

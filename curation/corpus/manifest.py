@@ -5,7 +5,7 @@ from pathlib import Path
 
 from curation.core.errors import DataError
 from curation.core.jsonl import Json, read_records
-from curation.core.schemas import require
+from curation.core.schemas import require_each
 from curation.corpus.snapshot import Snapshot
 from curation.samples.sample import SnapshotRef
 
@@ -45,9 +45,5 @@ def read_corpus_manifest(folder: Path) -> dict[SnapshotRef, Json]:
         raise DataError(
             "there is no corpus here", path=path, fix="Build one with `arb build-corpus`, or set --corpus."
         )
-    rows = {}
-    for record in read_records(path):
-        require("corpus-manifest", record.value, path, record.line)
-        if record.value["status"] == "ok":
-            rows[ref_of(record.value)] = record.value
-    return rows
+    require_each("corpus-manifest", records := list(read_records(path)))
+    return {ref_of(record.value): record.value for record in records if record.value["status"] == "ok"}

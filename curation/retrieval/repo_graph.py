@@ -7,14 +7,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
 from curation.corpus.snapshot import Snapshot
 from curation.retrieval.imports import imported_names, resolve_imports
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
-from curation.retrieval.tokens import TokenCounts, count_items
+from curation.retrieval.tokens import TokenCounts, count_items, sparse_rows
 from curation.retrieval.words import tokenize, twin_stem
 
 GENERIC = frozenset(
@@ -71,7 +70,7 @@ class RepoIndex:
         ]
         pairs = np.concatenate([np.array(found, np.int32).reshape(-1, 2) for _, found in kinds])
         weights = np.repeat([weight for weight, _ in kinds], [len(found) for _, found in kinds])
-        one_way = sparse.csr_array((weights, (pairs[:, 0], pairs[:, 1])), shape=(len(paths), len(paths)))
+        one_way = sparse_rows((weights, (pairs[:, 0], pairs[:, 1])), shape=(len(paths), len(paths)))
         return RepoGraph(paths, rows, one_way + one_way.T)
 
 
@@ -99,7 +98,7 @@ class _SymbolUses:
         keys, first, key_columns = np.unique(
             self._key_of[defined.col], return_index=True, return_inverse=True
         )
-        definers = sparse.csr_array((defined.data, (key_columns, defined.row)), shape=(len(keys), len(code)))
+        definers = sparse_rows((defined.data, (key_columns, defined.row)), shape=(len(keys), len(code)))
         parts = self._parts[defined.col[first]]
         usable = np.flatnonzero((np.diff(definers.indptr) <= _MAX_DEFINERS) & (np.diff(parts.indptr) > 0))
         if not len(usable):

@@ -9,7 +9,6 @@ from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from curation.retrieval.ordering import Floats
 from curation.retrieval.words import tokenize
@@ -17,6 +16,13 @@ from curation.retrieval.words import tokenize
 Item = TypeVar("Item")
 
 _KEEP_ALPHANUMERIC = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
+
+
+def sparse_rows(parts: object, shape: tuple[int, int]) -> Any:
+    """SciPy loads only here, so that a run that is all cached never waits for it."""
+    from scipy import sparse
+
+    return sparse.csr_array(parts, shape=shape)
 
 
 def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:
@@ -27,7 +33,7 @@ def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:
         indices.extend(map(columns.__getitem__, row))
         ends.append(len(indices))
     parts = np.ones(len(indices), np.int32), np.frombuffer(indices, np.int32), np.array(ends, np.int32)
-    return sparse.csr_array(parts, shape=(len(ends) - 1, len(columns))), dict(columns)
+    return sparse_rows(parts, shape=(len(ends) - 1, len(columns))), dict(columns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
-from curation.core.jsonl import Json, read_json
-from curation.core.schemas import require
+from curation.core.jsonl import Json, read_json, read_records
+from curation.core.schemas import require_each
 from curation.core.workspace import Version
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
@@ -63,7 +63,7 @@ def read_manifest(folder: Path) -> Json:
     path = folder / MANIFEST
     manifest = read_json(path) if path.exists() else {}
     if is_ours(manifest):
-        require("manifest", manifest, path)
+        require_each("manifest", list(read_records(path)))
     return manifest
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from curation.core.errors import DataError
 from curation.core.jsonl import read_records
-from curation.core.schemas import violations
+from curation.core.schemas import require_each
 from curation.core.workspace import PROPOSALS
 from curation.samples.sample import Sample
 
@@ -35,11 +35,9 @@ def load_samples(places: Sequence[Path]) -> list[Sample]:
     """Samples in file order. A row that stands in two files, as in a version's folder, counts once."""
     samples: dict[str, Sample] = {}
     for path in sample_files(places):
-        in_this_file = set()
-        for record in read_records(path):
-            for field, cause in violations("sample", record.value):
-                fix = "`arb validate` lists every problem in the file."
-                raise DataError(f"not a sample: {field}: {cause}", path=path, line=record.line, fix=fix)
+        records, in_this_file = list(read_records(path)), set()
+        require_each("sample", records, "`arb validate` lists every problem in the file.")
+        for record in records:
             sample = Sample(record.value, record)
             first = samples.setdefault(sample.id, sample)
             if first.origin and (sample.id in in_this_file or first != sample):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from curation.core.jsonl import Json, read_json, read_records, write_json, write_jsonl
-from curation.core.schemas import require
+from curation.core.schemas import require, require_each
 from curation.corpus.manifest import DEFAULT_PROFILE
 from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Ranking
@@ -75,9 +75,7 @@ def read_summary(path: Path) -> Json:
 
 
 def read_details(path: Path) -> list[Json]:
-    records = list(read_records(path))
-    for record in records:
-        require("details", record.value, path, record.line)
+    require_each("details", records := list(read_records(path)))
     return [record.value for record in records]
 
 

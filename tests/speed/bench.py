@@ -145,7 +145,6 @@ def agreement(ours, theirs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--original", type=Path)
-    parser.add_argument("--only-original", action="store_true")
     parser.add_argument("--folder", type=Path, default=Path("work/bench"))
     arguments = parser.parse_args()
     folder = arguments.folder.absolute()
@@ -153,8 +152,6 @@ def main():
     original = arguments.original and run_original(
         arguments.original.absolute(), folder / "original", samples
     )
-    if arguments.only_original:
-        return
     ours = fresh(folder / "ours")
     write_version(Version(ours / "data", "v1"), samples, {})
     write_version(Version(ours / "data", "v2"), samples + extra, {})
