@@ -1,5 +1,6 @@
 """The `arb` command. Each command parses, calls and prints; heavy modules load only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -11,4 +12,7 @@ def main() -> None:
     from curation.core.executor import collect_garbage_rarely
 
     collect_garbage_rarely()
-    sys.exit(run(sys.argv[1:]))
+    exit_code = run(sys.argv[1:])
+    # Spares the interpreter a last walk over all that is about to be freed anyway.
+    gc.freeze()
+    sys.exit(exit_code)

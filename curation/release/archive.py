@@ -3,7 +3,9 @@
 import hashlib
 import re
 import tarfile
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO
@@ -18,7 +20,10 @@ MAX_EXTRACTED_BYTES = 64 * 2**30
 MAX_MEMBERS = 1_000_000
 # The largest window that `zstd -d` accepts with no flag.
 _WINDOW_LOG = 27
-_LEVEL = 3
+# Nearly all that is saved is whole chunks that an earlier snapshot had; higher levels add only time.
+_LEVEL = 2
+_LONG_MATCH = 128
+_QUEUED_BYTES = 48 * 2**20
 _MAX_HEADER_BYTES = 2**20
 _GET_AGAIN = "The file is damaged or is not the one that was released. Download it again."
 
@@ -26,17 +31,34 @@ _GET_AGAIN = "The file is damaged or is not the one that was released. Download 
 def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int) -> None:
     """zstd writes the same bytes for any number of threads, as long as it is not zero."""
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        _LEVEL, window_log=_WINDOW_LOG, enable_ldm=True, write_checksum=True, threads=max(threads, 1)
+        _LEVEL,
+        window_log=_WINDOW_LOG,
+        enable_ldm=True,
+        ldm_min_match=_LONG_MATCH,
+        write_checksum=True,
+        threads=max(threads, 1),
     )
-    with zstandard.ZstdCompressor(compression_params=parameters).stream_writer(
-        stream, closefd=False
-    ) as packed:
-        for name, content in members:
+    compressor = zstandard.ZstdCompressor(compression_params=parameters)
+    with compressor.stream_writer(stream, closefd=False) as packed, ThreadPoolExecutor(1) as feeder:
+
+        def add(name: str, content: bytes) -> None:
             header = tarfile.TarInfo(name)
             header.size = len(content)
-            packed.write(header.tobuf(tarfile.PAX_FORMAT, "utf-8"))
-            packed.write(content)
-            packed.write(bytes(-len(content) % tarfile.BLOCKSIZE))
+            for part in (
+                header.tobuf(tarfile.PAX_FORMAT, "utf-8"),
+                content,
+                bytes(-len(content) % tarfile.BLOCKSIZE),
+            ):
+                packed.write(part)
+
+        # zstd takes its input in bursts, so the next members are made while it is busy.
+        queued: deque[tuple[Future[None], int]] = deque()
+        for name, content in members:
+            queued.append((feeder.submit(add, name, content), len(content)))
+            while queued and (queued[0][0].done() or sum(size for _, size in queued) > _QUEUED_BYTES):
+                queued.popleft()[0].result()
+        for pending, _ in queued:
+            pending.result()
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 
 

@@ -1,6 +1,8 @@
 """`arb release`: from a frozen version to a verified bundle."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import clear_scratch, locked, sha256_file, write_file
 from curation.core.jsonl import digest, read_json
-from curation.core.progress import notice
+from curation.core.progress import notice, progress
 from curation.core.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe, load_recipe
 from curation.core.resources import code_digest
 from curation.core.workspace import DRAFT, Version
@@ -68,14 +70,16 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
             corpus.prepare(present, workers)
             assessed = assess(frozen.samples, recipe, corpus, finder, workers, allow_skips=allow_skips)
             assessed.require_gates(recipe)
-            if not _has_foreign_corpus(version):
-                _keep_corpus(target, stamps, corpus, refs, recipe, snapshots)
             results = result_files(frozen, recipe, name, assessed, survey(corpus.snapshots(present)))
             for member, content in results.items():
                 write_file(target.root / member, content)
             samples = {f"benchmark/{version.name}/{path.name}": path.read_bytes() for path in frozen.files}
             write_bundle(target, name, samples | results, corpus, refs, workers.size)
-            verify(bundle)
+            with progress("Verifying the bundle"), ThreadPoolExecutor(1) as aside:
+                verified = aside.submit(copy_context().run, verify, bundle)
+                if not _has_foreign_corpus(version):
+                    _keep_corpus(target, stamps, corpus, refs, recipe, snapshots)
+                verified.result()
             outputs = [bundle, checksum_path(bundle), *(target.root / member for member in results)]
             for stale in set(stamps.outputs("release")) - set(outputs):
                 stale.unlink(missing_ok=True)
