@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -80,7 +81,7 @@ def _guarded(cell: str) -> str:
 
 
 def _word(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", cell).strip().rstrip(".").lower())
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

@@ -1,6 +1,7 @@
 """The `arb` command. Each command parses, calls and prints; heavy modules load only when it runs."""
 
 import gc
+import io
 import os
 import sys
 
@@ -8,6 +9,9 @@ import sys
 def main() -> None:
     # Our matrices are sparse and the work is split by process, so BLAS threads would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A terminal that cannot show a character shows its escape.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     from curation.cli.app import run
     from curation.core.executor import collect_garbage_rarely
 

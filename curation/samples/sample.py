@@ -40,6 +40,11 @@ class Span(NamedTuple):
     start_line: int
     end_line: int
 
+    @classmethod
+    def of(cls, path: str, lines: Json) -> "Span":
+        """JSON Schema counts 12.0 as an integer, and data frames write it so."""
+        return cls(path, int(lines["start_line"]), int(lines["end_line"]))
+
 
 @dataclass(frozen=True)
 class Query:
@@ -167,9 +172,7 @@ class Sample:
 
     @property
     def spans(self) -> list[Span]:
-        return [
-            Span(span["path"], span["start_line"], span["end_line"]) for span in self._optional("gold_spans")
-        ]
+        return [Span.of(span["path"], span) for span in self._optional("gold_spans")]
 
     @property
     def fix_commit(self) -> str | None:

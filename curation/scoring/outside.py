@@ -39,7 +39,11 @@ class OutsideRun:
 
 def read_outside_run(path: Path) -> OutsideRun:
     text = read_text(path)
-    run = _from_jsonl(text, path) if text.lstrip()[:1] in "{[" else _from_trec(text, path)
+    run = (
+        _from_jsonl(text, path)
+        if path.suffix in (".jsonl", ".json") or text.lstrip()[:1] in "{["
+        else _from_trec(text, path)
+    )
     if not run.answers:
         raise DataError("the run is empty", path=path)
     return run
@@ -64,11 +68,7 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
 
 def _item(entry: str | Json) -> str | Span:
     path = (entry if isinstance(entry, str) else entry["path"]).strip().replace("\\", "/").removeprefix("./")
-    return (
-        Span(path, entry["start_line"], entry["end_line"])
-        if isinstance(entry, dict) and "end_line" in entry
-        else path
-    )
+    return Span.of(path, entry) if isinstance(entry, dict) and "end_line" in entry else path
 
 
 def _from_trec(text: str, path: Path) -> OutsideRun:

@@ -130,3 +130,9 @@ def test_a_half_done_sheet_is_not_overwritten(arb, sheet):
     save([sheet[2] | {"verdict": ""}])
     arb("audit", "export", "c.jsonl", "--out", "s.csv", code=2)
     assert "a.py; b.py" in Path("s.csv").read_text()
+
+
+def test_a_verdict_may_be_typed_as_a_sentence_or_in_full_width(arb, sheet):
+    save([sheet[0] | {"verdict": "Too easy."}, sheet[1] | {"verdict": "ｖａｌｉｄ"}])
+    import_(arb)
+    assert [verdict["verdict"] for verdict in read_rows(Path("log.jsonl"))] == ["too_easy", "valid"]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -53,3 +54,13 @@ def test_excerpt_prints_the_failure_and_refuses_a_green_log(arb, tmp_path):
     assert arb("excerpt", log).out == "--- FAIL: TestFee\n    fee_test.go:9: want 7\n"
     log.write_text("ok  shop 0.01s\n")
     assert "found no test failure" in arb("excerpt", log, code=1).err
+
+
+def test_an_ascii_terminal_gets_escapes(tmp_path):
+    (log := tmp_path / "build.log").write_text(
+        "--- FAIL: TestFee\n    fee_test.go:9: want 7 €\nFAIL\n", encoding="utf-8"
+    )
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"want 7 \\u20ac" in subprocess.check_output(
+        [sys.executable, "-m", "curation", "excerpt", log], env=env
+    )

@@ -188,3 +188,9 @@ def test_an_id_with_a_space_stays_one_field_of_a_trec_run(arb):
     Path("b/qrels/test.tsv").write_text("q\ta b\t1")
     arb("eval-graded", "b", "--run-out", "runs")
     assert Path("runs/b.trec").read_text().split() == ["q", "Q0", "a%20b", "1", "-1", "bm25"]
+
+
+def test_line_numbers_written_as_floats_are_whole_numbers(arb, workspace):
+    span = {"path": "tests/test_shipping.py", "start_line": 1.0, "end_line": 2.0}
+    run = write_rows(Path("r.jsonl"), [{"sample_id": "ship", "ranked_files": [span]}])
+    assert arb("score", run, *V1, "--json").json["metrics"]["code2test"]["gold_coverage@8k"] == 1

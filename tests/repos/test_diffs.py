@@ -1,0 +1,36 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from curation.execution.tree import File, with_hunks
+from curation.repos.commits import read_commits
+from curation.repos.diffs import changed_files, hunks_between
+
+LINES = [
+    b"a",
+    b"b",
+    b"@@ -1 +1 @@",
+    b"diff --git a/x b/x",
+    b"index 1..2",
+    b"--- a/x",
+    b"\\ No newline",
+    b"\xff",
+    b"\r",
+    b"",
+]
+contents = st.lists(st.sampled_from(LINES), min_size=1, max_size=8).map(b"\n".join)
+
+
+@settings(max_examples=25)
+@given(
+    contents,
+    contents,
+    st.sampled_from(["x", ":x", "a b\tc", 'q"\n', "é*"]),
+    st.sampled_from(["s", ":100644", "s\n\n\x1eb"]),
+)
+def test_git_output_is_read_rightly_whatever_names_and_lines_look_like(repo, finder, old, new, name, message):
+    pair = repo.commit("Old", {name: old}), repo.commit(message, {name: new})
+    repository = finder.get("acme/shop")
+    [files] = changed_files(repository, [pair])
+    assert [file.path for file in files] == [name] * (old != new)
+    assert with_hunks(File(old), File(new), hunks_between(repository, *pair, files).get(name, [])).data == new
+    assert read_commits(repository, [pair[1]], "-1")[pair[1]].subject == message.partition("\n")[0]
