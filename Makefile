@@ -19,7 +19,32 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(BIN)/python -m compileall -q curation
 	@touch $@
 
-$(VENV)/.installed-test: $(VENV)/.installed-test ## The tests that need only Python, git and make
+$(VENV)/.installed-test: $(VENV)/.installed
+	$(INSTALL) -e '.[test]'
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed-test
+	$(INSTALL) -e '.[test,dev,audit,cluster]'
+	@touch $@
+
+install: $(VENV)/.installed ## Install arb into .venv
+
+release: $(VENV)/.installed ## Build and verify a release: VERSION=v1 [ROOT=.] [PUBLISH=owner/name]
+	@test -n "$$VERSION" || { echo "Name the version: make release VERSION=v1" >&2; exit 2; }
+	@$(BIN)/arb release "$$VERSION" --root "$(ROOT)"
+	@test -z "$$PUBLISH" || $(BIN)/arb publish "$$VERSION" --root "$(ROOT)" --repo-id "$$PUBLISH"
+
+check-proposals: $(VENV)/.installed ## Validate proposals; frozen versions must be as in BASE (default HEAD)
+	@$(BIN)/arb check-proposals --root "$(ROOT)" \
+		$$(git -C "$(ROOT)" rev-parse -q --verify HEAD >/dev/null 2>&1 && echo "--base $${BASE:-HEAD}")
+
+lint: $(VENV)/.installed-dev ## ruff, strict mypy and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test: $(VENV)/.installed-test ## The tests that need only Python, git and make
 	$(PYTEST) -n auto -m 'not full and not models and not real'
 
 test-tools: export ARB_LABEL_STUDIO_ENV ?= $(abspath $(VENV)-label-studio)

@@ -58,7 +58,7 @@ def test_excerpt_prints_the_failure_and_refuses_a_green_log(arb, tmp_path):
 
 def test_an_ascii_terminal_gets_escapes(tmp_path):
     (log := tmp_path / "build.log").write_text(
-        "--- FAIL: TestFee\n    fee_test.go:9: want 7 €\nFAIL\n", encoding="utf-8"
+        "--- FAIL: TestFee (0.01s)\n    fee_test.go:9: want 7 €\nFAIL\n", encoding="utf-8"
     )
     env = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert b"want 7 \\u20ac" in subprocess.check_output(
