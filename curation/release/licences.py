@@ -9,7 +9,7 @@ import yaml
 from curation.corpus.profiles.published import TRUNCATED
 from curation.corpus.snapshot import Snapshot
 from curation.release import markdown
-from curation.repos.finder import folder_name
+from curation.repos.finder import RepoFinder, folder_name
 
 _LICENCE_FILE = re.compile(
     r"(?:licen[sc]es/[^/]+|(?:[\w.]+-)?(?:un)?licen[sc]e[^/]*|copying[^/]*|notice(?:\.\w+)?)", re.I
@@ -64,7 +64,7 @@ def identify(text: str) -> str | None:
     return min(found)[2] if found else None
 
 
-def survey(snapshots: Iterable[Snapshot]) -> dict[str, Licensing]:
+def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licensing]:
     found: dict[str, Licensing] = {}
     known: dict[str, tuple[str, str | None]] = {}
     for snapshot in snapshots:
@@ -74,7 +74,7 @@ def survey(snapshots: Iterable[Snapshot]) -> dict[str, Licensing]:
         ):
             document = snapshot.files[path]
             if document.key not in known:
-                text = document.unpack()[0] or document.head.text
+                text = _whole_text(snapshot, path, finder)
                 known[document.key] = text, identify(text)
             text, name = known[document.key]
             licensing.texts.setdefault(text, path.rpartition("/")[2])
@@ -82,6 +82,15 @@ def survey(snapshots: Iterable[Snapshot]) -> dict[str, Licensing]:
         licensing.ids |= ids
         licensing.unrecognised_at += [] if ids else [snapshot.ref.commit]
     return dict(sorted(found.items()))
+
+
+def _whole_text(snapshot: Snapshot, path: str, finder: RepoFinder) -> str:
+    """Chunk files cut a long licence off, so a clone that is at hand is asked for the rest."""
+    document, (repo, commit) = snapshot.files[path], snapshot.ref
+    text = document.unpack()[0] or document.head.text
+    repository = finder.at_hand(repo, [commit]) if text.endswith(TRUNCATED) else None
+    whole = repository.read_file(commit, path) if repository else None
+    return whole.decode(errors="replace") if whole else text
 
 
 def licence_files(found: dict[str, Licensing]) -> dict[str, str]:

@@ -70,7 +70,7 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
             corpus.prepare(present, workers)
             assessed = assess(frozen.samples, recipe, corpus, finder, workers, allow_skips=allow_skips)
             assessed.require_gates(recipe)
-            results = result_files(frozen, recipe, name, assessed, survey(corpus.snapshots(present)))
+            results = result_files(frozen, recipe, name, assessed, survey(corpus.snapshots(present), finder))
             for member, content in results.items():
                 write_file(target.root / member, content)
             samples = {f"benchmark/{version.name}/{path.name}": path.read_bytes() for path in frozen.files}

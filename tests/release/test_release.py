@@ -164,3 +164,12 @@ def test_verify_refuses_a_sample_that_is_scored_twice(arb, bundle):
     members, name = unpinned(members_of(bundle)), "eval/v1/bm25_details.jsonl"
     members[name] += members[name].splitlines(keepends=True)[0]
     assert "scores ship more than once" in arb("verify", forge(bundle, members), code=1).err
+
+
+def test_a_long_licence_is_carried_whole_although_chunk_files_cut_it(arb, repo):
+    text = "Apache License\nVersion 2.0\n" + "terms " * 2000
+    commit = repo.commit("Start", {"LICENSE": text})
+    write_rows(Path("benchmark/v1/samples.jsonl"), [row(gold=["LICENSE"], commit=commit)])
+    arb("build-corpus", "--derived", "benchmark/v1", "--out", "corpus/v1")
+    arb("release", "v1")
+    assert Path("reports/v1/licenses/acme__shop/LICENSE").read_text() == text
