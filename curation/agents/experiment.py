@@ -36,7 +36,10 @@ def run_experiment(samples: Sequence[Sample], experiment: Experiment, out: Path,
             **about,
             "prompts": summarise(rows),
         }
-        write_jsonl(out / _DETAILS, (row | {"failure": failure_kind(row)} for row in rows))
+        write_jsonl(
+            out / _DETAILS,
+            (row | {"schema_version": _FORMAT_VERSION, "failure": failure_kind(row)} for row in rows),
+        )
         write_json(out / "summary.json", summary)
     return summary
 

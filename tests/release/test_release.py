@@ -10,7 +10,10 @@ import pytest
 
 from curation.core.schemas import violations
 from curation.core.workspace import Version
+from curation.corpus.profiles.published import Published
 from curation.release.freeze import write_version
+from curation.repos.git import Repository
+from curation.retrieval.retrievers.bm25 import BM25
 from curation.samples.reading import load_samples
 from tests.support.bundles import forge, members_of, seal, tree_of
 from tests.support.samples import row, write_rows
@@ -173,3 +176,23 @@ def test_a_long_licence_is_carried_whole_although_chunk_files_cut_it(arb, repo):
     arb("build-corpus", "--derived", "benchmark/v1", "--out", "corpus/v1")
     arb("release", "v1")
     assert Path("reports/v1/licenses/acme__shop/LICENSE").read_text() == text
+
+
+def test_a_child_version_reads_and_scores_only_its_new_sample(
+    arb, bundle, workspace, repo, rows, monkeypatch
+):
+    commit = repo.append("More", {"README.md": "More.\n"})
+    child = write_rows(Path("child.jsonl"), [*rows, row("new", commit=commit)])
+    write_version(Version(workspace, "v2"), load_samples([child]), {})
+    trees, chunked, ranked = [], [], []
+    for owner, name, seen in (
+        (Repository, "tree", trees),
+        (Published, "chunk", chunked),
+        (BM25, "rank", ranked),
+    ):
+        real = getattr(owner, name)
+        monkeypatch.setattr(
+            owner, name, lambda *given, real=real, seen=seen: seen.append(given[1]) or real(*given)
+        )
+    arb("release", "v2", "--root", workspace, "--jobs", 1)
+    assert (trees, [text[-6:] for text in chunked], len(ranked)) == ([commit], ["More.\n"], 1)
