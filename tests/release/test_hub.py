@@ -21,13 +21,15 @@ REPO = ("--repo-id", "acme/bench")
 PUBLISH = ("publish", "v1", "--root", "work", *REPO, "--json")
 BUNDLE = "releases/v1/agent_retrieval_bench_v1.tar.zst"
 LOAD = """
-import datasets, json
+import datasets, json, os
 datasets.config.USE_PARQUET_EXPORT = False
 place, found = {!r}, {{}}
 for config in datasets.get_dataset_config_names(place):
     found[config] = {{split: len(rows) for split, rows in datasets.load_dataset(place, config).items()}}
 found["streamed"] = [r["gold_files"] for r in datasets.load_dataset(place, "trace2code", split="v1", streaming=True)]
-print(json.dumps(found))
+print(json.dumps(found), flush=True)
+# After streaming, pyarrow's threads sometimes abort an interpreter that is shutting down.
+os._exit(0)
 """
 
 
