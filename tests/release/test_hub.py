@@ -224,3 +224,17 @@ def test_a_damaged_index_is_named(arb, hub):
         "release.json:1: not valid JSON"
         in arb("download-benchmark", "--version", "v1", "--packed", *REPO, code=1).err
     )
+
+
+def test_a_download_that_died_goes_on_from_where_it_was(arb, hub, monkeypatch):
+    arb(*PUBLISH)
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 100)
+    download, whole = ("download-benchmark", "--version", "v1", *REPO), hub.files[BUNDLE]
+    cut = Reply(whole[:900], headers={"Content-Length": len(whole)})
+    hub.intercept = lambda call: (
+        call.path.endswith(".zst") and (Reply({}, 403) if call.headers["Range"] else cut)
+    )
+    arb(*download, code=1)
+    hub.intercept = script()
+    arb(*download)
+    assert (hub.calls[-1].headers["Range"], Path("data", BUNDLE).read_bytes()) == ("bytes=900-", whole)

@@ -43,7 +43,8 @@ class Source:
         """The client checks only sizes. A damaged file is deleted, so that the next try does not trust it."""
         from curation.release.hub.remote import patiently
 
-        path = patiently(lambda: self.hub.fetch(self.state, name, folder), self.hub.repo_id)
+        fetch = self.hub.fetch_resuming if sha256 else self.hub.fetch
+        path = patiently(lambda: fetch(self.state, name, folder), self.hub.repo_id)
         if sha256 and (actual := sha256_file(path)) != sha256:
             path.unlink()
             raise DataError(

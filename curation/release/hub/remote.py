@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Protocol, TypeVar
 
 import httpx2
-from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, errors, get_token
+from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, errors, get_token, hf_hub_url
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from curation.core.errors import ServiceError, UsageError
 from curation.core.files import atomic_writer, sha256_file
@@ -29,6 +31,7 @@ class State:
     commit: str
     files: Mapping[str, str] = field(default_factory=dict)
     is_private: bool = True
+    sizes: Mapping[str, int] = field(default_factory=dict)
 
     def holds(self, name: str, path: Path) -> bool:
         if len(known := self.files.get(name, "")) == len(hashlib.sha1().hexdigest()):
@@ -112,10 +115,9 @@ class Hub:
     def state(self, revision: str | None = None) -> State:
         info = self._api.dataset_info(self.repo_id, revision=revision or "main")
         tree = self._api.list_repo_tree(self.repo_id, repo_type=_DATASET, revision=info.sha, recursive=True)
-        files = {
-            its.path: its.lfs.sha256 if its.lfs else its.blob_id for its in tree if isinstance(its, RepoFile)
-        }
-        return State(info.sha or "", files, bool(info.private))
+        files = [entry for entry in tree if isinstance(entry, RepoFile)]
+        digests = {file.path: file.lfs.sha256 if file.lfs else file.blob_id for file in files}
+        return State(info.sha or "", digests, bool(info.private), {file.path: file.size for file in files})
 
     def read(self, state: State, name: str) -> bytes:
         with TemporaryDirectory() as scratch:
@@ -127,6 +129,18 @@ class Hub:
                 self.repo_id, name, repo_type=_DATASET, revision=state.commit, local_dir=folder
             )
         )
+
+    def fetch_resuming(self, state: State, name: str, folder: Path) -> Path:
+        """`hf_hub_download` starts a file anew in each process, and a bundle can be gigabytes."""
+        path, part = folder / name, folder / f"{state.files.get(name)}.part"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not (path.exists() and state.holds(name, path)):
+            url = hf_hub_url(self.repo_id, name, repo_type=_DATASET, revision=state.commit)
+            with part.open("ab") as stream:
+                size, headers = state.sizes.get(name), build_hf_headers(token=self._api.token)
+                http_get(url, stream, resume_size=stream.tell(), headers=headers, expected_size=size)
+            part.replace(path)
+        return path
 
     def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
         operations = [CommitOperationAdd(name, str(path)) for name, path in files.items()]
