@@ -114,7 +114,16 @@ class RepoFinder:
         remote = self.remote(repo)
         try:
             with atomic_folder(self.path(repo)) as scratch:
-                git("clone", "--quiet", "--bare", "--", remote, scratch)
+                git(
+                    "-c",
+                    "clone.defaultRemoteName=origin",
+                    "clone",
+                    "--quiet",
+                    "--bare",
+                    "--",
+                    remote,
+                    scratch,
+                )
                 # The URL may hold credentials, and every fetch names it anyway.
                 Repository(scratch).run("config", "--remove-section", "remote.origin")
         except DataError as error:

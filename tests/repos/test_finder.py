@@ -48,3 +48,10 @@ def test_history_holds_only_ancestors_newest_first(repo, finder):
     found = histories(finder.get("acme/shop"), [second, third], 10)
     assert found == {second: [["shop/shipping.py"]], third: [["shop/basket.py"], ["shop/shipping.py"]]}
     assert histories(finder.get("acme/shop"), [third], 1) == {third: [["shop/basket.py"]]}
+
+
+def test_a_users_name_for_remotes_does_not_break_cloning(tmp_path, finder, monkeypatch):
+    commit = RepoBuilder(tmp_path / "remote/acme/lib").commit("One", {"a": "1"})
+    (tmp_path / "gitconfig").write_text("[clone]\ndefaultRemoteName = upstream\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    assert finder.get("acme/lib").resolve("HEAD") == commit
