@@ -17,6 +17,8 @@ from curation.core.workspace import Version
 from curation.repos.git import Repository, git
 
 GITHUB = "https://github.com"
+_SEEDED = "arb-copied-from-a-clone"
+_REMOTE_HEAD = "refs/arb/HEAD"
 REPO_NAME = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
@@ -90,9 +92,22 @@ class RepoFinder:
             with locked(path):
                 if not path.exists():
                     self._clone(repo)
+                    (path / _SEEDED).touch()
                 self.fetch(repo, [_by_sha(head)])
         except (OSError, DataError):
             notice(f"Cannot copy {repo} to {path}; later commands will need --repos-dir to find it.")
+
+    def follow_remote(self, repo: str, *, update: bool) -> None:
+        """Bring the branches up to date. A copy of someone's clone, whose HEAD may be unpushed work, always is."""
+        seeded = self.path(repo) / _SEEDED
+        if not update and not seeded.exists():
+            return
+        if not self.fetch(repo, ["+refs/heads/*:refs/heads/*", f"+HEAD:{_REMOTE_HEAD}"]):
+            fix = "Set --remote-base, or give the path of your clone."
+            raise DataError(f"cannot fetch {repo} from {hide_credentials(self.remote(repo))}", fix=fix)
+        if seeded.exists():
+            Repository.open(self.path(repo)).run("symbolic-ref", "HEAD", _REMOTE_HEAD)
+            seeded.unlink()
 
     def fetch(self, repo: str, refspecs: Sequence[str]) -> bool:
         with suppress(DataError):

@@ -40,10 +40,7 @@ def open_repository(
     else:
         raise UsageError(f"{typed!r} is no folder, URL or owner/name")
     repository = finder.get(name)
-    if update and not finder.fetch(name, ["+refs/heads/*:refs/heads/*"]):
-        raise DataError(
-            f"cannot fetch {name} from {hide_credentials(finder.remote(name))}", path=repository.git_dir
-        )
+    finder.follow_remote(name, update=update)
     return NamedRepository(name, repository, finder)
 
 

@@ -3,6 +3,7 @@ import pytest
 from curation.core.errors import DataError
 from curation.repos.finder import RepoFinder
 from curation.repos.history import histories
+from curation.repos.naming import open_repository
 from tests.support.repos import RepoBuilder, shop_history
 
 
@@ -55,3 +56,15 @@ def test_a_users_name_for_remotes_does_not_break_cloning(tmp_path, finder, monke
     (tmp_path / "gitconfig").write_text("[clone]\ndefaultRemoteName = upstream\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     assert finder.get("acme/lib").resolve("HEAD") == commit
+
+
+def test_a_name_means_what_is_pushed_even_after_a_local_clone_was_opened(tmp_path, finder):
+    remote = RepoBuilder(tmp_path / "remote/acme/lib")
+    pushed = remote.commit("One", {"a": "1"})
+    mine = RepoBuilder(tmp_path / "mine")
+    mine.git("pull", remote.path)
+    unpushed = mine.commit("Private", {"a": "2"})
+    assert open_repository(str(mine.path), finder, name="acme/lib").repository.resolve("HEAD") == unpushed
+    assert open_repository("acme/lib", finder).repository.resolve("HEAD") == pushed
+    later = remote.commit("Two", {"a": "3"})
+    assert open_repository("acme/lib", finder, update=True).repository.resolve("HEAD") == later
