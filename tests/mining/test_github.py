@@ -193,3 +193,12 @@ def test_a_new_test_that_nobody_asked_for_is_no_answer(shop, github, crawl):
     shop.append("Answer", {"shop/shipping.py": "\nEUROS = customs_fee()\n"} | CUSTOMS_TEST)
     land(shop, github)
     assert crawl("comment2context").reasons == ["no_answer_elsewhere"]
+
+
+def test_a_run_that_has_expired_since_it_was_listed_does_not_block_the_others(shop, github, crawl):
+    open_pull(shop)
+    github.add_run(shop, "failure")
+    github.add_run(shop, "failure")
+    land(shop, github)
+    github.intercept = lambda call: "/runs/900/" in call.path and Reply({"message": "Not Found"}, 404)
+    assert "never_green" in crawl("trace2code").reasons

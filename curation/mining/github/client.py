@@ -23,6 +23,10 @@ _MAX_REDIRECTS = 5
 _NO_LOG = {410: "log_expired", 404: "log_expired", 401: "log_needs_token", 403: "log_needs_token"}
 
 
+class GoneError(ServiceError):
+    """It was deleted, or has expired."""
+
+
 class GitHub:
     def __init__(self) -> None:
         self._api = httpx.URL(os.environ.get("GITHUB_API_URL", PUBLIC_API).rstrip("/") + "/")
@@ -132,4 +136,5 @@ def _refusal(response: httpx.Response) -> ServiceError:
     with suppress(ValueError, KeyError, TypeError):
         message = str(response.json()["message"])[:200]
     fix = "Check the name, and that GITHUB_TOKEN is valid and may read the repository."
-    return ServiceError(f"GitHub answered {response.status_code} for {response.url.path}: {message}", fix=fix)
+    kind = GoneError if response.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE) else ServiceError
+    return kind(f"GitHub answered {response.status_code} for {response.url.path}: {message}", fix=fix)

@@ -1,6 +1,7 @@
 """Collecting a repository's records: resumable, and on a rerun only what is new."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from curation.core.errors import DataError
 from curation.core.jsonl import Json
 from curation.core.progress import progress
 from curation.mining.change import timestamp
-from curation.mining.github.client import PER_PAGE, GitHub, next_page
+from curation.mining.github.client import PER_PAGE, GitHub, GoneError, next_page
 from curation.mining.github.raw import RawAnswers
 
 
@@ -131,10 +132,9 @@ class Crawler:
                 known = self._raw.get("jobs", run["id"])
                 if not known or known["updated_at"] != run.get("updated_at"):
                     url = f"{self._root}/actions/runs/{run['id']}/jobs?filter=all&per_page={PER_PAGE}"
-                    known = {
-                        "updated_at": run.get("updated_at"),
-                        "jobs": list(self._github.items(url, "jobs")),
-                    }
+                    known = {"jobs": []} | (known or {}) | {"updated_at": run.get("updated_at")}
+                    with suppress(GoneError):
+                        known["jobs"] = list(self._github.items(url, "jobs"))
                     self._raw.save({("jobs", run["id"]): known})
                 for job in known["jobs"]:
                     if job.get("conclusion") == "failure":
