@@ -7,10 +7,12 @@ from curation.repos.diffs import Hunk
 
 _COMMENT = re.compile(r"\s*+(?://|/\*|\*(?:/| |$)|#(?: |$|#)|$|\.\. \w+::|:(?:param|return|raise))")
 _WIRING = re.compile(
-    r"\s*+(?:import\b|from \S+ import\b|(?:pub(?:\(\w+\))? )?(?:use|mod) |extern crate |package |#include\b"
-    r"|(?:\w+ )?\"[\w./-]+\"$|#!?\[(?:allow|warn|deny|doc|rustfmt)\b|@SuppressWarnings|[(){}\[\];,\s]*+$)"
+    r"\s*+(?:import\b|from \S+ import\b|(?:pub(?:\(\w+\))? )?(?:use|mod) (?![=:])|extern crate |package (?![=:])|#include\b"
+    r"|(?!return|yield)(?:\w+ )?\"[\w./-]+\"$|#!?\[(?:allow|warn|deny|doc|rustfmt)\b|@SuppressWarnings|[(){}\[\];,\s]*+$)"
 )
 _TRAILING_COMMENT = re.compile(r"\s(?://|#) .*")
+_STRING = r"""(?P<quote>['"])(?P<text>[^'"\n]*+)(?P=quote)"""
+_SPACING, _WRAPPING = re.compile(rf"{_STRING}|[\s,;]"), re.compile(rf"{_STRING}|[\s,;(){{}}]")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,}")
 _CODE_LIKE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]")
 # Keywords and everyday names of the languages mined: two files that share one have nothing in common.
@@ -36,10 +38,13 @@ def code_lines(lines: Iterable[str]) -> list[str]:
 
 def is_substantive(hunks: Sequence[Hunk]) -> bool:
     """Something is left once comments, imports, layout and quoting are set aside."""
-    before = "".join(code_lines(line for hunk in hunks for line in hunk.removed))
-    after = "".join(code_lines(line for hunk in hunks for line in hunk.added))
-    layout = re.compile(r"""[\s,;(){}'"]+""")
-    return layout.sub("", before) != layout.sub("", after)
+    return any(_essence(hunk.removed, hunk) != _essence(hunk.added, hunk) for hunk in hunks)
+
+
+def _essence(lines: Iterable[str], hunk: Hunk) -> str:
+    """Strings keep their content. Brackets are layout only where lines were wrapped or joined."""
+    layout = _WRAPPING if len(hunk.added) != len(hunk.removed) else _SPACING
+    return layout.sub(lambda match: match["text"] or "", "\n".join(code_lines(lines)))
 
 
 def names_in(lines: Iterable[str]) -> set[str]:

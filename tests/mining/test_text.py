@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.mining.comments import why_not_a_request
+from curation.mining.edits import is_substantive
 from curation.mining.text import MAX_TEXT_CHARS, clean_text, template_lines
+from curation.repos.diffs import parse_hunks
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,19 @@ def test_cleaned_text_is_bounded_and_has_no_patch_line(pieces):
 )
 def test_which_comments_ask_for_something(comment, reason):
     assert why_not_a_request(comment) == reason
+
+
+@pytest.mark.parametrize(
+    ("patch", "matters"),
+    [
+        ('-return "utf-8"\n+return "latin-1"', True),
+        ("-mod = load(a)\n+mod = find(a)", True),
+        ("-x = a + b * c\n+x = (a + b) * c", True),
+        ('-s.split(",")\n+s.split(";")', True),
+        ("-lock.release()\n@@ -9 +9 @@\n+lock.release()", True),
+        ("-f(a, 'b')\n+f(\n+    a,\n+    \"b\",\n+)", False),
+        ('-\t"os"\n+\tstdio "io"\n+mod tests;', False),
+    ],
+)
+def test_which_edits_change_behaviour(patch, matters):
+    assert is_substantive(parse_hunks(f"@@ -1 +1 @@\n{patch}\n")) == matters
