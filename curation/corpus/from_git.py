@@ -78,7 +78,8 @@ class GitCorpus(StoredCorpus):
         if lacking := paths.keys() - sizes.keys() - self._absent_blobs:
             self._absent_blobs |= lacking
             notice(
-                f"{repository.git_dir} lacks the content of {some(sorted(paths[b] for b in lacking))}: counted as too large"
+                f"{repository.git_dir} lacks the content of {some(sorted(paths[b] for b in lacking))}: counted as too large. "
+                "If you repair it, delete the cache."
             )
         limit = self.rules.max_file_bytes
         listings = [[(e.path, e.blob) for e in tree if 0 < sizes.get(e.blob, 0) <= limit] for tree in trees]

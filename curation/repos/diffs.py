@@ -91,9 +91,10 @@ def hunks_between(
     if not wanted:
         return {}
     paths = sorted({path for file in wanted for path in (file.old_path, file.path)})
-    patch = repository.run("diff-tree", *_PATCH, "-M", f"-U{context}", base, fix, "--", *paths).decode(
-        errors="replace"
-    )
+    # Git would take the working folder for this repository's tree, and obey a .gitattributes there.
+    patch = repository.run(
+        "-C", repository.git_dir, "diff-tree", *_PATCH, "-M", f"-U{context}", base, fix, "--", *paths
+    ).decode(errors="replace")
     # Blob ids identify a file's section whatever characters its name has.
     by_blobs = {}
     for section in re.split(r"(?m)^diff --git ", patch):

@@ -34,3 +34,10 @@ def test_git_output_is_read_rightly_whatever_names_and_lines_look_like(repo, fin
     assert [file.path for file in files] == [name] * (old != new)
     assert with_hunks(File(old), File(new), hunks_between(repository, *pair, files).get(name, [])).data == new
     assert read_commits(repository, [pair[1]], "-1")[pair[1]].subject == message.partition("\n")[0]
+
+
+def test_attributes_of_the_working_folder_hide_no_hunk(repo, finder, tmp_path):
+    pair = repo.commit("Old", {"a.py": "1\n"}), repo.commit("New", {"a.py": "2\n"})
+    (tmp_path / ".gitattributes").write_text("*.py -diff\n")
+    repository = finder.get("acme/shop")
+    assert hunks_between(repository, *pair, changed_files(repository, [pair])[0])["a.py"][0].added == ["2"]
