@@ -77,9 +77,9 @@ class GitCorpus(StoredCorpus):
         # Mirrors and filtered clones leave out large files, which no profile would keep.
         if lacking := paths.keys() - sizes.keys() - self._absent_blobs:
             self._absent_blobs |= lacking
+            names = some(sorted(paths[blob] for blob in lacking))
             notice(
-                f"{repository.git_dir} lacks the content of {some(sorted(paths[b] for b in lacking))}: counted as too large. "
-                "If you repair it, delete the cache."
+                f"{repository.git_dir} lacks {names}, counted as too large. If you repair it, delete the cache."
             )
         limit = self.rules.max_file_bytes
         listings = [[(e.path, e.blob) for e in tree if 0 < sizes.get(e.blob, 0) <= limit] for tree in trees]
