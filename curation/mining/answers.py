@@ -67,7 +67,7 @@ def bearing(reading: Reading, thread: Thread, ask: Ask, answer: Answer) -> dict[
     reworked = distinctive(turned_names(followed))
     found = {}
     for path, hunks in answer.edits.items():
-        if path == thread.path or not is_substantive(hunks):
+        if path == thread.path or not is_substantive(path, hunks):
             continue
         turned, is_test = turned_names(hunks), reading.site.roles(path) is Role.TEST
         signals = {

@@ -36,9 +36,20 @@ def code_lines(lines: Iterable[str]) -> list[str]:
     ]
 
 
-def is_substantive(hunks: Sequence[Hunk]) -> bool:
+def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:
     """Something is left once comments, imports, layout and quoting are set aside."""
-    return any(_essence(hunk.removed, hunk) != _essence(hunk.added, hunk) for hunk in hunks)
+    return any(
+        _essence(hunk.removed, hunk) != _essence(hunk.added, hunk)
+        or (path.endswith(".py") and _changes_depth(hunk))
+        for hunk in hunks
+    )
+
+
+def _changes_depth(hunk: Hunk) -> bool:
+    before, after = (
+        [len(line) - len(line.lstrip()) for line in code_lines(its)] for its in (hunk.removed, hunk.added)
+    )
+    return len(before) == len(after) and before != after
 
 
 def _essence(lines: Iterable[str], hunk: Hunk) -> str:

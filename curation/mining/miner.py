@@ -99,7 +99,11 @@ class Reading:
 
     def edited(self, *roles: Role) -> list[FileChange]:
         """Files that exist at the base, and whose code changed."""
-        return [file for file in self.files(*roles) if file.is_edit and is_substantive(self.hunks[file.path])]
+        return [
+            file
+            for file in self.files(*roles)
+            if file.is_edit and is_substantive(file.path, self.hunks[file.path])
+        ]
 
     def drop(self, reason: str, detail: str = "", **about: object) -> Drop:
         return Drop(reason, detail, about=self.change.about() | about)
@@ -133,7 +137,7 @@ class Reading:
         sources = self.files(Role.SOURCE)
         if not sources:
             return self.drop("no_source_change")
-        if not any(is_substantive(self.hunks[file.path]) for file in sources):
+        if not any(is_substantive(file.path, self.hunks[file.path]) for file in sources):
             return self.drop("docs_only", "only comments, imports or layout changed in the source")
         return None
 

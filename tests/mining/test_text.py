@@ -59,6 +59,7 @@ def test_which_comments_ask_for_something(comment, reason):
     ("patch", "matters"),
     [
         ('-return "utf-8"\n+return "latin-1"', True),
+        ("-        return total\n+    return total", True),
         ("-mod = load(a)\n+mod = find(a)", True),
         ("-x = a + b * c\n+x = (a + b) * c", True),
         ('-s.split(",")\n+s.split(";")', True),
@@ -68,4 +69,4 @@ def test_which_comments_ask_for_something(comment, reason):
     ],
 )
 def test_which_edits_change_behaviour(patch, matters):
-    assert is_substantive(parse_hunks(f"@@ -1 +1 @@\n{patch}\n")) == matters
+    assert is_substantive("a.py", parse_hunks(f"@@ -1 +1 @@\n{patch}\n")) == matters
