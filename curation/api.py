@@ -12,7 +12,7 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.registry import RankFunction, as_retriever
 from curation.samples.frozen import load_frozen
-from curation.samples.sample import Query, Sample, snapshot_refs
+from curation.samples.sample import Query, Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
 from curation.scoring.run import Run
 from curation.scoring.statistics import compare
@@ -40,8 +40,9 @@ class Benchmark:
     def __iter__(self) -> Iterator[tuple[Sample, Snapshot]]:
         """By repository and age, so that one snapshot at a time is in memory."""
         set_aside_unscorable(self.samples, self.corpus, allow_skips=False)
-        for snapshot in self.corpus.snapshots(snapshot_refs(self.samples)):
-            yield from ((sample, snapshot) for sample in self.samples if sample.ref == snapshot.ref)
+        groups = by_snapshot(self.samples)
+        for snapshot in self.corpus.snapshots(list(groups)):
+            yield from ((sample, snapshot) for sample in groups[snapshot.ref])
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -12,7 +12,7 @@ from curation.repos.diffs import Hunk, changed_files, hunks_between
 from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.words import tokenize
-from curation.samples.sample import Sample, snapshot_refs
+from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate
 
 SLOTS = 8
@@ -49,8 +49,9 @@ def dossiers(
     systems = [System(parse_retriever(name)) for name in _BASELINES]
     runs = evaluate(systems, samples, corpus, workers=workers, finder=finder)
     ranked = {sample.id: [run.details[n]["top_files"] for run in runs] for n, sample in enumerate(samples)}
-    for snapshot in corpus.snapshots(snapshot_refs(samples)):
-        for sample in (sample for sample in samples if sample.ref == snapshot.ref):
+    groups = by_snapshot(samples)
+    for snapshot in corpus.snapshots(list(groups)):
+        for sample in groups[snapshot.ref]:
             rivals = (
                 p
                 for p in chain.from_iterable(zip_longest(*ranked[sample.id]))

@@ -10,7 +10,7 @@ from curation.corpus.corpus import Corpus
 from curation.release.hub.tables import GOLD_GRADE, judgements
 from curation.repos.finder import folder_name
 from curation.repos.roles import language_of
-from curation.samples.sample import Sample, snapshot_refs
+from curation.samples.sample import Sample, by_snapshot, snapshot_refs
 from curation.scoring.collections import COREB_TABLES
 from curation.scoring.run import Run
 from curation.scoring.trec import document_id, run_lines
@@ -43,9 +43,10 @@ def _not_ours(out: Path) -> list[str]:
 
 def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
     """BEIR has one corpus for all queries, so each snapshot is a dataset of its own."""
-    for snapshot in corpus.snapshots(snapshot_refs(samples)):
+    groups = by_snapshot(samples)
+    for snapshot in corpus.snapshots(list(groups)):
         folder = out / f"{folder_name(snapshot.ref.repo)}@{snapshot.ref.commit}"
-        its = [sample for sample in samples if sample.ref == snapshot.ref]
+        its = groups[snapshot.ref]
         documents = (
             {"_id": document_id(snapshot.ref, p), "title": p, "text": d.text}
             for p, d in snapshot.files.items()

@@ -238,6 +238,14 @@ def snapshot_refs(samples: Iterable[Sample]) -> list[SnapshotRef]:
     return list(dict.fromkeys(sample.ref for sample in ordered))
 
 
+def by_snapshot(samples: Sequence[Sample]) -> dict[SnapshotRef, list[Sample]]:
+    """Snapshots in the order of `snapshot_refs`, each with its samples in the order given."""
+    groups: dict[SnapshotRef, list[Sample]] = {ref: [] for ref in snapshot_refs(samples)}
+    for sample in samples:
+        groups[sample.ref].append(sample)
+    return groups
+
+
 def parse_time(value: object) -> datetime | None:
     try:
         moment = datetime.fromisoformat(str(value))

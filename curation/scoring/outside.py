@@ -15,7 +15,7 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Ranking
-from curation.samples.sample import Sample, Span, snapshot_refs
+from curation.samples.sample import Sample, Span, by_snapshot, snapshot_refs
 from curation.scoring.metrics import SELECTIVE_SUCCESS
 from curation.scoring.run import Run, details_row
 from curation.scoring.trec import path_of
@@ -103,11 +103,11 @@ def score_outside_run(
     rows = {sample.id: _row(sample, run.answers.get(sample.id), None, candidate_filter) for sample in samples}
     if corpus:
         corpus.prepare(present)
+        groups = by_snapshot(samples)
         for snapshot in corpus.snapshots(present):
-            its = (sample for sample in samples if sample.ref == snapshot.ref)
             rows |= {
                 sample.id: _row(sample, run.answers.get(sample.id), snapshot, candidate_filter)
-                for sample in its
+                for sample in groups[snapshot.ref]
             }
     details = list(rows.values())
     problems = {
