@@ -1,6 +1,5 @@
 """Stage one on any working tree or commit: which files, and which lines of them."""
 
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Chunk, Snapshot
 from curation.corpus.store import FileStore
 from curation.repos.finder import RepoFinder
-from curation.repos.git import Repository, TreeEntry, decode_path, git
+from curation.repos.git import Repository, TreeEntry, blob_id, decode_path, git
 from curation.repos.history import History, histories
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Query, SnapshotRef
@@ -81,7 +80,7 @@ def _working_tree(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot
             file = top / entry.path
             if file.is_file() and not file.is_symlink() and 0 < file.stat().st_size <= profile.max_file_bytes:
                 data = file.read_bytes()
-                blob = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+                blob = blob_id(data)
                 blobs[blob] = data
                 listing.append((entry.path, blob))
     [files] = Chunker(profile, FileStore()).files(

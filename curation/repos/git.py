@@ -1,5 +1,6 @@
 """Reading a repository's objects in batches, with no checkout."""
 
+import hashlib
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ class TreeEntry(NamedTuple):
     path: str
     blob: str
     mode: str
+
+
+def blob_id(data: bytes) -> str:
+    """The name that git gives to these bytes."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
 
 
 def decode_path(raw: bytes) -> str:

@@ -17,6 +17,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from curation.core.errors import ServiceError, UsageError
 from curation.core.files import atomic_writer, sha256_file
 from curation.core.http import TransientError, retry_after, retrying
+from curation.repos.git import blob_id
 
 Result = TypeVar("Result")
 
@@ -35,7 +36,7 @@ class State:
 
     def holds(self, name: str, path: Path) -> bool:
         if len(known := self.files.get(name, "")) == len(hashlib.sha1().hexdigest()):
-            return known == hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes()).hexdigest()
+            return known == blob_id(path.read_bytes())
         return known == sha256_file(path)
 
 
