@@ -13,7 +13,7 @@ from curation.corpus.profiles.published import TRUNCATED
 from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
-from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
+from curation.samples.sample import Sample, by_snapshot, snapshot_refs
 from curation.scoring.evaluate import System
 from curation.scoring.overlap import overlap
 from curation.scoring.run import OVERALL, Run, by_task
@@ -122,12 +122,10 @@ def _duplicates(samples: Sequence[Sample]) -> dict[str, str]:
 
 
 def _gold_in_corpus(samples: Sequence[Sample], corpus: Corpus) -> Json:
-    at: defaultdict[SnapshotRef, list[Sample]] = defaultdict(list)
-    for sample in samples:
-        at[sample.ref].append(sample)
+    at = by_snapshot(samples)
     absent, cut = {}, {}
-    missing = corpus.missing(snapshot_refs(samples))
-    for snapshot in corpus.snapshots(ref for ref in snapshot_refs(samples) if ref not in missing):
+    missing = corpus.missing(list(at))
+    for snapshot in corpus.snapshots(ref for ref in at if ref not in missing):
         for sample in at[snapshot.ref]:
             held = {path: snapshot.files[path] for path in sample.gold_files if path in snapshot.files}
             absent[sample.id] = [path for path in sample.gold_files if path not in held]

@@ -15,7 +15,7 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Ranking
-from curation.samples.sample import Sample, Span, by_snapshot, snapshot_refs
+from curation.samples.sample import Sample, Span, by_snapshot
 from curation.scoring.metrics import SELECTIVE_SUCCESS
 from curation.scoring.run import Run, details_row
 from curation.scoring.trec import path_of
@@ -97,13 +97,13 @@ def score_outside_run(
     candidate_filter: str = "all_files",
 ) -> Run:
     """A sample that the run lacks or failed on scores zero. Without its snapshot, only its ranks are scored."""
-    refs = snapshot_refs(samples)
+    groups = by_snapshot(samples)
+    refs = list(groups)
     absent = set(corpus.missing(refs) if corpus else refs)
     present = [ref for ref in refs if ref not in absent]
     rows = {sample.id: _row(sample, run.answers.get(sample.id), None, candidate_filter) for sample in samples}
     if corpus:
         corpus.prepare(present)
-        groups = by_snapshot(samples)
         for snapshot in corpus.snapshots(present):
             rows |= {
                 sample.id: _row(sample, run.answers.get(sample.id), snapshot, candidate_filter)
