@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from curation.core.workspace import Version
 from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
 from curation.corpus.snapshot import Snapshot
@@ -16,6 +15,7 @@ from curation.samples.sample import Query, Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
 from curation.scoring.run import Run
 from curation.scoring.statistics import compare
+from curation.workspace.version import Version
 
 __all__ = [
     "Benchmark",

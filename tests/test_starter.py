@@ -1,8 +1,8 @@
 import hashlib
 from pathlib import Path
 
-from curation.core.workspace import Version
 from curation.samples.frozen import load_frozen
+from curation.workspace.version import Version
 
 PROJECT = Path(__file__).parent.parent
 

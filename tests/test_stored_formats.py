@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from curation.core.journal import Journal
-from curation.core.recipe import load_recipe
-from curation.core.workspace import Version
-from curation.mining.github.changes import merged_pulls
-from curation.mining.github.raw import RawAnswers
+from curation.mining.sources.github.changes import merged_pulls
+from curation.mining.sources.github.raw import RawAnswers
 from curation.release.hub.card import write_card
+from curation.workspace.recipe import load_recipe
+from curation.workspace.version import Version
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 

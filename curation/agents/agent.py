@@ -14,9 +14,9 @@ from curation.core.cache import cache_home
 from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
 from curation.core.jsonl import Json
-from curation.execution.host import base_python
-from curation.execution.sandbox import Limits, Sandbox, scratch_folder
-from curation.execution.tree import Files
+from curation.sandbox.host import base_python
+from curation.sandbox.process import Limits, Sandbox, scratch_folder
+from curation.sandbox.tree import Files
 
 # Settings such as MAX_TOKENS=4096 only sound like secrets.
 _SHORTEST_SECRET = 8

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from curation.agents.patches import apply_patch, changed_paths
 from curation.core.errors import DataError
-from curation.execution.case import Case
-from curation.execution.proof import settle
-from curation.execution.testbed import CannotRunError, Conditions, open_testbed
-from curation.execution.tree import Files
+from curation.proving.case import Case
+from curation.proving.proof import settle
+from curation.proving.testbed import CannotRunError, open_testbed
 from curation.samples.sample import Sample
+from curation.sandbox.process import SandboxOptions
+from curation.sandbox.tree import Files
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Grade:
     output: str = ""
 
 
-def grade(sample: Sample, case: Case, patch: bytes, conditions: Conditions) -> Grade:
+def grade(sample: Sample, case: Case, patch: bytes, conditions: SandboxOptions) -> Grade:
     try:
         patched = apply_patch(case.base, patch)
     except DataError as error:

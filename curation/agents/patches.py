@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from curation.agents.seal import PRISTINE
-from curation.execution.sandbox import scratch_folder
-from curation.execution.tree import Checkout, File, Files, read_back, walk
 from curation.repos.git import git
+from curation.sandbox.process import scratch_folder
+from curation.sandbox.tree import Checkout, File, Files, read_back, walk
 
 _MAX_FILE_BYTES = 16 * 2**20
 _LITTER = {".git", "__pycache__", ".pytest_cache"}

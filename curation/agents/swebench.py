@@ -7,7 +7,7 @@ from curation.agents.patches import make_patch
 from curation.agents.prompts import problem_statement
 from curation.core.errors import DataError, some
 from curation.core.jsonl import Json, dumps, read_records, write_jsonl
-from curation.execution.case import Case
+from curation.proving.case import Case
 from curation.repos.finder import RepoFinder, folder_name
 from curation.samples.sample import Sample
 

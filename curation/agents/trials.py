@@ -18,11 +18,11 @@ from curation.core.journal import Journal
 from curation.core.jsonl import Json, digest
 from curation.core.progress import progress
 from curation.corpus.corpus import Corpus
-from curation.execution.case import Case
-from curation.execution.testbed import Conditions
+from curation.proving.case import Case
 from curation.repos.finder import RepoFinder
 from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
+from curation.sandbox.process import SandboxOptions
 
 ORACLE = "oracle"
 # Neither says anything of the agent, so a rerun tries them again.
@@ -38,7 +38,7 @@ class Experiment:
     budget: int
     corpus: Corpus
     finder: RepoFinder
-    conditions: Conditions
+    conditions: SandboxOptions
     config: Path | None = None
 
 
@@ -51,7 +51,7 @@ class _Trial:
     agent: Agent
     assignment: Assignment
     case: Case
-    conditions: Conditions
+    conditions: SandboxOptions
 
 
 def run_trials(

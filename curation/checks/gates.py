@@ -1,7 +1,7 @@
 """Gates: each drop has a named reason, is counted, and is kept."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,10 +41,14 @@ class Funnel:
     @classmethod
     def of(cls, outcomes: Iterable[Sample | Drop]) -> "Funnel":
         funnel = cls()
-        funnel.refill(outcomes)
+        funnel.replace_kept(outcomes)
         return funnel
 
-    def refill(self, outcomes: Iterable[Sample | Drop]) -> None:
+    def apply(self, gate: Callable[[Sample], Sample | Drop]) -> None:
+        """Put each kept sample through a gate, which returns it, changed or not, or says why it is dropped."""
+        self.replace_kept(map(gate, self.kept))
+
+    def replace_kept(self, outcomes: Iterable[Sample | Drop]) -> None:
         """Replace the kept samples by what a gate made of them."""
         results = list(outcomes)
         self.kept = [outcome for outcome in results if isinstance(outcome, Sample)]
@@ -53,14 +57,14 @@ class Funnel:
     def apply_rules(self, corpus: Corpus | None = None, *, finished: bool = False) -> None:
         """Drop what `validate --strict` would refuse. Unless they must be `finished`, shortlisted ones may lack a query."""
         if finished:
-            self.refill(
+            self.replace_kept(
                 Drop("not_reproduced", "run `arb reproduce`", s) if s.awaits_reproduction else s
                 for s in self.kept
             )
-        self.refill(rule_broken(sample) or sample for sample in self.kept)
+        self.replace_kept(rule_broken(sample) or sample for sample in self.kept)
         if corpus:
             held = gold_in_corpus(self.kept, corpus)
-            self.refill(
+            self.replace_kept(
                 rule_broken(sample, held[sample.ref]) or sample
                 if sample.ref in held
                 else Drop("missing_commit", f"the snapshot {sample.ref} is missing", sample)
@@ -79,7 +83,7 @@ class Funnel:
             seen.add(sample)
             return sample
 
-        self.refill(map(judge, self.kept))
+        self.replace_kept(map(judge, self.kept))
 
     @property
     def reasons(self) -> dict[str, int]:

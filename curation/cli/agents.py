@@ -108,8 +108,8 @@ def seal(
     """
     from curation.agents.seal import Past
     from curation.core.files import atomic_folder
-    from curation.core.workspace import version_of
     from curation.repos.finder import RepoFinder
+    from curation.workspace.version import version_of
 
     sample = next((sample for sample in opt.chosen_samples([derived]) if sample.id == sample_id), None)
     if sample is None:
@@ -169,10 +169,10 @@ def eval_agent(
     from curation.agents import swebench
     from curation.agents.experiment import require_grades, run_experiment
     from curation.agents.trials import Experiment
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for
-    from curation.execution.sandbox import Limits
     from curation.repos.finder import RepoFinder
+    from curation.sandbox.process import Limits
+    from curation.workspace.version import version_of
 
     prompts = _prompts(prompt, agent, model, predictions)
     if unset := [name.partition("=")[0] for name in env or () if name not in os.environ]:

@@ -71,9 +71,9 @@ def push(
     from curation.core.cache import cache_home
     from curation.core.executor import Workers
     from curation.core.files import locked
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for
     from curation.repos.finder import RepoFinder
+    from curation.workspace.version import version_of
 
     if disputed and not log:
         raise UsageError("--disputed needs --log")

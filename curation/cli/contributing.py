@@ -35,8 +35,8 @@ def propose(
 
     Example: arb propose https://github.com/gin-gonic/gin/pull/4414 --task code2test
     """
-    from curation.release import proposals
     from curation.repos.finder import RepoFinder
+    from curation.versions import proposals
 
     running = conditions(no_sandbox) if reproduce else None
     wishes = proposals.Wishes(
@@ -74,8 +74,8 @@ def check_proposals(
 
     Example: arb check-proposals
     """
-    from curation.release import proposal_checks
     from curation.repos.finder import RepoFinder
+    from curation.versions import proposal_checks
 
     count, problems = proposal_checks.check_proposals(
         root, RepoFinder.configured(repos_dir, remote_base), base

@@ -42,13 +42,13 @@ def build_corpus(
 
     Example: arb build-corpus --derived benchmark/v1 --out work/corpus
     """
-    from curation.core.workspace import version_of
     from curation.corpus.build import write_corpus
     from curation.corpus.from_git import GitCorpus
     from curation.corpus.manifest import CORPUS_MANIFEST, ref_of
     from curation.corpus.profile import profile_named
     from curation.repos.finder import RepoFinder
     from curation.samples.sample import snapshot_refs
+    from curation.workspace.version import version_of
 
     opt.refuse_frozen(out)
     places, keep_list = opt.sample_places(samples, derived), None if no_keep_list else keep_list

@@ -74,11 +74,11 @@ class Evaluation:
     ) -> None:
         """The original's commands print JSON when piped, and keep its default folders."""
         from curation.core.progress import hide_progress
-        from curation.core.workspace import version_of
         from curation.corpus.opening import corpus_for, is_corpus, open_corpus
         from curation.repos.finder import RepoFinder
         from curation.scoring.evaluate import System, evaluate
         from curation.scoring.run import SUMMARY_SUFFIX
+        from curation.workspace.version import version_of
 
         opt.refuse_frozen(self.out, self.details)
         samples, version = samples or self.chosen(), version_of(self.places[0])
@@ -214,10 +214,10 @@ def eval_embedding(
 
     Example: arb eval-embedding --model sentence-transformers/all-MiniLM-L6-v2 --version v1
     """
-    from curation.core.workspace import Version
     from curation.retrieval.retrievers.embedding import Embedding
     from curation.scoring.evaluate import System
     from curation.scoring.run import SUMMARY_SUFFIX
+    from curation.workspace.version import Version
 
     prefixes, batches = (query_prefix, passage_prefix), (batch_size, query_batch_size)
     retriever = Embedding(

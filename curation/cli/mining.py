@@ -55,7 +55,8 @@ def mine(
     Example: arb mine pallets/click --task code2test --out work/click.jsonl
     """
     from curation.core.executor import Workers
-    from curation.mining import pipeline, sources
+    from curation.mining import pipeline
+    from curation.mining.sources import choosing as sources
     from curation.repos.finder import RepoFinder
     from curation.repos.naming import open_repository
 
@@ -131,8 +132,8 @@ def draft(
 
     Example: arb draft pallets/click --limit 30
     """
+    from curation.campaigns.draft import freeze_draft
     from curation.core.executor import Workers
-    from curation.release.draft import freeze_draft
     from curation.release.pipeline import release
     from curation.repos.finder import RepoFinder
     from curation.repos.naming import open_repository

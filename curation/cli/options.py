@@ -88,7 +88,7 @@ def chosen_samples(
 
 
 def version_or_path(typed: str, root: Path) -> Path:
-    from curation.core.workspace import Version
+    from curation.workspace.version import Version
 
     return (
         Path(typed)

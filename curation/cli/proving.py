@@ -10,16 +10,15 @@ from curation.cli.mining import print_funnel
 from curation.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from curation.execution.testbed import Conditions
+    from curation.sandbox.process import SandboxOptions
 
 
-def conditions(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "Conditions":
-    from curation.execution.sandbox import Limits, require_bubblewrap
-    from curation.execution.testbed import Conditions
+def conditions(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "SandboxOptions":
+    from curation.sandbox.process import Limits, SandboxOptions, require_bubblewrap
 
     if not no_sandbox:
         require_bubblewrap()
-    return Conditions(not no_sandbox, Limits(timeout, memory))
+    return SandboxOptions(not no_sandbox, Limits(timeout, memory))
 
 
 def reproduce(
@@ -48,16 +47,21 @@ def reproduce(
 
     Example: arb reproduce work/candidates.jsonl --out work/proven.jsonl
     """
-    from curation.core.workspace import version_of
-    from curation.execution import reproduce as proofs
-    from curation.execution.proof import Rigour
+    from curation.proving import reproduce as proofs
+    from curation.proving.proof import ProofBudget
     from curation.repos.finder import RepoFinder
+    from curation.workspace.version import version_of
 
     opt.refuse_frozen(out)
     samples = opt.chosen_samples(files, limit=limit_samples)
     finder = RepoFinder.configured(repos_dir, remote_base).for_version(version_of(files[0]))
-    plan = proofs.Plan(
-        finder, conditions(no_sandbox, timeout, memory), Rigour(repeats, hunk_runs), config, keep_named, retry
+    plan = proofs.ReproduceOptions(
+        finder,
+        conditions(no_sandbox, timeout, memory),
+        ProofBudget(repeats, hunk_runs),
+        config,
+        keep_named,
+        retry,
     )
     with opt.workers(jobs, scheduler) as workers:
         done = proofs.reproduce(samples, out, plan, workers)

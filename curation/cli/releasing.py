@@ -11,8 +11,8 @@ from curation.cli.output import is_piped, print_fields, print_json, print_table,
 from curation.core.errors import DataError, UsageError, some
 
 if TYPE_CHECKING:
-    from curation.release.leaderboard import Leaderboard
     from curation.release.pipeline import Release
+    from curation.reports.leaderboard import Leaderboard
 
 
 def release(
@@ -29,9 +29,9 @@ def release(
 
     Example: arb release v1
     """
-    from curation.core.workspace import Version
     from curation.release import pipeline
     from curation.repos.finder import RepoFinder
+    from curation.workspace.version import Version
 
     finder = RepoFinder.configured(repos_dir, remote_base)
     with opt.workers(jobs, scheduler) as workers:
@@ -49,7 +49,7 @@ def print_release(built: "Release", *, as_json: bool) -> None:
 
 
 def print_leaderboard(board: "Leaderboard") -> None:
-    from curation.release.leaderboard import COLUMNS
+    from curation.reports.leaderboard import COLUMNS
 
     for title, rows in board.tables():
         print_table(list(COLUMNS), ([row.get(key) for key in COLUMNS.values()] for row in rows), title)
@@ -85,7 +85,7 @@ def report_models(
     """
     from curation.core.files import write_file
     from curation.core.jsonl import write_json
-    from curation.release.leaderboard import read_leaderboard
+    from curation.reports.leaderboard import read_leaderboard
 
     board, json_out = read_leaderboard(eval_dir), json_out or out.with_suffix(".json")
     opt.refuse_frozen(out, json_out)

@@ -28,11 +28,11 @@ def score(
 
     Example: arb score eval/v1/bm25_details.jsonl --derived benchmark/v1 --out work/mine_summary.json
     """
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
     from curation.scoring.outside import read_outside_run, score_outside_run
     from curation.scoring.run import details_path
+    from curation.workspace.version import version_of
 
     opt.refuse_frozen(out, details)
     if run.resolve() in [path.resolve() for path in (out, details or (out and details_path(out))) if path]:

@@ -43,11 +43,11 @@ def publish(
     from curation.core.executor import Workers
     from curation.core.files import locked
     from curation.core.progress import notice
-    from curation.core.workspace import Version
     from curation.release.hub import publish as publishing
     from curation.release.hub.package import build_package
     from curation.release.hub.remote import Hub, Stage, patiently
     from curation.repos.finder import RepoFinder, folder_name
+    from curation.workspace.version import Version
 
     folder_name(repo_id)
     opt.refuse_frozen(stage)
@@ -97,8 +97,8 @@ def download_benchmark(
 
     Example: arb download-benchmark --version v1
     """
-    from curation.core.workspace import Version
     from curation.release.hub.download import Source, download, download_packed
+    from curation.workspace.version import Version
 
     if bool(version) == all_:
         raise UsageError("give either --version or --all")
@@ -145,12 +145,12 @@ def export(
     Example: arb export v1 --format trec --retriever bm25 --out work/trec
     """
     from curation.agents.swebench import write_tasks
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for
     from curation.release import export as exporting
     from curation.repos.finder import RepoFinder
     from curation.retrieval.registry import parse_retriever
     from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
+    from curation.workspace.version import version_of
 
     opt.refuse_frozen(out)
     place = opt.version_or_path(version, root)

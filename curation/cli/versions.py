@@ -24,9 +24,9 @@ def validate(
     Example: arb validate benchmark/v1/*.jsonl
     """
     from curation.checks import validate as checks
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
+    from curation.workspace.version import version_of
 
     finder = RepoFinder.configured(repos_dir)
     at_hand = open_corpus(corpus) if corpus else corpus_for(version_of(files[0]), finder, offline=True)
@@ -74,10 +74,10 @@ def freeze(
     """
     from curation.audit.verdicts import read_log
     from curation.core.executor import Workers
-    from curation.core.workspace import Version
-    from curation.release.admission import Application, admit, load_parent, require_change
-    from curation.release.freeze import refuse_overwrite, write_version
     from curation.repos.finder import RepoFinder
+    from curation.versions.admission import Application, admit, load_parent, require_change
+    from curation.versions.freeze import refuse_overwrite, write_version
+    from curation.workspace.version import Version
 
     place = Version.at(root, version)
     refuse_overwrite(place)
@@ -128,14 +128,15 @@ def diff(
     Example: arb diff v1 v1.1 --root data --notes notes.md
     """
     from curation.core.files import write_file
-    from curation.core.workspace import Version
-    from curation.release import diff as diffs
+    from curation.reports.release_notes import release_notes
     from curation.samples.frozen import load_frozen
+    from curation.versions import diff as diffs
+    from curation.workspace.version import Version
 
     opt.refuse_frozen(notes)
     before, after = (load_frozen(Version.at(root, name)) for name in (old, new))
     if notes:
-        write_file(notes, diffs.release_notes(before, after))
+        write_file(notes, release_notes(before, after))
     if as_json:
         print_json(diffs.diff(before, after))
     else:
@@ -158,12 +159,12 @@ def health(
     Example: arb health v1
     """
     from curation.core.executor import Workers
-    from curation.core.recipe import Recipe, load_recipe
-    from curation.core.workspace import version_of
     from curation.corpus.opening import corpus_for
-    from curation.release.assessment import assess
-    from curation.release.tabular import health_tables
+    from curation.reports.assessment import assess
+    from curation.reports.tables import health_tables
     from curation.repos.finder import RepoFinder
+    from curation.workspace.recipe import Recipe, load_recipe
+    from curation.workspace.version import version_of
 
     place = opt.version_or_path(version, root)
     samples, frozen = opt.chosen_samples([place]), version_of(place)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +28,7 @@ def _validator(schema: str) -> "Draft202012Validator":
 def violations(schema: str, value: object) -> Iterator[tuple[str, str]]:
     """(dotted field, cause) for each way in which the value breaks the named schema."""
     seen = set()
-    for error in _validator(schema).iter_errors(value):
+    for error in _without_optional(_validator(schema).iter_errors(value)):
         for steps, cause in _explain(error):
             violation = ".".join(map(str, [*error.absolute_path, *steps])), cause
             if violation not in seen:
@@ -51,6 +51,17 @@ def require_each(schema: str, records: Sequence[Record], fix: str = "") -> None:
         Cache("valid").put(key, b"")
 
 
+def _without_optional(errors: Iterable["ValidationError"]) -> Iterator["ValidationError"]:
+    """A value that may be a thing or null is at fault as that thing."""
+    for error in errors:
+        branches = error.validator_value if error.validator == "anyOf" else None
+        if isinstance(branches, list) and len(branches) == 2 and {"type": "null"} in branches:
+            causes = [cause for cause in error.context or () if cause.validator_value != "null"]
+            yield from _without_optional(causes)
+        else:
+            yield error
+
+
 def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:
     schema = error.schema if isinstance(error.schema, dict) else {}
     instance = error.instance if isinstance(error.instance, dict) else {}
@@ -61,8 +72,9 @@ def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:
         yield from (
             ([key], f"is unknown; known are {', '.join(known)}") for key in instance if key not in known
         )
-    elif error.validator == "const" and list(error.absolute_path) == ["schema_version"]:
-        yield [], f"this arb reads version {schema['const']}, not {error.instance!r}; upgrade arb"
+    elif error.validator in ("const", "enum") and list(error.absolute_path) == ["schema_version"]:
+        newest = schema["const"] if "const" in schema else max(schema["enum"])
+        yield [], f"this arb reads version {newest}, not {error.instance!r}; upgrade arb"
     elif error.validator in ("pattern", "anyOf", "oneOf", "not") and "description" in schema:
         yield [], f"{repr(error.instance)[:60]} is not {schema['description']}"
     else:

@@ -35,7 +35,7 @@ class Chunker:
         self, listings: Sequence[Listing], read: ReadBlobs, workers: Workers
     ) -> list[dict[str, Document]]:
         """For each listing, its text files by path."""
-        tag = digest([code_digest("corpus"), self.profile.label, self.origin])[:12]
+        tag = digest([code_digest("languages", "corpus"), self.profile.label, self.origin])[:12]
         # In path order, versions of one file go to one worker, which has seen most of their lines.
         entries = sorted({entry for listing in listings for entry in listing})
         keys = {(path, blob): f"{blob}:{tag}:{self.profile.dialect(path)}" for path, blob in entries}

@@ -64,7 +64,7 @@ class StoredCorpus(Corpus):
         """Read snapshots of one repository, adding their documents to the store."""
 
     def fingerprint(self, ref: SnapshotRef) -> str:
-        return digest([code_digest("corpus"), self.profile, ref, self._identity(ref)])
+        return digest([code_digest("languages", "corpus"), self.profile, ref, self._identity(ref)])
 
     def prepare(self, refs: Sequence[SnapshotRef], workers: Workers = SERIAL) -> None:
         pending = self._not_stored(refs)

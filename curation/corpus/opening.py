@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from curation.core.executor import SERIAL, Workers
-from curation.core.recipe import Recipe, load_recipe
-from curation.core.workspace import Version
 from curation.corpus.chunk_files import ChunkFileCorpus
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
@@ -16,6 +14,8 @@ from curation.corpus.snapshot import Snapshot
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import lineage
 from curation.samples.sample import SnapshotRef
+from curation.workspace.recipe import Recipe, load_recipe
+from curation.workspace.version import Version
 
 
 def is_corpus(folder: Path) -> bool:

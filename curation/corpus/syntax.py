@@ -4,7 +4,7 @@ import importlib
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from curation.repos.roles import extension_of
+from curation.languages.roles import extension_of
 
 if TYPE_CHECKING:
     from tree_sitter import Parser, Query

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from curation.languages.roles import Role
 from curation.mining.change import Thread
 from curation.mining.comments import Ask
 from curation.mining.edits import (
@@ -18,7 +19,6 @@ from curation.mining.miner import Reading
 from curation.repos.commits import merge_base, read_commits
 from curation.repos.diffs import Hunk, changed_files, hunks_between
 from curation.repos.git import Repository
-from curation.repos.roles import Role
 
 _MAX_FILES = 60
 # GitHub's hunk ends at the commented line; this many lines before it are what the reviewer looked at.

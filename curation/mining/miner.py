@@ -8,12 +8,12 @@ from functools import cache, cached_property
 from curation.checks.gates import Drop
 from curation.core.jsonl import Json
 from curation.core.plugins import discover
+from curation.languages.roles import Role, Roles
 from curation.mining.change import Change
 from curation.mining.edits import is_substantive
 from curation.mining.text import clean_text, clean_title, telling_words, template_lines
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.repos.git import Repository
-from curation.repos.roles import Role, Roles
 from curation.samples.sample import Sample, SnapshotRef
 
 _MAX_FILES = 25
@@ -177,7 +177,9 @@ def is_bot(author: str) -> bool:
     return _BOT.search(author) is not None
 
 
-def weigh(source: str, base: float, signals: Mapping[str, tuple[bool, float]], **details: object) -> Json:
+def score_evidence(
+    source: str, base: float, signals: Mapping[str, tuple[bool, float]], **details: object
+) -> Json:
     """Evidence: the signals that hold, and the strength that their weights add up to."""
     held = {name: weight for name, (holds, weight) in signals.items() if holds}
     return {

@@ -11,8 +11,8 @@ from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.mining.change import Change
-from curation.mining.history import with_files
 from curation.mining.miner import Miner, Outcomes, Reading, Site, miners
+from curation.mining.sources.history import with_files
 from curation.mining.spans import with_spans
 from curation.repos.naming import NamedRepository
 from curation.samples.sample import Sample
@@ -55,7 +55,7 @@ def mine(
     kept, surplus = ranked[: selection.limit], ranked[selection.limit or len(ranked) :]
     if miner.spans_from_fix:
         kept = with_spans(kept, site.repository, workers)
-    funnel.refill([*kept, *(Drop("over_limit", sample=sample) for sample in surplus)])
+    funnel.replace_kept([*kept, *(Drop("over_limit", sample=sample) for sample in surplus)])
     return funnel
 
 

@@ -1,1 +1,1 @@
-"""Freezing, reports, bundles and the Hub."""
+"""Building, verifying, exporting and publishing a bundle."""

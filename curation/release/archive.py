@@ -14,7 +14,7 @@ import zstandard
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
-from curation.core.workspace import BUNDLED_FOLDERS
+from curation.workspace.version import BUNDLED_FOLDERS
 
 MAX_EXTRACTED_BYTES = 64 * 2**30
 MAX_MEMBERS = 1_000_000

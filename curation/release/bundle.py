@@ -7,12 +7,12 @@ from pathlib import Path
 from curation.core.files import atomic_writer, sha256_file, write_file
 from curation.core.jsonl import lines, pretty
 from curation.core.progress import progress
-from curation.core.workspace import Version
 from curation.corpus.chunk_files import ChunkRenderer, chunks_name
 from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import CORPUS_MANIFEST, missing_row, sorted_rows
 from curation.release.archive import checksum_path, write_archive
 from curation.samples.sample import SnapshotRef
+from curation.workspace.version import Version
 
 CONTENTS = "contents.json"
 _FORMAT_VERSION = 1

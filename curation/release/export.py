@@ -7,9 +7,9 @@ from curation.core.errors import UsageError, some
 from curation.core.files import atomic_folder, write_file
 from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
 from curation.corpus.corpus import Corpus
+from curation.languages.roles import language_of
 from curation.release.hub.tables import GOLD_GRADE, judgements
 from curation.repos.finder import folder_name
-from curation.repos.roles import language_of
 from curation.samples.sample import Sample, by_snapshot, snapshot_refs
 from curation.scoring.collections import COREB_TABLES
 from curation.scoring.run import Run

@@ -5,9 +5,9 @@ from pathlib import Path
 from curation.core.errors import DataError, some
 from curation.core.files import clear_scratch, remove, scratch_beside, swap_in, write_file
 from curation.core.progress import progress
-from curation.core.workspace import BUNDLED_FOLDERS, Version
 from curation.release.archive import check_digest, read_archive, save_member
 from curation.release.stamps import Stamps
+from curation.workspace.version import BUNDLED_FOLDERS, Version
 
 _UNFINISHED = "unfinished"
 

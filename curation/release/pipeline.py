@@ -12,27 +12,27 @@ from curation.core.executor import Workers
 from curation.core.files import clear_scratch, locked, sha256_file, write_file
 from curation.core.jsonl import digest, read_json
 from curation.core.progress import notice, progress
-from curation.core.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe, load_recipe
 from curation.core.resources import code_digest
-from curation.core.workspace import DRAFT, Version
 from curation.corpus.build import write_corpus
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus
 from curation.corpus.profile import profile_named
 from curation.release.archive import checksum_path
-from curation.release.assessment import assess, named_files, recipe_systems
 from curation.release.bundle import write_bundle
-from curation.release.leaderboard import LEADERBOARD_JSON, Leaderboard
-from curation.release.licences import survey
-from curation.release.reports import result_files
 from curation.release.stamps import Stamps
 from curation.release.verify import verify
+from curation.reports.assessment import assess, named_files, recipe_systems
+from curation.reports.leaderboard import LEADERBOARD_JSON, Leaderboard
+from curation.reports.licences import survey
+from curation.reports.result_files import result_files
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, lineage, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
 from curation.scoring.evaluate import set_aside_unscorable
 from curation.scoring.health import lacking_history
+from curation.workspace.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe, load_recipe
+from curation.workspace.version import DRAFT, Version
 
 # Where results go when the workspace already holds someone else's.
 REBUILT = "rebuilt"

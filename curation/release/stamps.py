@@ -7,7 +7,7 @@ from pathlib import Path
 from curation.core.errors import DataError
 from curation.core.files import stat_signature
 from curation.core.jsonl import Json, read_json, write_json
-from curation.core.workspace import Version
+from curation.workspace.version import Version
 
 _FORMAT_VERSION = 1
 

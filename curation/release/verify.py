@@ -15,7 +15,6 @@ from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json
 from curation.core.progress import progress
 from curation.core.schemas import require
-from curation.core.workspace import Version
 from curation.corpus.chunk_files import CHUNKS_SUFFIX, chunks_name
 from curation.corpus.manifest import read_corpus_manifest
 from curation.release.archive import check_digest, read_archive, save_member
@@ -23,6 +22,7 @@ from curation.release.bundle import CONTENTS
 from curation.samples.frozen import Frozen, load_frozen
 from curation.scoring.metrics import TOP_FILES, rank_metrics
 from curation.scoring.run import SUMMARY_SUFFIX, aggregate, details_path, read_details, read_summary
+from curation.workspace.version import Version
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import notice, progress
-from curation.core.recipe import load_recipe
-from curation.core.workspace import Version
 from curation.repos.git import Repository, git
+from curation.workspace.recipe import load_recipe
+from curation.workspace.version import Version
 
 GITHUB = "https://github.com"
 _SEEDED = "arb-copied-from-a-clone"

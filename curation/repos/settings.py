@@ -5,8 +5,8 @@ from pathlib import Path
 
 from curation.core.jsonl import Json
 from curation.core.toml import read_toml
+from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
-from curation.repos.roles import Roles
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def whole_term(identifier: str) -> str:
 
 
 def file_facts(shard: Shard) -> dict[tuple[str, Document], FileFacts]:
-    cache, code = Cache("facts"), code_digest("retrieval", "corpus")
+    cache, code = Cache("facts"), code_digest("languages", "retrieval", "corpus")
     keys = {entry: f"{code}:{entry[1].key}:{entry[0]}" for entry in shard.entries}
     found = cache.get_many(keys.values())
     new = {key: _study(*entry) for entry, key in keys.items() if key not in found}

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from curation.languages.roles import Role, role_of
 from curation.logs.frames import find_frames
-from curation.repos.roles import Role, role_of
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts
 from curation.retrieval.imports import resolve_imports
 from curation.retrieval.ordering import Floats, scaled

@@ -7,9 +7,9 @@ from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json, read_records
 from curation.core.schemas import require_each
-from curation.core.workspace import Version
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
+from curation.workspace.version import Version
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = "arb-benchmark"

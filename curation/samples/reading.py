@@ -6,8 +6,8 @@ from pathlib import Path
 from curation.core.errors import DataError
 from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
-from curation.core.workspace import PROPOSALS
 from curation.samples.sample import Sample
+from curation.workspace.version import PROPOSALS
 
 ALL_SAMPLES = "samples.jsonl"
 DROPPED_SUFFIX = ".dropped.jsonl"

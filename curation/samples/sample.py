@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from curation.core import jsonl
 from curation.core.errors import DataError
 from curation.core.jsonl import Json, Record
-from curation.repos.roles import language_of
+from curation.languages.roles import language_of
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2

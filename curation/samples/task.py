@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from curation.core.plugins import discover
-from curation.repos.roles import Role
+from curation.languages.roles import Role
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def evaluate(
 ) -> list[Run]:
     """Score every system on every sample, working only on what no earlier run has scored."""
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
-    code = code_digest("repos", "samples", "logs", "retrieval", "scoring")
+    code = code_digest("languages", "repos", "samples", "logs", "retrieval", "scoring")
     identities = {
         sample.id: digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable
     }

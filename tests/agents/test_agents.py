@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from curation.agents.edits import apply_edits
 from curation.agents.patches import apply_patch, make_patch
-from curation.execution.tree import File
+from curation.sandbox.tree import File
 from curation.scoring.metrics import count_tokens
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows

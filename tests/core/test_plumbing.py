@@ -8,8 +8,8 @@ from curation.core.cache import Cache
 from curation.core.errors import DataError, ServiceError, UsageError
 from curation.core.executor import Workers
 from curation.core.files import atomic_folder, atomic_writer
-from curation.core.recipe import Baseline, load_recipe
-from curation.core.workspace import Version, version_name
+from curation.workspace.recipe import Baseline, load_recipe
+from curation.workspace.version import Version, version_name
 
 
 @pytest.mark.parametrize("typed", ["V1.1", "v1.1", "v1_1", " v1_1 "])

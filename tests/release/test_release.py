@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from curation.core.schemas import violations
-from curation.core.workspace import Version
 from curation.corpus.profiles.published import Published
-from curation.release.freeze import write_version
 from curation.repos.git import Repository
 from curation.retrieval.retrievers.bm25 import BM25
 from curation.samples.reading import load_samples
+from curation.versions.freeze import write_version
+from curation.workspace.version import Version
 from tests.support.bundles import forge, members_of, seal, tree_of
 from tests.support.samples import row, write_rows
 

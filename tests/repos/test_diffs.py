@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from curation.execution.tree import File, with_hunks
 from curation.repos.commits import read_commits
 from curation.repos.diffs import changed_files, hunks_between
+from curation.sandbox.tree import File, with_hunks
 
 LINES = [
     b"a",

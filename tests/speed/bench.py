@@ -13,10 +13,10 @@ from pathlib import Path
 import psutil
 
 from curation.core.jsonl import write_json, write_jsonl
-from curation.core.workspace import Version
-from curation.release.freeze import write_version
 from curation.repos.finder import RepoFinder
 from curation.samples.reading import load_samples
+from curation.versions.freeze import write_version
+from curation.workspace.version import Version
 
 WORKLOAD = {"gin-gonic/gin": 40, "pallets/click": 30, "tokio-rs/tokio": 20, "vitejs/vite": 10}
 SINCE = {

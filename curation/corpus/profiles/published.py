@@ -7,8 +7,8 @@ from functools import lru_cache
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.symbols import symbol_of
+from curation.languages.roles import BINARY_EXTENSIONS, extension_of
 from curation.repos.git import SUBMODULE_MODE, TreeEntry
-from curation.repos.roles import BINARY_EXTENSIONS, extension_of
 
 TRUNCATED = "\n...[truncated]"
 _NOISE_ENDINGS = (".lock", ".min.js", ".map", ".snap", ".snapshot", ".pb.go", ".generated.go", ".g.cs")

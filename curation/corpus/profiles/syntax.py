@@ -9,8 +9,8 @@ from itertools import groupby
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.syntax import Definition, definitions, dialect_of
+from curation.languages.roles import BINARY_EXTENSIONS, extension_of
 from curation.repos.git import SUBMODULE_MODE, TreeEntry
-from curation.repos.roles import BINARY_EXTENSIONS, extension_of
 
 # Comments, decorators and attributes belong to the definition below them.
 _PREAMBLE = re.compile(r"\s*(?:#|//|/\*|\*|@)")

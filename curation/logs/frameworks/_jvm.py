@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from curation.languages.roles import Role, role_of
 from curation.logs.cursor import Cursor, both_ends
 from curation.logs.frames import find_frames, jvm_frame
 from curation.logs.framework import Failure, Part, Use, messages
-from curation.repos.roles import Role, role_of
 
 _FRAME = re.compile(r"\s++at \S[^(]*+\(")
 _ELISION = re.compile(r"\s*+(?:\.\.\. \d++ |\[\.\.\.\])")

@@ -1,11 +1,11 @@
 """Intent and implementation files; gold is the existing tests that changed with them."""
 
 from curation.checks.gates import Drop
+from curation.languages.roles import Role
 from curation.mining.edits import changed_names, distinctive
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, weigh
+from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
 from curation.mining.text import word_count
 from curation.repos.diffs import FileChange
-from curation.repos.roles import Role
 from curation.samples.sample import Sample
 from curation.samples.tasks.code2test import TASK
 
@@ -65,7 +65,7 @@ def _ask(reading: Reading) -> Sample | Drop:
             [file for file in reading.files(Role.TEST, Role.FIXTURE) if file not in tests]
         ),
     }
-    return reading.sample(TASK.name, query, gold, weigh("same_change_tests", 0.2, signals))
+    return reading.sample(TASK.name, query, gold, score_evidence("same_change_tests", 0.2, signals))
 
 
 def _summary(reading: Reading, file: FileChange) -> str:

@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 
 from curation.checks.gates import Drop
+from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
 from curation.mining.answers import Answer, bearing, later_edits
 from curation.mining.change import Thread, timestamp
 from curation.mining.comments import read_ask, why_not_a_request
-from curation.mining.miner import Miner, Outcomes, Reading, is_bot, weigh
+from curation.mining.miner import Miner, Outcomes, Reading, is_bot, score_evidence
 from curation.mining.text import clean_text
-from curation.repos.roles import Role
 from curation.samples.sample import Sample
 from curation.samples.tasks.comment2context import TASK
 
@@ -73,7 +73,7 @@ def _sample(
         "author_confirms": (any(map(_CONFIRMATION.search, thread.author_replies)), 0.2),
         "answer_edits_nothing_else": (set(answer.edits) <= {*gold, *supporting, thread.path}, 0.15),
     }
-    evidence = weigh(
+    evidence = score_evidence(
         "review_answer",
         0.2,
         signals,

@@ -1,12 +1,12 @@
 """Intent and one anchor hunk; gold is the other files that the same names changed in."""
 
 from curation.checks.gates import Drop
+from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
 from curation.mining.edits import distinctive, turned_names
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, weigh
+from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
 from curation.mining.text import word_count
 from curation.repos.diffs import FileChange, Hunk, hunks_between
-from curation.repos.roles import Role
 from curation.samples.sample import Sample
 from curation.samples.tasks.edit2ripple import TASK
 
@@ -88,7 +88,7 @@ def _ask(reading: Reading) -> Sample | Drop:
     intent = f"{reading.title}\n\n{reading.body}".strip()
     query = {"intent": intent, "anchor_file": anchor.old_path, "anchor_diff": scrub(hunk.text)}
     return reading.sample(
-        TASK.name, query, answer, weigh("shared_changed_names", 0.25, signals, names=shared_names)
+        TASK.name, query, answer, score_evidence("shared_changed_names", 0.25, signals, names=shared_names)
     )
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import zstandard
 
 from curation.checks.gates import Drop
+from curation.languages.roles import Role
 from curation.logs.excerpt import excerpt_stream
 from curation.mining.change import Check
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, weigh
+from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
 from curation.repos.commits import merge_base
 from curation.repos.diffs import changed_files
-from curation.repos.roles import Role
 from curation.samples.sample import SHORTLISTED, Sample
 from curation.samples.tasks.trace2code import TASK
 
@@ -47,7 +47,9 @@ def _shortlist(reading: Reading) -> Sample | Drop:
         "no_new_source_file": (all(file.status != "A" for file in reading.files(Role.SOURCE)), 0.1),
         "called_a_fix": ("fix" in reading.title.lower(), 0.05),
     }
-    return reading.sample(TASK.name, query, gold, weigh(SHORTLISTED, 0.1, signals, title=reading.title))
+    return reading.sample(
+        TASK.name, query, gold, score_evidence(SHORTLISTED, 0.1, signals, title=reading.title)
+    )
 
 
 def _from_ci(reading: Reading, red: Check) -> Sample | Drop:
@@ -85,7 +87,7 @@ def _from_ci(reading: Reading, red: Check) -> Sample | Drop:
         "trace_paths": list(excerpt.trace_paths),
     }
     signals = {"tests_untouched": (not tests, 0.25), "one_file": (len(sources) == 1, 0.15)}
-    evidence = weigh("ci_red_to_green", 0.35, signals, failure_kind=excerpt.kind, job=red.url)
+    evidence = score_evidence("ci_red_to_green", 0.35, signals, failure_kind=excerpt.kind, job=red.url)
     gold = {"root_cause_files": base_paths(sources), "related_tests": base_paths(tests)}
     return fix.sample(TASK.name, query, gold, evidence, key=f"job {red.id}")
 

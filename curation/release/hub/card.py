@@ -9,9 +9,10 @@ import yaml
 from curation.core.errors import DataError, some
 from curation.core.jsonl import Json
 from curation.core.resources import resource
-from curation.release import markdown
-from curation.release.leaderboard import COLUMNS, Leaderboard
-from curation.release.tabular import Table, health_tables
+from curation.core.table import Table
+from curation.reports import markdown
+from curation.reports.leaderboard import COLUMNS, Leaderboard
+from curation.reports.tables import health_tables, table_to_markdown
 
 _BEGIN, _END = "<!-- arb: generated from here; edit above or below -->", "<!-- arb: generated up to here -->"
 _FRONT_MATTER = re.compile(r"\A\s*---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
@@ -116,5 +117,5 @@ def _version(index: Json, entries: Mapping[str, Json]) -> str:
         for title, its in Leaderboard([row for row in rows if row["task"] == "overall"]).tables()
     ]
     bullets = "".join(f"- {markdown.plain(fact)}\n" for fact in [*board["cautions"], *later.cautions, *facts])
-    parts = [table.to_markdown(3) for table in (*tables, *list(health_tables(index["health"]))[:3])]
+    parts = [table_to_markdown(table, 3) for table in (*tables, *list(health_tables(index["health"]))[:3])]
     return "\n".join([f"## Version {markdown.plain(index['version'])}\n", bullets, *parts])

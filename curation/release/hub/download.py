@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from curation.core.errors import DataError, some
 from curation.core.files import locked, remove, sha256_file
 from curation.core.jsonl import Json, digest, read_json
-from curation.core.recipe import PUBLISHED_NAME
 from curation.core.schemas import require
-from curation.core.workspace import Version
 from curation.release.archive import check_digest, checksum_path
 from curation.release.extract import Installation, extract
+from curation.workspace.recipe import PUBLISHED_NAME
+from curation.workspace.version import Version
 
 if TYPE_CHECKING:
     from curation.release.hub.remote import Hub, State

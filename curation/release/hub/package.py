@@ -10,8 +10,6 @@ from curation.core.errors import DataError, some
 from curation.core.executor import Workers
 from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json, write_json
-from curation.core.recipe import STARTER_NAME, Recipe, load_recipe
-from curation.core.workspace import Version
 from curation.corpus.build import write_corpus
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.manifest import read_corpus_manifest
@@ -22,13 +20,15 @@ from curation.logs.secrets import find_secrets
 from curation.release.archive import checksum_path
 from curation.release.bundle import CONTENTS
 from curation.release.hub.tables import write_tables
-from curation.release.leaderboard import LEADERBOARD_JSON
 from curation.release.pipeline import bundle_name, output_place
-from curation.release.reports import HEALTH, SOURCES, title_of
 from curation.release.verify import verify
+from curation.reports.leaderboard import LEADERBOARD_JSON
+from curation.reports.result_files import HEALTH, SOURCES, title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, is_ours, load_frozen
 from curation.samples.sample import snapshot_refs
+from curation.workspace.recipe import STARTER_NAME, Recipe, load_recipe
+from curation.workspace.version import Version
 
 INDEX = "release.json"
 _FORMAT_VERSION = 1

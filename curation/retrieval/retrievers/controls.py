@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from hashlib import sha256
 
+from curation.languages.roles import role_of
 from curation.logs.frames import find_frames
-from curation.repos.roles import role_of
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.words import twin_stem
 

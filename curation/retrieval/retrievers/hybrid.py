@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from curation.core.resources import resource
-from curation.repos.roles import role_of
+from curation.languages.roles import role_of
 from curation.retrieval.ordering import best_first
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.signals import signals

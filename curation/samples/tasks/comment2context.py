@@ -1,4 +1,4 @@
-from curation.repos.roles import Role
+from curation.languages.roles import Role
 from curation.samples.task import Task
 
 TASK = Task(

@@ -1,0 +1,1 @@
+"""Commands that drive several stages at once."""

@@ -1,0 +1,186 @@
+"""Every reason for which a change, a comment or a candidate is dropped. The manual's table comes from here."""
+
+from enum import StrEnum
+from typing import Self
+
+_NOTHING_TO_DO = "Nothing; such a change makes no fair sample."
+_SET_ROLES = "If files were given the wrong role, correct them under `[roles]` in the repository's settings."
+_REWORD = "Reword the query; `arb propose` takes --title, --body and --set FIELD=TEXT."
+_ONE_COMMIT = "Propose one commit of the change, as PATH@COMMIT."
+_FETCH = "Fetch the commit into the clone, or set --remote-base."
+
+
+class Reason(StrEnum):
+    """A reason's name in files, what it means, and what a curator can do about it."""
+
+    meaning: str
+    remedy: str
+
+    def __new__(cls, name: str, meaning: str = "", remedy: str = _NOTHING_TO_DO) -> Self:
+        reason = str.__new__(cls, name)
+        reason._value_ = name
+        reason.meaning = meaning
+        reason.remedy = remedy
+        return reason
+
+    # Changes
+    BACKPORT = "backport", "The change repeats one from another branch."
+    BOT = "bot", "A bot wrote the change or the comment."
+    COMMITS_GONE = "commits_gone", "The pull request's commits are no longer in the repository.", _FETCH
+    DOCS_ONLY = "docs_only", "Only docs, comments, imports or layout changed.", _SET_ROLES
+    EMPTY_CHANGE = "empty_change", "The change touches no file."
+    HOUSEKEEPING = (
+        "housekeeping",
+        "The title speaks of style, a release or dependencies.",
+        "If it does change behaviour, propose it with a --title that says so.",
+    )
+    OCTOPUS_MERGE = "octopus_merge", "The commit merges several branches at once."
+    REVERT = "revert", "The change undoes an earlier one."
+    ROOT_COMMIT = "root_commit", "The commit has no parent, and so no base."
+    SWEEPING_CHANGE = "sweeping_change", "Over 25 files changed, or over 15 of code.", _ONE_COMMIT
+    UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
+
+    # What a task needs of a change
+    GOLD_NOT_AT_BASE = "gold_not_at_base", "Only new source files have code changes."
+    INCIDENTAL_TEST_CHANGE = (
+        "incidental_test_change",
+        "The tests gain nothing, and share no name with the change.",
+    )
+    MIXED_CHANGE = "mixed_change", "Most changed files have nothing to do with the anchor edit.", _ONE_COMMIT
+    NO_EXISTING_TEST = (
+        "no_existing_test",
+        "No test that exists at the base changed.",
+        "A new test can still give a trace2code sample, with `arb reproduce` or `arb propose --reproduce`.",
+    )
+    NO_RIPPLE = "no_ripple", "No other source file changed along with any one edit."
+    NO_SOURCE_CHANGE = "no_source_change", "No source file changed.", _SET_ROLES
+    NO_TEST_CHANGE = "no_test_change", "No test changed, so nothing can show a failure.", _SET_ROLES
+    TOO_MANY_GOLD = "too_many_gold", "The answer has more files than the task allows.", _ONE_COMMIT
+    TRIVIAL_TEST_CHANGE = "trivial_test_change", "Only comments, imports or layout changed in the tests."
+
+    # Review comments
+    APPROVAL = "approval", "The comment only approves."
+    ASKS_NOTHING = "asks_nothing", "The comment asks for no change."
+    NIT = "nit", "The comment is about wording or style."
+    NO_REVIEW_COMMENT = "no_review_comment", "The change has no review comment."
+    OWN_COMMENT = "own_comment", "The change's own author wrote the comment."
+    REVIEWED_COMMIT_GONE = (
+        "reviewed_commit_gone",
+        "The commit that was reviewed can no longer be had.",
+        _FETCH,
+    )
+
+    # CI jobs
+    FAILING_COMMIT_GONE = "failing_commit_gone", "The commit that failed can no longer be had.", _FETCH
+    FIXED_OUTSIDE_SOURCE = "fixed_outside_source", "No source file changed before the job passed."
+    GREEN_AFTER_REBASE = "green_after_rebase", "Changes from upstream may be what made the job pass."
+    LOG_NOT_COLLECTED = (
+        "log_not_collected",
+        "The job's log was not downloaded.",
+        "Set GITHUB_TOKEN and mine again.",
+    )
+    NEVER_GREEN = "never_green", "The job never passed afterwards."
+    STILL_RED = "still_red", "The job failed again, and the later failure stands for both."
+
+    # Running tests
+    BROKEN_ENVIRONMENT = (
+        "broken_environment",
+        "The install failed, or the tests do not run even with the fix.",
+        "Read the log that the drop names, add the settings that it suggests, and pass --retry.",
+    )
+    FAILS_WITH_FIX = (
+        "fails_with_fix",
+        "No test goes from failing to passing, and some fail even with the fix.",
+        "Read the log that the drop names; those tests may need the network or another program.",
+    )
+    FLAKY = (
+        "flaky",
+        "The result changes from one run of the same code to the next.",
+        "Pass --retry on a quiet machine.",
+    )
+    NEEDED_FILE_NOT_AT_BASE = "needed_file_not_at_base", "The tests need a file that the fix adds."
+    NO_FAILURE = "no_failure", "The tests pass without the fix."
+    NO_FIX_COMMIT = "no_fix_commit", "The row does not say which commit fixed it.", "Set `gold.fix_commit`."
+    NO_RUNNER = (
+        "no_runner",
+        "The fix changes no test that a known tool runs.",
+        "Name the `runner` and its `command` under `[tests]` in the repository's settings.",
+    )
+    NO_TEST_FAILURE = "no_test_failure", "The output shows no failing test that can be quoted."
+    NOT_REPRODUCED = (
+        "not_reproduced",
+        "The candidate's tests have not been run yet.",
+        "Run `arb reproduce`, or pass --reproduce to `arb propose`.",
+    )
+    OUTPUT_LIMIT = (
+        "output_limit",
+        "One run of the tests printed over 32 MB.",
+        "Make the `command` under `[tests]` quieter.",
+    )
+    PATCH_DOES_NOT_APPLY = (
+        "patch_does_not_apply",
+        "An imported row's patch does not fit its base commit.",
+        "Check the row's `base_commit` and its patches.",
+    )
+    TIMEOUT = "timeout", "One run of the tests took too long.", "Raise --timeout, and pass --retry."
+    WRONG_TASK = "wrong_task", "Running tests proves nothing about this task."
+
+    # Rules for every sample
+    ALREADY_IN_VERSION = "already_in_version", "The benchmark has this sample already."
+    FIX_IN_QUERY = "fix_in_query", "The query holds the fix commit's id.", _REWORD
+    GOLD_IN_QUERY = (
+        "gold_in_query",
+        "The query names a gold file.",
+        f"{_REWORD} `arb reproduce --keep-named` keeps such a trace, tagged.",
+    )
+    GOLD_IS_DISTRACTOR = (
+        "gold_is_distractor",
+        "A gold file is listed as a distractor too.",
+        "Remove it from one list.",
+    )
+    GOLD_NOT_IN_CORPUS = (
+        "gold_not_in_corpus",
+        "A gold file is not in the corpus at the base commit.",
+        "Name files that exist before the change, or choose a profile that keeps them.",
+    )
+    MALFORMED = "malformed", "The row breaks the sample format.", "`arb validate --strict` lists each fault."
+    MISSING_COMMIT = "missing_commit", "The repository lacks a commit that the row names.", _FETCH
+    NEAR_DUPLICATE = "near_duplicate", "An earlier candidate asks nearly the same."
+    NO_GOLD = (
+        "no_gold",
+        "The row has no gold, and does not say that it should have none.",
+        "Add gold, or set `no_gold`.",
+    )
+    NO_SUCH_FIELD = (
+        "no_such_field",
+        "--set names a field that the query lacks.",
+        "Name one of the query's text fields.",
+    )
+    OVER_LIMIT = "over_limit", "Stronger candidates filled --limit.", "Raise --limit."
+    PATCH_IN_QUERY = "patch_in_query", "The query holds a patch header.", _REWORD
+    PRIVATE_TEXT = "private_text", "The query holds a home folder or something shaped like a secret.", _REWORD
+    TOO_LITTLE_TEXT = (
+        "too_little_text",
+        "The query says too little to search with.",
+        "Say what the change is for; `arb propose` takes --title and --body.",
+    )
+
+    # Freezing
+    DISPUTED = "disputed", "Auditors disagree.", "Ask an adjudicator, with `arb audit push --disputed`."
+    LEAKED = (
+        "leaked",
+        "An auditor found that the query gives the answer away.",
+        "Reword the query, and audit it again.",
+    )
+    NOT_SELECTED = (
+        "not_selected",
+        "The recipe's caps left no room for it.",
+        "Loosen `[targets]` or `[balance]`.",
+    )
+    RETIRED = "retired", "It was named with --retire."
+    TASK_UNCHANGED = (
+        "task_unchanged",
+        "The recipe keeps this task as it is in the parent.",
+        "Change `[targets]`.",
+    )
+    UNAUDITED = "unaudited", "It has no accepting verdict yet.", "Audit it, or pass --allow-unaudited."

@@ -1,0 +1,12 @@
+"""A plain table, which the terminal, Markdown and HTML each draw in their own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""

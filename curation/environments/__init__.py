@@ -1,0 +1,1 @@
+"""Which toolchain and packages a commit needs, as of which day: one module an ecosystem."""

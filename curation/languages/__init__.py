@@ -1,0 +1,1 @@
+"""What arb knows of each programming language, one module a language."""

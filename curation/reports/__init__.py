@@ -1,0 +1,1 @@
+"""What people read of a version: the leaderboard, tables, the page and licences."""

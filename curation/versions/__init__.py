@@ -1,0 +1,1 @@
+"""Making a version: admission, selection, freezing, diffs and proposals."""

@@ -1,0 +1,30 @@
+import pytest
+
+from curation.languages.roles import Roles, role_of
+
+EXPECTED = {
+    "source": "src/latest.py attest.go src/rebuild/x.py src/build/plan.ts src/click/testing.py build/tool.go "
+    "src/main/java/org/example/test/Contest.java src/main/java/org/junit/RunTest.java lib/a/spec.rb src/Latest.cs "
+    "tokio-test/src/io.rs src/docs/render.py",
+    "test": "tests/test_utils.py src/test/java/support/ATest.java "
+    "tests/test_a.py a/b_test.go tests/builder/help.rs src/x/tests.rs src/a.spec.ts a/__tests__/b.js "
+    "core/src/test/java/a/BTest.java testing/test_x.py spec/a_spec.rb App.Tests/Thing.cs src/a_unittest.cc src/tests.c",
+    "fixture": "tests/snapshots/a.fish tokio/tests/support/signal.rs tests/helpers.py "
+    "tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",
+    "docs": "tests/README.md docs/conf.py CHANGES.rst LICENSE-MIT changelog/12.bugfix.rst",
+    "example": "examples/a.rs tokio/benches/b.rs",
+    "config": "Cargo.toml setup.py vite.config.ts .github/workflows/ci.yml build.gradle.kts",
+    "generated": "dist/a.js vendor/x/y.go Cargo.lock pnpm-lock.yaml api/a.pb.go a/b.min.js",
+}
+
+
+@pytest.mark.parametrize(
+    ("role", "path"), [(role, path) for role, paths in EXPECTED.items() for path in paths.split()]
+)
+def test_roles_follow_segments_and_conventions(role, path):
+    assert role_of(path) == role
+
+
+def test_a_repository_can_override_them():
+    roles = Roles({"test": ["checks/*.py"]})
+    assert (roles("checks/deep/a.py"), roles("src/a.py")) == ("test", "source")
