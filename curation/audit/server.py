@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import httpx
+import httpx2
 import platformdirs
 
 from curation.core.cache import cache_home
@@ -158,15 +158,15 @@ def _await_health(process: "subprocess.Popen[bytes]", url: str, log: Path) -> No
     deadline = time.monotonic() + _START_SECONDS
     with progress("Starting Label Studio (minutes, the first time)"):
         while process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.RequestError):
-                if httpx.get(f"{url}/health", follow_redirects=True, trust_env=False).is_success:
+            with suppress(httpx2.RequestError):
+                if httpx2.get(f"{url}/health", follow_redirects=True, trust_env=False).is_success:
                     return
             time.sleep(0.5)
     raise ServiceError("Label Studio did not start", fix=f"Its log is {log}.")
 
 
 def _invitation(url: str, token: str) -> str:
-    response = httpx.get(
+    response = httpx2.get(
         f"{url}/api/invite", headers={"Authorization": f"Token {token}"}, timeout=60, trust_env=False
     )
     if not response.is_success:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from functools import cache
 
-import httpx
+import httpx2
 
 from curation.core.errors import ServiceError, UsageError
 from curation.core.http import MAX_ATTEMPTS, TransientError, raise_if_transient, retrying
@@ -71,5 +71,5 @@ class Chat:
 
 
 @cache
-def _client() -> httpx.Client:
-    return httpx.Client()
+def _client() -> httpx2.Client:
+    return httpx2.Client()

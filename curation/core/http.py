@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-import httpx
+import httpx2
 
 from curation.core.errors import ServiceError
 from curation.core.progress import notice
@@ -32,7 +32,7 @@ def retrying(attempt: Callable[[], Result], service: str, attempts: int = MAX_AT
     while True:
         try:
             return attempt()
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             failure = TransientError(f"{type(error).__name__}: {error}".rstrip(": "))
         except TransientError as error:
             failure = error
@@ -53,6 +53,6 @@ def retry_after(value: str | None) -> float | None:
     return float(value) if value and value.isdigit() else None
 
 
-def raise_if_transient(response: httpx.Response) -> None:
+def raise_if_transient(response: httpx2.Response) -> None:
     if response.status_code in (408, 429) or response.status_code >= 500:
         raise TransientError(f"HTTP {response.status_code}", retry_after(response.headers.get("retry-after")))

@@ -4,7 +4,7 @@ import json
 import socket
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from curation.audit.server import serving
@@ -23,7 +23,7 @@ def free_port():
 
 def sign_up(address, email):
     """A client with a session of the new user's, or None where the server refuses."""
-    client = httpx.Client(base_url=address.partition("/user/")[0], timeout=120, trust_env=False)
+    client = httpx2.Client(base_url=address.partition("/user/")[0], timeout=120, trust_env=False)
     client.get(address)
     form = {
         "email": email,

@@ -23,7 +23,7 @@ def test_help_loads_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stderr.split()
-    assert not {"numpy", "scipy", "jsonschema", "httpx", "pyarrow", "git", "rich"}.intersection(loaded)
+    assert not {"numpy", "scipy", "jsonschema", "httpx2", "pyarrow", "git", "rich"}.intersection(loaded)
 
 
 def test_a_keep_list_and_a_limit_choose_samples(arb, workspace, tmp_path):

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import zstandard
 
 from curation.core.errors import ServiceError
@@ -29,25 +29,25 @@ class GoneError(ServiceError):
 
 class GitHub:
     def __init__(self) -> None:
-        self._api = httpx.URL(os.environ.get("GITHUB_API_URL", PUBLIC_API).rstrip("/") + "/")
+        self._api = httpx2.URL(os.environ.get("GITHUB_API_URL", PUBLIC_API).rstrip("/") + "/")
         self._token = os.environ.get("GITHUB_TOKEN", "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise ServiceError("GITHUB_TOKEN holds characters that no token has", fix="Set it again.")
-        self._http = httpx.Client(timeout=60, headers={"User-Agent": "arb"})
+        self._http = httpx2.Client(timeout=60, headers={"User-Agent": "arb"})
         self.requests = 0
 
-    def get(self, url: str, *, etag: str | None = None) -> httpx.Response:
+    def get(self, url: str, *, etag: str | None = None) -> httpx2.Response:
         """An answer with valid JSON, or 304 where the ETag still holds."""
 
-        def attempt() -> httpx.Response:
+        def attempt() -> httpx2.Response:
             with closing(self._open(url, etag)) as response:
                 response.read()
-            if response.status_code == httpx.codes.OK:
+            if response.status_code == httpx2.codes.OK:
                 try:
                     response.json()
                 except ValueError:
                     raise TransientError("the answer is not JSON") from None
-            elif response.status_code != httpx.codes.NOT_MODIFIED:
+            elif response.status_code != httpx2.codes.NOT_MODIFIED:
                 raise _refusal(response)
             return response
 
@@ -66,7 +66,7 @@ class GitHub:
 
         def attempt() -> str:
             with closing(self._open(url, None)) as response:
-                if response.status_code != httpx.codes.OK:
+                if response.status_code != httpx2.codes.OK:
                     # The link that GitHub redirects to lasts a minute; asking again gives a new one.
                     if not self._is_api(response.url):
                         raise TransientError(f"the log's host answered {response.status_code}")
@@ -83,7 +83,7 @@ class GitHub:
 
         return retrying(attempt, "GitHub")
 
-    def _open(self, url: str, etag: str | None) -> httpx.Response:
+    def _open(self, url: str, etag: str | None) -> httpx2.Response:
         target = self._api.join(url)
         for _ in range(_MAX_REDIRECTS):
             headers = {"If-None-Match": etag} if etag else {}
@@ -92,7 +92,7 @@ class GitHub:
                 headers |= {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": _API_VERSION}
                 headers |= {"Authorization": f"Bearer {self._token}"} if self._token else {}
             response = self._http.send(self._http.build_request("GET", target, headers=headers), stream=True)
-            if response.status_code == httpx.codes.OK:
+            if response.status_code == httpx2.codes.OK:
                 return response
             response.read()
             if not response.has_redirect_location:
@@ -102,19 +102,19 @@ class GitHub:
             target = target.join(response.headers["location"])
         raise ServiceError(f"GitHub redirects {url} in a loop")
 
-    def _is_api(self, url: httpx.URL) -> bool:
+    def _is_api(self, url: httpx2.URL) -> bool:
         """The token goes to the API and nowhere else, whatever a redirect or a Link header says."""
         return (url.scheme, url.netloc) == (self._api.scheme, self._api.netloc) and url.path.startswith(
             self._api.path
         )
 
 
-def next_page(response: httpx.Response) -> str | None:
+def next_page(response: httpx2.Response) -> str | None:
     return response.links.get("next", {}).get("url")
 
 
-def _raise_if_limited(response: httpx.Response) -> None:
-    if response.status_code not in (httpx.codes.FORBIDDEN, httpx.codes.TOO_MANY_REQUESTS):
+def _raise_if_limited(response: httpx2.Response) -> None:
+    if response.status_code not in (httpx2.codes.FORBIDDEN, httpx2.codes.TOO_MANY_REQUESTS):
         return
     wait, reset = (
         retry_after(response.headers.get("retry-after")),
@@ -125,16 +125,16 @@ def _raise_if_limited(response: httpx.Response) -> None:
         raise TransientError(f"the hourly rate limit is used up{hint}", max(int(reset) - time.time(), 0) + 1)
     if (
         wait is not None
-        or response.status_code == httpx.codes.TOO_MANY_REQUESTS
+        or response.status_code == httpx2.codes.TOO_MANY_REQUESTS
         or "rate limit" in response.text.lower()
     ):
         raise TransientError("a secondary rate limit", wait, _SECONDARY_LIMIT_WAIT)
 
 
-def _refusal(response: httpx.Response) -> ServiceError:
+def _refusal(response: httpx2.Response) -> ServiceError:
     message = response.reason_phrase
     with suppress(ValueError, KeyError, TypeError):
         message = str(response.json()["message"])[:200]
     fix = "Check the name, and that GITHUB_TOKEN is valid and may read the repository."
-    kind = GoneError if response.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE) else ServiceError
+    kind = GoneError if response.status_code in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE) else ServiceError
     return kind(f"GitHub answered {response.status_code} for {response.url.path}: {message}", fix=fix)

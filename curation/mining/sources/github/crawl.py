@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-import httpx
+import httpx2
 
 from curation.core.errors import DataError
 from curation.core.jsonl import Json
@@ -36,7 +36,7 @@ class Crawler:
         self._github, self._raw = github, raw
         known = raw.get("repository", "self")
         response = github.get(f"repos/{repo}", etag=known and known["etag"])
-        if response.status_code == httpx.codes.OK:
+        if response.status_code == httpx2.codes.OK:
             if known and known["id"] != response.json()["id"]:
                 cause = f"{repo} now names another repository than the one that these answers are about"
                 raise DataError(
@@ -88,7 +88,7 @@ class Crawler:
                 response = self._github.get(
                     pending["url"], etag=state.get("etag") if is_first and covered else None
                 )
-                if response.status_code == httpx.codes.NOT_MODIFIED:
+                if response.status_code == httpx2.codes.NOT_MODIFIED:
                     return
                 items = response.json()[listing.key] if listing.key else response.json()
                 times = [item[listing.clock] for item in items]
