@@ -33,9 +33,22 @@ class FileChange:
     mode: str
 
     @property
+    def is_added(self) -> bool:
+        return self.status == "A"
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.status == "D"
+
+    @property
+    def is_submodule(self) -> bool:
+        """Whether the path is a submodule after the change. A deleted path is none."""
+        return self.mode == SUBMODULE_MODE
+
+    @property
     def is_edit(self) -> bool:
         """An existing file whose content changed, whether or not it moved too."""
-        return self.status in "MR" and self.old_blob != self.blob and self.mode != SUBMODULE_MODE
+        return self.status in "MR" and self.old_blob != self.blob and not self.is_submodule
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,15 @@ _LOCATION_VARIABLES = (
 
 
 class TreeEntry(NamedTuple):
+    """A file or a submodule of a commit's tree."""
+
     path: str
     blob: str
     mode: str
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == SUBMODULE_MODE
 
 
 def blob_id(data: bytes) -> str:
