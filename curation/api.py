@@ -1,7 +1,8 @@
 """The Python API: load a version, go through its samples with their snapshots, and evaluate a function."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from curation.corpus.corpus import Corpus
@@ -10,6 +11,7 @@ from curation.corpus.snapshot import Snapshot
 from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.registry import RankFunction, as_retriever
+from curation.samples.choosing import narrow, parse_date
 from curation.samples.frozen import load_frozen
 from curation.samples.sample import Query, Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
@@ -33,16 +35,24 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Benchmark:
+    """Samples, and the corpus that holds their snapshots. `load` makes one."""
+
     samples: Sequence[Sample]
     corpus: Corpus
     finder: RepoFinder
+    # The version's folder, whose manifest lists the splits.
+    folder: Path | None = None
+    # What the samples were narrowed to. A run's summary records both.
+    split: str | None = None
+    after: str | None = None
 
     def __iter__(self) -> Iterator[tuple[Sample, Snapshot]]:
         """By repository and age, so that one snapshot at a time is in memory."""
         set_aside_unscorable(self.samples, self.corpus, allow_skips=False)
-        groups = by_snapshot(self.samples)
-        for snapshot in self.corpus.snapshots(list(groups)):
-            yield from ((sample, snapshot) for sample in groups[snapshot.ref])
+        samples_at = by_snapshot(self.samples)
+        for snapshot in self.corpus.snapshots(list(samples_at)):
+            for sample in samples_at[snapshot.ref]:
+                yield sample, snapshot
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -53,14 +63,40 @@ class Benchmark:
         *,
         candidate_filter: str = "all_files",
         name: str = "",
+        split: str | None = None,
+        after: str | date | None = None,
     ) -> Run:
-        """Score a built-in retriever by name, or a function from a Request to paths, best first."""
-        system = System(as_retriever(retriever), candidate_filter, name)
-        return evaluate([system], self.samples, self.corpus, finder=self.finder)[0]
+        """Score a built-in retriever by name, or a function from a Request to paths, best first.
+
+        `split` and `after` narrow the samples as they do in `load`.
+        """
+        system = System(as_retriever(retriever), candidate_filter=candidate_filter, name=name)
+        chosen = _narrowed(self, split=split, after=after)
+        [run] = evaluate([system], chosen.samples, self.corpus, finder=self.finder)
+        return run.narrowed_by(split=chosen.split, after=chosen.after)
 
 
-def load(version: str, root: Path | str = ".") -> Benchmark:
-    """A frozen version of a workspace. Snapshots come from its corpus, else from git."""
+def load(
+    version: str, root: Path | str = ".", *, split: str | None = None, after: str | date | None = None
+) -> Benchmark:
+    """A frozen version of a workspace. Snapshots come from its corpus, else from git.
+
+    `split` keeps one side of the version's split, and `after` the samples that became public after a date.
+    """
     place = Version.at(root, version)
     finder = RepoFinder.configured().for_version(place)
-    return Benchmark(load_frozen(place).samples, corpus_for(place, finder), finder)
+    samples = load_frozen(place).samples
+    whole = Benchmark(samples, corpus_for(place, finder), finder, folder=place.benchmark)
+    return _narrowed(whole, split=split, after=after)
+
+
+def _narrowed(benchmark: Benchmark, *, split: str | None, after: str | date | None) -> Benchmark:
+    if split:
+        samples = narrow(benchmark.samples, benchmark.folder, split=split)
+        benchmark = replace(benchmark, samples=samples, split=split)
+    if after is not None:
+        samples = narrow(benchmark.samples, benchmark.folder, after=str(after))
+        # Narrowed twice, the samples are those after the later date.
+        latest = max(str(after), benchmark.after or str(after), key=parse_date)
+        benchmark = replace(benchmark, samples=samples, after=latest)
+    return benchmark

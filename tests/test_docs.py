@@ -77,8 +77,10 @@ def test_the_offline_commands_and_the_python_example_run(arb, capsys):
     assert len(offline) > 10
     for line in offline:
         arb(*shlex.split(line, comments=True)[1:])
-    [example] = blocks(PROJECT / "docs/evaluating.md", "python")
+    example, comparison = blocks(PROJECT / "docs/evaluating.md", "python")
     assert 0 < float(subprocess.check_output([sys.executable, "-c", example], env=os.environ)) <= 1
+    compared = subprocess.check_output([sys.executable, "-c", comparison], env=os.environ, text=True)
+    assert [line.split()[0] for line in compared.splitlines()] == ["MRR", "Recall@10"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

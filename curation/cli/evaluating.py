@@ -61,8 +61,10 @@ class Evaluation:
         return opt.sample_places(self.samples, self.derived)
 
     def chosen(self) -> list["Sample"]:
+        from curation.samples.choosing import narrow
+
         samples = opt.chosen_samples(self.places, None if self.no_keep_list else self.keep_list)
-        return opt.narrowed(samples, self.places[0], self.after, self.split)[: self.limit_samples]
+        return narrow(samples, self.places[0], split=self.split, after=self.after)[: self.limit_samples]
 
     def run(
         self,

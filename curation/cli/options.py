@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from curation.core.errors import DataError, UsageError
+from curation.core.errors import UsageError
+from curation.workspace.guard import refuse_frozen as refuse_frozen
+from curation.workspace.version import Version
 
 if TYPE_CHECKING:
     from curation.core.executor import Workers
@@ -63,93 +65,56 @@ _ORIGINAL_DERIVED = Path("data/derived")
 
 
 def sample_places(files: list[Path] | None, derived: Path | None) -> list[Path]:
-    if not files and not derived and not _ORIGINAL_DERIVED.is_dir():
+    """Where the samples are: the named files, else --derived, else the original's usual folder."""
+    if files:
+        return files
+    if derived:
+        return [derived]
+    if not _ORIGINAL_DERIVED.is_dir():
         raise UsageError(
             "no samples given", fix="Name sample files, or a folder such as --derived benchmark/v1."
         )
-    return files or [derived or _ORIGINAL_DERIVED]
+    return [_ORIGINAL_DERIVED]
 
 
 def chosen_samples(
     places: list[Path], keep_list: Path | None = None, limit: int | None = None
 ) -> list["Sample"]:
-    from curation.samples.frozen import check_digests, read_manifest
-    from curation.samples.reading import load_samples, read_keep_list
+    """`load_chosen`, imported late so that --help stays fast."""
+    from curation.samples.choosing import load_chosen
 
-    for folder in filter(Path.is_dir, places):
-        check_digests(folder, read_manifest(folder))
-    samples = load_samples(places)
-    if keep_list:
-        kept = read_keep_list(keep_list)
-        samples = [sample for sample in samples if sample.id in kept]
-        if not samples:
-            raise DataError("the keep list keeps none of the samples", path=keep_list)
-    return samples[:limit]
+    return load_chosen(places, keep_list=keep_list, limit=limit)
 
 
 def version_or_path(typed: str, root: Path) -> Path:
-    from curation.workspace.version import Version
-
-    return (
-        Path(typed)
-        if Path(typed).exists() or "/" in typed or ".json" in typed
-        else Version.at(root, typed).benchmark
-    )
+    """The file or folder that was typed, or the folder of the version that it names."""
+    if Path(typed).exists() or "/" in typed or ".json" in typed:
+        return Path(typed)
+    return Version.at(root, typed).benchmark
 
 
 def date(typed: str | None, *, end_of_day: bool = False) -> datetime | None:
-    from curation.samples.sample import parse_time
+    """The value of a date flag, if it was given."""
+    from curation.samples.choosing import parse_date
 
     if typed is None:
         return None
-    if (moment := parse_time(typed.strip())) is None:
-        raise UsageError(f"{typed!r} is not a date", fix="Write it as YYYY-MM-DD.")
-    return moment.replace(hour=23, minute=59, second=59) if end_of_day and ":" not in typed else moment
-
-
-def refuse_frozen(*outputs: Path | None) -> None:
-    """No command's output may land in a frozen version."""
-    for out in filter(None, outputs):
-        place = out.resolve()
-        if any(
-            its.parent.name == "benchmark" and (its / "manifest.json").exists()
-            for its in (place, *place.parents)
-        ):
-            raise UsageError(
-                "this is inside a frozen version, which never changes", path=out, fix="Write elsewhere."
-            )
+    return parse_date(typed, end_of_day=end_of_day)
 
 
 def pairs(typed: list[str] | None, shape: str) -> dict[str, str]:
-    parts = [entry.partition("=") for entry in typed or ()]
-    for key, _, value in parts:
+    """The values of a repeated KEY=VALUE flag. `shape` shows the form in the error."""
+    values = {}
+    for entry in typed or ():
+        key, _, value = entry.partition("=")
         if not key.strip() or not value.strip():
             raise UsageError(f"{key!r} is not of the form {shape}")
-    return {key.strip(): value.strip() for key, _, value in parts}
-
-
-def narrowed(samples: list["Sample"], place: Path, after: str | None, split: str | None) -> list["Sample"]:
-    from curation.core.progress import notice
-    from curation.samples.frozen import read_manifest
-
-    if split:
-        splits = read_manifest(place if place.is_dir() else place.parent).get("splits") or {}
-        if split not in splits:
-            raise UsageError(
-                f"there is no split {split!r}", path=place, fix=f"It has {', '.join(splits) or 'none'}."
-            )
-        ids = set(splits[split])
-        samples = [sample for sample in samples if sample.id in ids]
-    if moment := date(after, end_of_day=True):
-        if undated := sum(sample.date is None for sample in samples):
-            notice(f"Leaving out {undated} samples that have no date.")
-        samples = [sample for sample in samples if sample.date and sample.date > moment]
-    if not samples:
-        raise DataError("--after and --split leave no sample", path=place)
-    return samples
+        values[key.strip()] = value.strip()
+    return values
 
 
 def workers(jobs: int | None, scheduler: str | None) -> "Workers":
+    """The cluster at --scheduler, else --jobs local processes."""
     from curation.core.cluster import Cluster
     from curation.core.executor import Workers
 

@@ -30,6 +30,7 @@ def score(
     """
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
+    from curation.samples.choosing import narrow
     from curation.scoring.outside import read_outside_run, score_outside_run
     from curation.scoring.run import details_path
     from curation.workspace.version import version_of
@@ -42,7 +43,7 @@ def score(
         raise DataError(
             f"ranks none of the samples in {derived}", path=run, fix=f"Its ids are {some(rankings.answers)}."
         )
-    samples = opt.narrowed(everything, derived, after, split)
+    samples = narrow(everything, derived, split=split, after=after)
     for id_ in {sample.id for sample in everything} - {sample.id for sample in samples}:
         rankings.answers.pop(id_, None)
     at_hand = (

@@ -9,9 +9,8 @@ from curation.core.jsonl import Json, read_json, read_records
 from curation.core.schemas import require_each
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
-from curation.workspace.version import Version
+from curation.workspace.version import MANIFEST, Version
 
-MANIFEST = "manifest.json"
 MANIFEST_FORMAT = "arb-benchmark"
 _RESTORE = "A frozen version never changes: restore the file, and freeze corrections as a new version."
 
@@ -65,6 +64,10 @@ def read_manifest(folder: Path) -> Json:
     if is_ours(manifest):
         require_each("manifest", list(read_records(path)))
     return manifest
+
+
+def read_splits(folder: Path) -> dict[str, list[str]]:
+    return dict(read_manifest(folder).get("splits") or {})
 
 
 def check_digests(folder: Path, manifest: Json) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from curation.core.jsonl import Json, read_json, read_records, write_json, write_jsonl
@@ -13,6 +13,7 @@ from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Ranking
 from curation.samples.sample import Sample
 from curation.scoring import metrics
+from curation.workspace.guard import refuse_frozen
 
 OVERALL = "overall"
 SUMMARY_SUFFIX = "_summary.json"
@@ -44,8 +45,18 @@ class Run:
         derived = {"evaluated": len(self.details), "skipped": dict(self.skipped), "metrics": self.metrics}
         return {"schema_version": _FORMAT_VERSION, "keep_list": None, **self.about, **derived}
 
+    def narrowed_by(self, *, split: str | None, after: str | None) -> "Run":
+        """A copy whose summary records how its samples were chosen."""
+        about = self.about.copy()
+        if after:
+            about["after"] = after
+        if split:
+            about["split"] = split
+        return replace(self, about=about)
+
     def write(self, summary: Path | None, details: Path | None = None) -> None:
         """The details go beside the summary unless they are given a place."""
+        refuse_frozen(summary, details)
         if details := details or (summary and details_path(summary)):
             write_jsonl(details, self.details)
         if summary:

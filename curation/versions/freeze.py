@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, clear_scratch, locked, write_file
 from curation.core.jsonl import Json, write_json
-from curation.samples.frozen import MANIFEST, MANIFEST_FORMAT
+from curation.samples.frozen import MANIFEST_FORMAT
 from curation.samples.reading import ALL_SAMPLES
 from curation.samples.sample import Sample
-from curation.workspace.version import DRAFT, Version
+from curation.workspace.version import DRAFT, MANIFEST, Version
 
 _FORMAT_VERSION = 1
 

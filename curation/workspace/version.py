@@ -8,13 +8,17 @@ from curation.core.errors import UsageError
 
 DRAFT = "draft"
 PROPOSALS = "proposals"
+# The file in `benchmark/<v>/` that describes the version, and marks the folder as frozen.
+MANIFEST = "manifest.json"
 BUNDLED_FOLDERS = ("benchmark", "corpus", "eval", "reports")
+_LONGEST_NAME = 64
 
 
 def version_name(typed: str) -> str:
     """`V1.1`, `v1.1` and `v1_1` all name the folder `v1_1`."""
     name = typed.strip().lower()
-    if not re.fullmatch(r"[a-z0-9]+(?:[._-][a-z0-9]+)*", name) or len(name) > 64 or name == PROPOSALS:
+    is_well_formed = re.fullmatch(r"[a-z0-9]+(?:[._-][a-z0-9]+)*", name)
+    if not is_well_formed or len(name) > _LONGEST_NAME or name == PROPOSALS:
         raise UsageError(f"{typed!r} is not a version name", fix="Use a name such as v1 or v1.1, not a path.")
     return name.replace(".", "_")
 
@@ -28,6 +32,7 @@ class Version:
 
     @classmethod
     def at(cls, root: Path | str, typed: str) -> "Version":
+        """The version whose name a user typed, in the workspace at `root`."""
         return cls(Path(root), version_name(typed))
 
     def folder(self, kind: str) -> Path:
@@ -62,7 +67,10 @@ class Version:
 
 def version_of(folder: Path) -> Version | None:
     """The version that a `benchmark/<v>` folder, or a file in it, belongs to."""
-    folder = folder if folder.is_dir() else folder.parent
+    if not folder.is_dir():
+        folder = folder.parent
     if folder.parent.name != "benchmark":
         folder = folder.resolve()
-    return Version(folder.parent.parent, folder.name) if folder.parent.name == "benchmark" else None
+    if folder.parent.name != "benchmark":
+        return None
+    return Version(folder.parent.parent, folder.name)
