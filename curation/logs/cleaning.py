@@ -29,9 +29,12 @@ def scrub(text: str, *, roots: Sequence[str] = ()) -> str:
     """
     text = strip_terminal_codes(text)
     # Removing one thing can uncover another, such as a token right after a folder.
-    while (cleaned := _EMAIL.sub("<email>", shorten_paths(mask_secrets(text), roots))) != text:
+    while True:
+        cleaned = shorten_paths(mask_secrets(text), roots)
+        cleaned = _EMAIL.sub("<email>", cleaned)
+        if cleaned == text:
+            return text
         text = cleaned
-    return text
 
 
 def find_home_folders(text: str) -> list[str]:

@@ -9,9 +9,15 @@ _GROUP_MARKERS = ("##[", "::group::", "::endgroup::")
 _KEPT_CHARS_PER_END = 40_000
 # What a line costs beyond its text, so that blank ones are bounded too.
 _LINE_OVERHEAD = 20
+# What may be a changed line of a diff, in any framework's style.
+_DIFFERENCE = re.compile(r"E?\s*+(?:\d++ ++)?[-+<>]")
+# More than `folding` shows, so that it still marks the gap between two differences.
+_LINES_AROUND_DIFFERENCE = 2
 
 
 class Cursor:
+    """The unread lines of a log, with room to put one back."""
+
     def __init__(self, lines: Iterable[str]):
         self._lines = iter(lines)
         self._held: str | None = None
@@ -21,12 +27,14 @@ class Cursor:
         for line in self._lines:
             yield line
             while self._held is not None:
-                line, self._held = self._held, None
-                yield line
+                held = self._held
+                self._held = None
+                yield held
 
     def take(self) -> str | None:
-        """The next line of the current CI step."""
-        line, self._held = self._held, None
+        """The next line of the current CI step, or None at its end."""
+        line = self._held
+        self._held = None
         if line is None:
             line = next(self._lines, None)
         while line is not None and line.startswith(_GROUP_MARKERS):
@@ -51,21 +59,57 @@ class Cursor:
         deque(self.until(end), maxlen=0)
 
     def section(self, end: re.Pattern[str]) -> list[str]:
-        return both_ends(self.until(end))
+        """The lines that `until` gives, in bounded memory."""
+        return abridged(self.until(end))
 
 
-def both_ends(lines: Iterable[str]) -> list[str]:
-    """The lines, without the middle if they are very many."""
+def abridged(lines: Iterable[str]) -> list[str]:
+    """The lines. If they are very many, both ends, and of the middle only the differences of a diff."""
     head: list[str] = []
+    head_size = 0
+    middle = _Differences()
     tail: deque[str] = deque()
-    head_size = tail_size = 0
+    tail_size = 0
     for line in lines:
         if head_size < _KEPT_CHARS_PER_END:
             head.append(line)
-            head_size += len(line) + _LINE_OVERHEAD
+            head_size += _size(line)
             continue
         tail.append(line)
-        tail_size += len(line) + _LINE_OVERHEAD
+        tail_size += _size(line)
         while tail_size > _KEPT_CHARS_PER_END:
-            tail_size -= len(tail.popleft()) + _LINE_OVERHEAD
-    return [*head, *tail]
+            oldest = tail.popleft()
+            tail_size -= _size(oldest)
+            middle.offer(oldest)
+    return [*head, *middle.kept, *tail]
+
+
+class _Differences:
+    """Keeps the first changed lines that it is offered, with the lines around them."""
+
+    def __init__(self) -> None:
+        self.kept: list[str] = []
+        self._kept_size = 0
+        self._before: deque[str] = deque(maxlen=_LINES_AROUND_DIFFERENCE)
+        self._wanted_after = 0
+
+    def offer(self, line: str) -> None:
+        if self._kept_size >= _KEPT_CHARS_PER_END:
+            return
+        if _DIFFERENCE.match(line):
+            self._keep([*self._before, line])
+            self._before.clear()
+            self._wanted_after = _LINES_AROUND_DIFFERENCE
+        elif self._wanted_after:
+            self._keep([line])
+            self._wanted_after -= 1
+        else:
+            self._before.append(line)
+
+    def _keep(self, lines: list[str]) -> None:
+        self.kept += lines
+        self._kept_size += sum(map(_size, lines))
+
+
+def _size(line: str) -> int:
+    return len(line) + _LINE_OVERHEAD

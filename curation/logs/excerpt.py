@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,14 +13,16 @@ from curation.core.errors import DataError, UsageError
 from curation.core.plugins import discover
 from curation.logs.cleaning import scrub
 from curation.logs.cursor import Cursor
+from curation.logs.folding import fold_diffs
 from curation.logs.frames import find_frames, is_library
 from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use
-from curation.logs.layout import MAX_ERRORS, Error, lay_out
+from curation.logs.layout import MAX_ERRORS, Error, FailedTest, lay_out
 from curation.logs.paths import shorten_installed_paths
 from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
 from curation.logs.volatile import stabilise
 
 MAX_EXCERPT_CHARS = 4000
+_LINES_THAT_TELL_THE_KIND = 2
 _PATCH_HEADER = re.compile(r"(?m)^(?:E )?[ \t]*+(?:--- (?!FAIL)|\+\+\+ |@@ -|diff --git|index \w++\.\.).*\n?")
 _QUOTED_PATCH = re.compile(r"(?:diff --git|--- a/|\+\+\+ b/|@@ -\d).*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -27,16 +30,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Excerpt:
-    """`test_names` and `trace_paths` are those that `text` shows, and `kind` is its first failure's.
-
-    `kind` is `assertion`, `exception`, `panic`, `compile_error` or `timeout`. Paths inside
-    libraries are not among `trace_paths`.
-    """
+    """The part of a log that shows what failed, cleaned for publishing."""
 
     text: str
     framework: str
+    # Of the first failure: `assertion`, `exception`, `panic`, `compile_error` or `timeout`.
     kind: str
+    # The tests that `text` shows.
     test_names: tuple[str, ...]
+    # The files in the frames that `text` shows, without those inside libraries.
     trace_paths: tuple[str, ...]
 
 
@@ -67,11 +69,13 @@ def excerpt_file(path: Path, *, roots: Sequence[str] = (), limit: int = MAX_EXCE
 
 @cache
 def _frameworks() -> tuple[list[type[Framework]], re.Pattern[str]]:
+    """Every framework, and one pattern whose named groups say which of them a line opens."""
     classes = discover("curation.logs.frameworks", "FRAMEWORK")
     return classes, re.compile("|".join(f"(?P<{each.name}>{each.opening})" for each in classes))
 
 
 def _first_to_fail(lines: Iterable[str]) -> Framework | None:
+    """Let each framework read its own sections of the log, and return the first that found a failure."""
     classes, opening = _frameworks()
     readers: dict[str | None, Framework] = {each.name: each() for each in classes}
     first = None
@@ -80,7 +84,8 @@ def _first_to_fail(lines: Iterable[str]) -> Framework | None:
         if match := opening.match(line):
             reader = readers[match.lastgroup]
             reader.read(line, cursor)
-            first = first or (reader if reader.failures else None)
+            if first is None and reader.failures:
+                first = reader
             if reader.has_enough:
                 break
     for reader in readers.values():
@@ -104,11 +109,15 @@ def _cleaned(failure: Failure, roots: Sequence[str]) -> Failure:
 
 
 def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
+    """The first errors, each once, with the tests that it failed."""
     errors: dict[tuple[Part, ...], Error] = {}
     for raw in framework.failures:
         failure = _cleaned(raw, roots)
         parts = framework.parts(failure)
-        errors.setdefault(tuple(parts), Error(parts)).tests.append((failure.heading, failure.name))
+        if failure.kind != "compile_error":
+            parts = fold_diffs(parts)
+        error = errors.setdefault(tuple(parts), Error(parts))
+        error.tests.append(FailedTest(failure.heading, failure.name))
         if len(errors) > MAX_ERRORS:
             break
     return list(errors.values())
@@ -116,15 +125,14 @@ def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
 
 def _kind(framework: Framework, parts: Sequence[Part]) -> str:
     """Judged by the exception that ended the test, which is the one beside the outermost frame."""
-    starts = [
-        index
-        for index, part in enumerate(parts)
-        if part.use is Use.MESSAGE and (index == 0 or parts[index - 1].use is not Use.MESSAGE)
-    ] or [0]
-    start = starts[-1 if framework.innermost_frame_last else 0]
-    return framework.kind_of(
-        "\n".join(part.text for part in parts[start : start + 2] if part.use is Use.MESSAGE)
-    )
+    messages: list[list[str]] = []
+    for use, run in groupby(parts, key=lambda part: part.use):
+        if use is Use.MESSAGE:
+            messages.append([part.text for part in run])
+    if not messages:
+        return framework.kind_of("")
+    message = messages[-1] if framework.innermost_frame_last else messages[0]
+    return framework.kind_of("\n".join(message[:_LINES_THAT_TELL_THE_KIND]))
 
 
 def _trace_paths(text: str, parts: Sequence[Part]) -> tuple[str, ...]:

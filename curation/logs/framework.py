@@ -3,7 +3,7 @@
 import bisect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar
@@ -14,6 +14,8 @@ from curation.logs.cursor import Cursor
 MAX_FAILURES = 30
 # Past this many, more failures would not change what a reader learns.
 _ENOUGH_FAILURES = 2000
+# Where no exception is named, this much of a message stands for the name.
+_OPENING_CHARS = 30
 _TIMEOUT = re.compile(r"(?i)timed ?out\b|timeout(?:exception|error|expired| of \d| >| \(>)|exceeded timeout")
 _ASSERTION = re.compile(
     r"(?i)assert|comparisonfailure|multiplefailures"
@@ -26,20 +28,21 @@ _EXCEPTION_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Failure:
-    """A failure as the log has it.
+    """A failure as the log has it."""
 
-    `name` is empty for a compiler's error. `kind` is empty where the message decides. Tools that
-    report in the order in which parallel tests finish give an `order` to sort by.
-    """
-
+    # The test's name. Empty for a compiler's error.
     name: str
     heading: str
     body: Sequence[str]
+    # Empty where the message decides.
     kind: str = ""
+    # What to sort by, for tools that report in the order in which parallel tests finish.
     order: str = ""
 
 
 class Use(Enum):
+    """What a line of a failure is, which decides how soon it is left out for lack of room."""
+
     MESSAGE = auto()
     FRAME = auto()
     LIBRARY_FRAME = auto()
@@ -55,7 +58,16 @@ class Part:
     text: str
 
 
+def index_of(lines: Sequence[str], is_wanted: Callable[[str], object], *, default: int) -> int:
+    """The index of the first wanted line."""
+    for index, line in enumerate(lines):
+        if is_wanted(line):
+            return index
+    return default
+
+
 def messages(lines: Iterable[str]) -> list[Part]:
+    """The lines that are not blank, as parts of a message."""
     return [Part(Use.MESSAGE, line) for line in lines if line.strip()]
 
 
@@ -87,8 +99,10 @@ class Framework(ABC):
         """Report what had to wait for the end of the log."""
 
     def kind_of(self, error: str) -> str:
+        """`assertion`, `timeout` or `exception`, by the first lines of the error's message."""
         exception = _EXCEPTION_NAME.match(error)
-        if _ASSERTION.search(exception[0] if exception else error[:30]):
+        name = exception[0] if exception else error[:_OPENING_CHARS]
+        if _ASSERTION.search(name):
             return "assertion"
         if _TIMEOUT.search(error):
             return "timeout"

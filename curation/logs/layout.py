@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 from curation.logs.framework import Part, Use
 
@@ -12,6 +13,8 @@ _MAX_HEADINGS_PER_ERROR = 3
 _MAX_LINE_CHARS = 300
 # Room for a name, an error and two frames.
 _MIN_SHARE = 600
+# No single line, and not the headings together, may take more than a third of an error's room.
+_SHARES_OF_ROOM = 3
 _GAP = "    ..."
 _MORE = "\n\n(more failures left out)"
 # The rank of the first, second, ... part of each use in one exception. Later ones are never shown.
@@ -27,16 +30,25 @@ _MID_CHAIN_PENALTY = 4
 _OUTERMOST_FRAME_RANK = 3
 
 
+class FailedTest(NamedTuple):
+    """The line that announces a failure, and the test's name."""
+
+    heading: str
+    name: str
+
+
 @dataclass
 class Error:
-    """One error, with the heading and name of each test that it failed."""
+    """One error, with each test that it failed."""
 
     parts: list[Part]
-    tests: list[tuple[str, str]] = field(default_factory=list)
+    tests: list[FailedTest] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A text that fits, with the test names and the parts that it shows."""
+
     text: str
     names: list[str]
     parts: list[Part]
@@ -54,11 +66,14 @@ def _exceptions(parts: Sequence[Part], innermost_last: bool) -> list[list[int]]:
         is_message = parts[run[0]].use is Use.MESSAGE
         if is_message or not exceptions:
             exceptions.append([])
-        exceptions[-1] += run[::-1] if innermost_last and not is_message else run
+        if innermost_last and not is_message:
+            run.reverse()
+        exceptions[-1] += run
     return exceptions
 
 
 def _by_importance(parts: Sequence[Part], innermost_last: bool) -> list[int]:
+    """The indices of the parts that may be shown, the most telling first."""
     exceptions = _exceptions(parts, innermost_last)
     with_message = [indices for indices in exceptions if parts[indices[0]].use is Use.MESSAGE]
     ranks: dict[int, int] = {}
@@ -70,10 +85,12 @@ def _by_importance(parts: Sequence[Part], innermost_last: bool) -> list[int]:
             if seen[use] < len(_RANKS[use]):
                 ranks[index] = _RANKS[use][seen[use]] + penalty
             seen[use] += 1
-        # The outermost frame is the test's own line.
-        for index in [index for index in indices if parts[index].use is Use.FRAME][-1:]:
+        frames = [index for index in indices if parts[index].use is Use.FRAME]
+        if frames:
+            # The outermost frame is the test's own line.
+            outermost = frames[-1]
             rank = _OUTERMOST_FRAME_RANK + penalty
-            ranks[index] = min(rank, ranks.get(index, rank))
+            ranks[outermost] = min(rank, ranks.get(outermost, rank))
     return sorted(ranks, key=ranks.__getitem__)
 
 
@@ -87,18 +104,21 @@ def _lines(texts: Sequence[str], chosen: Sequence[int]) -> Iterator[str]:
 
 
 def _fit(error: Error, room: int, innermost_last: bool) -> Layout:
-    width = max(1, min(_MAX_LINE_CHARS, room // 3))
+    """As much of one error as fits in `room` characters."""
+    share = room // _SHARES_OF_ROOM
+    width = max(1, min(_MAX_LINE_CHARS, share))
     tests = error.tests[:_MAX_HEADINGS_PER_ERROR]
-    while len(tests) > 1 and sum(len(heading) for heading, _ in tests) > room // 3:
+    while len(tests) > 1 and sum(len(test.heading) for test in tests) > share:
         tests.pop()
-    headings = [clip(heading, width) for heading, _ in tests]
+    headings = [clip(test.heading, width) for test in tests]
     texts = ["\n".join(clip(line, width) for line in part.text.split("\n")) for part in error.parts]
     chosen: list[int] = []
     for index in _by_importance(error.parts, innermost_last):
         if len("\n".join([*headings, *_lines(texts, [*chosen, index])])) <= room:
             chosen.append(index)
     shown = [Part(error.parts[index].use, texts[index]) for index in sorted(chosen)]
-    return Layout("\n".join([*headings, *_lines(texts, chosen)]), [name for _, name in tests], shown)
+    text = "\n".join([*headings, *_lines(texts, chosen)])
+    return Layout(text, [test.name for test in tests], shown)
 
 
 def lay_out(errors: Sequence[Error], limit: int, *, innermost_last: bool, has_more: bool) -> Layout:
@@ -113,9 +133,7 @@ def lay_out(errors: Sequence[Error], limit: int, *, innermost_last: bool, has_mo
         room -= len(fitted[index].text)
     layouts = [fitted[index] for index in range(len(shown))]
     names = [name for layout in layouts for name in layout.names]
-    has_more = has_more or len(names) < sum(len(error.tests) for error in errors)
-    return Layout(
-        "\n\n".join(layout.text for layout in layouts) + (note if has_more else ""),
-        names,
-        [part for layout in layouts for part in layout.parts],
-    )
+    text = "\n\n".join(layout.text for layout in layouts)
+    if has_more or len(names) < sum(len(error.tests) for error in errors):
+        text += note
+    return Layout(text, names, [part for layout in layouts for part in layout.parts])

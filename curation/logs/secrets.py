@@ -14,6 +14,8 @@ _PLACEHOLDER = re.compile(r"(?i)\W*+(?:pass(?:word|wd)?|pwd?|secret|token|x++|)\
 
 @dataclass(frozen=True)
 class Secret:
+    """A credential found in a text. `kind` names its shape, such as `github_token`."""
+
     kind: str
     text: str
 
@@ -26,12 +28,19 @@ def _has_digit_or_inner_capital(value: str) -> bool:
     return bool(re.search(r"\d|[a-z][A-Z]", value))
 
 
+def _character_class(char: str) -> str:
+    if char.isdigit():
+        return "digit"
+    return "upper" if char.isupper() else "lower"
+
+
 def _looks_random(value: str) -> bool:
-    kinds = ["d" if char.isdigit() else "u" if char.isupper() else "l" for char in value if char.isalnum()]
-    if len(kinds) < _MIN_RANDOM_CHARS or "d" not in kinds:
+    classes = [_character_class(char) for char in value if char.isalnum()]
+    if len(classes) < _MIN_RANDOM_CHARS or "digit" not in classes:
         return False
-    switches = sum(left != right and left + right != "ul" for left, right in pairwise(kinds))
-    return switches + kinds.count("u") / 4 >= _MIN_SWITCH_RATE * len(kinds)
+    # A capital followed by a small letter is how any word starts.
+    switches = sum(left != right and (left, right) != ("upper", "lower") for left, right in pairwise(classes))
+    return switches + classes.count("upper") / 4 >= _MIN_SWITCH_RATE * len(classes)
 
 
 @dataclass(frozen=True)
@@ -116,7 +125,8 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def mask_secrets(text: str) -> str:
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for start, end, _ in _spans(text):
         pieces += [text[position:start], MASK]
         position = end

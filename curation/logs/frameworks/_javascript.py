@@ -10,11 +10,9 @@ _RUNTIME = re.compile(r"[( ](?:node:|internal/[\w/]++\.js:|native\)|<anonymous>|
 _RUNNER = re.compile(r"node_modules/(?:@?jest|@?vitest|mocha|expect/|chai/)")
 _LISTING = re.compile(r"\s*+(>)?\s*+\d*+ ?\|(?: |$)")
 _POINTER = re.compile(r"\s*+\|\s*+\^")
-_CHANGED = re.compile(r"\s*+[-+]")
 _LOADING = re.compile(
     r"SyntaxError|Cannot find (?:module|package)|Failed to (?:resolve|load)|Transform failed|TS\d{4}"
 )
-_MAX_UNCHANGED_LINES = 8
 
 
 def loading_kind(body: Sequence[str]) -> str:
@@ -23,6 +21,7 @@ def loading_kind(body: Sequence[str]) -> str:
 
 
 def stack_parts(lines: Sequence[str]) -> list[Part]:
+    """The message, the failing source line and the frames, without the runtime's and the runner's own."""
     parts: list[Part] = []
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
         if _FRAME.match(line):
@@ -34,19 +33,4 @@ def stack_parts(lines: Sequence[str]) -> list[Part]:
                 parts.append(Part(Use.FAILING_SOURCE, line))
         elif line.strip():
             parts.append(Part(Use.MESSAGE, line))
-    return _without_distant_context(parts)
-
-
-def _without_distant_context(parts: list[Part]) -> list[Part]:
-    """A long diff keeps its changed lines and their neighbours."""
-    changed = {index for index, part in enumerate(parts) if _CHANGED.match(part.text)}
-    if not changed:
-        return parts
-    first, last = min(changed), max(changed)
-    if last - first - len(changed) <= _MAX_UNCHANGED_LINES:
-        return parts
-    return [
-        part
-        for index, part in enumerate(parts)
-        if part.use is not Use.MESSAGE or not first < index < last or changed & {index - 1, index, index + 1}
-    ]
+    return parts

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from curation.languages.roles import Role, role_of
-from curation.logs.cursor import Cursor, both_ends
-from curation.logs.frames import find_frames, jvm_frame
+from curation.logs.cursor import Cursor, abridged
+from curation.logs.frames import Frame, find_frames, jvm_frame
 from curation.logs.framework import Failure, Part, Use, messages
 
 _FRAME = re.compile(r"\s++at \S[^(]*+\(")
@@ -19,29 +19,31 @@ _HARNESS = re.compile(
 _PLATFORM = ("java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "groovy.")
 # A message may hold blank lines, so nothing else ends a failure that has no frames.
 _MAX_MESSAGE_LINES = 200
+# As in `org.example`.
+_ORGANISATION_DEPTH = 2
 
 
 def is_test_source(line: str) -> bool:
     """Whether a compiler's message is about test code."""
+    # Kotlin's compiler writes the place as `Foo.kt: (3, 8)`.
+    frames = find_frames(line.replace(": (", ":", 1))
+    if not frames:
+        return False
     # Folders above the source set belong to the machine, whatever they are called.
-    paths = (
-        re.sub(r"^.*/(?=src/)", "", frame.path) for frame in find_frames(line.replace(": (", ":", 1))[:1]
-    )
-    return any(role_of(path) in (Role.TEST, Role.FIXTURE) for path in paths)
+    path = re.sub(r"^.*/(?=src/)", "", frames[0].path)
+    return role_of(path) in (Role.TEST, Role.FIXTURE)
 
 
 def read_trace(cursor: Cursor, end: re.Pattern[str]) -> list[str]:
     """An exception with its causes, without the program's output that may follow it."""
-    return both_ends(_trace_lines(cursor, end))
+    return abridged(_trace_lines(cursor, end))
 
 
 def _trace_lines(cursor: Cursor, end: re.Pattern[str]) -> Iterator[str]:
     message_lines = 0
     in_frames = False
     for line in cursor.until(end):
-        is_frame = bool(
-            _FRAME.match(line) or _ELISION.match(line) or (jvm_frame(line) and "-> at" not in line)
-        )
+        is_frame = bool(_FRAME.match(line) or _ELISION.match(line) or _stack_frame(line))
         if in_frames and not line:
             continue
         if (in_frames and not is_frame and not _CAUSE.match(line)) or message_lines > _MAX_MESSAGE_LINES:
@@ -52,26 +54,33 @@ def _trace_lines(cursor: Cursor, end: re.Pattern[str]) -> Iterator[str]:
         yield line
 
 
+def _stack_frame(line: str) -> Frame | None:
+    """Mockito names places in its message with an arrow, and those are not part of the stack."""
+    return None if "-> at" in line else jvm_frame(line)
+
+
 def _project_package(failure: Failure) -> str:
     """The start of the test's own package, which tells the project's frames from its libraries'."""
     words = set(re.findall(r"\w+", failure.heading))
     for frame in filter(None, map(jvm_frame, failure.body)):
         *package, file = frame.path.split("/")
         if file.partition(".")[0] in words:
-            return "".join(f"{name}." for name in package[:2])
+            return "".join(f"{name}." for name in package[:_ORGANISATION_DEPTH])
     qualified = re.search(r"(?<![\w.])([a-z]\w*+\.[a-z]\w*+\.)[\w.]*\.[A-Z]", failure.heading)
     return qualified[1] if qualified else ""
 
 
 def trace_parts(failure: Failure) -> list[Part]:
+    """The messages and frames, without those of the test framework and of reflection."""
     if failure.kind == "compile_error":
         return messages(line for line in failure.body if line.strip() != "^")
     package = _project_package(failure)
     parts: list[Part] = []
     for line in failure.body:
-        frame = None if "-> at" in line else jvm_frame(line)
+        frame = _stack_frame(line)
         if frame is None:
-            parts += [] if _ELISION.match(line) or _FRAME.match(line) else messages([line])
+            if not (_ELISION.match(line) or _FRAME.match(line)):
+                parts += messages([line])
         elif not _HARNESS.match(frame.symbol):
             is_own = frame.symbol.startswith(package) and not frame.symbol.startswith(_PLATFORM)
             parts.append(Part(Use.FRAME if is_own else Use.LIBRARY_FRAME, line.replace("at app//", "at ")))

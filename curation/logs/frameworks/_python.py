@@ -18,6 +18,7 @@ def frame_part(path: str, text: str) -> Part:
 
 
 def traceback_parts(lines: Sequence[str]) -> list[Part]:
+    """Each frame with its first source line, and the messages, without the test runner's frames."""
     parts: list[Part] = []
     source_indent = None
     in_frames = False
@@ -26,7 +27,8 @@ def traceback_parts(lines: Sequence[str]) -> list[Part]:
             continue
         if frame := FILE_LINE.match(line):
             parts.append(frame_part(frame[2], line))
-            source_indent, in_frames = frame[1] + "  ", True
+            source_indent = frame[1] + "  "
+            in_frames = True
         elif source_indent and line.startswith(source_indent):
             if "\n" not in parts[-1].text:
                 parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")

@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from curation.logs.cursor import Cursor
 from curation.logs.frames import find_frames, is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, index_of, messages
 
 _CAPTURED = re.compile(r"\s*+---- (.+) stdout ----$")
 _THREAD = re.compile(r"\s*+thread '([^']*+)' (?:\(\d++\) )?(panicked at|has overflowed)")
@@ -15,7 +15,14 @@ _FAILED = re.compile(r"\s*+test (.+?)(?: - should panic)? \.\.\. FAILED$")
 _NEXTEST = re.compile(r"\s*+(TIMEOUT|SIG[A-Z]++) \[[^\]]*+\] (?:\([^)]*+\) )?\S++ (\S++)$")
 _CAPTURE_END = re.compile(r"\s*+(?:---- .+ stdout ----$|(?:failures|successes):$|test result: )")
 _PANIC_END = re.compile(r"\s*+(?:$|note: |test \S|thread '|failures:$|error: )")
+# pretty_assertions and snapbox leave a blank line above their diff.
+_DIFF_HEADING = re.compile(r"\s*+(?:Diff < left / right >|-{3,4} expected)")
 _NOT_A_LISTED_NAME = re.compile(r"(?! {4,}+\S)|\s*+(?:test result: |failures:$|---- )")
+# A diff may hold blank lines. It is followed by a note, a backtrace or the runner's next line.
+_DIFF_END = re.compile(
+    r"\s*+(?:note: |stack backtrace:|test \S.* \.\.\. |test result: |thread '|failures:$|error: "
+    r"|(?:PASS|FAIL|TIMEOUT|SIG[A-Z]++|Summary) \[|Cancel+ing |─)"
+)
 _DIAGNOSTIC_END = re.compile(r"$|error|warning")
 _LINT = re.compile(r"clippy::|`-D |#\[deny\(")
 _TEST_TARGET = re.compile(r"\((?:lib test|test \"|bin \"[^\"]*+\" test)")
@@ -47,9 +54,9 @@ class Cargo(Framework):
             if self._has_failures:
                 self._keep(captured[1], cursor.section(_CAPTURE_END))
         elif thread := _THREAD.match(line):
-            self._keep(thread[1], [line, *cursor.section(_PANIC_END)])
-            if thread[2] == "has overflowed":
-                self._fail(thread[1], only_if=thread[1] != "main")
+            self._keep(thread[1], [line, *_panic_message(cursor)])
+            if thread[2] == "has overflowed" and thread[1] != "main":
+                self._fail(thread[1])
         elif failed := _FAILED.match(line):
             self._fail(failed[1])
         elif stopped := _NEXTEST.match(line):
@@ -59,17 +66,19 @@ class Cargo(Framework):
             self._has_failures = True
             # Other tools print this word, so the list only confirms tests that were seen.
             for listed in cursor.until(_NOT_A_LISTED_NAME):
-                self._fail(listed.strip(), only_if=listed.strip() in self._outputs)
+                if listed.strip() in self._outputs:
+                    self._fail(listed.strip())
         elif line.startswith("error"):
             self._read_diagnostic(line, cursor)
 
     def _keep(self, test: str, output: Sequence[str]) -> None:
         self._outputs.setdefault(test, output)
         if len(self._outputs) > _MAX_OUTPUTS:
-            del self._outputs[next(name for name in self._outputs if name not in self._failed)]
+            oldest_passed = next(name for name in self._outputs if name not in self._failed)
+            del self._outputs[oldest_passed]
 
-    def _fail(self, test: str, *, only_if: bool = True) -> None:
-        if only_if and test not in self._failed:
+    def _fail(self, test: str) -> None:
+        if test not in self._failed:
             self.reported += 1
             self._failed.add(test)
             if len(self._failed) > MAX_FAILURES:
@@ -82,7 +91,8 @@ class Cargo(Framework):
                     self.report(error)
             self._diagnostics = []
             return
-        if (location := cursor.take()) is None:
+        location = cursor.take()
+        if location is None:
             return
         if not location.lstrip().startswith("--> "):
             cursor.put_back(location)
@@ -109,10 +119,7 @@ class Cargo(Framework):
             return messages(line for line in failure.body if not _NOISE.match(line))
         lines = dedent("\n".join(failure.body)).split("\n")
         # What the test printed before it failed is left out.
-        start = next(
-            (index for index, line in enumerate(lines) if _THREAD.match(line) or line.startswith("Error: ")),
-            0,
-        )
+        start = index_of(lines, lambda line: _THREAD.match(line) or line.startswith("Error: "), default=0)
         parts: list[Part] = []
         for above, line in pairwise(["", *lines[start:]]):
             if _STACK_SYMBOL.match(above) and _STACK_LOCATION.match(line):
@@ -120,6 +127,20 @@ class Cargo(Framework):
             elif not (_NOISE.match(line) or _STACK_LOCATION.match(line) or _is_symbol(line, lines)):
                 parts += messages([line])
         return parts
+
+
+def _panic_message(cursor: Cursor) -> list[str]:
+    """The message of a panic in output that was not captured, with any diff below it."""
+    message = cursor.section(_PANIC_END)
+    following = cursor.take()
+    if following == "":
+        following = cursor.take()
+    if following is None:
+        return message
+    if _DIFF_HEADING.match(following):
+        return [*message, following, *cursor.section(_DIFF_END)]
+    cursor.put_back(following)
+    return message
 
 
 def _is_symbol(line: str, lines: Sequence[str]) -> bool:

@@ -1,13 +1,13 @@
 """go test: plain and verbose output, subtests, testify, panics, timeouts and build failures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from curation.logs.cursor import Cursor
+from curation.logs.cursor import Cursor, abridged
 from curation.logs.frames import is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, index_of, messages
 
 _RESULT = re.compile(r"( *+)--- (FAIL|PASS|SKIP): (\S++) \(")
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME) ++(\S++)")
@@ -20,9 +20,24 @@ _NOT_COMPILER_DETAIL = re.compile(r"(?!\t)")
 _TEST_FUNCTION = re.compile(r"\S*\.((?:Test|Example|Fuzz)\w*+)[.(]|\t\t(Test\S*+) \(")
 _STACK_LOCATION = re.compile(r"\t(\S+?):\d++")
 _HARNESS = ("testing.", "runtime.", "panic(", "created by ", "main.main(", "reflect.")
+_VOLATILE_IN_CRASH = re.compile(r" \([\d.hms]++\)$| pc=[^\s\]]++")
 _TESTIFY_NOISE = re.compile(r"\s*+(?:Test: *+\t|Diff:$)")
 _MAX_RUNNING_TESTS = 100
-_MAX_OUTPUT_LINES = 100
+_MESSAGE_INDENT = " " * 4
+# `go test` does not end a line that the program left open, so its own lines can start in the middle of one.
+# A line with a message's indent is a message, whatever it quotes.
+_OPEN_LINE = rf"(?!{_MESSAGE_INDENT}).+"
+_WHOLE_EVENT = (
+    r"--- (?:FAIL|PASS|SKIP): \S++ \([\d.]++s\)$|=== (?:RUN|CONT|NAME|PAUSE) ++(?:Test|Example|Fuzz)\S*+$"
+    r"|panic: test timed out after \S++$"
+)
+_GLUED = re.compile(rf"{_OPEN_LINE}?((?:{_WHOLE_EVENT})|{_MESSAGE_INDENT}[^\s:]++(?<=\.go):\d++:(?: .*)?$)")
+# Every line of every log is tried, so its last characters rule it out first where they can.
+_GLUED_OPENING = (
+    rf"(?=.*+(?<=\ds\))){_OPEN_LINE}--- (?:FAIL|PASS|SKIP): \S++ \([\d.]++s\)$"
+    rf"|{_OPEN_LINE}=== RUN ++(?:Test|Example|Fuzz)\S*+$"
+    rf"|(?=.*+(?<=\ds)){_OPEN_LINE}panic: test timed out after \S++$"
+)
 
 
 class GoTest(Framework):
@@ -30,6 +45,7 @@ class GoTest(Framework):
     opening = (
         r"=== (?:RUN|CONT|NAME) | *+--- (?:FAIL|PASS|SKIP): |panic: |fatal error: |FAIL\t"
         r"|FAIL ++\S++ ++(?:\[\w++ failed\]|[\d.]++s)$|[\w./\\-]++(?<=\.go):\d++:\d++: "
+        rf"|{_GLUED_OPENING}"
     )
 
     def __init__(self) -> None:
@@ -42,6 +58,7 @@ class GoTest(Framework):
         self._crash: Failure | None = None
 
     def read(self, line: str, cursor: Cursor) -> None:
+        line = _without_open_output(line)
         if switch := _SWITCH.match(line):
             self._read_output(switch[1], cursor)
         elif result := _RESULT.match(line):
@@ -52,14 +69,16 @@ class GoTest(Framework):
             self._end_package(line)
         elif not line.startswith("=== "):
             error = Failure("", "FAIL [build failed]", [line, *cursor.section(_NOT_COMPILER_DETAIL)])
-            self._compiler_errors = [*self._compiler_errors[1 - MAX_FAILURES :], error]
+            self._compiler_errors.append(error)
+            del self._compiler_errors[:-MAX_FAILURES]
 
     def _read_output(self, test: str, cursor: Cursor) -> None:
-        logged = [line for line in cursor.section(_NEXT_EVENT) if line.startswith("    ")]
+        logged = abridged(_logged_lines(cursor))
         if logged:
-            self._output[test] = [*self._output.get(test, []), *logged][:_MAX_OUTPUT_LINES]
+            self._output[test] = abridged([*self._output.get(test, []), *logged])
         if len(self._output) > _MAX_RUNNING_TESTS:
-            del self._output[next(iter(self._output))]
+            oldest = next(iter(self._output))
+            del self._output[oldest]
 
     def _read_result(self, result: str, test: str, cursor: Cursor) -> None:
         body = self._output.pop(test, [])
@@ -79,7 +98,7 @@ class GoTest(Framework):
         body = [line, *cursor.section(_CRASH_END)]
         if not any(each.startswith("goroutine ") for each in body):
             return
-        tests = [found[1] or found[2] for each in body if (found := _TEST_FUNCTION.match(each))]
+        tests = [found[1] or found[2] for found in map(_TEST_FUNCTION.match, body) if found]
         kind = "timeout" if "test timed out" in line else "panic"
         failure = self._last_failure
         if failure and kind == "panic" and ("[recovered" in line or failure.name.split("/")[0] in tests):
@@ -96,7 +115,8 @@ class GoTest(Framework):
             self.report(Failure("", line, body, "compile_error"))
             self._compiler_errors = []
         elif self._crash:
-            self.report(replace(self._crash, heading=" ".join(line.split()[:2])))
+            verdict, package, *_ = line.split()
+            self.report(replace(self._crash, heading=f"{verdict} {package}"))
         self._crash = None
 
     def finish(self) -> None:
@@ -105,18 +125,39 @@ class GoTest(Framework):
         self._last_failure = None
 
     def parts(self, failure: Failure) -> list[Part]:
-        body = list(failure.body)
-        start = next((index for index, line in enumerate(body) if line.startswith("goroutine ")), len(body))
-        crash = next(
-            (index for index, line in enumerate(body) if line.startswith(("panic: ", "fatal "))), start
-        )
+        body = failure.body
+        stack_start = index_of(body, lambda line: line.startswith("goroutine "), default=len(body))
+        crash_start = index_of(body, lambda line: line.startswith(("panic: ", "fatal ")), default=stack_start)
         # How deep output is indented depends on -v and on the depth of the subtest.
-        indent = max(0, len(body[0]) - len(body[0].lstrip(" ")) - 4) * " "
-        logged = [line.removeprefix(indent) for line in body[:crash] if not _TESTIFY_NOISE.match(line)]
-        reason = [re.sub(r" \([\d.hms]++\)$| pc=[^\s\]]++", "", line) for line in body[crash:start]]
+        first_indent = body[0].removesuffix(body[0].lstrip(" "))
+        extra_indent = first_indent[len(_MESSAGE_INDENT) :]
+        logged = [
+            line.removeprefix(extra_indent) for line in body[:crash_start] if not _TESTIFY_NOISE.match(line)
+        ]
+        reason = [_VOLATILE_IN_CRASH.sub("", line) for line in body[crash_start:stack_start]]
         if reason:
-            return [*(Part(Use.CONTEXT, line) for line in logged), *messages(reason), *_stack(body[start:])]
+            context = [Part(Use.CONTEXT, line) for line in logged]
+            return [*context, *messages(reason), *_stack(body[stack_start:])]
         return [_logged_part(line) for line in logged if line.strip()]
+
+
+def _without_open_output(line: str) -> str:
+    """The line from where `go test` began to write, if the program's output stands before that."""
+    if _NEXT_EVENT.match(line):
+        return line
+    glued = _GLUED.match(line)
+    return glued[1] if glued else line
+
+
+def _logged_lines(cursor: Cursor) -> Iterator[str]:
+    """What a running test logs up to the next event, without what the program prints."""
+    while (line := cursor.take()) is not None:
+        line = _without_open_output(line)
+        if _NEXT_EVENT.match(line):
+            cursor.put_back(line)
+            return
+        if line.startswith(_MESSAGE_INDENT):
+            yield line
 
 
 def _logged_part(line: str) -> Part:

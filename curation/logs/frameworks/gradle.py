@@ -23,7 +23,8 @@ class Gradle(Framework):
         if test := _TEST.match(line):
             body = read_trace(cursor, _END)
             # Many tools end a line with this word, but not above an exception.
-            if _THROWN.match(next(filter(None, body), "")):
+            first_line = next(filter(None, body), "")
+            if _THROWN.match(first_line):
                 self.report(Failure(test[1], f"{test[1]} FAILED", body))
         elif is_test_source(line):
             self.report(Failure("", line, cursor.section(_NOT_COMPILER_DETAIL), "compile_error"))

@@ -10,6 +10,7 @@ _FILE = re.compile(r" ?(FAIL|PASS) .*?(\S++)(?: \([^()]*+\))?$")
 _END = re.compile(r" {0,3}\S")
 _NOT_A_TEST = re.compile(r"Console$|Validation |Deprecation |Cannot log after|process\.exit called|Invalid ")
 _SUITE = "Test suite failed to run"
+_DETAILS = "    Details:"
 
 
 class Jest(Framework):
@@ -23,7 +24,8 @@ class Jest(Framework):
 
     def read(self, line: str, cursor: Cursor) -> None:
         if file := _FILE.match(line):
-            self._file, self._file_passed = file[2].replace("\\", "/"), file[1] == "PASS"
+            self._file = file[2].replace("\\", "/")
+            self._file_passed = file[1] == "PASS"
             return
         title = line.removeprefix("  ● ")
         body = cursor.section(_END)
@@ -38,9 +40,11 @@ class Jest(Framework):
 
     def parts(self, failure: Failure) -> list[Part]:
         # A page of general advice comes before a syntax error.
-        start = next((n for n, line in enumerate(failure.body, 1) if line == "    Details:"), 0)
-        has_advice = any("Jest encountered an unexpected token" in line for line in failure.body[:start])
-        return stack_parts(failure.body[start if has_advice else 0 :])
+        if _DETAILS in failure.body:
+            details = failure.body.index(_DETAILS)
+            if any("Jest encountered an unexpected token" in line for line in failure.body[:details]):
+                return stack_parts(failure.body[details + 1 :])
+        return stack_parts(failure.body)
 
 
 FRAMEWORK = Jest

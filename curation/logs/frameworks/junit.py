@@ -3,7 +3,7 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
+from curation.logs.framework import Failure, Framework, Part, index_of
 from curation.logs.frameworks._jvm import read_trace, trace_parts
 
 _ANT_CASE = re.compile(r"Testcase: ([^\s(]++)(?:\(([\w.$]++)\))?")
@@ -24,8 +24,8 @@ class JUnit(Framework):
             return
         body = read_trace(cursor, _END)
         # Above the exception come a copy of its message or the test's source.
-        start = next((index for index, each in enumerate(body) if _EXCEPTION.match(each)), None)
-        if start is not None:
+        start = index_of(body, _EXCEPTION.match, default=len(body))
+        if start < len(body):
             self.report(Failure(name, f"{name} FAILED", body[start:]))
 
     def parts(self, failure: Failure) -> list[Part]:
@@ -33,11 +33,13 @@ class JUnit(Framework):
 
 
 def _failed_test(line: str, cursor: Cursor) -> str | None:
+    """The name of the test, if the line or the one below it says that it failed."""
     if console := _CONSOLE.match(line):
         return console[1].replace(":", ".")
     if launcher := _ANT_LAUNCHER.match(line):
         return launcher[1]
-    if not (case := _ANT_CASE.match(line)):
+    case = _ANT_CASE.match(line)
+    if not case:
         return None
     verdict = line if _ANT_VERDICT.search(line) else cursor.take()
     if verdict and not _ANT_VERDICT.search(verdict):

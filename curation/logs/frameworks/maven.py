@@ -29,7 +29,8 @@ class Maven(Framework):
 
     def read(self, line: str, cursor: Cursor) -> None:
         if totals := _TOTALS.match(line):
-            if totals[3] and totals[1] == totals[2] == "0":
+            failures, errors, has_flakes = totals.groups()
+            if has_flakes and failures == errors == "0":
                 self._in_module = []
             if "Time elapsed" not in line:
                 self.finish()

@@ -3,7 +3,7 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
+from curation.logs.framework import Failure, Framework, Part, index_of
 from curation.logs.frameworks._javascript import stack_parts
 
 _NUMBERED = re.compile(r"  \d++\) (.*)")
@@ -20,12 +20,13 @@ class Mocha(Framework):
     def read(self, line: str, cursor: Cursor) -> None:
         cursor.skip(_NOT_BLANK)
         while not self.has_enough and (first := cursor.take()) is not None:
-            if not (numbered := _NUMBERED.match(first)):
+            numbered = _NUMBERED.match(first)
+            if not numbered:
                 cursor.put_back(first)
                 return
             lines = [numbered[1], *cursor.section(_NEXT_OR_OUTSIDE)]
             # Each enclosing suite has a line of its own, and the test's ends in a colon.
-            length = next((n for n, each in enumerate(lines[:_MAX_TITLE_LINES], 1) if each.endswith(":")), 1)
+            length = index_of(lines[:_MAX_TITLE_LINES], lambda each: each.endswith(":"), default=0) + 1
             name = " ".join(each.strip() for each in lines[:length]).removesuffix(":")
             self.report(Failure(name, f"failing: {name}", _until_dedent(lines[length:])))
 
@@ -39,7 +40,9 @@ def _until_dedent(lines: list[str]) -> list[str]:
     for index, line in enumerate(lines):
         if is_over and line[:1].strip():
             return lines[:index]
-        is_over = is_over or bool(_FRAME.match(line)) or (index > 1 and not line and not lines[index - 1])
+        is_second_blank = index > 1 and not line and not lines[index - 1]
+        if is_second_blank or _FRAME.match(line):
+            is_over = True
     return lines
 
 

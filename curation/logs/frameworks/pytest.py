@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from curation.logs.cursor import Cursor
@@ -25,6 +25,7 @@ _LOCATION = re.compile(r"((?:[A-Za-z]:)?[^\s:]++|<frozen [\w.]++>):\d++:(?: (in 
 _ERROR_LINE = re.compile(r"E(?: {2}|$)")
 _HINT = re.compile(r"E\s*+(?:$|Use -v+ to get|\.\.\.Full output truncated|\? )")
 _DEFINITION = re.compile(r">?\s++(?:async )?def (\w++)")
+_CONFTEST_ERROR_END = re.compile(r"(?!E |\s|\S++ in \S++$)")
 _MAX_SUMMARY_LINES = 50_000
 
 
@@ -41,7 +42,7 @@ class Pytest(Framework):
 
     def read(self, line: str, cursor: Cursor) -> None:
         if line.startswith("ImportError"):
-            body = cursor.section(re.compile(r"(?!E |\s|\S++ in \S++$)"))
+            body = cursor.section(_CONFTEST_ERROR_END)
             self.report(Failure("", line, body, "compile_error"))
         elif _FAILURE_BANNER.match(line):
             self._read_reports(cursor)
@@ -69,20 +70,25 @@ class Pytest(Framework):
         has_reports = bool(self._unnamed)
         without_report: list[Failure] = []
         for line in islice(cursor.until(_ANY_BANNER), _MAX_SUMMARY_LINES):
-            if not (entry := _SUMMARY.match(line)) or self._name(entry[2]):
+            entry = _SUMMARY.match(line)
+            if not entry:
                 continue
-            if not has_reports or (entry[1] == "FAILED" and len(self._unnamed) < MAX_FAILURES):
-                kind = "" if "::" in entry[2] else "compile_error"
-                body = [f"E   {entry[3]}"] if entry[3] else []
-                without_report.append(Failure(entry[2], f"{entry[1]} {entry[2]}", body, kind))
+            verdict, node_id, message = entry.groups()
+            if self._name_report(node_id):
+                continue
+            if not has_reports or (verdict == "FAILED" and len(self._unnamed) < MAX_FAILURES):
+                kind = "" if "::" in node_id else "compile_error"
+                body = [f"E   {message}"] if message else []
+                without_report.append(Failure(node_id, f"{verdict} {node_id}", body, kind))
                 del without_report[MAX_FAILURES:]
         self._unnamed += without_report
         self.finish()
 
-    def _name(self, node_id: str) -> bool:
-        """Give the node id to the first report whose title it matches."""
-        path, bracket, parameters = node_id.partition("[")
-        title = (".".join(path.split("::")[1:]) or path) + bracket + parameters
+    def _name_report(self, node_id: str) -> bool:
+        """Give the node id to the first report whose title it matches. Returns whether a report has it."""
+        address, bracket, parameters = node_id.partition("[")
+        _file, *names = address.split("::")
+        title = (".".join(names) or address) + bracket + parameters
         for index, failure in enumerate(self._unnamed):
             if failure.name.removeprefix("[doctest] ") == title and index not in self._named:
                 heading = failure.heading.removesuffix(failure.name) + node_id
@@ -94,7 +100,8 @@ class Pytest(Framework):
     def finish(self) -> None:
         for failure in self._unnamed:
             self.report(failure)
-        self._unnamed, self._named = [], set()
+        self._unnamed = []
+        self._named = set()
 
     def parts(self, failure: Failure) -> list[Part]:
         if any(_ERROR_LINE.match(line) for line in failure.body):
@@ -106,35 +113,62 @@ class Pytest(Framework):
 
 def _failure(title: str, body: Sequence[str]) -> Failure:
     if stage := _STAGE.match(title):
-        return Failure(title[stage.end() :], title, body, "compile_error" if "collecting" in stage[0] else "")
+        kind = "compile_error" if "collecting" in stage[0] else ""
+        return Failure(title.removeprefix(stage[0]), title, body, kind)
     return Failure(title, f"FAILED {title}", body)
+
+
+@dataclass
+class _Entry:
+    """What a traceback entry of the long style holds. Its location comes last, so all this waits for it."""
+
+    function: str = ""
+    failing_line: str | None = None
+    errors: list[Part] = field(default_factory=list)
+
+    def read_source(self, line: str) -> None:
+        if line.startswith("> "):
+            self.failing_line = line.removeprefix(">").strip()
+        if not self.function and (definition := _DEFINITION.match(line)):
+            self.function = definition[1]
+
+    def in_short_style(self, location_line: str) -> str:
+        text = location_line.partition(": ")[0].removesuffix(":") + ":"
+        if self.function:
+            text += f" in {self.function}"
+        if self.failing_line is not None:
+            text += f"\n    {self.failing_line}"
+        return text
 
 
 def _styled_parts(lines: Sequence[str]) -> list[Part]:
     """In the short style, whichever was used: a frame's location, its failing line, then the error."""
     parts: list[Part] = []
-    # A long entry ends with its location, so what it holds waits until then.
-    function = source = ""
-    errors: list[Part] = []
+    entry = _Entry()
     for above, line in pairwise(["", *lines]):
         if location := _LOCATION.match(line):
-            if location[2]:
-                parts += [*errors, frame_part(location[1], line)]
+            if _is_short_location(line):
+                parts += [*entry.errors, frame_part(location[1], line)]
             else:
-                place = line.partition(": ")[0].removesuffix(":") + (f": in {function}" if function else ":")
-                parts += [frame_part(location[1], place + source), *errors]
-            function, source, errors = "", "", []
-        elif line.startswith("    ") and (short := _LOCATION.match(above)) and short[2]:
+                parts += [frame_part(location[1], entry.in_short_style(line)), *entry.errors]
+            entry = _Entry()
+        elif line.startswith("    ") and _is_short_location(above):
             parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")
         elif _ERROR_LINE.match(line):
-            errors += [] if _HINT.match(line) or CARETS.match(line) else messages([line])
+            if not (_HINT.match(line) or CARETS.match(line)):
+                entry.errors += messages([line])
         elif line.startswith(CHAINING):
-            parts += [*errors, Part(Use.CONTEXT, line)]
-            function, source, errors = "", "", []
-        elif not errors:
-            source = f"\n    {line[1:].strip()}" if line.startswith("> ") else source
-            function = function or (found[1] if (found := _DEFINITION.match(line)) else "")
-    return parts + errors
+            parts += [*entry.errors, Part(Use.CONTEXT, line)]
+            entry = _Entry()
+        elif not entry.errors:
+            entry.read_source(line)
+    return parts + entry.errors
+
+
+def _is_short_location(line: str) -> bool:
+    """Whether the line reads `path:line: in function`, which comes before its source."""
+    location = _LOCATION.match(line)
+    return bool(location and location[2])
 
 
 FRAMEWORK = Pytest

@@ -3,7 +3,7 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
+from curation.logs.framework import Failure, Framework, Part, index_of
 from curation.logs.frameworks._python import traceback_parts
 
 _HEADING = re.compile(r"(?:FAIL|ERROR)(?: \[[\d.]++s\])?: (\S.*)")
@@ -20,12 +20,14 @@ class Unittest(Framework):
     innermost_frame_last = True
 
     def read(self, line: str, cursor: Cursor) -> None:
-        if (first := cursor.take()) is None:
+        first = cursor.take()
+        if first is None:
             return
-        if not (heading := _HEADING.match(first)):
+        heading = _HEADING.match(first)
+        if not heading:
             cursor.put_back(first)
             return
-        if any(_RULE.match(cursor.take() or "") for _ in range(_MAX_DOCSTRING_LINES + 1)):
+        if _skip_to_rule(cursor):
             title = heading[1]
             kind = "compile_error" if "loader._FailedTest" in title else ""
             label = "FAIL" if first.startswith("FAIL") else "ERROR"
@@ -33,12 +35,18 @@ class Unittest(Framework):
 
     def parts(self, failure: Failure) -> list[Part]:
         # Buffered output of the tests can land above the traceback.
-        start = next((index for index, line in enumerate(failure.body) if _TRACEBACK.match(line)), 0)
+        start = index_of(failure.body, _TRACEBACK.match, default=0)
         return traceback_parts(failure.body[start:])
 
 
+def _skip_to_rule(cursor: Cursor) -> bool:
+    """Pass the test's docstring and the rule below it. Returns whether there is such a rule."""
+    return any(_RULE.match(cursor.take() or "") for _ in range(_MAX_DOCSTRING_LINES + 1))
+
+
 def _dotted_name(title: str) -> str:
-    if not (match := _METHOD.match(title)):
+    match = _METHOD.match(title)
+    if not match:
         return title
     method, owner = match.groups()
     if "loader._FailedTest" in owner:

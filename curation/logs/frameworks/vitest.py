@@ -28,8 +28,10 @@ class Vitest(Framework):
             self._headings.append(heading)
         if any(body):
             for heading in self._headings:
-                name, kind = heading[1], loading_kind(body) if heading[2] else ""
-                self.report(Failure(name, f"FAIL {name}", body, kind, order=name.partition(" > ")[0]))
+                name, is_whole_file = heading.groups()
+                kind = loading_kind(body) if is_whole_file else ""
+                file = name.partition(" > ")[0]
+                self.report(Failure(name, f"FAIL {name}", body, kind, order=file))
             self._headings = []
 
     def parts(self, failure: Failure) -> list[Part]:
