@@ -1,1 +1,4 @@
-"""What arb knows of each programming language, one module a language."""
+"""What arb knows of each programming language.
+
+To add a language, add a module here that has `LANGUAGE = Language(...)`. `language.py` explains each field.
+"""

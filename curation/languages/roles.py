@@ -1,14 +1,20 @@
 """What a file is for, by its path and its ecosystem's conventions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import takewhile
+
+from curation.languages.language import FileNames
+from curation.languages.registry import all_languages, any_of, languages_by_extension
 
 
 class Role(StrEnum):
+    """What a file is for."""
+
     SOURCE = "source"
     TEST = "test"
     FIXTURE = "fixture"  # data and helpers that tests use
@@ -18,33 +24,13 @@ class Role(StrEnum):
     GENERATED = "generated"  # vendored code too
 
 
-_EXTENSIONS = {
-    "Python": "py pyi pyx",
-    "Go": "go",
-    "Rust": "rs",
-    "JavaScript": "js jsx mjs cjs vue svelte",
-    "TypeScript": "ts tsx mts cts",
-    "Java": "java",
-    "Kotlin": "kt",
-    "Scala": "scala",
-    "Groovy": "groovy",
-    "C": "c h",
-    "C++": "cc cpp cxx hh hpp hxx",
-    "C#": "cs",
-    "Objective-C": "m mm",
-    "Ruby": "rb",
-    "PHP": "php",
-    "Swift": "swift",
-    "Shell": "sh bash zsh fish",
-}
-_LANGUAGES = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
-
+# The published corpus profile leaves out exactly these, so the list is frozen.
 BINARY_EXTENSIONS = frozenset(
     "7z avif bin bmp bz2 class dll dylib eot exe gif gz ico jar jpeg jpg mp4 o otf pdf png pyc so svg tar tgz "
     "ttf wasm webp woff woff2 zip".split()
 )
 
-_VENDORED = {"node_modules", "vendor", "vendored", "_vendor", "third_party", "__pycache__", ".venv", ".tox"}
+_VENDORED = {"vendor", "vendored", "_vendor", "third_party"}
 # Under a source root these are ordinary package names, as in `src/build/` or `org/example/`.
 _OUTPUT = {"build", "dist", "target", "generated", "__generated__"}
 _DOCS = {"doc", "docs", "documentation", "changelog", "changelog.d", "changes", ".changeset", "news"}
@@ -76,84 +62,102 @@ _TEST_FOLDER = re.compile(
     r"tests?|__tests(?:_\w+)?__|testsuites?|e2e|tests-\w+|[\w-]+[-_]tests|[\w.]+\.(?:Unit|Integration)?Tests?"
     r"|(?:android|integration|functional|common|jvm|int)Test|Tests"
 )
-_TEST_NAME = re.compile(
-    r"test_.*\.(?:py|rb|c|cc|cpp)|tests?\.(?:py|rs|c)|tests_\w+\.[ch]"
-    r"|.*_(?:test|tests|unittest|spec)\.(?:py|rs|c|cc|cpp|cxx|rb|sh)"
-    r"|.*[.-](?:test|spec)(?:-d)?\.[cm]?[jt]sx?"
-)
-_TEST_CLASS = re.compile(
-    r"(?:\w*[a-z0-9A-Z](?:Tests?|TestCase|IT|Spec)|Test[A-Z]\w*)\.(?:java|kt|scala|groovy|cs|php|swift)"
-)
-_TEST_HELPER = re.compile(r"conftest\.py|__init__\.py|\w+_helper\.rb|.*\.config\.[cm]?[jt]s")
-_GENERATED_NAME = re.compile(
-    r".*(?:\.lock|\.lockb|-lock\.json|-lock\.yaml|\.min\.js|\.min\.css|\.map|\.pb\.go|\.pb\.cc|\.pb\.h|_pb2(?:_grpc)?\.pyi?"
-    r"|[._]generated\.\w+|_gen\.go|\.g\.cs|\.designer\.cs)|go\.sum|zz_generated.*",
-    re.IGNORECASE,
-)
+# These hold tests only at the top of a repository.
+_TOP_TEST_FOLDERS = {"testing", "spec"}
+_MAIN_SOURCE_SET = re.compile(r"(?:^|/)src/main/")
+_GENERATED_IN_ANY_LANGUAGE = r".*(?:\.lock|\.min\.css|\.map|[._]generated\.\w+)"
 _DOCS_NAME = re.compile(
     r".*\.(?:md|mdx|markdown|rst|adoc|mediawiki|png|jpe?g|gif|svg|pdf)"
     r"|(?:readme|changelog|changes|news|history|authors|contributors|licen[sc]e|copying|notice)(?:[-.]\w+)?",
     re.IGNORECASE,
 )
-_BUILD_SCRIPT = re.compile(r"setup\.py|noxfile\.py|\.?[\w.-]*(?:\.config|\.conf|rc)\.[cm]?[jt]s|gulpfile\.js")
+
+
+class _Conventions:
+    """The `FileNames` of all languages together."""
+
+    def __init__(self) -> None:
+        names = [language.files for language in all_languages()]
+        self.tests = re.compile(any_of(each.tests for each in names))
+        self.test_classes = re.compile(any_of(each.test_classes for each in names))
+        self.only_tests = re.compile(any_of(each.only_tests for each in names))
+        self.test_helpers = re.compile(any_of(each.test_helpers for each in names))
+        self.fixtures = re.compile(any_of(each.fixtures for each in names))
+        self.build_scripts = re.compile(any_of(each.build_scripts for each in names))
+        generated = [_GENERATED_IN_ANY_LANGUAGE, *(each.generated for each in names)]
+        self.generated = re.compile(any_of(generated), re.IGNORECASE)
+        self.vendored_folders = _VENDORED.union(*(each.vendored_folders for each in names))
+        self.suffixes_with_only_tests = _suffixes(lambda files: bool(files.only_tests))
+        self.suffixes_never_built = _suffixes(lambda files: files.has_no_output_folders)
+
+
+def _suffixes(has_convention: Callable[[FileNames], bool]) -> tuple[str, ...]:
+    languages = [language for language in all_languages() if has_convention(language.files)]
+    return tuple(f".{extension}" for language in languages for extension in language.extensions)
+
+
+_conventions = cache(_Conventions)
 
 
 def extension_of(path: str) -> str:
+    """In lower case and without the dot. A name such as `.gitignore` has none."""
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
     return extension.lower() if stem else ""
 
 
 def language_of(path: str) -> str | None:
-    return _LANGUAGES.get(extension_of(path))
+    """The name of the file's language, or None if it is not code."""
+    language = languages_by_extension().get(extension_of(path))
+    return language.name if language else None
 
 
 @lru_cache(maxsize=2**17)
 def role_of(path: str) -> Role:
+    """The first convention that fits decides."""
+    conventions = _conventions()
     *folders, name = path.split("/")
     # Below a JVM source set, folders are packages: `src/main/java/org/x/test/` holds no tests.
-    if main := re.search(r"(?:^|/)src/main/", path):
-        folders = path[: main.end()].split("/")[:-1]
-    root = next((depth for depth, folder in enumerate(folders) if folder in _SOURCE_ROOTS), len(folders))
-    lower = [folder.lower() for folder in folders]
-    outer = set(lower[:root])
-    is_code = language_of(path) is not None
-    if _VENDORED.intersection(lower) or _GENERATED_NAME.fullmatch(name):
+    source_set = _MAIN_SOURCE_SET.search(path)
+    if source_set:
+        folders = path[: source_set.end()].removesuffix("/").split("/")
+    lower_folders = [folder.lower() for folder in folders]
+    if conventions.vendored_folders.intersection(lower_folders) or conventions.generated.fullmatch(name):
         return Role.GENERATED
-    if _FIXTURES.intersection(lower):
+    if _FIXTURES.intersection(lower_folders):
         return Role.FIXTURE
-    if name.endswith("_test.go"):
+    if conventions.only_tests.fullmatch(name):
         return Role.TEST
-    if any(map(_TEST_FOLDER.fullmatch, folders)) or lower[:1] in (["testing"], ["spec"]):
-        if "snapshots" in lower and not _is_named_as_test(name):
-            return Role.FIXTURE
-        is_helper = name.rpartition(".")[0].lower() in _HELPERS or bool(_HELPERS.intersection(lower[-1:]))
-        return _role_among_tests(name, is_code and not (is_helper and not _is_named_as_test(name)))
-    if outer & _OUTPUT and not name.endswith(".go"):
+    if any(map(_TEST_FOLDER.fullmatch, folders)) or (folders and lower_folders[0] in _TOP_TEST_FOLDERS):
+        return _role_among_tests(name, lower_folders)
+    outer_folders = {folder.lower() for folder in takewhile(lambda each: each not in _SOURCE_ROOTS, folders)}
+    is_code = language_of(name) is not None
+    if outer_folders & _OUTPUT and not name.endswith(conventions.suffixes_never_built):
         return Role.GENERATED
-    if outer & _DOCS or (not is_code and _DOCS_NAME.fullmatch(name)):
+    if outer_folders & _DOCS or (not is_code and _DOCS_NAME.fullmatch(name)):
         return Role.DOCS
-    if outer & _EXAMPLES:
+    if outer_folders & _EXAMPLES:
         return Role.EXAMPLE
-    if not is_code or path.startswith(".") or _BUILD_SCRIPT.fullmatch(name):
+    if not is_code or path.startswith(".") or conventions.build_scripts.fullmatch(name):
         return Role.CONFIG
-    if _TEST_NAME.fullmatch(name) or (not main and _TEST_CLASS.fullmatch(name)):
+    if conventions.tests.fullmatch(name) or (not source_set and conventions.test_classes.fullmatch(name)):
         return Role.TEST
-    return Role.FIXTURE if name == "conftest.py" else Role.SOURCE
+    return Role.FIXTURE if conventions.fixtures.fullmatch(name) else Role.SOURCE
 
 
-def _is_named_as_test(name: str) -> bool:
-    return bool(_TEST_NAME.fullmatch(name) or _TEST_CLASS.fullmatch(name))
-
-
-def _role_among_tests(name: str, is_code: bool) -> Role:
+def _role_among_tests(name: str, lower_folders: Sequence[str]) -> Role:
+    """The role of a file somewhere below a folder of tests."""
+    conventions = _conventions()
+    is_named_as_test = conventions.tests.fullmatch(name) or conventions.test_classes.fullmatch(name)
+    if "snapshots" in lower_folders and not is_named_as_test:
+        return Role.FIXTURE
     if name.lower().startswith("readme"):
         return Role.DOCS
-    # Go compiles only `_test.go` files as tests.
-    return (
-        Role.TEST
-        if is_code and not name.endswith(".go") and not _TEST_HELPER.fullmatch(name)
-        else Role.FIXTURE
-    )
+    stem = name.rpartition(".")[0].lower()
+    if not is_named_as_test and (stem in _HELPERS or lower_folders[-1] in _HELPERS):
+        return Role.FIXTURE
+    if language_of(name) is None or name.endswith(conventions.suffixes_with_only_tests):
+        return Role.FIXTURE
+    return Role.FIXTURE if conventions.test_helpers.fullmatch(name) else Role.TEST
 
 
 @dataclass(frozen=True)

@@ -1,78 +1,65 @@
 """Places in source files that a trace or a compiler's message names."""
 
 import re
-from dataclasses import dataclass
+from itertools import pairwise
 
+from curation.languages.language import Frame
+from curation.languages.registry import all_languages, any_of
 from curation.logs.paths import LIBRARY_PREFIXES
 
-_SOURCE_FILE = re.compile(r"\w\.(?:pyx?|go|rs|[cm]?[jt]sx?|vue|svelte|java|kts?|scala|groovy)$")
-_PYTHON = re.compile(r'File "([^"]{1,500}+)", line (\d{1,9})(?:, in (\S++))?')
-_JVM = re.compile(
-    r"\s*+(?:(?:-> )?at )?(?:[\w.@-]*+/){0,2}((?:[\w$]++\.)++)([^(.]++)"
-    r"\((?:([\w$-]++\.(?:java|kts?|scala|groovy))(?::(\d{1,9}))?|Native Method|Unknown Source)\)"
-)
+__all__ = ["Frame", "find_frames", "is_library"]
+
+_TRACES = sorted((language.traces for language in all_languages()), key=lambda traces: -traces.precedence)
+_TRACES_BY_EXTENSION = {extension: traces for traces in _TRACES for extension in traces.extensions}
+_FRAME_READERS = [traces.read_frame for traces in _TRACES if traces.read_frame]
+_FOREIGN_PREFIXES = (*LIBRARY_PREFIXES, *(prefix for traces in _TRACES for prefix in traces.runtime_prefixes))
+_SOURCE_FILE = re.compile(rf"\w\.({any_of(map(re.escape, _TRACES_BY_EXTENSION))})$")
 _PATH_CHAR = r"[\w./\\@~+$-]"
+# `path:line`, `path:[line,column]` and `path(line,column)`.
 _LOCATION = re.compile(
-    rf"(?<!{_PATH_CHAR})((?:<tmp>|node:|[A-Za-z]:(?=[\\/]))?{_PATH_CHAR}++)(?::\[?|\((?=\d++,))(\d{{1,9}})"
+    rf"(?<!{_PATH_CHAR})(?P<path>(?:<tmp>|node:|[A-Za-z]:(?=[\\/]))?{_PATH_CHAR}++)"
+    r"(?::\[?|\((?=\d++,))(?P<line>\d{1,9})"
 )
-_SYMBOL_BEFORE = re.compile(r"\s*+(?:at (?:async |new )?([^\s(]++)(?: \[as \S++)? \(|❯ (\S++) \S)")
-_SYMBOL_AFTER = re.compile(r": in (\S++)")
-_RUST_SYMBOL = re.compile(r"\s*+\d++: ++(?:0x\S++ - )?(\S.*)")
-_GO_SYMBOL = re.compile(r"created by (\S++)|(\S+)\([^()]*+\)$")
-
-
-@dataclass(frozen=True)
-class Frame:
-    path: str
-    line: int | None
-    symbol: str
+_FUNCTION_BEFORE = re.compile(r"\s*+(?:at (?:async |new )?([^\s(]++)(?: \[as \S++)? \(|❯ (\S++) \S)")
+_FUNCTION_AFTER = re.compile(r": in (\S++)")
 
 
 def is_library(path: str) -> bool:
-    return path.startswith((*LIBRARY_PREFIXES, "node:", "internal/modules/", "<frozen", "<string"))
+    """Whether a path, as an excerpt shows it, is inside an installed library or a language's runtime."""
+    return path.startswith(_FOREIGN_PREFIXES)
+
+
+def find_frames(text: str) -> list[Frame]:
+    """The distinct frames of every known language, in the order printed."""
+    frames: list[Frame] = []
+    for above, line in pairwise(["", *text.splitlines()]):
+        frames += _frames_on(line, above)
+    return list(dict.fromkeys(frames))
+
+
+def _frames_on(line: str, above: str) -> list[Frame]:
+    for read_frame in _FRAME_READERS:
+        if frame := read_frame(line):
+            return [Frame(_tidy(frame.path), frame.line, frame.symbol)]
+    frames: list[Frame] = []
+    for location in _LOCATION.finditer(line):
+        if source_file := _SOURCE_FILE.search(location["path"]):
+            # A line names at most one function, which belongs to its first place.
+            function = "" if frames else _function_at(location, source_file[1], above)
+            frames.append(Frame(_tidy(location["path"]), int(location["line"]), function))
+    return frames
+
+
+def _function_at(location: re.Match[str], extension: str, above: str) -> str:
+    line = location.string
+    if read_function := _TRACES_BY_EXTENSION[extension].read_function:
+        return read_function(line, above)
+    if after := _FUNCTION_AFTER.match(line, location.end()):
+        return after[1]
+    if before := _FUNCTION_BEFORE.match(line):
+        return before[1] or before[2]
+    return ""
 
 
 def _tidy(path: str) -> str:
     return re.sub(r"[\\/]++", "/", path).removeprefix("./")
-
-
-def jvm_frame(line: str) -> Frame | None:
-    match = _JVM.match(line)
-    if not match:
-        return None
-    *package, owner = match[1].split(".")[:-1]
-    file = match[3] or owner.partition("$")[0] + ".java"
-    return Frame("/".join([*package, file]), int(match[4]) if match[4] else None, match[1] + match[2])
-
-
-def _symbol(line: str, location: re.Match[str], above: str) -> str:
-    """Go and Rust print a frame's function on the line above its location."""
-    path = location[1]
-    if path.endswith(".go"):
-        found = _GO_SYMBOL.match(above) if line[:1].isspace() else None
-    elif path.endswith(".rs"):
-        found = _RUST_SYMBOL.match(above) if line.lstrip().startswith("at ") else None
-    else:
-        found = _SYMBOL_AFTER.match(line, location.end()) or _SYMBOL_BEFORE.match(line)
-    return next(filter(None, found.groups())) if found else ""
-
-
-def _frames_on(line: str, above: str) -> list[Frame]:
-    if python := _PYTHON.search(line):
-        return [Frame(_tidy(python[1]), int(python[2]), python[3] or "")]
-    if frame := jvm_frame(line):
-        return [frame]
-    locations = [match for match in _LOCATION.finditer(line) if _SOURCE_FILE.search(match[1])]
-    return [
-        Frame(_tidy(match[1]), int(match[2]), "" if index else _symbol(line, match, above))
-        for index, match in enumerate(locations)
-    ]
-
-
-def find_frames(text: str) -> list[Frame]:
-    """The distinct frames of Python, Go, Rust, JavaScript and JVM traces, in the order printed."""
-    lines = text.splitlines()
-    frames = (
-        frame for above, line in zip(["", *lines], lines, strict=False) for frame in _frames_on(line, above)
-    )
-    return list(dict.fromkeys(frames))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from curation.languages.registry import all_languages
+
 _NOT_INSIDE_PATH = r"(?:(?<![\w.~/\\>*})\]-])|(?<=-[IL])|(?<=\\[nt]))"
 _DRIVE = r"[A-Za-z]:[\\/]"
 _DELIMITERS = r"\s\"'`<>|:;,=()\[\]{}"
@@ -28,25 +30,24 @@ _HOME = re.compile(
     r"|(?!(?:index|about|login|dashboard|settings|api|static)/)[^\W\d][\w. @-]*+(?=/))"
     r"|[A-Za-z]:/Users/\w[\w.-]*+|/github/home(?=/)|/root(?=/(?:\.|go/|.*\.\w))"
 )
-_LIBRARIES = (
-    (re.compile(r"/(?:site|dist)-packages/"), "site-packages/"),
-    (re.compile(r"/node_modules/"), "node_modules/"),
-    (re.compile(r"/lib/(?:python|pypy)\d[\d.]*+t?/|/Python/[\d.]++/\w++/Lib/"), "lib/python/"),
-    (re.compile(r"/pkg/mod/"), "pkg/mod/"),
-    (re.compile(r"/(?:go[\d.-]*+|go/[\d.]++/\w++|toolchain@[^/]++)/src/(?=[a-z]\w*+/)"), "GOROOT/src/"),
-    (re.compile(r"/registry/src/[^/]++/"), "registry/"),
-    (re.compile(r"/rustc/[0-9a-f]{40}/|/rustlib/src/rust/"), "rustc/"),
-    (re.compile(r"/\.m2/repository/"), ".m2/repository/"),
-)
+# Where libraries are installed, and the prefix that is shown in the place of all up to there.
+_LIBRARIES = [
+    (re.compile(pattern), prefix)
+    for language in all_languages()
+    for pattern, prefix in language.traces.library_folders.items()
+]
+# Packages that are installed inside the project's own folder.
+_INSTALLED_IN_WORKSPACE = re.compile(r"-packages/|node_modules/")
 LIBRARY_PREFIXES = tuple(prefix for _, prefix in _LIBRARIES)
 
 
 def _slashed(path: str) -> str:
     path = re.sub(r"[\\/]++", "/", path.removeprefix("file:"))
-    return path[1:] if re.match(f"/{_DRIVE}", path) else path
+    return path.removeprefix("/") if re.match(f"/{_DRIVE}", path) else path
 
 
 def _library_path(path: str) -> str | None:
+    """The path from the innermost library folder on, if it passes through one."""
     found = [(match.end(), prefix) for marker, prefix in _LIBRARIES for match in marker.finditer(path)]
     if not found:
         return None
@@ -58,13 +59,18 @@ def _shortened(match: re.Match[str]) -> str:
     path = _slashed(match[0])
     if workspace := _WORKSPACE.match(path):
         inside = path[workspace.end() :]
-        short = _library_path(path) if re.search(r"-packages/|node_modules/", inside) else inside or "."
-    elif not (short := _library_path(path)) and (home := _HOME.match(path) or _RUNNER.match(path)):
-        short = "~" + path[home.end() :]
-    return short or match[0]
+        if _INSTALLED_IN_WORKSPACE.search(inside):
+            return _library_path(path) or match[0]
+        return inside or "."
+    if in_library := _library_path(path):
+        return in_library
+    if home := _HOME.match(path) or _RUNNER.match(path):
+        return "~" + path[home.end() :]
+    return match[0]
 
 
 def _strip_root(text: str, root: str) -> str:
+    """Make paths below `root` relative. The root alone becomes `.`."""
     parts = [re.escape(part) for part in re.split(r"[\\/]", root.rstrip("\\/"))]
     if not any(parts):
         return text
@@ -86,6 +92,7 @@ def shorten_paths(text: str, roots: Sequence[str] = ()) -> str:
 
 
 def home_folders(text: str) -> list[str]:
+    """The distinct home folders of the paths that `shorten_paths` would change."""
     paths = (_slashed(match[0]) for match in _ABSOLUTE.finditer(text) if _shortened(match) != match[0])
     homes = (_HOME.match(path) for path in paths)
     return list(dict.fromkeys(home[0] for home in homes if home))

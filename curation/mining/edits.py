@@ -3,63 +3,65 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from curation.languages.registry import all_languages, any_of
 from curation.repos.diffs import Hunk
 
-_COMMENT = re.compile(r"\s*+(?://|/\*|\*(?:/| |$)|#(?: |$|#)|$|\.\. \w+::|:(?:param|return|raise))")
-_WIRING = re.compile(
-    r"\s*+(?:import\b|from \S+ import\b|(?:pub(?:\(\w+\))? )?(?:use|mod) (?![=:])|extern crate |package (?![=:])|#include\b"
-    r"|(?!return|yield)(?:\w+ )?\"[\w./-]+\"$|#!?\[(?:allow|warn|deny|doc|rustfmt)\b|@SuppressWarnings|[(){}\[\];,\s]*+$)"
-)
-_TRAILING_COMMENT = re.compile(r"\s(?://|#) .*")
+_RULES = [language.edits for language in all_languages()]
+_COMMENT_LINE = any_of(pattern for rules in _RULES for pattern in rules.comment_lines)
+_WIRING_LINE = any_of(pattern for rules in _RULES for pattern in rules.wiring_lines)
+_ONLY_PUNCTUATION = r"[(){}\[\];,\s]*+$"
+_NOT_CODE = re.compile(rf"\s*+(?:{_COMMENT_LINE}|{_WIRING_LINE}|{_ONLY_PUNCTUATION})")
+_TRAILING_COMMENT = re.compile(rf"\s{any_of(re.escape(rules.trailing_comment) for rules in _RULES)} .*")
+_INDENTED_SUFFIXES = tuple(f".{extension}" for rules in _RULES for extension in rules.indented_extensions)
 _STRING = r"""(?P<quote>['"])(?P<text>[^'"\n]*+)(?P=quote)"""
-_SPACING, _WRAPPING = re.compile(rf"{_STRING}|[\s,;]"), re.compile(rf"{_STRING}|[\s,;(){{}}]")
+_SPACING = re.compile(rf"{_STRING}|[\s,;]")
+_SPACING_AND_BRACKETS = re.compile(rf"{_STRING}|[\s,;(){{}}]")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,}")
 _CODE_LIKE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]")
-# Keywords and everyday names of the languages mined: two files that share one have nothing in common.
-_COMMONPLACE = frozenset(
-    "and any args assert assert_eq async await bool boolean break byte bytes case catch char cfg class clone const "
-    "continue crate ctx data def default derive dyn elif else enum err error errors except export extends false feature "
-    "final finally float fmt for from func function get impl import int interface into key len let list loop map match "
-    "mod move mut name new nil none not null object option override package panic pass private protected pub public "
-    "raise range ref result return self set size_t some static std str string struct super switch test testing tests "
-    "the this throw throws to_string trait true try type typeof u32 u64 u8 unsafe unwrap use usize val value var vec "
-    "void where while with yield as_ref as_mut is_empty is_some is_none tostring __init__ __name__".split()
+# Two files that share one of these, or a keyword of some language, have nothing in common.
+_WORDS_OF_ANY_LANGUAGE = (
+    "any args assert bool break case continue data default else error false float for get int key len list map "
+    "name object result return set str string test tests the true type val value while"
+)
+_COMMON_WORDS = frozenset(
+    " ".join([_WORDS_OF_ANY_LANGUAGE, *(rules.common_words for rules in _RULES)]).split()
 )
 
 
 def code_lines(lines: Iterable[str]) -> list[str]:
     """Without comments, blank lines, imports and module lists."""
-    return [
-        _TRAILING_COMMENT.sub("", line)
-        for line in lines
-        if not _COMMENT.match(line) and not _WIRING.match(line)
-    ]
+    return [_TRAILING_COMMENT.sub("", line) for line in lines if not _NOT_CODE.match(line)]
 
 
 def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:
     """Something is left once comments, imports, layout and quoting are set aside."""
-    return any(
-        _essence(hunk.removed, hunk) != _essence(hunk.added, hunk)
-        or (path.endswith(".py") and _changes_depth(hunk))
-        for hunk in hunks
-    )
+    for hunk in hunks:
+        if _without_layout(hunk.removed, hunk) != _without_layout(hunk.added, hunk):
+            return True
+        if path.endswith(_INDENTED_SUFFIXES) and _changes_indentation(hunk):
+            return True
+    return False
 
 
-def _changes_depth(hunk: Hunk) -> bool:
-    before, after = (
-        [len(line) - len(line.lstrip()) for line in code_lines(its)] for its in (hunk.removed, hunk.added)
-    )
+def _changes_indentation(hunk: Hunk) -> bool:
+    before = _indents(hunk.removed)
+    after = _indents(hunk.added)
     return len(before) == len(after) and before != after
 
 
-def _essence(lines: Iterable[str], hunk: Hunk) -> str:
+def _indents(lines: Iterable[str]) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in code_lines(lines)]
+
+
+def _without_layout(lines: Iterable[str], hunk: Hunk) -> str:
     """Strings keep their content. Brackets are layout only where lines were wrapped or joined."""
-    layout = _WRAPPING if len(hunk.added) != len(hunk.removed) else _SPACING
+    layout = _SPACING_AND_BRACKETS if len(hunk.added) != len(hunk.removed) else _SPACING
     return layout.sub(lambda match: match["text"] or "", "\n".join(code_lines(lines)))
 
 
 def names_in(lines: Iterable[str]) -> set[str]:
-    return {name for line in lines for name in _IDENTIFIER.findall(line) if name.lower() not in _COMMONPLACE}
+    """The identifiers, without keywords and everyday names."""
+    return {name for line in lines for name in _IDENTIFIER.findall(line) if name.lower() not in _COMMON_WORDS}
 
 
 def changed_names(hunks: Sequence[Hunk]) -> set[str]:
@@ -68,9 +70,10 @@ def changed_names(hunks: Sequence[Hunk]) -> set[str]:
 
 
 def turned_names(hunks: Sequence[Hunk]) -> set[str]:
-    """The names that an edit brings or takes away, as opposed to those that only stand on its lines."""
+    """The names that an edit adds or removes, without those that are on its lines before and after."""
     added = names_in(code_lines(line for hunk in hunks for line in hunk.added))
-    return added ^ names_in(code_lines(line for hunk in hunks for line in hunk.removed))
+    removed = names_in(code_lines(line for hunk in hunks for line in hunk.removed))
+    return added ^ removed
 
 
 def distinctive(names: Iterable[str]) -> set[str]:

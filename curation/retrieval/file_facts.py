@@ -11,7 +11,7 @@ from curation.core.cache import Cache
 from curation.core.resources import code_digest
 from curation.corpus.snapshot import Document
 from curation.corpus.syntax import definitions, dialect_of
-from curation.retrieval.imports import imported_names
+from curation.retrieval.imports import LANGUAGE_IMPORTS, Import
 from curation.retrieval.protocol import Shard
 from curation.retrieval.words import tokenize
 
@@ -20,21 +20,32 @@ _IDENTIFIER = re.compile(r"[A-Za-z0-9_]+")
 _MAX_CHARS = 400_000
 
 
+# Shorter words keep a final `s`, which is seldom a plural there.
+_MIN_PLURAL_CHARS = 4
+
+
 @dataclass(frozen=True)
 class FileFacts:
+    """What one file holds."""
+
+    # How often each term of `count_terms` occurs.
     terms: dict[str, int]
+    # The sum of those counts.
     length: int
-    # Each in the spelling of `whole_term`.
+    # The names that it defines, each as `whole_term` gives it.
     symbols: frozenset[str]
-    imports: list[tuple[str, ...]]
+    imports: list[Import]
 
 
 @lru_cache(maxsize=2**17)
 def _terms_of(identifier: str) -> list[str]:
-    parts = [
-        part.removesuffix("s") if len(part) > 3 else part for part in tokenize(identifier) if len(part) > 1
-    ]
+    """The parts in the singular, and last, if there are several, all of them joined."""
+    parts = [_singular(part) for part in tokenize(identifier) if len(part) > 1]
     return [*parts, "".join(parts)] if len(parts) > 1 else parts
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if len(word) >= _MIN_PLURAL_CHARS else word
 
 
 def count_terms(text: str) -> dict[str, int]:
@@ -47,30 +58,33 @@ def count_terms(text: str) -> dict[str, int]:
 
 
 def whole_term(identifier: str) -> str:
-    return "".join(_terms_of(identifier)[-1:])
+    """The term that stands for the identifier as a whole, or the empty string."""
+    terms = _terms_of(identifier)
+    return terms[-1] if terms else ""
 
 
 def file_facts(shard: Shard) -> dict[tuple[str, Document], FileFacts]:
-    cache, code = Cache("facts"), code_digest("languages", "retrieval", "corpus")
-    keys = {entry: f"{code}:{entry[1].key}:{entry[0]}" for entry in shard.entries}
-    found = cache.get_many(keys.values())
-    new = {key: _study(*entry) for entry, key in keys.items() if key not in found}
+    """The facts of each distinct (path, document), from the cache where it has them."""
+    cache = Cache("facts")
+    code = code_digest("languages", "retrieval", "corpus")
+    keys = {(path, document): f"{code}:{document.key}:{path}" for path, document in shard.entries}
+    cached = cache.get_many(keys.values())
+    new = {key: _encoded_facts(path, document) for (path, document), key in keys.items() if key not in cached}
     cache.put_many(new)
     facts = {}
     for entry, key in keys.items():
-        terms, symbols, imports = orjson.loads(found.get(key) or new[key])
+        terms, symbols, imports = orjson.loads(cached.get(key) or new[key])
         facts[entry] = FileFacts(terms, sum(terms.values()), frozenset(symbols), list(map(tuple, imports)))
     return facts
 
 
-def _study(path: str, document: Document) -> bytes:
-    text, chunks = document.text[:_MAX_CHARS], document.unpack()[1]
-    # The published profile's symbols are guesses; any other's were parsed already.
-    parsed = (
-        (its.name for its in definitions(text, dialect_of(path)))
-        if chunks[0].kind == "file"
-        else (c.symbol for c in chunks)
-    )
-    return orjson.dumps(
-        [count_terms(text), sorted(set(map(whole_term, parsed)) - {""}), imported_names(path, text)]
-    )
+def _encoded_facts(path: str, document: Document) -> bytes:
+    text = document.text[:_MAX_CHARS]
+    _, chunks = document.unpack()
+    # Only the published profile has `file` chunks. Its symbols are guesses; any other's were parsed already.
+    if chunks[0].kind == "file":
+        names = [definition.name for definition in definitions(text, dialect_of(path))]
+    else:
+        names = [chunk.symbol for chunk in chunks]
+    symbols = sorted(set(map(whole_term, names)) - {""})
+    return orjson.dumps([count_terms(text), symbols, LANGUAGE_IMPORTS.imports_of(path, text)])

@@ -1,4 +1,8 @@
-"""The published reading of import lines: which files a file names."""
+"""Which files a file imports.
+
+`PUBLISHED_IMPORTS` is part of the published RepoMap baseline, a frozen specification that does not follow
+`curation.languages`. `LANGUAGE_IMPORTS` does, and is for our own retrievers.
+"""
 
 import posixpath
 import re
@@ -6,66 +10,103 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from curation.languages.language import Imports
+from curation.languages.registry import all_languages, any_of
+
+# The names under which the file that one import means may be known.
+Import = tuple[str, ...]
+
 _MAX_IMPORTS = 200
-_MAX_TARGETS = 8
-_IMPORT = re.compile(
-    r"""(?:^|\s)(?:from\s+([\w.]+)\s+import|import\s+([\w.]+)"""
-    r"""|from\s+['"]([^'"]+)['"]|import\s+['"]([^'"]+)['"]|require\(['"]([^'"]+)['"]\)"""
-    r"""|\#include\s+[<"]([^>"]+)[>"]|use\s+(?:crate::|super::)?([\w:]+))"""
-)
-_MAYBE_IMPORT = re.compile(r"import|from|require|#include|use")
+_MAX_FILES_PER_IMPORT = 8
+_MAX_SEGMENTS_IN_ALIAS = 5
+_COMMENT_STARTS = ("//", "# ", "*")
 
 
-def imported_names(path: str, text: str) -> list[tuple[str, ...]]:
-    """For each import of a file, the names that a file may answer to."""
-    targets = [
-        target for line in filter(_MAYBE_IMPORT.search, text.splitlines()) for target in _targets(line)
+class ImportReader:
+    """Finds imports of the given forms in a file of any language."""
+
+    def __init__(self, rules: Sequence[Imports]):
+        forms = [(re.escape(keyword), rest) for rule in rules for keyword, rest in rule.forms.items()]
+        self._keyword = re.compile(any_of(keyword for keyword, _ in forms))
+        self._import = re.compile(r"(?:^|\s)" + any_of(keyword + rest for keyword, rest in forms))
+        self._index_files = tuple(dict.fromkeys(stem for rule in rules for stem in rule.index_files))
+        # Versions of one file share nearly all their lines.
+        self._cached_targets = lru_cache(maxsize=2**15)(self._targets)
+
+    def imports_of(self, path: str, text: str) -> list[Import]:
+        targets = []
+        for line in filter(self._keyword.search, text.splitlines()):
+            targets += self._cached_targets(line)
+        return [
+            _relative_names(target, path, self._index_files)
+            if target.startswith(".")
+            else _absolute_names(target)
+            for target in targets[:_MAX_IMPORTS]
+        ]
+
+    def _targets(self, line: str) -> list[str]:
+        if line.lstrip().startswith(_COMMENT_STARTS):
+            return []
+        return [match[match.lastindex or 0] for match in self._import.finditer(line)]
+
+
+_QUOTED = r"""['"]([^'"]+)['"]"""
+PUBLISHED_IMPORTS = ImportReader(
+    [
+        Imports(forms={"from": r"\s+([\w.]+)\s+import", "import": r"\s+([\w.]+)"}, index_files=("__init__",)),
+        Imports(
+            forms={"from": rf"\s+{_QUOTED}", "import": rf"\s+{_QUOTED}", "require": rf"\({_QUOTED}\)"},
+            index_files=("index",),
+        ),
+        Imports(forms={"#include": r"""\s+[<"]([^>"]+)[>"]"""}),
+        Imports(forms={"use": r"\s+(?:crate::|super::)?([\w:]+)"}, index_files=("mod",)),
     ]
-    return [_spellings(target, path if target.startswith(".") else "") for target in targets[:_MAX_IMPORTS]]
+)
+LANGUAGE_IMPORTS = ImportReader([language.imports for language in all_languages()])
 
 
-def resolve_imports(paths: Sequence[str], imports: Iterable[list[tuple[str, ...]]]) -> list[tuple[int, int]]:
-    """(importer, imported) positions among the sorted paths, repeats included."""
-    answering: defaultdict[str, list[int]] = defaultdict(list)
+def resolve_imports(paths: Sequence[str], imports: Iterable[list[Import]]) -> list[tuple[int, int]]:
+    """(importer, imported) positions among the paths, repeats included. `imports` has a list for each path."""
+    known_as: defaultdict[str, list[int]] = defaultdict(list)
     for position, path in enumerate(paths):
         for alias in _aliases(path):
-            answering[alias].append(position)
-    resolved: dict[tuple[str, ...], list[int]] = {}
+            known_as[alias].append(position)
+    resolved: dict[Import, list[int]] = {}
     pairs = []
-    for importer, its_imports in enumerate(imports):
-        for names in its_imports:
+    for importer, file_imports in enumerate(imports):
+        for names in file_imports:
             if names not in resolved:
-                resolved[names] = sorted({file for name in names for file in answering.get(name, ())})[
-                    :_MAX_TARGETS
-                ]
+                files = {file for name in names for file in known_as.get(name, ())}
+                resolved[names] = sorted(files)[:_MAX_FILES_PER_IMPORT]
             pairs += [(importer, imported) for imported in resolved[names] if imported != importer]
     return pairs
 
 
-@lru_cache(maxsize=2**15)
-def _targets(line: str) -> list[str]:
-    if line.lstrip().startswith(("//", "# ", "*")):
-        return []
-    return [match[match.lastindex or 0] for match in _IMPORT.finditer(line)]
-
-
 @lru_cache(maxsize=2**16)
 def _aliases(path: str) -> set[str]:
+    """The file's name, and its path without the extension: whole, and from each of its last folders on."""
     path = path.lower()
-    segments = posixpath.splitext(path)[0].split("/")
-    return {posixpath.basename(path), "/".join(segments), *("/".join(segments[-n:]) for n in range(1, 6))}
+    stem = posixpath.splitext(path)[0]
+    segments = stem.split("/")
+    endings = ("/".join(segments[-count:]) for count in range(1, _MAX_SEGMENTS_IN_ALIAS + 1))
+    return {posixpath.basename(path), stem, *endings}
 
 
 @lru_cache(maxsize=2**16)
-def _spellings(target: str, importer: str) -> tuple[str, ...]:
+def _absolute_names(target: str) -> Import:
+    slashed = target.lower().replace("::", "/").replace(".", "/").strip("/")
+    return slashed, slashed.replace("/", ".")
+
+
+@lru_cache(maxsize=2**16)
+def _relative_names(target: str, importer: str, index_files: tuple[str, ...]) -> Import:
+    """For a path such as `../a/b.js`, or a module such as `..a.b`."""
     target = target.lower()
-    if not importer:
-        slashed = target.replace("::", "/").replace(".", "/").strip("/")
-        return slashed, slashed.replace("/", ".")
     if "/" in target:
         relative = posixpath.splitext(target)[0]
     else:
         module = target.lstrip(".")
-        relative = "../" * (len(target) - len(module) - 1) + module.replace(".", "/")
+        levels_up = len(target) - len(module) - 1
+        relative = "../" * levels_up + module.replace(".", "/")
     base = posixpath.normpath(posixpath.join(posixpath.dirname(importer.lower()), relative))
-    return base, f"{base}/index", f"{base}/mod", f"{base}/__init__"
+    return base, *(f"{base}/{stem}" for stem in index_files)

@@ -10,7 +10,7 @@ import numpy as np
 
 from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
 from curation.corpus.snapshot import Snapshot
-from curation.retrieval.imports import imported_names, resolve_imports
+from curation.retrieval.imports import PUBLISHED_IMPORTS, resolve_imports
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
 from curation.retrieval.tokens import TokenCounts, count_items, sparse_rows
@@ -50,7 +50,7 @@ class RepoIndex:
         self.tokens = TokenCounts.of(texts)
         self.name_tokens = TokenCounts.of(names)
         self.path_tokens = TokenCounts.of(path for path, _ in entries)
-        self._imports = [imported_names(path, document.head.text) for path, document in entries]
+        self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
         self._symbols = _SymbolUses(symbols, self.tokens)
         self._last: tuple[tuple[Snapshot, int], RepoGraph] | None = None
 

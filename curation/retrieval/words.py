@@ -1,4 +1,7 @@
-"""The published tokeniser, and the stem that a file shares with its test."""
+"""The published tokeniser, and the stem that a file shares with its test.
+
+Both are frozen specifications of the published baselines, and treat every language alike.
+"""
 
 import posixpath
 import re
@@ -9,6 +12,7 @@ _RUN = re.compile(r"[A-Za-z0-9]+")
 
 
 def tokenize(text: str) -> list[str]:
+    """The runs of ASCII letters and digits, split at camelCase humps, in lower case."""
     return [run.lower() for run in _RUN.findall(_CAMEL_HUMP.sub(" ", text))]
 
 

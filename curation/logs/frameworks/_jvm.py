@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from curation.languages.java import jvm_frame
 from curation.languages.roles import Role, role_of
 from curation.logs.cursor import Cursor, abridged
-from curation.logs.frames import Frame, find_frames, jvm_frame
+from curation.logs.frames import Frame, find_frames
 from curation.logs.framework import Failure, Part, Use, messages
 
 _FRAME = re.compile(r"\s++at \S[^(]*+\(")

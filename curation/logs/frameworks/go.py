@@ -32,12 +32,8 @@ _WHOLE_EVENT = (
     r"|panic: test timed out after \S++$"
 )
 _GLUED = re.compile(rf"{_OPEN_LINE}?((?:{_WHOLE_EVENT})|{_MESSAGE_INDENT}[^\s:]++(?<=\.go):\d++:(?: .*)?$)")
-# Every line of every log is tried, so its last characters rule it out first where they can.
-_GLUED_OPENING = (
-    rf"(?=.*+(?<=\ds\))){_OPEN_LINE}--- (?:FAIL|PASS|SKIP): \S++ \([\d.]++s\)$"
-    rf"|{_OPEN_LINE}=== RUN ++(?:Test|Example|Fuzz)\S*+$"
-    rf"|(?=.*+(?<=\ds)){_OPEN_LINE}panic: test timed out after \S++$"
-)
+# Every line of every log is tried, so a quick look ahead rules out most of them.
+_GLUED_OPENING = rf"(?=[^=]*+(?:=|(?<=\ds\))|(?<=\ds))){_OPEN_LINE}(?:{_WHOLE_EVENT})"
 
 
 class GoTest(Framework):
@@ -67,7 +63,7 @@ class GoTest(Framework):
             self._read_crash(line, cursor)
         elif _PACKAGE_RESULT.match(line):
             self._end_package(line)
-        elif not line.startswith("=== "):
+        elif not _NEXT_EVENT.match(line):
             error = Failure("", "FAIL [build failed]", [line, *cursor.section(_NOT_COMPILER_DETAIL)])
             self._compiler_errors.append(error)
             del self._compiler_errors[:-MAX_FAILURES]

@@ -1,0 +1,124 @@
+"""The definition of a language. Only the name and the extensions are required."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A place in a source file that a stack trace or a compiler's message names."""
+
+    path: str
+    line: int | None
+    # The function, or the empty string where the trace names none.
+    symbol: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileNames:
+    """What the name of a file says of its role. Each pattern must match a whole name, without folders."""
+
+    # Tests, wherever they are.
+    tests: str = ""
+    # Tests that are named after a class. Below `src/main/`, such a name is ordinary code.
+    test_classes: str = ""
+    # For a toolchain that itself decides what is a test: these are, and no other file of the language is.
+    only_tests: str = ""
+    # Code that holds no tests although it is in a folder of tests.
+    test_helpers: str = ""
+    # Code that serves the tests, wherever it is.
+    fixtures: str = ""
+    # Lock files and the output of generators, in any letter case.
+    generated: str = ""
+    build_scripts: str = ""
+    # Names, not patterns, of folders that hold other people's code or a tool's cache.
+    vendored_folders: tuple[str, ...] = ()
+    # True where no build writes source files, so that `build/` or `dist/` is an ordinary package.
+    has_no_output_folders: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grammar:
+    """A tree-sitter grammar, and its nodes that define a name."""
+
+    # Unique among all grammars.
+    dialect: str
+    extensions: tuple[str, ...]
+    # The Python package, which is imported when a file is first parsed, and its function that gives the grammar.
+    package: str
+    loader: str = "language"
+    # Types of node with a `name` field. What a function defines inside itself is not listed as a symbol.
+    functions: tuple[str, ...]
+    types: tuple[str, ...]
+    # Query patterns for functions that have no such node. Each captures `@name` and `@whole`.
+    function_patterns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traces:
+    """How a language's files appear in stack traces and in a compiler's messages."""
+
+    # `path:line` is a frame when the path has one of these extensions.
+    extensions: tuple[str, ...] = ()
+    # The function of such a frame, or "", from its line and the line above. The default reads
+    # `path:line: in function` and `at function (path:line)`.
+    read_function: Callable[[str, str], str] | None = None
+    # For frames that are not written as `path:line`: the frame on a line, if it has one.
+    read_frame: Callable[[str], Frame | None] | None = None
+    # Where the `read_frame` of two languages both accept a line, the higher one is believed.
+    precedence: int = 0
+    # For each place where libraries are installed, a pattern, and the prefix that an excerpt shows instead.
+    library_folders: Mapping[str, str] = field(default_factory=dict)
+    # How the paths of the runtime's own frames start.
+    runtime_prefixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imports:
+    """How one file names another."""
+
+    # For each keyword, a pattern for what follows it, whose only group is the module or path.
+    forms: Mapping[str, str] = field(default_factory=dict)
+    # The stems of the files that stand for their folder.
+    index_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edits:
+    """What tells an edit that changes behaviour from one that does not.
+
+    Files embed other languages, so every language's patterns are tried on every changed line. Each must
+    therefore be too specific to match ordinary code of another language.
+    """
+
+    # Patterns for the start of a comment line, after its indentation.
+    comment_lines: tuple[str, ...] = ()
+    # What starts a comment after code. It counts only with a space on either side.
+    trailing_comment: str = ""
+    # Patterns for the start of imports, module lists and linter directives, after their indentation.
+    wiring_lines: tuple[str, ...] = ()
+    # Keywords and everyday names, in lower case. Two files that share one have nothing in common.
+    common_words: str = ""
+    # The extensions of files in which indentation has a meaning.
+    indented_extensions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Language:
+    """All that file roles, chunking, retrieval, log reading and mining know of one language."""
+
+    # As reports show it.
+    name: str
+    # In lower case and without the dot, like every extension here.
+    extensions: tuple[str, ...]
+    files: FileNames = field(default_factory=FileNames)
+    grammars: tuple[Grammar, ...] = ()
+    traces: Traces = field(default_factory=Traces)
+    imports: Imports = field(default_factory=Imports)
+    edits: Edits = field(default_factory=Edits)
+
+
+# `//`, `/*`, and the star that continues a block comment.
+SLASH_COMMENTS = ("//", r"/\*", r"\*(?:/| |$)")
+# Not `#include` or `#[derive]`.
+HASH_COMMENTS = ("#(?: |$|#)",)

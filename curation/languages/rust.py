@@ -1,0 +1,51 @@
+"""Rust."""
+
+import re
+
+from curation.languages.language import SLASH_COMMENTS, Edits, FileNames, Grammar, Imports, Language, Traces
+from curation.languages.minor import TEST_SUFFIX
+
+_NUMBERED_FUNCTION = re.compile(r"\s*+\d++: ++(?:0x\S++ - )?(\S.*)")
+
+
+def _read_function(line: str, above: str) -> str:
+    """A backtrace has each function on a numbered line, and `at` its place below."""
+    function = _NUMBERED_FUNCTION.match(above) if line.lstrip().startswith("at ") else None
+    return function[1] if function else ""
+
+
+LANGUAGE = Language(
+    name="Rust",
+    extensions=("rs",),
+    files=FileNames(tests=rf"(?:tests?|{TEST_SUFFIX})\.rs"),
+    grammars=(
+        Grammar(
+            dialect="rust",
+            extensions=("rs",),
+            package="tree_sitter_rust",
+            functions=("function_item",),
+            types=("struct_item", "enum_item", "trait_item", "type_item", "macro_definition"),
+        ),
+    ),
+    traces=Traces(
+        extensions=("rs",),
+        read_function=_read_function,
+        library_folders={
+            r"/registry/src/[^/]++/": "registry/",
+            r"/rustc/[0-9a-f]{40}/|/rustlib/src/rust/": "rustc/",
+        },
+    ),
+    imports=Imports(forms={"use": r"\s+(?:crate::|super::)?([\w:]+)"}, index_files=("mod",)),
+    edits=Edits(
+        comment_lines=SLASH_COMMENTS,
+        trailing_comment="//",
+        wiring_lines=(
+            r"(?:pub(?:\(\w+\))? )?(?:use|mod) (?![=:])",
+            "extern crate ",
+            r"#!?\[(?:allow|warn|deny|doc|rustfmt)\b",
+        ),
+        common_words="as_mut as_ref assert_eq async await cfg clone const crate derive dyn enum feature impl into "
+        "is_empty is_none is_some let loop match mod move mut option panic pub ref self some std struct to_string "
+        "trait u32 u64 u8 unsafe unwrap use usize vec where",
+    ),
+)
