@@ -52,5 +52,5 @@ def test_verdicts_and_sheets_still_apply_to_what_was_judged(arb):
 
 def test_proposals_raw_answers_and_journals_open(arb):
     assert arb("validate", "--strict", "benchmark/proposals").json[0]["total"] == 1
-    assert [pull["number"] for pull in merged_pulls(RawAnswers(Path("raw/acme__shop")))] == [1]
+    assert [pull.number for pull in merged_pulls(RawAnswers(Path("raw/acme__shop")))] == [1]
     assert Journal(Path("proven.journal")).results["key"]["reason"] == "no_failure"

@@ -1,7 +1,8 @@
 """`arb draft`: from any repository to an unaudited version, with no token."""
 
 import json
-from itertools import chain, zip_longest
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from curation.checks.gates import Funnel
@@ -9,42 +10,59 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, some
 from curation.core.executor import Workers
 from curation.core.files import write_file
-from curation.mining.pipeline import Selection, mine, miner_for
-from curation.mining.sources.choosing import site_of
+from curation.mining.miner import miners
+from curation.mining.pipeline import Selection, mine_changes
+from curation.mining.repository import MinedRepository
 from curation.mining.sources.history import scan_history
 from curation.repos.naming import NamedRepository
+from curation.samples.sample import Sample
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version
 from curation.workspace.version import DRAFT, Version
 
-# The tasks that history alone can answer, with no tests run.
-_TASKS = ("code2test", "edit2ripple")
 _GENERATED = "# Written by `arb draft`, which rewrites it for as long as this line stands.\n"
+_REASONS_SHOWN = 5
 
 
 def freeze_draft(
-    origin: NamedRepository, root: Path, limit: int, workers: Workers, config: Path | None
+    origin: NamedRepository, root: Path, *, limit: int, workers: Workers, config: Path | None = None
 ) -> Version:
-    site, changes = site_of(origin, config), scan_history(origin.name, origin.repository)
-    funnels = [
-        mine(origin, site, changes, miner_for(task), Selection(limit=limit), workers) for task in _TASKS
-    ]
-    samples = list(filter(None, chain.from_iterable(zip_longest(*(funnel.kept for funnel in funnels)))))[
-        :limit
-    ]
+    """Mine each task that history alone can answer with no tests run, and freeze the best samples as the draft."""
+    repo = MinedRepository(origin, config)
+    changes = scan_history(repo)
+    funnels = []
+    for miner in miners().values():
+        if not miner.needs and not miner.needs_proof:
+            funnels.append(mine_changes(repo, changes, miner, Selection(limit=limit), workers))
+    samples = _interleave(funnels)[:limit]
     if not samples:
-        reasons = Funnel(dropped=funnels[0].dropped).reasons
+        counts = [f"{reason} ({count})" for reason, count in funnels[0].reasons.items()]
         raise DataError(
-            f"none of the {len(changes)} changes of {origin.name} makes a sample",
-            fix=f"Dropped as: {some((f'{reason} ({count})' for reason, count in reasons.items()), 5)}.",
+            f"none of the {len(changes)} changes of {repo.name} makes a sample",
+            fix=f"Dropped as: {some(counts, _REASONS_SHOWN)}.",
         )
     version = Version(root, DRAFT)
-    recipe = version.releases / "release.toml"
-    if not recipe.exists() or recipe.read_text(errors="replace").startswith(_GENERATED):
-        sources = (
-            f'"{repo}" = {json.dumps(hide_credentials(place), ensure_ascii=False)}\n'
-            for repo, place in origin.finder.sources.items()
-        )
-        write_file(recipe, f"{_GENERATED}schema_version = 1\n\n[sources]\n{''.join(sources)}")
+    _write_recipe(version, repo.finder.sources)
     write_version(version, samples, provenance(samples, {sample.id for sample in samples}))
     return version
+
+
+def _interleave(funnels: Sequence[Funnel]) -> list[Sample]:
+    """The best sample of each task, then the second best of each, and so on."""
+    samples = []
+    for same_rank in zip_longest(*(funnel.kept for funnel in funnels)):
+        samples += [sample for sample in same_rank if sample is not None]
+    return samples
+
+
+def _write_recipe(version: Version, sources: Mapping[str, str]) -> None:
+    """Record where the repositories come from, unless the user has made the recipe their own."""
+    path = version.releases / "release.toml"
+    if path.exists() and not path.read_text(errors="replace").startswith(_GENERATED):
+        return
+    text = f"{_GENERATED}schema_version = 1\n\n[sources]\n"
+    for name, location in sources.items():
+        # A JSON string is a TOML string too.
+        quoted = json.dumps(hide_credentials(location), ensure_ascii=False)
+        text += f'"{name}" = {quoted}\n'
+    write_file(path, text)

@@ -1,4 +1,4 @@
-"""Samples that ask the same thing twice."""
+"""Finding samples that ask the same question."""
 
 import re
 from collections import defaultdict
@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 
 from curation.samples.sample import Sample
 
-# The share of word triples that two queries have in common, from which one reads as a rewording of the other.
-_NEARLY_SAME = 0.8
+_SHINGLE_WORDS = 3
+# The Jaccard similarity of two queries' shingles from which one counts as a rewording of the other.
+_MIN_SIMILARITY = 0.8
 
 _Shingles = frozenset[tuple[str, ...]]
 
 
 class Seen:
-    """Finds an earlier sample that a new one repeats. Only those with a gold file in common can."""
+    """The samples met so far, indexed by gold file: only samples that share one can be duplicates."""
 
     def __init__(self, samples: Iterable[Sample] = ()):
         self._by_id: dict[str, Sample] = {}
@@ -23,41 +24,49 @@ class Seen:
 
     def add(self, sample: Sample) -> None:
         self._by_id[sample.id] = sample
-        entry = sample, _shingles(sample)
-        for key in _keys(sample):
-            self._by_gold[key].append(entry)
+        shingles = _shingles(sample)
+        for key in _gold_keys(sample):
+            self._by_gold[key].append((sample, shingles))
 
     def repeats(self, sample: Sample) -> Iterator[Sample]:
+        """The earlier samples that this one duplicates. One may come more than once."""
         if sample.id in self._by_id:
             yield self._by_id[sample.id]
         shingles = _shingles(sample)
-        for key in _keys(sample):
-            for earlier, its_shingles in self._by_gold.get(key, ()):
-                if _same_change(sample, earlier) or _overlap(shingles, its_shingles) >= _NEARLY_SAME:
+        for key in _gold_keys(sample):
+            for earlier, earlier_shingles in self._by_gold.get(key, ()):
+                if _same_change(sample, earlier) or _jaccard(shingles, earlier_shingles) >= _MIN_SIMILARITY:
                     yield earlier
 
     def repeated_by(self, sample: Sample) -> Sample | None:
+        """The first earlier sample that this one duplicates."""
         return next(self.repeats(sample), None)
 
 
-def _keys(sample: Sample) -> list[tuple[str, str]]:
-    """Not by repository, since a fork or a renamed one holds the same changes."""
+def _gold_keys(sample: Sample) -> list[tuple[str, str]]:
+    """The repository is left out, since a fork or a renamed one holds the same changes."""
     return [(sample.task.name, path) for path in sample.gold_files or [""]]
 
 
 def _same_change(first: Sample, second: Sample) -> bool:
-    """One change gives one sample of a task, or several whose gold differs in a task that asks about its parts."""
-    same = first.change == second.change or (
-        first.fix_commit is not None and first.fix_commit == second.fix_commit
-    )
-    return same and (not first.task.many_per_change or set(first.gold_files) == set(second.gold_files))
+    """Whether both come from one change. Where a task takes several from one, their gold must match too."""
+    same_fix = first.fix_commit is not None and first.fix_commit == second.fix_commit
+    if first.change != second.change and not same_fix:
+        return False
+    return not first.task.many_per_change or set(first.gold_files) == set(second.gold_files)
 
 
 def _shingles(sample: Sample) -> _Shingles:
+    """Each run of three words in the query. A shorter query is one shingle."""
     words = re.findall(r"[^\W\d]+", sample.query.prose.lower())
-    return frozenset(tuple(words[start : start + 3]) for start in range(max(len(words) - 2, bool(words))))
+    if not words:
+        return frozenset()
+    count = max(len(words) - _SHINGLE_WORDS + 1, 1)
+    return frozenset(tuple(words[start : start + _SHINGLE_WORDS]) for start in range(count))
 
 
-def _overlap(first: _Shingles, second: _Shingles) -> float:
+def _jaccard(first: _Shingles, second: _Shingles) -> float:
     shared = len(first & second)
-    return shared and shared / (len(first) + len(second) - shared)
+    if not shared:
+        return 0.0
+    return shared / (len(first) + len(second) - shared)

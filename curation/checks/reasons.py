@@ -3,11 +3,15 @@
 from enum import StrEnum
 from typing import Self
 
-_NOTHING_TO_DO = "Nothing; such a change makes no fair sample."
+_ANOTHER_CHANGE = "Choose another change; this one makes no fair sample."
 _SET_ROLES = "If files were given the wrong role, correct them under `[roles]` in the repository's settings."
 _REWORD = "Reword the query; `arb propose` takes --title, --body and --set FIELD=TEXT."
 _ONE_COMMIT = "Propose one commit of the change, as PATH@COMMIT."
 _FETCH = "Fetch the commit into the clone, or set --remote-base."
+_ANOTHER_COMMENT = "Choose another review comment; this one makes no fair sample."
+_ANOTHER_JOB = "Nothing; other jobs of the change are judged on their own."
+_OTHER_STAYS = "Nothing; the other sample stays."
+_AUDIT_AGAIN = "Reword the query, and audit it again."
 
 
 class Reason(StrEnum):
@@ -16,7 +20,7 @@ class Reason(StrEnum):
     meaning: str
     remedy: str
 
-    def __new__(cls, name: str, meaning: str = "", remedy: str = _NOTHING_TO_DO) -> Self:
+    def __new__(cls, name: str, meaning: str = "", remedy: str = _ANOTHER_CHANGE) -> Self:
         reason = str.__new__(cls, name)
         reason._value_ = name
         reason.meaning = meaning
@@ -37,11 +41,20 @@ class Reason(StrEnum):
     OCTOPUS_MERGE = "octopus_merge", "The commit merges several branches at once."
     REVERT = "revert", "The change undoes an earlier one."
     ROOT_COMMIT = "root_commit", "The commit has no parent, and so no base."
-    SWEEPING_CHANGE = "sweeping_change", "Over 25 files changed, or over 15 of code.", _ONE_COMMIT
+    SHALLOW_BOUNDARY = (
+        "shallow_boundary",
+        "The clone is shallow, and lacks the commit's parent.",
+        "Run `git fetch --unshallow` in the clone.",
+    )
+    SWEEPING_CHANGE = (
+        "sweeping_change",
+        "Over 25 files changed, fixtures aside, or over 15 source and test files.",
+        _ONE_COMMIT,
+    )
     UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
 
     # What a task needs of a change
-    GOLD_NOT_AT_BASE = "gold_not_at_base", "Only new source files have code changes."
+    GOLD_NOT_AT_BASE = "gold_not_at_base", "Every file that would be gold is new."
     INCIDENTAL_TEST_CHANGE = (
         "incidental_test_change",
         "The tests gain nothing, and share no name with the change.",
@@ -50,53 +63,81 @@ class Reason(StrEnum):
     NO_EXISTING_TEST = (
         "no_existing_test",
         "No test that exists at the base changed.",
-        "A new test can still give a trace2code sample, with `arb reproduce` or `arb propose --reproduce`.",
+        "A new test can still give a sample of its failure, with `arb reproduce` or `arb propose --reproduce`.",
     )
-    NO_RIPPLE = "no_ripple", "No other source file changed along with any one edit."
+    NO_RIPPLE = "no_ripple", "No edit shares a changed name with another existing source file."
     NO_SOURCE_CHANGE = "no_source_change", "No source file changed.", _SET_ROLES
     NO_TEST_CHANGE = "no_test_change", "No test changed, so nothing can show a failure.", _SET_ROLES
     TOO_MANY_GOLD = "too_many_gold", "The answer has more files than the task allows.", _ONE_COMMIT
     TRIVIAL_TEST_CHANGE = "trivial_test_change", "Only comments, imports or layout changed in the tests."
 
     # Review comments
-    APPROVAL = "approval", "The comment only approves."
-    ASKS_NOTHING = "asks_nothing", "The comment asks for no change."
-    NIT = "nit", "The comment is about wording or style."
-    NO_REVIEW_COMMENT = "no_review_comment", "The change has no review comment."
-    OWN_COMMENT = "own_comment", "The change's own author wrote the comment."
-    REVIEWED_COMMIT_GONE = (
-        "reviewed_commit_gone",
-        "The commit that was reviewed can no longer be had.",
-        _FETCH,
+    APPROVAL = "approval", "The comment only approves.", _ANOTHER_COMMENT
+    ASKS_NOTHING = "asks_nothing", "The comment asks for no change.", _ANOTHER_COMMENT
+    NIT = "nit", "The comment is about wording or style.", _ANOTHER_COMMENT
+    NO_ANSWER_ELSEWHERE = (
+        "no_answer_elsewhere",
+        "No later edit to another source or test file bears on the comment.",
+        _ANOTHER_COMMENT,
     )
+    NO_LATER_COMMIT = "no_later_commit", "The author committed nothing after the comment.", _ANOTHER_COMMENT
+    NO_REVIEW_COMMENT = (
+        "no_review_comment",
+        "The change has no review comment.",
+        "Give the URL of a pull request that was reviewed; a commit holds no comments.",
+    )
+    OWN_COMMENT = "own_comment", "The change's own author wrote the comment.", _ANOTHER_COMMENT
+    REVIEWED_COMMIT_GONE = "reviewed_commit_gone", "The repository lacks the reviewed commit.", _FETCH
 
     # CI jobs
-    FAILING_COMMIT_GONE = "failing_commit_gone", "The commit that failed can no longer be had.", _FETCH
-    FIXED_OUTSIDE_SOURCE = "fixed_outside_source", "No source file changed before the job passed."
-    GREEN_AFTER_REBASE = "green_after_rebase", "Changes from upstream may be what made the job pass."
+    FAILING_COMMIT_GONE = (
+        "failing_commit_gone",
+        "The repository lacks the commit on which the job failed, or the one on which it passed.",
+        _FETCH,
+    )
+    FIXED_OUTSIDE_SOURCE = (
+        "fixed_outside_source",
+        "The job passed although no existing source file was edited.",
+        _SET_ROLES,
+    )
+    GREEN_AFTER_REBASE = (
+        "green_after_rebase",
+        "Changes from upstream may be what made the job pass.",
+        _ANOTHER_JOB,
+    )
+    LOG_EXPIRED = (
+        "log_expired",
+        "GitHub has deleted the job's log.",
+        "Mine within 90 days of a run, and keep the --raw folder.",
+    )
+    LOG_NEEDS_TOKEN = (
+        "log_needs_token",
+        "GitHub refused access to the job's log.",
+        "Set GITHUB_TOKEN to a token that may read the repository's Actions, and mine again.",
+    )
     LOG_NOT_COLLECTED = (
         "log_not_collected",
         "The job's log was not downloaded.",
-        "Set GITHUB_TOKEN and mine again.",
+        "Mine again without --offline.",
     )
-    NEVER_GREEN = "never_green", "The job never passed afterwards."
-    STILL_RED = "still_red", "The job failed again, and the later failure stands for both."
+    NEVER_GREEN = "never_green", "The job never passed afterwards.", _ANOTHER_JOB
+    STILL_RED = "still_red", "The job failed again, and the later failure stands for both.", _ANOTHER_JOB
 
     # Running tests
     BROKEN_ENVIRONMENT = (
         "broken_environment",
         "The install failed, or the tests do not run even with the fix.",
-        "Read the log that the drop names, add the settings that it suggests, and pass --retry.",
+        "Read the drop's detail, correct `[tests]` in the repository's settings, and run `arb reproduce --retry`.",
     )
     FAILS_WITH_FIX = (
         "fails_with_fix",
         "No test goes from failing to passing, and some fail even with the fix.",
-        "Read the log that the drop names; those tests may need the network or another program.",
+        "Run the tests on the fix yourself; they may need the network or another program.",
     )
     FLAKY = (
         "flaky",
         "The result changes from one run of the same code to the next.",
-        "Pass --retry on a quiet machine.",
+        "For a local run, try `arb reproduce --retry` on a quiet machine.",
     )
     NEEDED_FILE_NOT_AT_BASE = "needed_file_not_at_base", "The tests need a file that the fix adds."
     NO_FAILURE = "no_failure", "The tests pass without the fix."
@@ -122,11 +163,15 @@ class Reason(StrEnum):
         "An imported row's patch does not fit its base commit.",
         "Check the row's `base_commit` and its patches.",
     )
-    TIMEOUT = "timeout", "One run of the tests took too long.", "Raise --timeout, and pass --retry."
-    WRONG_TASK = "wrong_task", "Running tests proves nothing about this task."
+    TIMEOUT = (
+        "timeout",
+        "One run of the tests took too long.",
+        "Run `arb reproduce --retry` with a higher --timeout.",
+    )
+    WRONG_TASK = "wrong_task", "Running tests proves nothing about this task.", "Audit the sample instead."
 
     # Rules for every sample
-    ALREADY_IN_VERSION = "already_in_version", "The benchmark has this sample already."
+    ALREADY_IN_VERSION = "already_in_version", "The benchmark has this sample already.", _OTHER_STAYS
     FIX_IN_QUERY = "fix_in_query", "The query holds the fix commit's id.", _REWORD
     GOLD_IN_QUERY = (
         "gold_in_query",
@@ -141,11 +186,11 @@ class Reason(StrEnum):
     GOLD_NOT_IN_CORPUS = (
         "gold_not_in_corpus",
         "A gold file is not in the corpus at the base commit.",
-        "Name files that exist before the change, or choose a profile that keeps them.",
+        "Name files that exist before the change (`arb propose --gold`), or mine with a --profile that keeps them.",
     )
     MALFORMED = "malformed", "The row breaks the sample format.", "`arb validate --strict` lists each fault."
     MISSING_COMMIT = "missing_commit", "The repository lacks a commit that the row names.", _FETCH
-    NEAR_DUPLICATE = "near_duplicate", "An earlier candidate asks nearly the same."
+    NEAR_DUPLICATE = "near_duplicate", "An earlier candidate asks nearly the same.", _OTHER_STAYS
     NO_GOLD = (
         "no_gold",
         "The row has no gold, and does not say that it should have none.",
@@ -165,19 +210,33 @@ class Reason(StrEnum):
         "Say what the change is for; `arb propose` takes --title and --body.",
     )
 
+    # Auditors' verdicts
+    AMBIGUOUS = (
+        "ambiguous",
+        "An auditor found that other files answer the query as well, or that it says too little.",
+        _AUDIT_AGAIN,
+    )
+    DUPLICATE = "duplicate", "An auditor had seen the same question already.", _OTHER_STAYS
+    LEAKED = "leaked", "An auditor found that the query gives the answer away.", _AUDIT_AGAIN
+    NOISY = (
+        "noisy",
+        "An auditor found mostly boilerplate, or a change that mixes unrelated things.",
+        _AUDIT_AGAIN,
+    )
+    NOT_ROOT_CAUSE = (
+        "not_root_cause",
+        "An auditor found that the fix works around a fault that lies elsewhere.",
+    )
+    TOO_EASY = "too_easy", "An auditor found that no search is needed to answer the query."
+
     # Freezing
     DISPUTED = "disputed", "Auditors disagree.", "Ask an adjudicator, with `arb audit push --disputed`."
-    LEAKED = (
-        "leaked",
-        "An auditor found that the query gives the answer away.",
-        "Reword the query, and audit it again.",
-    )
     NOT_SELECTED = (
         "not_selected",
         "The recipe's caps left no room for it.",
         "Loosen `[targets]` or `[balance]`.",
     )
-    RETIRED = "retired", "It was named with --retire."
+    RETIRED = "retired", "It was named with --retire.", "Leave it out of --retire."
     TASK_UNCHANGED = (
         "task_unchanged",
         "The recipe keeps this task as it is in the parent.",

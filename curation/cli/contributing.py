@@ -1,7 +1,7 @@
 """A contributor's sample, and its check."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,6 +9,9 @@ from curation.cli import options as opt
 from curation.cli.output import print_fields, print_json, print_table, say
 from curation.cli.proving import conditions
 from curation.core.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from curation.samples.sample import Sample
 
 
 def propose(
@@ -38,30 +41,37 @@ def propose(
     from curation.repos.finder import RepoFinder
     from curation.versions import proposals
 
-    running = conditions(no_sandbox) if reproduce else None
-    wishes = proposals.Wishes(
-        task, comment, title, body, gold or (), opt.pairs(set_, "FIELD=TEXT"), running, config, name
+    options = proposals.ProposalOptions(
+        task=task,
+        comment=comment,
+        title=title,
+        body=body,
+        gold=gold or (),
+        fields=opt.pairs(set_, "FIELD=TEXT"),
+        sandbox=conditions(no_sandbox) if reproduce else None,
+        config=config,
+        name=name,
     )
-    funnel = proposals.draft_proposals(target, root, wishes, RepoFinder.configured(repos_dir, remote_base))
-    if not funnel.kept:
-        raise proposals.refusal(funnel)
-    if len(funnel.kept) > 1:
-        flags = [
-            f"--comment {url}" if (url := s.evidence.get("comment_url")) else f"--task {s.task.name}"
-            for s in funnel.kept
-        ]
-        print_table(
-            ("Choose with", "Gold"), [(f, s.gold_files) for f, s in zip(flags, funnel.kept, strict=True)]
-        )
-        raise UsageError(f"{len(flags)} samples fit", fix="Run it again with one of the flags above.")
-    [sample] = funnel.kept
+    finder = RepoFinder.configured(repos_dir, remote_base)
+    samples = proposals.draft_proposals(target, root, options, finder)
+    if len(samples) > 1:
+        print_table(("Choose with", "Gold"), [(_flag_for(sample), sample.gold_files) for sample in samples])
+        raise UsageError(f"{len(samples)} samples fit", fix="Run it again with one of the flags above.")
+    [sample] = samples
     path = None if dry_run else proposals.write_proposal(root, sample)
     if as_json:
-        return print_json({"path": path, "sample": sample.row})
+        print_json({"path": path, "sample": sample.row})
+        return
     print_fields(
         {"task": sample.task.name, "base": str(sample.ref), **sample.query.fields, "gold": sample.gold_files}
     )
-    return say(f"Wrote {path}. Check it with `make check-proposals`." if path else "It passes every gate.")
+    say(f"Wrote {path}. Check it with `make check-proposals`." if path else "It passes every gate.")
+
+
+def _flag_for(sample: "Sample") -> str:
+    """The flag that picks this sample out of those that a change gives."""
+    comment_url = sample.evidence.get("comment_url")
+    return f"--comment {comment_url}" if comment_url else f"--task {sample.task.name}"
 
 
 def check_proposals(
@@ -77,11 +87,10 @@ def check_proposals(
     from curation.repos.finder import RepoFinder
     from curation.versions import proposal_checks
 
-    count, problems = proposal_checks.check_proposals(
-        root, RepoFinder.configured(repos_dir, remote_base), base
-    )
-    for problem in problems:
+    finder = RepoFinder.configured(repos_dir, remote_base)
+    report = proposal_checks.check_proposals(root, finder, base)
+    for problem in report.problems:
         say(problem)
-    if problems:
-        raise DataError(f"found {len(problems)} problems")
-    say(f"Proposals checked: {count}. The frozen versions are intact.")
+    if report.problems:
+        raise DataError(f"found {len(report.problems)} problems")
+    say(f"Proposals checked: {report.count}. The frozen versions are intact.")

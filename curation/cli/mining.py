@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,16 +18,13 @@ if TYPE_CHECKING:
 Repo = Annotated[str, Argument(help="A path, a URL or owner/name.")]
 
 
-class Source(StrEnum):
-    git = "git"
-    github = "github"
-
-
 def mine(
     repo: Repo,
-    task: Annotated[str, Option(help="code2test, comment2context, trace2code or edit2ripple.")],
+    task: Annotated[str, Option(help="Such as code2test; an unknown name lists them all.")],
     out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
-    source: Annotated[Source, Option(help="History alone, or GitHub's API too.")] = Source.git,
+    source: Annotated[
+        str, Option(help="Where changes come from, such as git (history alone) or github.")
+    ] = "git",
     since: Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")] = None,
     until: Annotated[str | None, Option(help="Only changes merged up to and including this date.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Keep only the N best evidenced.")] = None,
@@ -56,42 +52,50 @@ def mine(
     """
     from curation.core.executor import Workers
     from curation.mining import pipeline
-    from curation.mining.sources import choosing as sources
+    from curation.mining.sources.source import SourceOptions
     from curation.repos.finder import RepoFinder
-    from curation.repos.naming import open_repository
 
-    opt.refuse_frozen(out)
-    miner = pipeline.miner_for(task)
-    known = [
-        sample for typed in exclude or () for sample in opt.chosen_samples([opt.version_or_path(typed, root)])
-    ]
-    selection = pipeline.Selection(opt.date(since), opt.date(until, end_of_day=True), limit, known, profile)
-    origin = open_repository(repo, RepoFinder.configured(repos_dir, remote_base), name=name, update=update)
-    site = sources.site_of(origin, config, offline=offline)
-    if source is Source.github:
-        changes = sources.from_github(
-            origin, site, miner, selection, raw or out.parent / "raw", offline=offline
-        )
-    else:
-        changes = sources.from_history(origin, miner, ref)
+    excluded = []
+    for place in exclude or ():
+        excluded += opt.chosen_samples([opt.version_or_path(place, root)])
+    options = pipeline.MiningOptions(
+        task=task,
+        source=source,
+        source_options=SourceOptions(
+            since=opt.date(since),
+            until=opt.date(until, end_of_day=True),
+            ref=ref,
+            raw_dir=raw or out.parent / "raw",
+            offline=offline,
+        ),
+        selection=pipeline.Selection(limit=limit, exclude=excluded, profile=profile),
+        name=name,
+        update=update,
+        config=config,
+    )
+    finder = RepoFinder.configured(repos_dir, remote_base)
     with Workers(jobs) as workers:
-        funnel = pipeline.mine(origin, site, changes, miner, selection, workers)
-    funnel.write(out)
+        funnel = pipeline.mine(repo, out, options, finder, workers)
     print_funnel(funnel, out, as_json=as_json)
 
 
 def print_funnel(funnel: "Funnel", out: Path, *, as_json: bool, **more: object) -> None:
-    from curation.checks.gates import dropped_path
+    """Print how many candidates each reason dropped. `more` is added to the JSON."""
+    from curation.checks.dropped import dropped_path
+    from curation.checks.reasons import Reason
 
-    total = len(funnel.kept) + len(funnel.dropped)
+    considered = len(funnel.kept) + len(funnel.dropped)
     if as_json:
-        counts = {"considered": total, "kept": len(funnel.kept), "dropped": funnel.reasons}
-        return print_json(counts | {"out": out, "dropped_out": dropped_path(out)} | more)
-    rows: list[tuple[str, object, int]] = [("considered", "", total)]
+        counts = {"considered": considered, "kept": len(funnel.kept), "dropped": funnel.reasons}
+        print_json({**counts, "out": out, "dropped_out": dropped_path(out), **more})
+        return
+    rows: list[tuple[object, ...]] = [("considered", "", considered, "")]
+    left = considered
     for reason, count in funnel.reasons.items():
-        rows.append((reason, count, rows[-1][2] - count))
-    print_table(("Gate", "Dropped", "Left"), rows)
-    return say(f"Kept {len(funnel.kept)} in {out}; the dropped are in {dropped_path(out)}")
+        left -= count
+        rows.append((reason, count, left, Reason(reason).meaning))
+    print_table(("Gate", "Dropped", "Left", "Meaning"), rows)
+    say(f"Kept {len(funnel.kept)} in {out}; the dropped are in {dropped_path(out)}")
 
 
 def excerpt(
@@ -106,15 +110,14 @@ def excerpt(
     from curation.logs.excerpt import excerpt_file, excerpt_stream
 
     roots = checkout or ()
-    found = (
-        excerpt_stream(sys.stdin.buffer, roots=roots) if str(log) == "-" else excerpt_file(log, roots=roots)
-    )
-    if found is None:
+    is_stdin = str(log) == "-"
+    failure = excerpt_stream(sys.stdin.buffer, roots=roots) if is_stdin else excerpt_file(log, roots=roots)
+    if failure is None:
         raise DataError("found no test failure", path=log)
     if as_json:
-        print_json(asdict(found))
+        print_json(asdict(failure))
     else:
-        say(found.text)
+        say(failure.text)
 
 
 def draft(
@@ -140,5 +143,6 @@ def draft(
 
     origin = open_repository(repo, RepoFinder.configured(repos_dir, remote_base), name=name)
     with Workers(jobs) as workers:
-        built = release(freeze_draft(origin, root, limit, workers, config), origin.finder, workers)
+        version = freeze_draft(origin, root, limit=limit, workers=workers, config=config)
+        built = release(version, origin.finder, workers)
     print_release(built, as_json=as_json)

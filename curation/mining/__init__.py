@@ -1,1 +1,1 @@
-"""Change sources (git history, GitHub) and one miner per task."""
+"""From a repository to candidates: a source lists changes, and one miner per task turns them into samples."""

@@ -1,29 +1,43 @@
-"""The one type that every source yields."""
+"""A change to a repository: the one type that every source yields."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
-from curation.core.jsonl import Json
+from curation.checks.dropped import DropSubject
+from curation.checks.reasons import Reason
 from curation.repos.commits import Commit
-from curation.repos.diffs import FileChange
+from curation.repos.diffs import FileChange, changed_files
+from curation.repos.git import Repository
+
+
+class Extra(StrEnum):
+    """What some sources know of a change besides its commits."""
+
+    COMMENTS = "comments"
+    CHECKS = "checks"
 
 
 @dataclass(frozen=True)
 class Thread:
-    """A review comment that opens a thread, and the replies' texts."""
+    """A review comment that opens a thread."""
 
     id: int
     author: str
     by_bot: bool
     body: str
+    # The file and the line that it was written on.
     path: str
     line: int | None
+    # The part of the diff that ends at that line, starting with its `@@` header.
     diff_hunk: str
     reviewed_commit: str
     created_at: datetime
     url: str
+    # What the change's author wrote in the thread.
     author_replies: Sequence[str] = ()
 
 
@@ -32,20 +46,32 @@ class Check:
     """One attempt of one CI job on one commit."""
 
     id: int
+    # Attempts of one job have the same workflow and name.
     workflow: str
     name: str
     commit: str
     passed: bool
     started_at: datetime
     url: str
+    # A file compressed with zstd.
     log: Path | None = None
     # Why a failed job has no log.
-    no_log: str = ""
+    no_log: Reason = Reason.LOG_NOT_COLLECTED
+
+
+class ChangeMetadata(TypedDict):
+    """What a sample's `metadata` says of its change."""
+
+    # The pull request's number and URL, where they are known.
+    pr: NotRequired[int]
+    pr_url: NotRequired[str]
+    created_at: str
+    merged_at: str
 
 
 @dataclass(frozen=True)
 class Change:
-    """`base` and `fix` differ by this change alone."""
+    """A pull request or a commit. The commits `base` and `fix` differ by this change alone."""
 
     repo: str
     base: str
@@ -55,32 +81,47 @@ class Change:
     author: str
     created_at: datetime
     merged_at: datetime
-    # merge, squash, rebase or commit.
+    # merge, squash, rebase, branch, commit or unknown.
     landed_by: str
+    # The pull request's number and URL.
     number: int | None = None
     url: str = ""
     by_bot: bool = False
+    # A source leaves these empty; `with_files` fills them in.
     files: Sequence[FileChange] = ()
     # The change's own commits as its author pushed them, oldest first.
     commits: Sequence[Commit] = ()
     threads: Sequence[Thread] = ()
+    # Oldest first.
     checks: Sequence[Check] = ()
-    # Why no sample can come of it, such as `root_commit`.
-    unusable: str = ""
+    # Set where the source already knows that no sample can come of it.
+    unusable: Reason | None = None
 
     @property
     def head(self) -> str:
+        """The last commit that the author pushed."""
         return self.commits[-1].sha if self.commits else self.fix
 
-    def metadata(self) -> Json:
-        pull = {"pr": self.number, "pr_url": self.url or None}
-        dates = {"created_at": timestamp(self.created_at), "merged_at": timestamp(self.merged_at)}
-        return {key: value for key, value in pull.items() if value} | dates
+    def metadata(self) -> ChangeMetadata:
+        metadata = ChangeMetadata(created_at=timestamp(self.created_at), merged_at=timestamp(self.merged_at))
+        if self.number:
+            metadata["pr"] = self.number
+        if self.url:
+            metadata["pr_url"] = self.url
+        return metadata
 
-    def about(self) -> Json:
-        """Enough to find it again from a dropped row."""
-        return {"repo": self.repo, "pr": self.number, "fix_commit": self.fix, "title": self.title}
+    def about(self) -> DropSubject:
+        """Enough to find the change again from a dropped row."""
+        return DropSubject(repo=self.repo, pr=self.number, fix_commit=self.fix, title=self.title)
+
+
+def with_files(repository: Repository, changes: Sequence[Change]) -> list[Change]:
+    """The changes, each usable one with the files that it touches. One git process serves them all."""
+    pairs = [(change.base, change.fix) for change in changes if not change.unusable]
+    files = iter(changed_files(repository, pairs))
+    return [change if change.unusable else replace(change, files=next(files)) for change in changes]
 
 
 def timestamp(moment: datetime) -> str:
+    """A time in UTC, as samples and GitHub write it."""
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

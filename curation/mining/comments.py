@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from curation.checks.reasons import Reason
 from curation.mining.edits import distinctive, names_in
 from curation.mining.text import word_count
 
@@ -41,33 +42,46 @@ _ELSEWHERE = re.compile(
     r"|all (?:of )?the|callers?|call sites?)\b",
     re.IGNORECASE,
 )
+_INLINE_CODE = re.compile(r"`([^`\n]+)`")
+_CODE_QUOTE_OR_LINK = re.compile(r"^\s*```.*?(?:```|\Z)|^>[^\n]*|https?://\S+", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Ask:
-    # Identifiers that it spells out.
+class CommentRequest:
+    """What a reviewer asks for."""
+
+    # The identifiers that the comment uses.
     names: frozenset[str]
+    # It asks for a test.
     for_tests: bool
+    # It asks for the same change in other places.
     for_elsewhere: bool
 
 
-def why_not_a_request(text: str) -> str | None:
-    prose = _prose(text)
+def why_not_a_request(text: str) -> Reason | None:
+    """The reason to drop a comment, or None if it asks for a change."""
+    prose = _own_words(text)
     if _NIT.search(prose):
-        return "nit"
+        return Reason.NIT
     if _APPROVAL.match(prose) and not _REQUEST.search(prose):
-        return "approval"
+        return Reason.APPROVAL
     if word_count(prose) < _MIN_WORDS:
-        return "too_little_text"
-    return "asks_nothing" if _DISCLAIMER.search(prose) or not _REQUEST.search(prose) else None
+        return Reason.TOO_LITTLE_TEXT
+    if _DISCLAIMER.search(prose) or not _REQUEST.search(prose):
+        return Reason.ASKS_NOTHING
+    return None
 
 
-def read_ask(text: str) -> Ask:
-    prose = _prose(text)
-    spelled = names_in(re.findall(r"`([^`\n]+)`", prose)) | distinctive(names_in([prose]))
-    return Ask(frozenset(spelled), bool(_FOR_TESTS.search(prose)), bool(_ELSEWHERE.search(prose)))
+def read_request(text: str) -> CommentRequest:
+    prose = _own_words(text)
+    names = names_in(_INLINE_CODE.findall(prose)) | distinctive(names_in([prose]))
+    return CommentRequest(
+        names=frozenset(names),
+        for_tests=bool(_FOR_TESTS.search(prose)),
+        for_elsewhere=bool(_ELSEWHERE.search(prose)),
+    )
 
 
-def _prose(text: str) -> str:
-    """The reviewer's own words: no code blocks, quotations or links."""
-    return re.sub(r"(?ms)^\s*```.*?(?:```|\Z)|^>[^\n]*|https?://\S+", " ", text).strip()
+def _own_words(text: str) -> str:
+    """The comment without code blocks, quotations and links."""
+    return _CODE_QUOTE_OR_LINK.sub(" ", text).strip()

@@ -1,67 +1,101 @@
-"""From changes to candidates: mine, gate, order, and add spans."""
+"""`arb mine`: from a repository to a file of candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from curation.checks.gates import Drop, Funnel, strongest_first
-from curation.core.errors import UsageError
+from curation.checks.reasons import Reason
 from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
-from curation.mining.change import Change
-from curation.mining.miner import Miner, Outcomes, Reading, Site, miners
-from curation.mining.sources.history import with_files
+from curation.mining.analysis import ChangeAnalysis
+from curation.mining.change import Change, with_files
+from curation.mining.miner import Miner, Outcomes, miner_for
+from curation.mining.repository import MinedRepository
+from curation.mining.sources.source import SourceOptions, source_for
 from curation.mining.spans import with_spans
-from curation.repos.naming import NamedRepository
+from curation.repos.finder import RepoFinder
+from curation.repos.naming import open_repository
 from curation.samples.sample import Sample
+from curation.workspace.guard import refuse_frozen
 
 _CHANGES_PER_BATCH = 1_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selection:
-    since: datetime | None = None
-    until: datetime | None = None
+    """Which of the mined candidates to keep."""
+
+    # Only this many, the best evidenced.
     limit: int | None = None
+    # Samples that no candidate may duplicate.
     exclude: Sequence[Sample] = ()
+    # The corpus profile that gold must be in.
     profile: str = "published"
 
-    def covers(self, moment: datetime) -> bool:
-        return (not self.since or self.since <= moment) and (not self.until or moment <= self.until)
+
+@dataclass(frozen=True, kw_only=True)
+class MiningOptions:
+    """All that `arb mine` is told besides the repository and the output."""
+
+    task: str
+    source: str
+    source_options: SourceOptions
+    selection: Selection = field(default_factory=Selection)
+    # The owner/name of a repository that is given as a path or a URL.
+    name: str | None = None
+    # Fetch the clone's branches first.
+    update: bool = False
+    # The repository's settings, or a folder of them.
+    config: Path | None = None
 
 
-def miner_for(task: str) -> Miner:
-    if task not in miners():
-        raise UsageError(f"there is no miner for {task!r}", fix=f"Use one of {', '.join(miners())}.")
-    return miners()[task]
+def mine(location: str, out: Path, options: MiningOptions, finder: RepoFinder, workers: Workers) -> Funnel:
+    """Mine the repository at a path, a URL or owner/name. Candidates go to `out`, and drops beside it."""
+    refuse_frozen(out)
+    miner = miner_for(options.task)
+    source = source_for(options.source, miner)
+    origin = open_repository(location, finder, name=options.name, update=options.update)
+    repo = MinedRepository(origin, options.config, offline=options.source_options.offline)
+    changes = source.changes(repo, miner, options.source_options)
+    funnel = mine_changes(repo, changes, miner, options.selection, workers)
+    funnel.write(out)
+    return funnel
 
 
-def mine(
-    origin: NamedRepository,
-    site: Site,
+def mine_changes(
+    repo: MinedRepository,
     changes: Sequence[Change],
     miner: Miner,
     selection: Selection,
     workers: Workers = SERIAL,
 ) -> Funnel:
-    """Changes come oldest first, so that of near-duplicates the original stays."""
-    funnel = Funnel.of(_outcomes(site, [c for c in changes if selection.covers(c.merged_at)], miner))
+    """The changes' candidates, strongest first. Give changes oldest first, so that of duplicates the original stays."""
+    funnel = Funnel.of(_run_miner(repo, changes, miner))
     with progress("Checking gold against the corpus"):
-        funnel.apply_rules(GitCorpus(origin.finder, profile_named(selection.profile), offline=True))
+        funnel.apply_rules(GitCorpus(repo.finder, profile_named(selection.profile), offline=True))
     funnel.drop_repeats(selection.exclude)
-    ranked = strongest_first(funnel.kept)
-    kept, surplus = ranked[: selection.limit], ranked[selection.limit or len(ranked) :]
+    funnel.replace_kept(strongest_first(funnel.kept))
+    if selection.limit:
+        funnel.replace_kept(_first(funnel.kept, selection.limit))
     if miner.spans_from_fix:
-        kept = with_spans(kept, site.repository, workers)
-    funnel.replace_kept([*kept, *(Drop("over_limit", sample=sample) for sample in surplus)])
+        funnel.replace_kept(with_spans(funnel.kept, repo.git, workers))
     return funnel
 
 
-def _outcomes(site: Site, changes: Sequence[Change], miner: Miner) -> Outcomes:
+def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -> Outcomes:
     with progress(f"Mining {miner.task}", len(changes)) as advance:
         for start in range(0, len(changes), _CHANGES_PER_BATCH):
-            for change in with_files(site.repository, changes[start : start + _CHANGES_PER_BATCH]):
-                yield from miner.mine(Reading(change, site))
+            batch = changes[start : start + _CHANGES_PER_BATCH]
+            for change in with_files(repo.git, batch):
+                yield from miner.mine(ChangeAnalysis(change, repo))
                 advance(1)
+
+
+def _first(samples: Sequence[Sample], limit: int) -> Outcomes:
+    """The first `limit` samples, and a drop for each of the rest."""
+    yield from samples[:limit]
+    for sample in samples[limit:]:
+        yield Drop(Reason.OVER_LIMIT, sample=sample)

@@ -1,84 +1,113 @@
-"""Changed methods and lines of the shortlist, in base-commit line numbers, through PyDriller."""
+"""The lines and methods that a fix changes, in the base commit's line numbers, through PyDriller."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, TypedDict
 
 from curation.core.environment import secret_names
 from curation.core.executor import Workers
-from curation.core.jsonl import Json
 from curation.core.progress import progress
 from curation.repos.diffs import Hunk, parse_hunks
 from curation.repos.git import Repository
-from curation.samples.sample import Sample
+from curation.samples.sample import Sample, Span
+
+if TYPE_CHECKING:
+    import git
 
 _SAMPLES_PER_JOB = 40
 
 
+class _GoldSpan(TypedDict):
+    """An entry of a sample's `gold_spans`."""
+
+    path: str
+    start_line: int
+    end_line: int
+    reason: str
+
+
+class _Located(TypedDict):
+    """The keys that `with_spans` sets in a sample's `gold`."""
+
+    gold_spans: list[_GoldSpan]
+    root_cause_symbols: list[str]
+
+
+class _Method(Protocol):
+    """A method as PyDriller describes it."""
+
+    name: str
+    start_line: int
+    end_line: int
+
+
 @dataclass(frozen=True)
 class _Job:
+    """The samples that one worker handles at a time."""
+
     repository: Repository
     samples: Sequence[Sample]
 
 
 def with_spans(samples: Sequence[Sample], repository: Repository, workers: Workers) -> list[Sample]:
     """The samples with `gold_spans`, and `root_cause_symbols` where they have root causes."""
-    jobs = (
-        _Job(repository, samples[n : n + _SAMPLES_PER_JOB]) for n in range(0, len(samples), _SAMPLES_PER_JOB)
-    )
-    found: dict[str, Json] = {}
+    starts = range(0, len(samples), _SAMPLES_PER_JOB)
+    jobs = (_Job(repository, samples[start : start + _SAMPLES_PER_JOB]) for start in starts)
+    located: dict[str, _Located] = {}
     with progress("Finding changed methods", len(samples)) as advance:
-        for batch in workers.map(_locate, jobs):
-            found |= batch
+        for batch in workers.map(_locate_all, jobs):
+            located.update(batch)
             advance(len(batch))
-    return [sample.updated(gold=found[sample.id]) for sample in samples]
+    return [sample.updated(gold=dict(located[sample.id])) for sample in samples]
 
 
-def spans_of(path: str, hunks: Iterable[Hunk], reason: str) -> list[Json]:
-    return [
-        {"path": path, "start_line": hunk.base_lines[0], "end_line": hunk.base_lines[1], "reason": reason}
-        for hunk in hunks
-    ]
-
-
-def _locate(job: _Job) -> dict[str, Json]:
+def _locate_all(job: _Job) -> dict[str, _Located]:
     import git
-    from pydriller.domain.commit import ModifiedFile
 
-    found = {}
+    environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(job.repository.git_dir)}
     # PyDriller's own Repository writes to the repository's config, which must stay as it is.
     with git.Repo(job.repository.git_dir) as repo:
-        repo.git.update_environment(**dict.fromkeys(secret_names(), ""), GIT_DIR=str(job.repository.git_dir))
-        for sample in job.samples:
-            causes, spans, symbols = sample.paths("root_cause_files"), [], []
-            # Spans that a proof has narrowed leave out the methods that the failure does not need.
-            known = sample.spans
-            diffs = repo.commit(sample.base_commit).diff(
-                sample.fix_commit, create_patch=True, unified=0, no_textconv=True
-            )
-            for diff in diffs:
-                if diff.b_path and (diff.a_path in sample.gold_files or diff.a_path in causes):
-                    file = ModifiedFile(diff)
-                    hunks = [
-                        h
-                        for h in parse_hunks(file.diff)
-                        if not known or (diff.a_path, *h.base_lines) in known
-                    ]
-                    spans += (
-                        spans_of(diff.a_path, hunks, "changed by the fix")
-                        if diff.a_path in sample.gold_files
-                        else []
-                    )
-                    symbols += _touched(file.methods_before, hunks) if diff.a_path in causes else []
-            found[sample.id] = {"gold_spans": spans, "root_cause_symbols": list(dict.fromkeys(symbols))}
-    return found
+        repo.git.update_environment(**environment)
+        return {sample.id: _locate(repo, sample) for sample in job.samples}
 
 
-def _touched(methods: Iterable[Any], hunks: Sequence[Hunk]) -> list[str]:
-    def touches(method: Any, hunk: Hunk) -> bool:
-        start, end = hunk.base_lines
+def _locate(repo: "git.Repo", sample: Sample) -> _Located:
+    from pydriller.domain.commit import ModifiedFile
+
+    root_causes = sample.paths("root_cause_files")
+    known_spans = sample.spans
+    spans: list[_GoldSpan] = []
+    symbols: list[str] = []
+    base = repo.commit(sample.base_commit)
+    for diff in base.diff(sample.fix_commit, create_patch=True, unified=0, no_textconv=True):
+        path = diff.a_path
+        if not path or not diff.b_path or path not in (*sample.gold_files, *root_causes):
+            continue
+        file = ModifiedFile(diff)
+        hunks = parse_hunks(file.diff)
+        if known_spans:
+            # A proof has narrowed the spans; methods that the failure does not need are left out.
+            hunks = [hunk for hunk in hunks if Span(path, *hunk.base_lines) in known_spans]
+        if path in sample.gold_files:
+            spans += [_span_of(path, hunk) for hunk in hunks]
+        if path in root_causes:
+            symbols += _touched_methods(file.methods_before, hunks)
+    return _Located(gold_spans=spans, root_cause_symbols=list(dict.fromkeys(symbols)))
+
+
+def _span_of(path: str, hunk: Hunk) -> _GoldSpan:
+    start, end = hunk.base_lines
+    return _GoldSpan(path=path, start_line=start, end_line=end, reason="changed by the fix")
+
+
+def _touched_methods(methods: Iterable[_Method], hunks: Sequence[Hunk]) -> list[str]:
+    named = [method for method in methods if method.name and "(anonymous)" not in method.name]
+    return [method.name for method in named if any(_touches(hunk, method) for hunk in hunks)]
+
+
+def _touches(hunk: Hunk, method: _Method) -> bool:
+    start, end = hunk.base_lines
+    if hunk.old_count == 0:
         # What is inserted after a method's last line is no part of it.
-        return bool(method.start_line <= end and start <= method.end_line - (hunk.old_count == 0))
-
-    named = (method for method in methods if method.name and "(anonymous)" not in method.name)
-    return [method.name for method in named if any(touches(method, hunk) for hunk in hunks)]
+        return method.start_line <= start < method.end_line
+    return method.start_line <= end and start <= method.end_line

@@ -1,6 +1,7 @@
 """`arb check-proposals`. It reads a contributor's files, and runs none of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from curation.checks.duplicates import Seen
@@ -10,47 +11,75 @@ from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.repos.finder import RepoFinder
 from curation.repos.git import Repository, decode_path, git
+from curation.samples.sample import Sample
 from curation.versions.proposals import frozen_samples, proposals_folder
 from curation.workspace.version import DRAFT, PROPOSALS
 
 
-def check_proposals(root: Path, finder: RepoFinder, base: str | None) -> tuple[int, list[str]]:
-    """How many proposals there are, and every problem."""
-    problems = list(_frozen_changes(root, base)) if base else []
-    frozen = list(frozen_samples(root)) if not problems else []
+@dataclass(frozen=True)
+class ProposalReport:
+    """What the check has found."""
+
+    # How many proposals there are.
+    count: int
+    # One line for each, starting with the file.
+    problems: list[str]
+
+
+def check_proposals(root: Path, finder: RepoFinder, base: str | None) -> ProposalReport:
+    """Validate every proposal. With `base`, also check that no frozen version has changed since that commit."""
+    problems = list(_changes_to_frozen_versions(root, base)) if base else []
+    # A version that has changed would fail to load.
+    frozen = [] if problems else list(frozen_samples(root))
     files = sorted(path for path in proposals_folder(root).glob("*") if path.name != "README.md")
-    plain = [path for path in files if path.suffix == ".json" and path.is_file() and not path.is_symlink()]
-    problems += [f"{path}: a proposal is a plain file named <id>.json" for path in files if path not in plain]
+    plain_files = []
+    for path in files:
+        if path.suffix == ".json" and path.is_file() and not path.is_symlink():
+            plain_files.append(path)
+        else:
+            problems.append(f"{path}: a proposal is a plain file named <id>.json")
+    problems += _problems_in(plain_files, frozen, finder)
+    return ProposalReport(len(files), problems)
+
+
+def _problems_in(files: Sequence[Path], frozen: Sequence[Sample], finder: RepoFinder) -> Iterator[str]:
     seen = Seen(frozen)
-    for report in validate(plain, strict=True, corpus=GitCorpus(finder, profile_named()), demand_corpus=True):
-        problems += [f"{report.path}:{problem.line or 1}: {problem}" for problem in report.errors]
+    for report in validate(files, strict=True, corpus=GitCorpus(finder, profile_named()), demand_corpus=True):
+        for error in report.errors:
+            yield f"{report.path}:{error.line or 1}: {error}"
         for sample in report.samples:
             if report.path.stem != sample.id or report.total > 1:
-                problems.append(f"{report.path}: a proposal holds one sample, and is named after its id")
+                yield f"{report.path}: a proposal holds one sample, and is named after its id"
             if "audit" in sample.row:
-                problems.append(f"{report.path}: audit: a proposal cannot bring its own verdict")
+                yield f"{report.path}: audit: a proposal cannot bring its own verdict"
+            earlier = seen.repeated_by(sample)
             # A proposal that has been frozen since may stay until it is cleared away.
-            if (earlier := seen.repeated_by(sample)) and earlier.id != sample.id:
-                problems.append(f"{report.path}: repeats the sample {earlier.id}")
+            if earlier and earlier.id != sample.id:
+                yield f"{report.path}: duplicates the sample {earlier.id}"
             seen.add(sample)
-    return len(files), problems
 
 
-def _frozen_changes(root: Path, base: str) -> Iterator[str]:
-    """Digests alone would not do: a manifest can be rewritten along with its files."""
+def _changes_to_frozen_versions(root: Path, base: str) -> Iterator[str]:
+    """Git is asked, since digests alone would not do: a manifest can be rewritten along with its files."""
     commit = Repository.open(root).resolve(base)
     if commit is None:
         raise DataError(f"there is no commit {base} to compare with", path=root, fix="Fetch it, or set BASE.")
-
-    def paths(*arguments: str) -> list[str]:
-        return decode_path(git("-C", root, *arguments, "--", "benchmark")).split("\0")[:-1]
-
-    frozen = {
-        path.split("/")[1]
-        for path in paths("ls-tree", "-r", "-z", "--name-only", commit)
-        if path.count("/") > 1
-    }
-    changed = paths("diff", "-z", "--name-only", "--no-renames", "--relative", commit)
-    for path in sorted([*changed, *paths("ls-files", "-z", "--others", "--exclude-standard")]):
-        if path.count("/") > 1 and path.split("/")[1] in frozen - {PROPOSALS, DRAFT}:
+    at_base = _benchmark_paths(root, "ls-tree", "-r", "-z", "--name-only", commit)
+    frozen_versions = {_version_of(path) for path in at_base} - {None, PROPOSALS, DRAFT}
+    changed = _benchmark_paths(root, "diff", "-z", "--name-only", "--no-renames", "--relative", commit)
+    untracked = _benchmark_paths(root, "ls-files", "-z", "--others", "--exclude-standard")
+    for path in sorted(changed + untracked):
+        if _version_of(path) in frozen_versions:
             yield f"{root / path}: a frozen version never changes"
+
+
+def _benchmark_paths(root: Path, *arguments: str) -> list[str]:
+    """The paths under benchmark/ that a git command lists with -z."""
+    output = decode_path(git("-C", root, *arguments, "--", "benchmark"))
+    return [path for path in output.split("\0") if path]
+
+
+def _version_of(path: str) -> str | None:
+    """`v1` for `benchmark/v1/samples.jsonl`, and None for a file in no version's folder."""
+    version, separator, _ = path.removeprefix("benchmark/").partition("/")
+    return version if separator else None

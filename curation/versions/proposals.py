@@ -1,4 +1,4 @@
-"""Contributors' samples: one from one change, and the check that a pull request must pass."""
+"""`arb propose`: a contributor's sample, from one pull request or commit."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,16 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from curation.checks.gates import Drop, Funnel
+from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError
 from curation.core.executor import SERIAL
 from curation.core.jsonl import write_json
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
-from curation.mining.change import Change
-from curation.mining.miner import Reading, Site, miners
-from curation.mining.pipeline import miner_for
-from curation.mining.sources.choosing import one_pull, site_of
-from curation.mining.sources.history import change_at, with_files
+from curation.mining.analysis import ChangeAnalysis
+from curation.mining.change import Change, Extra, Thread, with_files
+from curation.mining.miner import Miner, miner_for, miners
+from curation.mining.repository import MinedRepository
+from curation.mining.sources.github import change_of_pull
+from curation.mining.sources.history import change_at
 from curation.mining.spans import with_spans
 from curation.proving.reproduce import ReproduceOptions, reproduce
 from curation.repos.finder import RepoFinder
@@ -26,35 +28,28 @@ from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions, scratch_folder
 from curation.workspace.version import DRAFT, PROPOSALS, Version
 
-_PULL_URL = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/pull/(\d+)(?:[/?#].*)?")
-_REWORD = "Reword it with --title, --body or --set FIELD=TEXT."
-_ADVICE = {
-    "too_little_text": "Say what the change is for with --title and --body.",
-    "gold_in_query": _REWORD,
-    "fix_in_query": _REWORD,
-    "private_text": _REWORD,
-    "housekeeping": "If it does change behaviour, say so with --title.",
-    "gold_not_in_corpus": "Name files that exist before the change, with --gold.",
-    "no_existing_test": "It needs a change to an existing test; for a new test, try --reproduce.",
-    "no_source_change": "It needs a change to source code; --config can correct file roles.",
-    "sweeping_change": "Propose one commit of it, as PATH@COMMIT.",
-    "too_many_gold": "Propose one commit of it, as PATH@COMMIT.",
-    "not_reproduced": "Pass --reproduce to run its tests.",
-    "already_in_version": "The benchmark has this change already.",
-}
+_PULL_URL = re.compile(r"https?://[^/]+/(?P<repo>[\w.-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#].*)?")
+_COMMENT_ID = re.compile(r"\d+$")
 
 
-@dataclass(frozen=True)
-class Wishes:
+@dataclass(frozen=True, kw_only=True)
+class ProposalOptions:
+    """Which of a change's samples a contributor means, and what they correct in it."""
+
     task: str | None = None
+    # The URL of a review comment.
     comment: str | None = None
+    # These replace the change's own before it is mined.
     title: str | None = None
     body: str | None = None
+    # These replace the mined gold and query fields.
     gold: Sequence[str] = ()
     fields: Mapping[str, str] = field(default_factory=dict)
-    # Given where the tests are to be run.
-    conditions: SandboxOptions | None = None
+    # Set where the change's tests are to be run.
+    sandbox: SandboxOptions | None = None
+    # The repository's settings, or a folder of them.
     config: Path | None = None
+    # The owner/name of a repository that is given as a path.
     name: str | None = None
 
 
@@ -62,44 +57,24 @@ def proposals_folder(root: Path) -> Path:
     return root / "benchmark" / PROPOSALS
 
 
-def draft_proposals(target: str, root: Path, wishes: Wishes, finder: RepoFinder) -> Funnel:
-    """Every sample that the change gives and that passes the gates, and what stopped the others."""
-    origin, site, change = _locate(target, wishes, finder)
-    change = replace(
-        change, title=wishes.title or change.title, body=change.body if wishes.body is None else wishes.body
-    )
-    task = wishes.task or (
-        "comment2context" if wishes.comment else "trace2code" if wishes.conditions else None
-    )
-    funnel = Funnel()
-    for miner in [miner_for(task)] if task else miners().values():
-        outcomes = list(miner.mine(Reading(change, site))) or [Drop("no_review_comment")]
-        mined = Funnel.of(outcomes)
-        if miner.spans_from_fix:
-            mined.replace_kept(with_spans(mined.kept, site.repository, SERIAL))
-        funnel.kept += mined.kept
-        funnel.dropped += [replace(drop, about=drop.about | {"task": miner.task}) for drop in mined.dropped]
-    if wishes.conditions and funnel.kept:
-        with scratch_folder() as scratch:
-            plan = ReproduceOptions(origin.finder, wishes.conditions, config=wishes.config)
-            proven = reproduce(funnel.kept, scratch / "proven.jsonl", plan, SERIAL).funnel
-        funnel.replace_kept([*proven.kept, *proven.dropped])
-    funnel.replace_kept(_corrected(sample, wishes) for sample in funnel.kept)
-    funnel.apply_rules(GitCorpus(origin.finder, profile_named(), offline=True), finished=True)
-    ours = {sample.id for sample in funnel.kept}
-    funnel.drop_repeats([*frozen_samples(root), *(s for s in _proposed(root) if s.id not in ours)])
-    return funnel
-
-
-def refusal(funnel: Funnel) -> DataError:
-    def explain(drop: Drop) -> str:
-        task = drop.sample.task.name if drop.sample else drop.about["task"]
-        detail = f" ({drop.detail.splitlines()[-1]})" if drop.detail else ""
-        return f"  {task}: stopped by {drop.reason}{detail}. {_ADVICE.get(drop.reason, 'Another change would help.')}"
-
-    return DataError(
-        "this change gives no sample", fix="\n".join(dict.fromkeys(map(explain, funnel.dropped)))
-    )
+def draft_proposals(target: str, root: Path, options: ProposalOptions, finder: RepoFinder) -> list[Sample]:
+    """Every sample that the change gives and that passes the gates. If none does, the error says what stopped each."""
+    repo, change = _find_change(target, options, finder)
+    analysis = ChangeAnalysis(_correct_change(change, options), repo)
+    frozen = list(frozen_samples(root))
+    proposed = _proposed_samples(root)
+    samples = []
+    explanations = []
+    for miner in _chosen_miners(options):
+        funnel = _mine(analysis, miner, options)
+        # Proposing a sample again replaces its file, so it is no duplicate of that.
+        own_ids = {sample.id for sample in funnel.kept}
+        funnel.drop_repeats(frozen + [sample for sample in proposed if sample.id not in own_ids])
+        samples += funnel.kept
+        explanations += [_explain(miner.task, drop) for drop in funnel.dropped]
+    if not samples:
+        raise DataError("this change gives no sample", fix="\n".join(dict.fromkeys(explanations)))
+    return samples
 
 
 def write_proposal(root: Path, sample: Sample) -> Path:
@@ -109,46 +84,100 @@ def write_proposal(root: Path, sample: Sample) -> Path:
 
 
 def frozen_samples(root: Path) -> Iterator[Sample]:
-    """Loading a version checks its digests."""
+    """The samples of every frozen version. Loading a version checks its digests."""
     for folder in sorted((root / "benchmark").glob("[!.]*/")):
         if folder.is_dir() and folder.name not in (PROPOSALS, DRAFT):
             yield from load_frozen(Version(root, folder.name)).samples
 
 
-def _proposed(root: Path) -> list[Sample]:
+def _proposed_samples(root: Path) -> list[Sample]:
     folder = proposals_folder(root)
-    return load_samples([folder]) if folder.is_dir() and sample_files([folder]) else []
+    if not folder.is_dir() or not sample_files([folder]):
+        return []
+    return load_samples([folder])
 
 
-def _locate(target: str, wishes: Wishes, finder: RepoFinder) -> tuple[NamedRepository, Site, Change]:
-    url, (path, _, revision) = _PULL_URL.fullmatch(target), target.rpartition("@")
-    if not url and not (path and revision):
+def _find_change(target: str, options: ProposalOptions, finder: RepoFinder) -> tuple[MinedRepository, Change]:
+    """The repository and the change that a pull request's URL or PATH@COMMIT names."""
+    url = _PULL_URL.fullmatch(target)
+    path, _, revision = target.rpartition("@")
+    if url:
+        origin = NamedRepository(url["repo"], finder.get(url["repo"]), finder)
+        repo = MinedRepository(origin, options.config)
+        change = change_of_pull(repo, int(url["number"]))
+    elif path and revision:
+        repo = MinedRepository(open_repository(path, finder, name=options.name), options.config)
+        change = change_at(repo, revision)
+        repo.finder.keep_copy(repo.name, change.fix)
+    else:
         raise UsageError(f"{target!r} is neither a pull request's URL nor PATH@COMMIT")
-    name = url[1] if url else wishes.name or ""
-    origin = (
-        NamedRepository(name, finder.get(name), finder) if url else open_repository(path, finder, name=name)
-    )
-    site = site_of(origin, wishes.config)
-    change = (
-        one_pull(origin, site, int(url[2])) if url else change_at(origin.name, origin.repository, revision)
-    )
-    if wishes.comment:
-        number = re.search(r"(\d+)$", wishes.comment)
-        change = replace(change, threads=[t for t in change.threads if number and t.id == int(number[1])])
-        if not change.threads:
-            raise UsageError(f"{wishes.comment} is not a comment that opens a thread of this pull request")
-    if not url:
-        origin.finder.keep_copy(origin.name, change.fix)
-    return origin, site, with_files(origin.repository, [change])[0]
+    [change] = with_files(repo.git, [change])
+    return repo, change
 
 
-def _corrected(sample: Sample, wishes: Wishes) -> Sample | Drop:
-    if unknown := [name for name in wishes.fields if not isinstance(sample.query.fields.get(name), str)]:
-        return Drop("no_such_field", f"its query has no text field {unknown[0]}", sample)
-    given = {"title": wishes.title, "body": wishes.body, "gold": wishes.gold or None, **wishes.fields}
-    corrected = sample.with_gold(wishes.gold) if wishes.gold else sample
-    if wishes.gold and corrected.gold_files != sample.gold_files:
-        # Gold that was typed in is no longer what the evidence showed.
-        corrected = corrected.updated(metadata={"evidence": sample.evidence | {"source": "contributor"}})
-    note = {"proposal": {"corrected": [name for name, value in given.items() if value is not None]}}
-    return corrected.updated(query=dict(wishes.fields), metadata=note)
+def _correct_change(change: Change, options: ProposalOptions) -> Change:
+    if options.title:
+        change = replace(change, title=options.title)
+    if options.body is not None:
+        change = replace(change, body=options.body)
+    if options.comment:
+        change = replace(change, threads=[_thread_at(options.comment, change)])
+    return change
+
+
+def _thread_at(comment_url: str, change: Change) -> Thread:
+    comment_id = _COMMENT_ID.search(comment_url)
+    for thread in change.threads:
+        if comment_id and thread.id == int(comment_id[0]):
+            return thread
+    raise UsageError(f"{comment_url} is not a comment that opens a thread of this pull request")
+
+
+def _chosen_miners(options: ProposalOptions) -> list[Miner]:
+    """The miner of the task that was named, or else those that the other options imply."""
+    if options.task:
+        return [miner_for(options.task)]
+    if options.comment:
+        return [miner for miner in miners().values() if Extra.COMMENTS in miner.needs]
+    if options.sandbox:
+        return [miner for miner in miners().values() if miner.needs_proof]
+    return list(miners().values())
+
+
+def _mine(analysis: ChangeAnalysis, miner: Miner, options: ProposalOptions) -> Funnel:
+    """The change's samples of one task: proven if that was asked for, corrected, and held to the rules."""
+    repo = analysis.repo
+    # Only a miner that goes through comments can yield nothing at all.
+    funnel = Funnel.of(list(miner.mine(analysis)) or [Drop(Reason.NO_REVIEW_COMMENT)])
+    if miner.spans_from_fix:
+        funnel.replace_kept(with_spans(funnel.kept, repo.git, SERIAL))
+    if options.sandbox and funnel.kept:
+        with scratch_folder() as scratch:
+            proving = ReproduceOptions(repo.finder, options.sandbox, config=options.config)
+            proven = reproduce(funnel.kept, scratch / "proven.jsonl", proving, SERIAL).funnel
+        funnel.replace_kept([*proven.kept, *proven.dropped])
+    funnel.apply(lambda sample: _correct_sample(sample, options))
+    funnel.apply_rules(GitCorpus(repo.finder, profile_named(), offline=True), finished=True)
+    return funnel
+
+
+def _correct_sample(sample: Sample, options: ProposalOptions) -> Sample | Drop:
+    """The sample with the contributor's gold and query fields, and a note of all that they corrected."""
+    for name in options.fields:
+        if not isinstance(sample.query.fields.get(name), str):
+            return Drop(Reason.NO_SUCH_FIELD, f"its query has no text field {name}", sample)
+    corrected = sample
+    if options.gold:
+        corrected = sample.with_gold(options.gold)
+        if corrected.gold_files != sample.gold_files:
+            # The miner's evidence does not vouch for gold that was typed in.
+            corrected = corrected.updated(metadata={"evidence": sample.evidence | {"source": "contributor"}})
+    given = {"title": options.title, "body": options.body, "gold": options.gold or None, **options.fields}
+    names = [name for name, value in given.items() if value is not None]
+    return corrected.updated(query=dict(options.fields), metadata={"proposal": {"corrected": names}})
+
+
+def _explain(task: str, drop: Drop) -> str:
+    """One line that says what stopped a sample, and what to do about it."""
+    detail = f" ({drop.detail.splitlines()[-1]})" if drop.detail else ""
+    return f"  {task}: stopped by {drop.reason}{detail}. {Reason(drop.reason).remedy}"

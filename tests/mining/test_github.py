@@ -31,7 +31,8 @@ def open_pull(shop):
 
 def land(shop, github, how="merge", title=TITLE, **more):
     """Main moves on before the pull request lands, so `base.sha` is not the diff base."""
-    head, stale_base = shop.head, shop.git("merge-base", "main", "HEAD")
+    head = shop.head
+    stale_base = shop.git("merge-base", "main", "HEAD")
     shop.git("switch", "main")
     base = shop.append("Meanwhile", {"README.md": "More.\n"})
     if how == "merge":
@@ -169,7 +170,8 @@ def test_a_crawl_resumes_reruns_cheaply_and_can_be_retuned_offline(arb, five_pul
         "mine", "acme/shop", "--task", "code2test", "--out", "out.jsonl", "--source", "github", code=1
     )
     assert "GitHub answered 403 for /repos/acme/shop/pulls: No access" in failed.err
-    github.intercept, github.calls = script(), []
+    github.intercept = script()
+    github.calls.clear()
     assert len(crawl().kept) == 5
     assert [call.query.get("page") for call in github.calls] == [None, "3", None]
     open_pull(shop)
@@ -178,7 +180,8 @@ def test_a_crawl_resumes_reruns_cheaply_and_can_be_retuned_offline(arb, five_pul
     assert crawl().reasons == ["no_existing_test"]
     assert len(github.calls) == 3
     github.calls.clear()
-    assert (len(crawl("code2test", "--offline").kept), github.calls) == (5, [])
+    assert len(crawl("code2test", "--offline").kept) == 5
+    assert github.calls == []
 
 
 def test_a_renamed_repository_is_followed(five_pulls, github, crawl):
@@ -202,3 +205,10 @@ def test_a_run_that_has_expired_since_it_was_listed_does_not_block_the_others(sh
     land(shop, github)
     github.intercept = lambda call: "/runs/900/" in call.path and Reply({"message": "Not Found"}, 404)
     assert "never_green" in crawl("trace2code").reasons
+
+
+def test_half_a_surrogate_pair_in_a_title_ends_no_run(shop, github, crawl):
+    open_pull(shop)
+    shop.append("Cover the fee", CUSTOMS_TEST)
+    land(shop, github, title=f"{TITLE} \ud83d")
+    assert crawl().kept[0]["query"]["pr_title"] == f"{TITLE} ?"

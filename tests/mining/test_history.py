@@ -18,14 +18,10 @@ def test_a_squashed_change_becomes_a_strictly_valid_sample(arb, shop, mine):
     )
     [row] = mine().kept
     assert (row["base_commit"], row["gold"]["fix_commit"], row["metadata"]["pr"]) == (base, fix, 12)
-    assert (row["query"]["pr_title"], row["query"]["pr_body"]) == (
-        TITLE,
-        "* Parcels to other countries pay more.",
-    )
-    assert (row["gold"]["related_tests"], row["gold"]["root_cause_symbols"]) == (
-        ["tests/test_shipping.py"],
-        ["shipping_cost"],
-    )
+    assert row["query"]["pr_title"] == TITLE
+    assert row["query"]["pr_body"] == "* Parcels to other countries pay more."
+    assert row["gold"]["related_tests"] == ["tests/test_shipping.py"]
+    assert row["gold"]["root_cause_symbols"] == ["shipping_cost"]
     assert [(span["start_line"], span["end_line"]) for span in row["gold"]["gold_spans"]] == [(5, 5)]
     assert arb("validate", "--strict", "out.jsonl").json[0]["gold_checked"] == 1
     first = Path("out.jsonl").read_bytes()
@@ -117,7 +113,8 @@ def test_of_near_duplicates_the_first_stays_and_a_version_can_be_excluded(shop, 
     first = shop.append(TITLE, BOTH)
     shop.append(TITLE + ".", BOTH)
     mined = mine()
-    assert ([row["gold"]["fix_commit"] for row in mined.kept], mined.reasons) == ([first], ["near_duplicate"])
+    assert [row["gold"]["fix_commit"] for row in mined.kept] == [first]
+    assert mined.reasons == ["near_duplicate"]
     Path("benchmark/v1").mkdir(parents=True)
     Path("out.jsonl").rename("benchmark/v1/samples.jsonl")
     assert mine("code2test", "--exclude", "V1").reasons == ["already_in_version"] * 2
@@ -132,8 +129,10 @@ def test_dates_and_a_limit_choose_the_best_evidenced(shop, mine):
     def fixes(*flags):
         return [row["gold"]["fix_commit"] for row in mine("code2test", *flags).kept]
 
-    assert (fixes(), fixes("--limit", 1)) == ([strong, weak], [strong])
-    assert (fixes("--until", "2024-01-03"), fixes("--since", "2024-01-04")) == ([weak], [strong])
+    assert fixes() == [strong, weak]
+    assert fixes("--limit", 1) == [strong]
+    assert fixes("--until", "2024-01-03") == [weak]
+    assert fixes("--since", "2024-01-04") == [strong]
 
 
 def test_renames_odd_bytes_and_submodules(shop, mine):
@@ -144,10 +143,8 @@ def test_renames_odd_bytes_and_submodules(shop, mine):
     shop.git("update-index", "--add", "--cacheinfo", f"160000,{shop.head},shop/module.py")
     shop.git("commit", "-m", TITLE)
     [row] = mine().kept
-    assert (row["gold"]["related_tests"], row["query"]["implementation_files"]) == (
-        ["tests/test_shipping.py"],
-        ["shop/größe.py"],
-    )
+    assert row["gold"]["related_tests"] == ["tests/test_shipping.py"]
+    assert row["query"]["implementation_files"] == ["shop/größe.py"]
     assert row["gold"]["gold_spans"][0]["path"] == "tests/test_shipping.py"
     shop.commit(TITLE, {"shop/caf\udce9.py": "X = 1\n"})
     assert mine().reasons == ["unreadable_path"]
@@ -160,10 +157,8 @@ def test_an_empty_repository_and_a_shallow_clone(arb, repo, mine, tmp_path):
     repo.append(TITLE, BOTH)
     repo.git("clone", "--depth", 2, f"file://{repo.path}", tmp_path / "shallow")
     mined = mine(repo=tmp_path / "shallow")
-    assert ([row["query"]["pr_title"] for row in mined.kept], mined.reasons) == (
-        [TITLE],
-        ["shallow_boundary"],
-    )
+    assert [row["query"]["pr_title"] for row in mined.kept] == [TITLE]
+    assert mined.reasons == ["shallow_boundary"]
 
 
 def test_a_repository_can_name_its_own_roles(shop, mine, tmp_path):

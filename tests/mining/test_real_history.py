@@ -18,7 +18,8 @@ def replay(github, name, backup):
     repository = Repository.open(backup)
     blobs = [entry.blob for entry in repository.tree("HEAD") if entry.path.startswith("pulls/")]
     records = [json.loads(data) for _, data in repository.read_blobs(repository.sizes(blobs))]
-    github.name, github.pulls = name, [record["pull"] for record in records]
+    github.name = name
+    github.pulls = [record["pull"] for record in records]
     github.comments = [comment for record in records for comment in record["comments"]]
 
 
@@ -54,10 +55,11 @@ def test_a_request_for_the_other_templates_is_linked_to_its_commit_and_not_to_th
     github, mine, real_repo
 ):
     vite = Repository.open(real_repo("vitejs/vite"))
-    head, reviewed, merged = (
-        vite.resolve(name) for name in ("refs/pull/22142/head", "67c14b59a1", "1ac46d64b8")
-    )
-    path, moment = "packages/create-vite/template-react-ts/src/App.tsx", "2026-04-23T04:33:12Z"
+    head = vite.resolve("refs/pull/22142/head")
+    reviewed = vite.resolve("67c14b59a1")
+    merged = vite.resolve("1ac46d64b8")
+    path = "packages/create-vite/template-react-ts/src/App.tsx"
+    moment = "2026-04-23T04:33:12Z"
     dates = {"created_at": moment, "updated_at": moment, "merged_at": moment}
     ends = {"head": {"sha": head}, "base": {"sha": vite.resolve(f"{merged}^")}, "merge_commit_sha": merged}
     github.name = "vitejs/vite"

@@ -1,10 +1,8 @@
 import hashlib
-import json
 
 import pytest
 
 from curation.core.errors import DataError
-from curation.core.resources import resource
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample, stable_id
 from curation.samples.task import tasks
@@ -35,9 +33,11 @@ def test_an_id_is_the_start_of_a_sha256():
     assert stable_id("a", 1) == hashlib.sha256(b"a\x1f1").hexdigest()[:24]
 
 
-def test_the_schema_knows_every_task():
-    schema = json.loads(resource("schemas", "sample.schema.json").read_text())
-    assert set(schema["properties"]["task_type"]["enum"]) == set(tasks())
+def test_an_unknown_task_is_refused_with_every_known_one(arb, tmp_path):
+    path = write_rows(tmp_path / "f.jsonl", [row() | {"task_type": "guess"}])
+    message = f"task_type: 'guess' is not one of {', '.join(tasks())}"
+    assert message in arb("validate", path, code=1).out
+    assert message in arb("audit", "export", path, "--out", "sheet.csv", code=1).err
 
 
 def test_a_row_in_two_files_counts_once_unless_it_differs(tmp_path):

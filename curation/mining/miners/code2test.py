@@ -1,77 +1,91 @@
-"""Intent and implementation files; gold is the existing tests that changed with them."""
+"""The query is a change's intent and implementation files; gold is the existing tests that changed with them."""
 
 from curation.checks.gates import Drop
+from curation.checks.reasons import Reason
 from curation.languages.roles import Role
+from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.edits import changed_names, distinctive
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
-from curation.mining.text import word_count
+from curation.mining.evidence import Signal
+from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
 from curation.samples.tasks.code2test import TASK
 
-_VERBS = {"A": "added", "D": "deleted", "R": "renamed"}
+_MIN_LINES_GAINED = 3
+_SMALL_CHANGE_FILES = 3
+# In a change this small, even a slight edit to a test belongs to it.
+_TINY_CHANGE_FILES = 2
+_VERB_BY_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
-def mine(reading: Reading) -> Outcomes:
-    yield (
-        reading.unfit()
-        or _lacks_tests(reading)
-        or reading.no_source_edit()
-        or reading.says_too_little()
-        or _ask(reading)
+def mine(analysis: ChangeAnalysis) -> Outcomes:
+    drop = (
+        analysis.check_change()
+        or _check_files(analysis)
+        or analysis.check_source_edit()
+        or analysis.check_text()
     )
+    yield drop or _sample(analysis)
 
 
-def _lacks_tests(reading: Reading) -> Drop | None:
-    if not reading.files(Role.SOURCE):
-        return reading.drop("no_source_change")
-    if not any(file.is_edit for file in reading.files(Role.TEST)):
-        return reading.drop("no_existing_test")
+def _check_files(analysis: ChangeAnalysis) -> Drop | None:
+    """Drops most changes by their paths alone, before any hunk is read."""
+    if not analysis.files(Role.SOURCE):
+        return analysis.drop(Reason.NO_SOURCE_CHANGE)
+    if not any(file.is_edit for file in analysis.files(Role.TEST)):
+        return analysis.drop(Reason.NO_EXISTING_TEST)
     return None
 
 
-def _ask(reading: Reading) -> Sample | Drop:
-    sources, tests = reading.files(Role.SOURCE), reading.edited(Role.TEST)
+def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
+    sources = analysis.files(Role.SOURCE)
+    tests = analysis.edited(Role.TEST)
     if not tests:
-        return reading.drop("trivial_test_change", "only comments, imports or layout changed in the tests")
+        return analysis.drop(
+            Reason.TRIVIAL_TEST_CHANGE, "only comments, imports or layout changed in the tests"
+        )
     if len(tests) > TASK.max_gold:
-        return reading.drop("too_many_gold", f"{len(tests)} tests")
-    test_hunks = [hunk for file in tests for hunk in reading.hunks[file.path]]
-    source_names = changed_names([hunk for file in sources for hunk in reading.hunks[file.path]])
-    shared = source_names & changed_names(test_hunks)
-    signals = {
-        "tests_use_changed_names": (bool(distinctive(shared)), 0.25),
-        "tests_gain_lines": (sum(len(hunk.added) - len(hunk.removed) for hunk in test_hunks) >= 3, 0.15),
-        "small_change": (len(sources) <= 3, 0.1),
-        "explained": (word_count(reading.body) >= 12, 0.1),
-    }
-    if not signals["tests_gain_lines"][0] and not distinctive(shared):
-        new_tests = any(file.status == "A" for file in reading.files(Role.TEST))
-        if new_tests or len(sources) > 2:
-            return reading.drop(
-                "incidental_test_change", "the tests gain nothing, and share no name with the change"
-            )
+        return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(tests)} tests")
+
+    test_hunks = analysis.hunks_of(tests)
+    shared_names = distinctive(changed_names(analysis.hunks_of(sources)) & changed_names(test_hunks))
+    tests_grow = sum(len(hunk.added) - len(hunk.removed) for hunk in test_hunks) >= _MIN_LINES_GAINED
+    if not tests_grow and not shared_names:
+        has_new_test = any(file.is_added for file in analysis.files(Role.TEST))
+        if has_new_test or len(sources) > _TINY_CHANGE_FILES:
+            detail = "the tests gain nothing, and share no name with the change"
+            return analysis.drop(Reason.INCIDENTAL_TEST_CHANGE, detail)
+
     query = {
-        "pr_title": reading.title,
-        "pr_body": reading.body,
+        "pr_title": analysis.title,
+        "pr_body": analysis.body,
         "implementation_files": [file.path for file in sources],
         "implementation_file_count": len(sources),
-        "changed_file_summary": "; ".join(_summary(reading, file) for file in sources),
+        "changed_file_summary": "; ".join(_summary(analysis, file) for file in sources),
     }
+    supporting = [file for file in analysis.files(Role.TEST, Role.FIXTURE) if file not in tests]
     gold = {
         "related_tests": base_paths(tests),
         "root_cause_files": base_paths(sources),
-        "supporting_files": base_paths(
-            [file for file in reading.files(Role.TEST, Role.FIXTURE) if file not in tests]
-        ),
+        "supporting_files": base_paths(supporting),
     }
-    return reading.sample(TASK.name, query, gold, score_evidence("same_change_tests", 0.2, signals))
+    signals = {
+        "tests_use_changed_names": Signal(bool(shared_names), weight=0.25),
+        "tests_gain_lines": Signal(tests_grow, weight=0.15),
+        "small_change": Signal(len(sources) <= _SMALL_CHANGE_FILES, weight=0.1),
+        "explained": Signal(analysis.is_explained, weight=0.1),
+    }
+    evidence = score_evidence("same_change_tests", base=0.2, signals=signals)
+    return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
-def _summary(reading: Reading, file: FileChange) -> str:
-    hunks = reading.hunks[file.path]
-    added, removed = sum(len(hunk.added) for hunk in hunks), sum(len(hunk.removed) for hunk in hunks)
-    return f"{file.path} {_VERBS.get(file.status, 'modified')} (+{added} -{removed})"
+def _summary(analysis: ChangeAnalysis, file: FileChange) -> str:
+    """Such as `shop/prices.py modified (+3 -1)`."""
+    hunks = analysis.hunks[file.path]
+    added = sum(len(hunk.added) for hunk in hunks)
+    removed = sum(len(hunk.removed) for hunk in hunks)
+    verb = _VERB_BY_STATUS.get(file.status, "modified")
+    return f"{file.path} {verb} (+{added} -{removed})"
 
 
 MINER = Miner(TASK.name, mine)

@@ -1,95 +1,123 @@
-"""Intent and one anchor hunk; gold is the other files that the same names changed in."""
+"""The query is a change's intent and one hunk, the anchor; gold is the other files in which the same names changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from curation.checks.gates import Drop
+from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
+from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.edits import distinctive, turned_names
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
-from curation.mining.text import word_count
+from curation.mining.evidence import Evidence, Signal
+from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.samples.sample import Sample
 from curation.samples.tasks.edit2ripple import TASK
 
 _MAX_ANCHOR_CHARS = 3_000
-_DEFINERS = (
-    "def",
-    "fn",
-    "func",
-    "function",
-    "class",
-    "struct",
-    "enum",
-    "trait",
-    "type",
-    "interface",
-    "pub",
-    "public",
-)
+_ANCHOR_CONTEXT_LINES = 3
+_NAMES_RECORDED = 5
+_DEFINING_KEYWORDS = tuple("def fn func function class struct enum trait type interface pub public".split())
 
 
-def mine(reading: Reading) -> Outcomes:
-    yield reading.unfit() or _too_few_files(reading) or reading.says_too_little() or _ask(reading)
+class RippleEvidence(Evidence):
+    """What ties each gold file to the anchor."""
+
+    # For each gold file, some of the names that changed both there and in the anchor.
+    names: dict[str, list[str]]
 
 
-def _too_few_files(reading: Reading) -> Drop | None:
-    if sum(file.is_edit for file in reading.files(Role.SOURCE)) < 2 or len(reading.edited(Role.SOURCE)) < 2:
-        return reading.drop("no_ripple", "fewer than two existing source files changed")
+@dataclass(frozen=True)
+class _Anchor:
+    """A hunk that could be the query."""
+
+    file: FileChange
+    hunk: Hunk
+    # The other files in which names of the hunk changed, each with those names.
+    ripples: dict[FileChange, set[str]]
+    # How many of those are source files, not tests.
+    sources_reached: int
+
+    @property
+    def shared_names(self) -> set[str]:
+        return set().union(*self.ripples.values())
+
+    @property
+    def defines_shared_name(self) -> bool:
+        names = self.shared_names
+        definitions = [line for line in self.hunk.added if line.strip().startswith(_DEFINING_KEYWORDS)]
+        return any(name in line for line in definitions for name in names)
+
+    def merit(self) -> tuple[int, bool, int]:
+        """The best anchor reaches the most source files, and then defines what the others use."""
+        return self.sources_reached, self.defines_shared_name, len(self.shared_names)
+
+
+def mine(analysis: ChangeAnalysis) -> Outcomes:
+    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text()
+    yield drop or _sample(analysis)
+
+
+def _check_files(analysis: ChangeAnalysis) -> Drop | None:
+    existing = [file for file in analysis.files(Role.SOURCE) if file.is_edit]
+    # The first test settles most changes, and reads no hunk.
+    if len(existing) < 2 or len(analysis.edited(Role.SOURCE)) < 2:
+        return analysis.drop(Reason.NO_RIPPLE, "fewer than two existing source files changed")
     return None
 
 
-def _ask(reading: Reading) -> Sample | Drop:
-    change, sources, edited = (
-        reading.change,
-        reading.edited(Role.SOURCE),
-        reading.edited(Role.SOURCE, Role.TEST),
-    )
-    names = {file: distinctive(turned_names(reading.hunks[file.path])) for file in edited}
-
-    def ripples(anchor: FileChange, hunk: Hunk) -> dict[FileChange, set[str]]:
-        its = distinctive(turned_names([hunk]))
-        return {file: its & names[file] for file in edited if file != anchor and its & names[file]}
-
-    def promise(choice: tuple[FileChange, Hunk]) -> tuple[int, bool, int]:
-        """A hunk that reaches the most source files, and best one that defines what the others use."""
-        reached = ripples(*choice)
-        shared = set().union(*reached.values())
-        defines = any(
-            line.strip().startswith(_DEFINERS) and any(n in line for n in shared) for line in choice[1].added
+def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
+    edited = analysis.edited(Role.SOURCE, Role.TEST)
+    anchor = max(_anchors(analysis, edited), key=_Anchor.merit, default=None)
+    if anchor is None or not anchor.sources_reached:
+        return analysis.drop(Reason.NO_RIPPLE, "no other source file changed the names of any one hunk")
+    if len(anchor.ripples) > TASK.max_gold:
+        return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(anchor.ripples)} files")
+    unrelated = [file for file in edited if file != anchor.file and file not in anchor.ripples]
+    if len(unrelated) > len(anchor.ripples):
+        return analysis.drop(
+            Reason.MIXED_CHANGE, "most of the changed files have nothing to do with the anchor"
         )
-        return sum(file in sources for file in reached), defines, len(shared)
 
-    with_context = hunks_between(reading.site.repository, change.base, change.fix, sources, context=3)
-    choices = [
-        (file, hunk)
-        for file in sources
-        for hunk in with_context[file.path]
-        if len(hunk.text) <= _MAX_ANCHOR_CHARS
-    ]
-    best = max(choices, key=promise, default=None)
-    if best is None or not promise(best)[0]:
-        return reading.drop("no_ripple", "no other source file changed the names of any one hunk")
-    (anchor, hunk), gold = best, ripples(*best)
-    others = [file for file in edited if file != anchor and file not in gold]
-    if len(gold) > TASK.max_gold:
-        return reading.drop("too_many_gold", f"{len(gold)} files")
-    if len(others) > len(gold):
-        return reading.drop("mixed_change", "most of the changed files have nothing to do with the anchor")
+    query = {
+        "intent": f"{analysis.title}\n\n{analysis.body}".strip(),
+        "anchor_file": anchor.file.old_path,
+        "anchor_diff": scrub(anchor.hunk.text),
+    }
+    gold = {
+        "files": base_paths(anchor.ripples),
+        "given_files": [anchor.file.old_path],
+        "supporting_files": base_paths(unrelated),
+    }
     signals = {
-        "anchor_defines_shared_name": (promise(best)[1], 0.25),
-        "explains_every_file": (not others, 0.2),
-        "explained": (word_count(reading.body) >= 12, 0.1),
+        "anchor_defines_shared_name": Signal(anchor.defines_shared_name, weight=0.25),
+        "explains_every_file": Signal(not unrelated, weight=0.2),
+        "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    shared_names = {file.old_path: sorted(its)[:5] for file, its in gold.items()}
-    answer = {
-        "files": base_paths(list(gold)),
-        "given_files": [anchor.old_path],
-        "supporting_files": base_paths(others),
-    }
-    intent = f"{reading.title}\n\n{reading.body}".strip()
-    query = {"intent": intent, "anchor_file": anchor.old_path, "anchor_diff": scrub(hunk.text)}
-    return reading.sample(
-        TASK.name, query, answer, score_evidence("shared_changed_names", 0.25, signals, names=shared_names)
+    evidence = RippleEvidence(
+        **score_evidence("shared_changed_names", base=0.25, signals=signals),
+        names={file.old_path: sorted(names)[:_NAMES_RECORDED] for file, names in anchor.ripples.items()},
     )
+    return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
+
+
+def _anchors(analysis: ChangeAnalysis, edited: list[FileChange]) -> Iterator[_Anchor]:
+    """Each hunk of a source file that is short enough to be a query."""
+    change = analysis.change
+    sources = analysis.edited(Role.SOURCE)
+    names_by_file = {file: distinctive(turned_names(analysis.hunks[file.path])) for file in edited}
+    hunks = hunks_between(analysis.repo.git, change.base, change.fix, sources, context=_ANCHOR_CONTEXT_LINES)
+    for source in sources:
+        for hunk in hunks[source.path]:
+            if len(hunk.text) > _MAX_ANCHOR_CHARS:
+                continue
+            hunk_names = distinctive(turned_names([hunk]))
+            ripples = {}
+            for file, names in names_by_file.items():
+                if file != source and names & hunk_names:
+                    ripples[file] = names & hunk_names
+            yield _Anchor(source, hunk, ripples, sources_reached=len(ripples.keys() & sources))
 
 
 MINER = Miner(TASK.name, mine)

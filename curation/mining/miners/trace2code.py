@@ -1,84 +1,101 @@
 """Failures: CI jobs that went from red to green, and a shortlist of changes for `arb reproduce` to run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import zstandard
+from msgspec import structs
 
 from curation.checks.gates import Drop
+from curation.checks.reasons import Reason
 from curation.languages.roles import Role
-from curation.logs.excerpt import excerpt_stream
-from curation.mining.change import Check
-from curation.mining.miner import Miner, Outcomes, Reading, base_paths, score_evidence
+from curation.logs.excerpt import Excerpt, excerpt_stream
+from curation.mining.analysis import ChangeAnalysis, base_paths
+from curation.mining.change import Check, Extra
+from curation.mining.evidence import Evidence, Signal
+from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.commits import merge_base
 from curation.repos.diffs import changed_files
 from curation.samples.sample import SHORTLISTED, Sample
 from curation.samples.tasks.trace2code import TASK
 
+_SMALL_CHANGE_FILES = 2
 
-def mine(reading: Reading) -> Outcomes:
-    if unfit := reading.unfit():
-        yield unfit
+
+class ShortlistEvidence(Evidence):
+    """A candidate whose tests have not been run yet."""
+
+    # The change's title, since the query is still empty.
+    title: str
+
+
+class JobEvidence(Evidence):
+    """The CI job that failed."""
+
+    failure_kind: str
+    # The job's URL.
+    job: str
+
+
+def mine(analysis: ChangeAnalysis) -> Outcomes:
+    if drop := analysis.check_change():
+        yield drop
         return
-    for check in reading.change.checks:
-        if not check.passed:
-            outcome = _from_ci(reading, check)
-            yield (
-                replace(outcome, about=outcome.about | {"job": check.url})
-                if isinstance(outcome, Drop)
-                else outcome
-            )
-    yield _shortlist(reading)
+    for check in analysis.change.checks:
+        if check.passed:
+            continue
+        outcome = _from_failed_job(analysis, check)
+        if isinstance(outcome, Drop):
+            outcome = replace(outcome, about=structs.replace(outcome.about, job=check.url))
+        yield outcome
+    yield _shortlist(analysis)
 
 
-def _shortlist(reading: Reading) -> Sample | Drop:
-    tests = [file for file in reading.files(Role.TEST, Role.FIXTURE) if file.status != "D"]
-    if reading.files(Role.SOURCE) and not tests:
-        return reading.drop("no_test_change")
-    if unchanged := reading.no_source_edit():
-        return unchanged
-    sources = reading.edited(Role.SOURCE)
+def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
+    """A candidate with an empty query, if the change touches both source and tests."""
+    tests = [file for file in analysis.files(Role.TEST, Role.FIXTURE) if not file.is_deleted]
+    if analysis.files(Role.SOURCE) and not tests:
+        return analysis.drop(Reason.NO_TEST_CHANGE)
+    if drop := analysis.check_source_edit():
+        return drop
+    sources = analysis.edited(Role.SOURCE)
     if not sources:
-        return reading.drop("gold_not_at_base", "only new source files have code changes")
+        return analysis.drop(Reason.GOLD_NOT_AT_BASE, "only new source files have code changes")
+
     query = {"failure_excerpt": "", "command": "", "run_strategy": "", "source_type": ""}
     gold = {"root_cause_files": base_paths(sources), "related_tests": base_paths(tests)}
+    adds_source_file = any(file.is_added for file in analysis.files(Role.SOURCE))
     signals = {
-        "small_change": (len(sources) <= 2, 0.1),
-        "no_new_source_file": (all(file.status != "A" for file in reading.files(Role.SOURCE)), 0.1),
-        "called_a_fix": ("fix" in reading.title.lower(), 0.05),
+        "small_change": Signal(len(sources) <= _SMALL_CHANGE_FILES, weight=0.1),
+        "no_new_source_file": Signal(not adds_source_file, weight=0.1),
+        "called_a_fix": Signal("fix" in analysis.title.lower(), weight=0.05),
     }
-    return reading.sample(
-        TASK.name, query, gold, score_evidence(SHORTLISTED, 0.1, signals, title=reading.title)
+    evidence = ShortlistEvidence(
+        **score_evidence(SHORTLISTED, base=0.1, signals=signals), title=analysis.title
     )
+    return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
-def _from_ci(reading: Reading, red: Check) -> Sample | Drop:
-    """The base is the red commit, since that is the code that failed."""
-    attempts = [
-        check for check in reading.change.checks if (check.workflow, check.name) == (red.workflow, red.name)
-    ]
-    green = _turning_point(reading, red, attempts)
+def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
+    """A sample whose base is the commit that failed, and whose fix is the commit that passed next."""
+    green = _next_pass(analysis, red)
     if isinstance(green, Drop):
         return green
     if red.log is None:
-        return reading.drop(red.no_log)
-    with red.log.open("rb") as packed:
-        excerpt = excerpt_stream(zstandard.ZstdDecompressor().stream_reader(packed))
+        return analysis.drop(red.no_log)
+    excerpt = _read_failure(red.log)
     if excerpt is None:
-        return reading.drop("no_test_failure")
-    repository = reading.site.repository
-    reading.site.fetch([red.commit, green.commit])
-    if repository.missing_commits([red.commit, green.commit]):
-        return reading.drop("failing_commit_gone")
-    if len({merge_base(repository, check.commit, reading.change.base) for check in (red, green)}) > 1:
-        return reading.drop("green_after_rebase", "changes from upstream may be what turned the job green")
-    [files] = changed_files(repository, [(red.commit, green.commit)])
-    fix = Reading(replace(reading.change, base=red.commit, fix=green.commit, files=files), reading.site)
-    sources, tests = fix.edited(Role.SOURCE), fix.edited(Role.TEST)
-    if not sources or len(sources) > TASK.max_gold:
-        return reading.drop(
-            "too_many_gold" if sources else "fixed_outside_source", f"{len(sources)} source files"
-        )
+        return analysis.drop(Reason.NO_TEST_FAILURE)
+    fix = _change_between(analysis, red, green)
+    if isinstance(fix, Drop):
+        return fix
+    sources = fix.edited(Role.SOURCE)
+    if not sources:
+        return analysis.drop(Reason.FIXED_OUTSIDE_SOURCE, "0 source files")
+    if len(sources) > TASK.max_gold:
+        return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(sources)} source files")
+
+    tests = fix.edited(Role.TEST)
     query = {
         "failure_excerpt": excerpt.text,
         "source": "github_actions",
@@ -86,20 +103,51 @@ def _from_ci(reading: Reading, red: Check) -> Sample | Drop:
         "test_names": list(excerpt.test_names),
         "trace_paths": list(excerpt.trace_paths),
     }
-    signals = {"tests_untouched": (not tests, 0.25), "one_file": (len(sources) == 1, 0.15)}
-    evidence = score_evidence("ci_red_to_green", 0.35, signals, failure_kind=excerpt.kind, job=red.url)
     gold = {"root_cause_files": base_paths(sources), "related_tests": base_paths(tests)}
-    return fix.sample(TASK.name, query, gold, evidence, key=f"job {red.id}")
+    signals = {
+        "tests_untouched": Signal(not tests, weight=0.25),
+        "one_file": Signal(len(sources) == 1, weight=0.15),
+    }
+    evidence = JobEvidence(
+        **score_evidence("ci_red_to_green", base=0.35, signals=signals),
+        failure_kind=excerpt.kind,
+        job=red.url,
+    )
+    return fix.sample(TASK.name, query=query, gold=gold, evidence=evidence, key=f"job {red.id}")
 
 
-def _turning_point(reading: Reading, red: Check, attempts: Sequence[Check]) -> Check | Drop:
-    """The job's next result, if that is a pass on another commit."""
+def _next_pass(analysis: ChangeAnalysis, red: Check) -> Check | Drop:
+    """The job's next attempt, if that is a pass on another commit."""
+    checks = analysis.change.checks
+    attempts = [check for check in checks if check.workflow == red.workflow and check.name == red.name]
     if any(check.passed and check.commit == red.commit for check in attempts):
-        return reading.drop("flaky", "the same commit also passed")
-    following = attempts[attempts.index(red) + 1 :]
-    if not any(check.passed for check in following):
-        return reading.drop("never_green")
-    return following[0] if following[0].passed else reading.drop("still_red", "a later failure stands for it")
+        return analysis.drop(Reason.FLAKY, "the same commit also passed")
+    later = attempts[attempts.index(red) + 1 :]
+    if not any(check.passed for check in later):
+        return analysis.drop(Reason.NEVER_GREEN)
+    if not later[0].passed:
+        return analysis.drop(Reason.STILL_RED, "a later failure stands for it")
+    return later[0]
 
 
-MINER = Miner(TASK.name, mine, wants=("checks",))
+def _read_failure(log: Path) -> Excerpt | None:
+    with log.open("rb") as compressed:
+        return excerpt_stream(zstandard.ZstdDecompressor().stream_reader(compressed))
+
+
+def _change_between(analysis: ChangeAnalysis, red: Check, green: Check) -> ChangeAnalysis | Drop:
+    """What the author changed between the two attempts."""
+    repo = analysis.repo
+    change = analysis.change
+    repo.fetch([red.commit, green.commit])
+    if repo.git.missing_commits([red.commit, green.commit]):
+        return analysis.drop(Reason.FAILING_COMMIT_GONE)
+    if merge_base(repo.git, red.commit, change.base) != merge_base(repo.git, green.commit, change.base):
+        return analysis.drop(
+            Reason.GREEN_AFTER_REBASE, "changes from upstream may be what turned the job green"
+        )
+    [files] = changed_files(repo.git, [(red.commit, green.commit)])
+    return ChangeAnalysis(replace(change, base=red.commit, fix=green.commit, files=files), repo)
+
+
+MINER = Miner(TASK.name, mine, wants=(Extra.CHECKS,), needs_proof=True)

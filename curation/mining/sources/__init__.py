@@ -1,1 +1,1 @@
-"""Where changes come from, one module a source."""
+"""Where changes come from. A source is one module or package here with a `SOURCE`; `source.py` says what that is."""

@@ -2,114 +2,97 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
+from curation.checks.reasons import Reason
 from curation.core.errors import DataError
 from curation.mining.change import Change
+from curation.mining.miner import Miner
+from curation.mining.repository import MinedRepository
+from curation.mining.sources.source import Source, SourceOptions
 from curation.repos.commits import Commit, read_commits
-from curation.repos.diffs import changed_files
-from curation.repos.git import Repository
 from curation.repos.history import is_shallow
 
 # How forges and merge bots word a merge. Where the subject has no title, the body's first line is it.
-_MERGE_SUBJECTS = tuple(
-    map(
-        re.compile,
-        (
-            r"Merge pull request #(?P<number>\d{1,9})\b",
-            r"(?:Auto merge|Rollup merge) of #(?P<number>\d{1,9})\b",
-            r"Merged in \S+ \(pull request #(?P<number>\d{1,9})\)",
-            r"Merge (?:[\w.-]+/[\w.-]+)?#(?P<number>\d{1,9}):? *(?P<title>.*)",
-            r"Merged PR (?P<number>\d{1,9}): (?P<title>.+)",
-            r"(?P<title>.*\S) *\([#!](?P<number>\d{1,9})\)$",
-        ),
-    )
+_MERGE_SUBJECTS = (
+    re.compile(r"Merge pull request #(?P<number>\d{1,9})\b"),
+    re.compile(r"(?:Auto merge|Rollup merge) of #(?P<number>\d{1,9})\b"),
+    re.compile(r"Merged in \S+ \(pull request #(?P<number>\d{1,9})\)"),
+    re.compile(r"Merge (?:[\w.-]+/[\w.-]+)?#(?P<number>\d{1,9}):? *(?P<title>.*)"),
+    re.compile(r"Merged PR (?P<number>\d{1,9}): (?P<title>.+)"),
+    re.compile(r"(?P<title>.*\S) *\([#!](?P<number>\d{1,9})\)$"),
 )
-_MERGE_REQUEST = re.compile(r"^See merge request \S*!(\d{1,9})$", re.MULTILINE)
-# A merged branch longer than this is a line of development, not one change.
-_LONGEST_TOPIC = 10
+_GITLAB_TRAILER = re.compile(r"^See merge request \S*!(?P<number>\d{1,9})$", re.MULTILINE)
+# Keeps the patterns fast on a commit whose whole message is one line.
+_MAX_SUBJECT_CHARS = 1_000
+# A merged branch with more commits is a line of development, not one change.
+_MAX_TOPIC_COMMITS = 10
 
 
-def scan_history(repo: str, repository: Repository, tip: str = "HEAD") -> list[Change]:
-    """Every change that reached the tip, oldest first, without its files."""
-    head = repository.resolve(tip)
-    if head is None:
-        cause = "the repository has no commits" if tip == "HEAD" else f"there is no commit {tip}"
-        raise DataError(cause, path=repository.git_dir)
-    graph = read_commits(repository, [head])
-    rootless = "shallow_boundary" if is_shallow(repository) else "root_commit"
-    return [describe(repo, commit, own, rootless) for commit, own in _landings(graph, head, set(graph))]
+class _Message(NamedTuple):
+    """What a commit's message tells of its pull request."""
+
+    number: int | None
+    title: str
+    body: str
 
 
-def change_at(repo: str, repository: Repository, revision: str) -> Change:
-    sha = repository.resolve(revision)
+def scan_history(repo: MinedRepository, ref: str = "HEAD") -> list[Change]:
+    """Every change that reached the branch or commit, oldest first."""
+    tip = repo.git.resolve(ref)
+    if tip is None:
+        cause = "the repository has no commits" if ref == "HEAD" else f"there is no commit {ref}"
+        raise DataError(cause, path=repo.git.git_dir)
+    graph = read_commits(repo.git, [tip])
+    return [_describe(repo, commit, brought) for commit, brought in _landings(graph, tip, set(graph))]
+
+
+def change_at(repo: MinedRepository, revision: str) -> Change:
+    """The change that one commit landed."""
+    sha = repo.git.resolve(revision)
     if sha is None:
-        raise DataError(f"there is no commit {revision}", path=repository.git_dir)
-    commit = read_commits(repository, [sha], "-1")[sha]
-    side = (
-        read_commits(repository, [commit.parents[1], f"^{commit.parents[0]}"]) if commit.parents[1:] else {}
-    )
-    rootless = "shallow_boundary" if is_shallow(repository) else "root_commit"
-    return describe(repo, commit, list(reversed(side.values())) or [commit], rootless)
+        raise DataError(f"there is no commit {revision}", path=repo.git.git_dir)
+    commit = read_commits(repo.git, [sha], "-1")[sha]
+    merged: list[Commit] = []
+    if _is_merge(commit):
+        branch = read_commits(repo.git, [commit.parents[1], f"^{commit.parents[0]}"])
+        merged = list(reversed(branch.values()))
+    return _describe(repo, commit, merged or [commit])
 
 
-def with_files(repository: Repository, changes: Sequence[Change]) -> list[Change]:
-    files = iter(
-        changed_files(repository, [(change.base, change.fix) for change in changes if not change.unusable])
-    )
-    return [change if change.unusable else replace(change, files=next(files)) for change in changes]
-
-
-def describe(repo: str, commit: Commit, own: Sequence[Commit], rootless: str) -> Change:
-    number, title, body = _read_message(commit)
-    written = [its for its in own if len(its.parents) < 2] or [commit]
-    if len(commit.parents) > 1:
-        if not title or (number is None and title.startswith("Merge ")):
-            title, body = written[0].subject, ""
-        body = body or _tell(written, title)
-    return Change(
-        repo=repo,
-        base=commit.parents[0] if commit.parents else "",
-        fix=commit.sha,
-        title=title,
-        body=body,
-        author=written[0].author,
-        created_at=min(its.authored for its in written),
-        merged_at=commit.committed,
-        landed_by="merge" if len(commit.parents) > 1 else "squash" if number else "commit",
-        number=number,
-        url=f"https://github.com/{repo}/pull/{number}" if number and _is_on_github(repo, commit) else "",
-        commits=own,
-        unusable="octopus_merge" if len(commit.parents) > 2 else "" if commit.parents else rootless,
-    )
+def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
+    return [change for change in scan_history(repo, options.ref) if options.covers(change.merged_at)]
 
 
 def _landings(
-    graph: Mapping[str, Commit], tip: str, allowed: set[str]
+    graph: Mapping[str, Commit], tip: str, unseen: set[str]
 ) -> Iterator[tuple[Commit, list[Commit]]]:
-    """Each first-parent commit with the commits that it brought, oldest first. It uses up `allowed`.
+    """Each first-parent commit with the commits that it brought, oldest first. They are taken out of `unseen`.
 
     A merge of a maintenance branch is no change itself: the pull requests on that branch are.
     """
-    line, sha = [], tip
-    while sha in allowed:
-        line.append(graph[sha])
-        sha = next(iter(graph[sha].parents), "")
-    for commit in reversed(line):
-        allowed.discard(commit.sha)
-        side = _take_ancestors(graph, commit.parents[1:], allowed)
-        is_line_of_work = len(side) > _LONGEST_TOPIC or any(_read_message(its)[0] for its in side)
-        if is_line_of_work and len(commit.parents) == 2 and not _read_message(commit)[0]:
-            yield from _landings(graph, commit.parents[1], {its.sha for its in side})
+    first_parents = []
+    sha = tip
+    while sha in unseen:
+        first_parents.append(graph[sha])
+        sha = graph[sha].parents[0] if graph[sha].parents else ""
+    for commit in reversed(first_parents):
+        unseen.discard(commit.sha)
+        merged = _take_ancestors(graph, commit.parents[1:], unseen)
+        if _merges_maintenance_branch(commit, merged):
+            yield from _landings(graph, commit.parents[1], {ancestor.sha for ancestor in merged})
         else:
-            yield commit, side or [commit]
+            yield commit, merged or [commit]
 
 
-def _take_ancestors(graph: Mapping[str, Commit], tips: Sequence[str], allowed: set[str]) -> list[Commit]:
-    found, pending = [], list(tips)
+def _take_ancestors(graph: Mapping[str, Commit], tips: Sequence[str], unseen: set[str]) -> list[Commit]:
+    """Those of the tips and their ancestors that are in `unseen`, oldest first. They are taken out of it."""
+    found = []
+    pending = list(tips)
     while pending:
-        if (sha := pending.pop()) in allowed:
-            allowed.remove(sha)
+        sha = pending.pop()
+        if sha in unseen:
+            unseen.remove(sha)
             found.append(graph[sha])
             pending += graph[sha].parents
     # Among commits of one second, parents stay before their children.
@@ -117,27 +100,92 @@ def _take_ancestors(graph: Mapping[str, Commit], tips: Sequence[str], allowed: s
     return sorted(found, key=lambda commit: commit.committed)
 
 
-def _read_message(commit: Commit) -> tuple[int | None, str, str]:
-    """The pull request's number, title and body, as far as the message tells."""
-    first, _, rest = commit.body.partition("\n")
+def _merges_maintenance_branch(commit: Commit, merged: Sequence[Commit]) -> bool:
+    """Whether the commit is no pull request itself, and merges a branch that is long or holds some."""
+    if len(commit.parents) != 2 or _read_message(commit).number:
+        return False
+    return len(merged) > _MAX_TOPIC_COMMITS or any(_read_message(ancestor).number for ancestor in merged)
+
+
+def _describe(repo: MinedRepository, commit: Commit, brought: Sequence[Commit]) -> Change:
+    """The change that `commit` landed. `brought` are the commits that it merged, or else itself."""
+    number, title, body = _read_message(commit)
+    authored = [candidate for candidate in brought if not _is_merge(candidate)] or [commit]
+    if _is_merge(commit):
+        landed_by = "merge"
+        if not title or (number is None and title.startswith("Merge ")):
+            title = authored[0].subject
+            body = ""
+        body = body or _join_messages(authored, title)
+    else:
+        landed_by = "squash" if number else "commit"
+    return Change(
+        repo=repo.name,
+        base=commit.parents[0] if commit.parents else "",
+        fix=commit.sha,
+        title=title,
+        body=body,
+        author=authored[0].author,
+        created_at=min(own.authored for own in authored),
+        merged_at=commit.committed,
+        landed_by=landed_by,
+        number=number,
+        url=_pull_url(repo.name, commit, number),
+        commits=brought,
+        unusable=_why_unusable(repo, commit),
+    )
+
+
+def _why_unusable(repo: MinedRepository, commit: Commit) -> Reason | None:
+    if len(commit.parents) > 2:
+        return Reason.OCTOPUS_MERGE
+    if not commit.parents:
+        return Reason.SHALLOW_BOUNDARY if is_shallow(repo.git) else Reason.ROOT_COMMIT
+    return None
+
+
+def _is_merge(commit: Commit) -> bool:
+    return len(commit.parents) > 1
+
+
+def _read_message(commit: Commit) -> _Message:
+    first_line, _, other_lines = commit.body.partition("\n")
     for pattern in _MERGE_SUBJECTS:
-        if match := pattern.match(commit.subject[:1_000]):
-            title = match.groupdict().get("title")
-            return int(match["number"]), title or first.strip(), commit.body if title else rest.strip()
-    if len(commit.parents) > 1 and (request := _MERGE_REQUEST.search(commit.body)):
-        return int(request[1]), _MERGE_REQUEST.sub("", first).strip(), _MERGE_REQUEST.sub("", rest).strip()
-    return None, commit.subject, commit.body
+        match = pattern.match(commit.subject[:_MAX_SUBJECT_CHARS])
+        if not match:
+            continue
+        number = int(match["number"])
+        if title := match.groupdict().get("title"):
+            return _Message(number, title, commit.body)
+        return _Message(number, first_line.strip(), other_lines.strip())
+    trailer = _GITLAB_TRAILER.search(commit.body) if _is_merge(commit) else None
+    if trailer:
+        return _Message(
+            number=int(trailer["number"]),
+            title=_GITLAB_TRAILER.sub("", first_line).strip(),
+            body=_GITLAB_TRAILER.sub("", other_lines).strip(),
+        )
+    return _Message(None, commit.subject, commit.body)
 
 
-def _tell(commits: Sequence[Commit], title: str) -> str:
-    """A merge that says nothing itself is described by its commits."""
-    parts = (
-        part for c in commits[:_LONGEST_TOPIC] for part in (f"* {c.subject}" * (c.subject != title), c.body)
-    )
-    return "\n\n".join(filter(None, parts))
+def _join_messages(commits: Sequence[Commit], title: str) -> str:
+    """The commits' messages as one description, for a merge that has none of its own."""
+    paragraphs = []
+    for commit in commits[:_MAX_TOPIC_COMMITS]:
+        if commit.subject != title:
+            paragraphs.append(f"* {commit.subject}")
+        if commit.body:
+            paragraphs.append(commit.body)
+    return "\n\n".join(paragraphs)
 
 
-def _is_on_github(repo: str, commit: Commit) -> bool:
-    return (
-        not repo.startswith("local/") and "#" in commit.subject and not commit.subject.startswith("Merged ")
-    )
+def _pull_url(repo_name: str, commit: Commit, number: int | None) -> str:
+    """The pull request's URL if the message is worded as on GitHub, else the empty string."""
+    # Bitbucket and Azure DevOps write "Merged", and GitLab numbers with "!".
+    worded_as_github = "#" in commit.subject and not commit.subject.startswith("Merged ")
+    if number and worded_as_github and not repo_name.startswith("local/"):
+        return f"https://github.com/{repo_name}/pull/{number}"
+    return ""
+
+
+SOURCE = Source(name="git", title="git history", changes=_changes)

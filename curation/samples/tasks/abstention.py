@@ -1,3 +1,5 @@
+"""A report that no change to the repository answers."""
+
 from curation.languages.roles import Role
 from curation.samples.task import Task
 
@@ -6,6 +8,7 @@ TASK = Task(
     question="Does any file of this repository need to change for this report?",
     query_shapes=(("source", "text"),),
     prose_fields=("text",),
+    gold_description="Nothing: no file of the repository is at fault.",
     gold_keys=("files",),
     gold_roles=(Role.SOURCE,),
 )

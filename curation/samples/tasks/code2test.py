@@ -1,3 +1,5 @@
+"""From a change to the implementation, find the tests that change with it."""
+
 from curation.languages.roles import Role
 from curation.samples.task import Task
 
@@ -9,6 +11,7 @@ TASK = Task(
         ("pr_title", "pr_body", "changed_file"),
     ),
     prose_fields=("pr_title", "pr_body"),
+    gold_description="The existing tests that must change with the implementation.",
     gold_keys=("related_tests",),
     gold_roles=(Role.TEST,),
     given_fields=("implementation_files", "changed_file"),

@@ -1,3 +1,5 @@
+"""From a review comment, find the other files that acting on it needs."""
+
 from curation.languages.roles import Role
 from curation.samples.task import Task
 
@@ -6,6 +8,7 @@ TASK = Task(
     question="Which other files are needed to act on this review comment?",
     query_shapes=(("review_comment", "path", "line", "diff_hunk_context", "pr_title"),),
     prose_fields=("review_comment",),
+    gold_description="The files, other than the commented one, that acting on the comment needs.",
     gold_keys=("must_context_files", "context_files"),
     gold_roles=(Role.SOURCE, Role.TEST),
     given_fields=("given_file", "path"),

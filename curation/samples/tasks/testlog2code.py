@@ -1,3 +1,5 @@
+"""The name that trace2code has in the oldest published files."""
+
 from dataclasses import replace
 
 from curation.samples.tasks import trace2code

@@ -1,3 +1,5 @@
+"""From a test failure, find the source files at fault."""
+
 from curation.languages.roles import Role
 from curation.samples.task import Task
 
@@ -9,6 +11,7 @@ TASK = Task(
         ("failure_excerpt", "source", "check_name", "test_names", "trace_paths"),
     ),
     prose_fields=("failure_excerpt",),
+    gold_description="The source files in which the fault lies, not the test that shows it.",
     gold_keys=("root_cause_files",),
     gold_roles=(Role.SOURCE,),
 )

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 import httpx2
 import zstandard
+from httpx2 import codes
 
+from curation.checks.reasons import Reason
 from curation.core.errors import ServiceError
 from curation.core.files import atomic_writer
 from curation.core.http import TransientError, raise_if_transient, retry_after, retrying
@@ -20,21 +21,24 @@ PER_PAGE = 100
 _API_VERSION = "2022-11-28"
 _SECONDARY_LIMIT_WAIT = 60
 _MAX_REDIRECTS = 5
-_NO_LOG = {410: "log_expired", 404: "log_expired", 401: "log_needs_token", 403: "log_needs_token"}
+_MAX_MESSAGE_CHARS = 200
+_GONE = (codes.NOT_FOUND, codes.GONE)
+_DENIED = (codes.UNAUTHORIZED, codes.FORBIDDEN)
 
 
 class GoneError(ServiceError):
-    """It was deleted, or has expired."""
+    """What was asked for has been deleted, or has expired."""
 
 
 class GitHub:
+    """A client for the API at GITHUB_API_URL. It waits out rate limits and retries passing faults."""
+
     def __init__(self) -> None:
         self._api = httpx2.URL(os.environ.get("GITHUB_API_URL", PUBLIC_API).rstrip("/") + "/")
         self._token = os.environ.get("GITHUB_TOKEN", "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise ServiceError("GITHUB_TOKEN holds characters that no token has", fix="Set it again.")
         self._http = httpx2.Client(timeout=60, headers={"User-Agent": "arb"})
-        self.requests = 0
 
     def get(self, url: str, *, etag: str | None = None) -> httpx2.Response:
         """An answer with valid JSON, or 304 where the ETag still holds."""
@@ -42,57 +46,52 @@ class GitHub:
         def attempt() -> httpx2.Response:
             with closing(self._open(url, etag)) as response:
                 response.read()
-            if response.status_code == httpx2.codes.OK:
-                try:
-                    response.json()
-                except ValueError:
-                    raise TransientError("the answer is not JSON") from None
-            elif response.status_code != httpx2.codes.NOT_MODIFIED:
+            if response.status_code == codes.NOT_MODIFIED:
+                return response
+            if response.status_code != codes.OK:
                 raise _refusal(response)
+            try:
+                response.json()
+            except ValueError:
+                raise TransientError("the answer is not JSON") from None
             return response
 
         return retrying(attempt, "GitHub")
 
-    def items(self, url: str, key: str | None = None) -> Iterator[Any]:
+    def items(self, url: str, items_key: str | None = None) -> Iterator[object]:
         """Every item of a paged list."""
-        page: str | None = url
-        while page:
-            response = self.get(page)
-            yield from response.json()[key] if key else response.json()
-            page = next_page(response)
+        page_url: str | None = url
+        while page_url:
+            response = self.get(page_url)
+            yield from items_of(response, items_key)
+            page_url = next_page(response)
 
-    def save_log(self, url: str, path: Path) -> str:
-        """Stream a job's log into a compressed file. Returns why there is none, or the empty string."""
+    def save_log(self, url: str, path: Path) -> Reason | None:
+        """Stream a job's log into a compressed file. Returns None, or why there is no log."""
 
-        def attempt() -> str:
-            with closing(self._open(url, None)) as response:
-                if response.status_code != httpx2.codes.OK:
-                    # The link that GitHub redirects to lasts a minute; asking again gives a new one.
-                    if not self._is_api(response.url):
-                        raise TransientError(f"the log's host answered {response.status_code}")
-                    if response.status_code in _NO_LOG:
-                        return _NO_LOG[response.status_code]
-                    raise _refusal(response)
-                with (
-                    atomic_writer(path) as file,
-                    zstandard.ZstdCompressor().stream_writer(file, closefd=False) as packed,
-                ):
-                    for block in response.iter_bytes():
-                        packed.write(block)
-            return ""
+        def attempt() -> Reason | None:
+            with closing(self._open(url)) as response:
+                if response.status_code == codes.OK:
+                    _write_compressed(response, path)
+                    return None
+                # The link that GitHub redirects to lasts a minute; asking again gives a new one.
+                if not self._is_api(response.url):
+                    raise TransientError(f"the log's host answered {response.status_code}")
+                if response.status_code in _GONE:
+                    return Reason.LOG_EXPIRED
+                if response.status_code in _DENIED:
+                    return Reason.LOG_NEEDS_TOKEN
+                raise _refusal(response)
 
         return retrying(attempt, "GitHub")
 
-    def _open(self, url: str, etag: str | None) -> httpx2.Response:
+    def _open(self, url: str, etag: str | None = None) -> httpx2.Response:
+        """Follow redirects to an answer. The body of a 200 is left unread, to be streamed."""
         target = self._api.join(url)
         for _ in range(_MAX_REDIRECTS):
-            headers = {"If-None-Match": etag} if etag else {}
-            if self._is_api(target):
-                self.requests += 1
-                headers |= {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": _API_VERSION}
-                headers |= {"Authorization": f"Bearer {self._token}"} if self._token else {}
-            response = self._http.send(self._http.build_request("GET", target, headers=headers), stream=True)
-            if response.status_code == httpx2.codes.OK:
+            request = self._http.build_request("GET", target, headers=self._headers(target, etag))
+            response = self._http.send(request, stream=True)
+            if response.status_code == codes.OK:
                 return response
             response.read()
             if not response.has_redirect_location:
@@ -102,39 +101,62 @@ class GitHub:
             target = target.join(response.headers["location"])
         raise ServiceError(f"GitHub redirects {url} in a loop")
 
-    def _is_api(self, url: httpx2.URL) -> bool:
+    def _headers(self, url: httpx2.URL, etag: str | None) -> dict[str, str]:
         """The token goes to the API and nowhere else, whatever a redirect or a Link header says."""
-        return (url.scheme, url.netloc) == (self._api.scheme, self._api.netloc) and url.path.startswith(
-            self._api.path
-        )
+        headers = {}
+        if etag:
+            headers["If-None-Match"] = etag
+        if self._is_api(url):
+            headers["Accept"] = "application/vnd.github+json"
+            headers["X-GitHub-Api-Version"] = _API_VERSION
+            if self._token:
+                headers["Authorization"] = f"Bearer {self._token}"
+        return headers
+
+    def _is_api(self, url: httpx2.URL) -> bool:
+        same_server = url.scheme == self._api.scheme and url.netloc == self._api.netloc
+        return same_server and url.path.startswith(self._api.path)
 
 
-def next_page(response: httpx2.Response) -> str | None:
-    return response.links.get("next", {}).get("url")
+def items_of(page: httpx2.Response, items_key: str | None) -> list[object]:
+    """A page's items. `items_key` holds them where the page is an object."""
+    body = page.json()
+    return list(body[items_key] if items_key else body)
+
+
+def next_page(page: httpx2.Response) -> str | None:
+    return page.links.get("next", {}).get("url")
+
+
+def _write_compressed(response: httpx2.Response, path: Path) -> None:
+    compressor = zstandard.ZstdCompressor()
+    with atomic_writer(path) as file, compressor.stream_writer(file, closefd=False) as compressed:
+        for block in response.iter_bytes():
+            compressed.write(block)
 
 
 def _raise_if_limited(response: httpx2.Response) -> None:
-    if response.status_code not in (httpx2.codes.FORBIDDEN, httpx2.codes.TOO_MANY_REQUESTS):
+    """Raise a TransientError with the time to wait, if the answer is a rate limit."""
+    if response.status_code not in (codes.FORBIDDEN, codes.TOO_MANY_REQUESTS):
         return
-    wait, reset = (
-        retry_after(response.headers.get("retry-after")),
-        response.headers.get("x-ratelimit-reset", ""),
-    )
-    if wait is None and response.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+    wait = retry_after(response.headers.get("retry-after"))
+    reset_at = response.headers.get("x-ratelimit-reset", "")
+    used_up = response.headers.get("x-ratelimit-remaining") == "0"
+    if wait is None and used_up and reset_at.isdigit():
         hint = "" if "authorization" in response.request.headers else " (GITHUB_TOKEN would raise it)"
-        raise TransientError(f"the hourly rate limit is used up{hint}", max(int(reset) - time.time(), 0) + 1)
-    if (
-        wait is not None
-        or response.status_code == httpx2.codes.TOO_MANY_REQUESTS
-        or "rate limit" in response.text.lower()
-    ):
+        until_reset = max(int(reset_at) - time.time(), 0)
+        raise TransientError(f"the hourly rate limit is used up{hint}", until_reset + 1)
+    says_limit = response.status_code == codes.TOO_MANY_REQUESTS or "rate limit" in response.text.lower()
+    if wait is not None or says_limit:
         raise TransientError("a secondary rate limit", wait, _SECONDARY_LIMIT_WAIT)
 
 
 def _refusal(response: httpx2.Response) -> ServiceError:
     message = response.reason_phrase
     with suppress(ValueError, KeyError, TypeError):
-        message = str(response.json()["message"])[:200]
-    fix = "Check the name, and that GITHUB_TOKEN is valid and may read the repository."
-    kind = GoneError if response.status_code in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE) else ServiceError
-    return kind(f"GitHub answered {response.status_code} for {response.url.path}: {message}", fix=fix)
+        message = str(response.json()["message"])[:_MAX_MESSAGE_CHARS]
+    error_type = GoneError if response.status_code in _GONE else ServiceError
+    return error_type(
+        f"GitHub answered {response.status_code} for {response.url.path}: {message}",
+        fix="Check the name, and that GITHUB_TOKEN is valid and may read the repository.",
+    )

@@ -1,28 +1,43 @@
 """Collecting a repository's records: resumable, and on a rerun only what is new."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 
 import httpx2
+from msgspec import UNSET, Struct, UnsetType, structs
 
+from curation.checks.reasons import Reason
 from curation.core.errors import DataError
-from curation.core.jsonl import Json
 from curation.core.progress import progress
-from curation.mining.change import timestamp
-from curation.mining.sources.github.client import PER_PAGE, GitHub, GoneError, next_page
+from curation.core.records import from_json, to_json
+from curation.mining.change import Extra, timestamp
+from curation.mining.sources.github.client import PER_PAGE, GitHub, GoneError, items_of, next_page
 from curation.mining.sources.github.raw import RawAnswers
+from curation.mining.sources.github.records import (
+    BranchKey,
+    Job,
+    Listed,
+    Pull,
+    RepositoryInfo,
+    Run,
+    RunJobs,
+    branch_key,
+)
 
 
 @dataclass(frozen=True)
 class _Listing:
-    """A list that comes newest first, by the field `clock`."""
+    """A paged list that comes newest first."""
 
+    # What its items are stored under.
     kind: str
     path: str
-    clock: str
-    key: str | None = None
+    # The time that it is sorted by.
+    sorted_by: str
+    # The key that holds the items, where a page is an object.
+    items_key: str | None = None
 
 
 _PULLS = _Listing("pull", "pulls?state=closed&sort=updated&direction=desc", "updated_at")
@@ -31,123 +46,186 @@ _COMMENTS = _Listing("comment", "pulls/comments?sort=updated&direction=desc", "u
 _RUNS = _Listing("run", "actions/runs?exclude_pull_requests=true", "created_at", "workflow_runs")
 
 
-class Crawler:
-    def __init__(self, github: GitHub, raw: RawAnswers, repo: str):
-        self._github, self._raw = github, raw
-        known = raw.get("repository", "self")
-        response = github.get(f"repos/{repo}", etag=known and known["etag"])
-        if response.status_code == httpx2.codes.OK:
-            if known and known["id"] != response.json()["id"]:
-                cause = f"{repo} now names another repository than the one that these answers are about"
-                raise DataError(
-                    cause, path=raw.folder, fix="Give the repository's new name, or another --raw folder."
-                )
-            known = response.json() | {"etag": response.headers.get("etag")}
-            raw.save({("repository", "self"): known})
-        # The present name, which spares a redirect on every request after a rename.
-        self._root = f"repos/{known['full_name']}"
-        self._default_branch = known.get("default_branch")
+class _Position(Struct, frozen=True, kw_only=True):
+    """Where a walk through a listing stands. Times are ISO 8601 text, and the empty one is before all."""
 
-    def collect(self, wants: Collection[str], since: datetime | None) -> None:
+    # The next page; None after the last.
+    url: str | None
+    # How far back items were asked for.
+    floor: str
+    # How far back this walk must go: the floor, or where an earlier walk began.
+    stop: str
+    # How far back the next walk must go.
+    newest: str = ""
+    # The first page's ETag.
+    etag: str | None = None
+
+
+class _WalkState(Struct, frozen=True, kw_only=True):
+    """What is stored about a listing: the last walk that ended, and one that was interrupted."""
+
+    # Every item from `floor` to `newest` is stored.
+    floor: str | UnsetType = UNSET
+    newest: str | UnsetType = UNSET
+    etag: str | UnsetType | None = UNSET
+    pending: _Position | UnsetType = UNSET
+
+    def reaches(self, floor: str) -> bool:
+        """Whether a walk has ended that went back at least this far."""
+        return self.floor is not UNSET and self.floor <= floor
+
+
+class Crawler:
+    """Stores one repository's records from the API in `raw`."""
+
+    def __init__(self, github: GitHub, raw: RawAnswers, repo: str):
+        self._github = github
+        self._raw = raw
+        info = self._look_up(repo)
+        # The present name spares a redirect on every request after a rename.
+        self._root = f"repos/{info.full_name}"
+        self._default_branch = info.default_branch
+
+    def collect(self, extras: Collection[Extra], since: datetime | None) -> None:
+        """Store the pull requests that were merged since then, and their extras."""
         floor = timestamp(since) if since else ""
         self._walk(_PULLS, floor)
-        if "comments" in wants:
-            # A pull request that was merged after the floor may have been reviewed before it.
-            opened = (
-                pull["created_at"] for pull in self._raw.all("pull") if (pull.get("merged_at") or "") >= floor
-            )
-            self._walk(_COMMENTS, floor and min(opened, default=floor))
-        if "checks" in wants:
+        if Extra.COMMENTS in extras:
+            self._walk(_COMMENTS, self._first_opened(floor))
+        if Extra.CHECKS in extras:
             self._walk(_RUNS, "")
             self._collect_jobs()
 
     def collect_pull(self, number: int) -> None:
+        """Store one pull request and its comments."""
         pull = self._github.get(f"{self._root}/pulls/{number}").json()
         comments = self._github.items(f"{self._root}/pulls/{number}/comments?per_page={PER_PAGE}")
-        self._raw.save(
-            {("pull", pull["id"]): pull} | {("comment", comment["id"]): comment for comment in comments}
-        )
+        self._raw.save(_keyed(_PULLS, [pull]) | _keyed(_COMMENTS, comments))
+
+    def _look_up(self, repo: str) -> RepositoryInfo:
+        stored = self._raw.get("repository", "self", RepositoryInfo)
+        response = self._github.get(f"repos/{repo}", etag=stored.etag if stored else None)
+        if stored and response.status_code == httpx2.codes.NOT_MODIFIED:
+            return stored
+        answer = response.json() | {"etag": response.headers.get("etag")}
+        info = from_json(RepositoryInfo, answer)
+        if stored and stored.id != info.id:
+            raise DataError(
+                f"{repo} now names another repository than the one that these answers are about",
+                path=self._raw.folder,
+                fix="Give the repository's new name, or another --raw folder.",
+            )
+        self._raw.save({("repository", "self"): answer})
+        return info
+
+    def _first_opened(self, floor: str) -> str:
+        """The floor for comments: a pull request that was merged after `floor` may have been reviewed before it."""
+        if not floor:
+            return ""
+        merged = [pull for pull in self._raw.all("pull", Pull) if pull.merged_at and pull.merged_at >= floor]
+        return min((pull.created_at or "" for pull in merged), default=floor)
 
     def _walk(self, listing: _Listing, floor: str) -> None:
         """Page back to where the last whole walk began, or to the floor if that is further."""
-        state: Json = self._raw.get("walk", listing.kind) or {}
-        covered = "floor" in state and state["floor"] <= floor
-        first = f"{self._root}/{listing.path}&per_page={PER_PAGE}"
-        pending = state.get("pending")
-        resumed = bool(pending and pending["floor"] == floor)
-        if not pending or not resumed:
-            pending = {
-                "url": first,
-                "floor": floor,
-                "stop": state["newest"] if covered else floor,
-                "newest": "",
-            }
+        state = self._raw.get("walk", listing.kind, _WalkState) or _WalkState()
+        if state.pending is not UNSET and state.pending.floor == floor:
+            # Finish the interrupted walk, and then fetch what is new since it began.
+            state = self._walk_from(state.pending, listing, state)
+        stop = floor
+        if state.reaches(floor):
+            stop = state.newest or ""
+        self._walk_from(_Position(url=self._first_page(listing), floor=floor, stop=stop), listing, state)
+
+    def _walk_from(self, position: _Position, listing: _Listing, state: _WalkState) -> _WalkState:
+        """Store each page together with the position after it. Returns the state at the end."""
+        only_new = state.reaches(position.floor)
         with progress(f"Listing {listing.kind}s"):
-            while pending["url"]:
-                is_first = pending["url"] == first
-                response = self._github.get(
-                    pending["url"], etag=state.get("etag") if is_first and covered else None
-                )
+            while position.url:
+                is_first = position.url == self._first_page(listing)
+                etag = state.etag if is_first and only_new else None
+                response = self._github.get(position.url, etag=etag or None)
                 if response.status_code == httpx2.codes.NOT_MODIFIED:
-                    return
-                items = response.json()[listing.key] if listing.key else response.json()
-                times = [item[listing.clock] for item in items]
-                if is_first:
-                    pending |= {
-                        "newest": max(times, default=pending["stop"]),
-                        "etag": response.headers.get("etag"),
-                    }
-                # The next walk must come back for a run that had not ended.
-                if unfinished := [
-                    item[listing.clock] for item in items if item.get("status", "completed") != "completed"
-                ]:
-                    pending |= {"newest": min(pending["newest"], *unfinished), "etag": None}
-                pending["url"] = next_page(response) if times and times[-1] >= pending["stop"] else None
-                done = {
-                    "floor": state["floor"] if covered else floor,
-                    "newest": pending["newest"],
-                    "etag": pending["etag"],
-                }
-                note = state | {"pending": pending} if pending["url"] else done
-                self._raw.save(
-                    {(listing.kind, item["id"]): item for item in items} | {("walk", listing.kind): note}
-                )
-        if resumed:
-            self._walk(listing, floor)
+                    break
+                items = items_of(response, listing.items_key)
+                position = _advance(position, listing, response, is_first=is_first)
+                if position.url:
+                    state = structs.replace(state, pending=position)
+                else:
+                    floor = state.floor if only_new else position.floor
+                    state = _WalkState(floor=floor, newest=position.newest, etag=position.etag)
+                self._raw.save(_keyed(listing, items) | {("walk", listing.kind): to_json(state)})
+        return state
+
+    def _first_page(self, listing: _Listing) -> str:
+        return f"{self._root}/{listing.path}&per_page={PER_PAGE}"
 
     def _collect_jobs(self) -> None:
-        """Jobs of every branch that failed once, and the failed ones' logs. Open pull requests too: logs expire."""
-        runs = [
-            run
-            for run in self._raw.all("run")
-            if run.get("status") == "completed"
-            and (run["event"], run.get("head_branch")) != ("push", self._default_branch)
-        ]
-        troubled = {_line_of(run) for run in runs if run.get("conclusion") == "failure"}
+        """Store the jobs of every branch that failed once, and the logs of the failed ones.
+
+        Open pull requests are included, since their logs may expire before they are merged.
+        """
+        runs = [run for run in self._raw.all("run", Run) if self._is_finished_on_branch(run)]
+        failed_once = {_workflow_on_branch(run) for run in runs if run.conclusion == "failure"}
         wanted = [
-            run for run in runs if _line_of(run) in troubled and run["event"] in ("pull_request", "push")
+            run
+            for run in runs
+            if _workflow_on_branch(run) in failed_once and run.event in ("pull_request", "push")
         ]
         with progress("Collecting CI logs", len(wanted)) as advance:
             for run in wanted:
-                known = self._raw.get("jobs", run["id"])
-                if not known or known["updated_at"] != run.get("updated_at"):
-                    url = f"{self._root}/actions/runs/{run['id']}/jobs?filter=all&per_page={PER_PAGE}"
-                    known = {"jobs": []} | (known or {}) | {"updated_at": run.get("updated_at")}
-                    with suppress(GoneError):
-                        known["jobs"] = list(self._github.items(url, "jobs"))
-                    self._raw.save({("jobs", run["id"]): known})
-                for job in known["jobs"]:
-                    if job.get("conclusion") == "failure":
-                        self._collect_log(job["id"])
+                for job in self._jobs_of(run):
+                    if job.conclusion == "failure":
+                        self._collect_log(job)
                 advance(1)
 
-    def _collect_log(self, job_id: int) -> None:
-        path = self._raw.log_path(job_id)
-        if not path.exists() and self._raw.get("no_log", job_id) != "log_expired":
-            self._raw.save(
-                {("no_log", job_id): self._github.save_log(f"{self._root}/actions/jobs/{job_id}/logs", path)}
-            )
+    def _is_finished_on_branch(self, run: Run) -> bool:
+        pushed_to_default = run.event == "push" and run.head_branch == self._default_branch
+        return run.status == "completed" and not pushed_to_default
+
+    def _jobs_of(self, run: Run) -> list[Job]:
+        """The run's jobs, which are listed again only if the run has changed."""
+        stored = self._raw.get("jobs", run.id, RunJobs)
+        if stored and stored.updated_at == run.updated_at:
+            return stored.jobs
+        url = f"{self._root}/actions/runs/{run.id}/jobs?filter=all&per_page={PER_PAGE}"
+        try:
+            jobs = list(self._github.items(url, "jobs"))
+        except GoneError:
+            # The run has expired, so what is stored of it stays.
+            stored_whole = self._raw.get("jobs", run.id, dict)
+            jobs = stored_whole["jobs"] if stored_whole else []
+        answer = {"jobs": jobs, "updated_at": run.updated_at}
+        self._raw.save({("jobs", run.id): answer})
+        return from_json(RunJobs, answer).jobs
+
+    def _collect_log(self, job: Job) -> None:
+        path = self._raw.log_path(job.id)
+        if path.exists() or self._raw.get("no_log", job.id, str) == Reason.LOG_EXPIRED:
+            return
+        why_none = self._github.save_log(f"{self._root}/actions/jobs/{job.id}/logs", path)
+        self._raw.save({("no_log", job.id): why_none or ""})
 
 
-def _line_of(run: Json) -> tuple[object, ...]:
-    return run.get("workflow_id"), (run.get("head_repository") or {}).get("id"), run.get("head_branch")
+def _advance(position: _Position, listing: _Listing, page: httpx2.Response, *, is_first: bool) -> _Position:
+    """The position after a page."""
+    time_of = attrgetter(listing.sorted_by)
+    items = from_json(list[Listed], items_of(page, listing.items_key))
+    times = [time_of(item) for item in items]
+    if is_first:
+        newest = max(times, default=position.stop)
+        position = structs.replace(position, newest=newest, etag=page.headers.get("etag"))
+    unfinished = [time_of(item) for item in items if item.status != "completed"]
+    if unfinished:
+        # The next walk must come back for a run that had not ended.
+        position = structs.replace(position, newest=min(position.newest, *unfinished), etag=None)
+    is_last = not times or times[-1] < position.stop
+    return structs.replace(position, url=None if is_last else next_page(page))
+
+
+def _keyed(listing: _Listing, items: Iterable[object]) -> dict[tuple[str, object], object]:
+    """The items under the keys that `RawAnswers.save` takes."""
+    return {(listing.kind, from_json(Listed, item).id): item for item in items}
+
+
+def _workflow_on_branch(run: Run) -> tuple[int | None, BranchKey]:
+    return run.workflow_id, branch_key(run.head_repository, run.head_branch)

@@ -4,63 +4,84 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from curation.core.jsonl import Json
+from curation.mining.sources.github.records import Pull
 from curation.repos.commits import Commit, merge_base, read_commits
 from curation.repos.git import Repository
 
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 # What GitHub writes on the trial merge of an open pull request; old records point at one.
-_TEST_MERGE = re.compile(r"Merge [0-9a-f]{40} into [0-9a-f]{40}")
+_TRIAL_MERGE = re.compile(r"Merge [0-9a-f]{40} into [0-9a-f]{40}")
 
 
 @dataclass(frozen=True)
 class Landing:
+    """Two commits that differ by one pull request alone."""
+
     base: str
     fix: str
+    # merge, squash or rebase; branch where the pull request's own commits stand in.
     how: str
+    # The pull request's own commits, oldest first.
     commits: Sequence[Commit]
 
 
-def commits_needed(pull: Json) -> list[str]:
-    merged = pull.get("merge_commit_sha") if pull.get("merged_at") else None
-    named = (pull["head"].get("sha"), pull["base"].get("sha"), merged)
-    return [sha for sha in named if sha and re.fullmatch(r"[0-9a-f]{40,64}", sha)]
+def commits_needed(pull: Pull) -> list[str]:
+    """The commits that a merged pull request names."""
+    named = (pull.head.sha, pull.base.sha, pull.merge_commit_sha)
+    return [sha for sha in named if sha and _COMMIT_ID.fullmatch(sha)]
 
 
 class Landings:
-    def __init__(self, repository: Repository, pulls: Sequence[Json]):
-        self._repository = repository
-        wanted = {sha for pull in pulls for sha in commits_needed(pull)}
-        present = sorted(wanted - set(repository.missing_commits(wanted)))
-        self._graph = read_commits(repository, [*present, *filter(None, [repository.resolve("HEAD")])])
-        merges = [c for c in self._graph.values() if len(c.parents) == 2 and not _TEST_MERGE.match(c.subject)]
-        self._merge_of = {commit.parents[1]: commit for commit in merges}
+    """Finds merged pull requests in the commit graph, which is read once for them all."""
 
-    def of(self, pull: Json) -> Landing | None:
-        head = self._graph.get(pull["head"].get("sha"))
-        landed = self._graph.get(pull.get("merge_commit_sha") or "") if pull.get("merged_at") else None
-        if head and pull.get("merged_at") and (not landed or _TEST_MERGE.match(landed.subject)):
-            landed = self._merge_of.get(head.sha)
-        if landed and len(landed.parents) == 2 and landed != head:
-            return Landing(
-                landed.parents[0], landed.sha, "merge", self._own(landed.parents[1], landed.parents[0])
-            )
-        upstream = pull["base"].get("sha")
-        fork_point = (
-            merge_base(self._repository, upstream, head.sha) if head and upstream in self._graph else None
-        )
+    def __init__(self, repository: Repository, pulls: Sequence[Pull]):
+        self._repository = repository
+        needed = {sha for pull in pulls for sha in commits_needed(pull)}
+        tips = sorted(needed - set(repository.missing_commits(needed)))
+        if head := repository.resolve("HEAD"):
+            tips.append(head)
+        self._graph = read_commits(repository, tips)
+        self._merge_by_branch_tip = {
+            commit.parents[1]: commit
+            for commit in self._graph.values()
+            if len(commit.parents) == 2 and not _TRIAL_MERGE.match(commit.subject)
+        }
+
+    def of(self, pull: Pull) -> Landing | None:
+        """Where the pull request landed, or None if its commits are gone."""
+        head = self._graph.get(pull.head.sha or "")
+        landed = self._graph.get(pull.merge_commit_sha or "")
+        if head and (not landed or _TRIAL_MERGE.match(landed.subject)):
+            landed = self._merge_by_branch_tip.get(head.sha)
         if landed and landed.parents and landed != head:
-            return self._replayed(landed, self._own(head.sha, landed.parents[0]) if head else [])
-        if head and fork_point and fork_point != head.sha:
-            return Landing(fork_point, head.sha, "branch", self._own(head.sha, fork_point))
+            if len(landed.parents) == 2:
+                return self._merged(landed)
+            return self._squashed_or_rebased(landed, head)
+        if head and pull.base.sha in self._graph:
+            fork_point = merge_base(self._repository, pull.base.sha, head.sha)
+            if fork_point and fork_point != head.sha:
+                return Landing(fork_point, head.sha, "branch", self._commits_between(fork_point, head.sha))
         return None
 
-    def _own(self, tip: str, upstream: str) -> list[Commit]:
-        return list(reversed(read_commits(self._repository, [tip, f"^{upstream}"]).values()))
+    def _merged(self, merge: Commit) -> Landing:
+        base, branch_tip = merge.parents
+        return Landing(base, merge.sha, "merge", self._commits_between(base, branch_tip))
 
-    def _replayed(self, landed: Commit, own: Sequence[Commit]) -> Landing:
-        """A rebase keeps each commit's subject and author date; a squash is one commit."""
-        written = {(commit.subject, commit.authored) for commit in own}
-        base = self._graph[landed.parents[0]]
-        while base.parents and {(landed.subject, landed.authored), (base.subject, base.authored)} <= written:
-            base = self._graph[base.parents[0]]
-        return Landing(base.sha, landed.sha, "squash" if base.sha == landed.parents[0] else "rebase", own)
+    def _squashed_or_rebased(self, landed: Commit, head: Commit | None) -> Landing:
+        """A squash is one commit. A rebase is found by its commits, which keep their subjects and author dates."""
+        parent = self._graph[landed.parents[0]]
+        own_commits = self._commits_between(parent.sha, head.sha) if head else []
+        originals = {(commit.subject, commit.authored) for commit in own_commits}
+
+        def is_rebased(commit: Commit) -> bool:
+            return (commit.subject, commit.authored) in originals
+
+        base = parent
+        if is_rebased(landed):
+            while base.parents and is_rebased(base):
+                base = self._graph[base.parents[0]]
+        return Landing(base.sha, landed.sha, "squash" if base is parent else "rebase", own_commits)
+
+    def _commits_between(self, upstream: str, tip: str) -> list[Commit]:
+        """The commits of `tip` that upstream lacks, oldest first."""
+        return list(reversed(read_commits(self._repository, [tip, f"^{upstream}"]).values()))

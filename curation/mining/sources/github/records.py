@@ -1,0 +1,120 @@
+"""The fields of GitHub's JSON that mining reads, under GitHub's names. Times are ISO 8601 text, which sorts."""
+
+from msgspec import Struct
+
+
+class User(Struct, frozen=True, kw_only=True):
+    """An account. Where one was deleted, GitHub gives null instead."""
+
+    login: str | None = None
+    # User, Bot or Organization.
+    type: str | None = None
+
+
+class RepositoryId(Struct, frozen=True, kw_only=True):
+    """The repository that a branch is in. Where a fork was deleted, GitHub gives null instead."""
+
+    id: int | None = None
+
+
+class RepositoryInfo(Struct, frozen=True, kw_only=True):
+    """The repository that is crawled."""
+
+    id: int
+    # Its present owner/name.
+    full_name: str
+    default_branch: str | None = None
+    # The answer's ETag header, which is stored with it.
+    etag: str | None = None
+
+
+class Branch(Struct, frozen=True, kw_only=True):
+    """One end of a pull request."""
+
+    sha: str | None = None
+    ref: str | None = None
+    repo: RepositoryId | None = None
+
+
+class Listed(Struct, frozen=True, kw_only=True):
+    """What paging reads of an item of any list."""
+
+    id: int
+    created_at: str | None = None
+    updated_at: str | None = None
+    # Only workflow runs have one.
+    status: str | None = "completed"
+
+
+class Pull(Struct, frozen=True, kw_only=True):
+    """A pull request."""
+
+    number: int
+    head: Branch
+    base: Branch
+    title: str | None = None
+    body: str | None = None
+    user: User | None = None
+    html_url: str | None = None
+    created_at: str | None = None
+    merged_at: str | None = None
+    # In old records this may be a trial merge that never landed.
+    merge_commit_sha: str | None = None
+
+
+class Comment(Struct, frozen=True, kw_only=True):
+    """A review comment on a line of a pull request."""
+
+    id: int
+    in_reply_to_id: int | None = None
+    user: User | None = None
+    body: str | None = None
+    path: str | None = None
+    diff_hunk: str | None = None
+    # `line` and `commit_id` drift with later pushes; these two stay as the reviewer saw them.
+    original_line: int | None = None
+    original_commit_id: str | None = None
+    created_at: str | None = None
+    html_url: str | None = None
+    pull_request_url: str | None = None
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One run of a workflow on one commit."""
+
+    id: int
+    workflow_id: int | None = None
+    # What started it, such as push or pull_request.
+    event: str | None = None
+    status: str | None = None
+    conclusion: str | None = None
+    head_sha: str
+    head_branch: str | None = None
+    head_repository: RepositoryId | None = None
+    created_at: str
+    updated_at: str | None = None
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """One attempt of one job of a run."""
+
+    id: int
+    name: str | None = None
+    conclusion: str | None = None
+    html_url: str | None = None
+
+
+class RunJobs(Struct, frozen=True, kw_only=True):
+    """The jobs of a run, as they are stored."""
+
+    jobs: list[Job] = []
+    # The run's `updated_at` when they were listed.
+    updated_at: str | None = None
+
+
+# A repository's id and a branch's name. Forks have branches of the same name.
+BranchKey = tuple[int | None, str | None]
+
+
+def branch_key(repository: RepositoryId | None, name: str | None) -> BranchKey:
+    return (repository.id if repository else None, name)
