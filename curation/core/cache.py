@@ -32,12 +32,15 @@ class Cache:
         self.put_many({key: value})
 
     def get_many(self, keys: Iterable[str]) -> dict[str, bytes]:
-        wanted, found = list(keys), {}
+        """The values of those keys that the cache holds undamaged."""
+        wanted = list(keys)
+        found = {}
 
         def select(db: sqlite3.Connection) -> None:
             for start in range(0, len(wanted), _KEYS_PER_QUERY):
                 batch = wanted[start : start + _KEYS_PER_QUERY]
-                query = f"SELECT key, value, crc FROM entries WHERE key IN ({','.join('?' * len(batch))})"
+                placeholders = ",".join("?" * len(batch))
+                query = f"SELECT key, value, crc FROM entries WHERE key IN ({placeholders})"
                 for key, value, crc in db.execute(query, batch):
                     if isinstance(key, str) and isinstance(value, bytes) and crc == _checksum(key, value):
                         found[key] = value
@@ -52,6 +55,7 @@ class Cache:
             self._attempt(lambda db: db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows))
 
     def _attempt(self, action: Callable[[sqlite3.Connection], object]) -> None:
+        """Run the action in one transaction. A failure is passed over, and a damaged file is deleted."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as db, db:

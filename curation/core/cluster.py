@@ -13,6 +13,8 @@ _CONNECT_SECONDS = 30
 
 
 class Cluster(Workers):
+    """The workers of the Dask scheduler at an address."""
+
     def __init__(self, address: str):
         try:
             from distributed import Client
@@ -21,17 +23,17 @@ class Cluster(Workers):
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-            theirs = set(self._client.run(code_digest, "").values())
+            code_on_workers = set(self._client.run(code_digest, "").values())
         except (OSError, TimeoutError, ValueError, ImportError) as error:
             cause = f"found no Dask worker with arb at {address} ({type(error).__name__})"
-            raise ServiceError(
-                cause, fix="Start `dask scheduler`, and `dask worker ADDRESS` where arb is installed."
-            ) from error
+            fix = "Start `dask scheduler`, and `dask worker ADDRESS` where arb is installed."
+            raise ServiceError(cause, fix=fix) from error
         # Results are cached under the client's code, so other code must not make them.
-        if theirs != {code_digest("")}:
+        if code_on_workers != {code_digest("")}:
             self._client.close()
             raise ServiceError("a worker runs another version of arb", fix="Install the same one everywhere.")
         super().__init__(sum(self._client.nthreads().values()))
+        # The address of the worker that each repository's jobs go to.
         self._homes: dict[str, str] = {}
 
     def __exit__(self, *_: object) -> None:
@@ -47,7 +49,8 @@ class Cluster(Workers):
 
     def _submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
         """A repository keeps to the worker that has its environments, unless that one dies or others stand idle."""
-        repo, alive = getattr(job, "repo", ""), sorted(self._client.nthreads())
+        repo = getattr(job, "repo", "")
+        alive = sorted(self._client.nthreads())
         if repo and alive and self._homes.get(repo) not in alive:
             load = Counter(self._homes.values())
             self._homes[repo] = min(alive, key=load.__getitem__)
@@ -55,12 +58,12 @@ class Cluster(Workers):
         with warnings.catch_warnings():
             # Data that is scattered ahead dies with its worker, so it travels in the job, however large.
             warnings.filterwarnings("ignore", "Sending large graph")
-            future: Future[Result] = self._client.get_executor(pure=False, **place).submit(
-                _call, function, [job].copy
-            )
+            executor = self._client.get_executor(pure=False, **place)
+            future: Future[Result] = executor.submit(_call, function, [job].copy)
         return future
 
 
 def _call(function: Callable[[Job], Result], unwrap: Callable[[], list[Job]]) -> Result:
-    """Dask would take a bare job apart, looking for futures in it."""
-    return function(unwrap()[0])
+    """Dask would take a bare job apart, looking for futures in it, so it travels inside a bound method."""
+    [job] = unwrap()
+    return function(job)

@@ -10,10 +10,12 @@ _SECRET_NAME = re.compile(
 
 
 def secret_names(names: Iterable[str] = os.environ) -> list[str]:
+    """Those of the variables whose names suggest a credential."""
     return list(filter(_SECRET_NAME.search, names))
 
 
 def without_secrets() -> dict[str, str]:
+    """This process's environment, without the variables of `secret_names`."""
     return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
 
 

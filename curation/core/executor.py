@@ -18,7 +18,10 @@ Result = TypeVar("Result")
 
 
 def cpu_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def collect_garbage_rarely() -> None:
@@ -47,6 +50,7 @@ class Workers:
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Results as they end. Jobs are drawn only as there is room, which bounds memory."""
         remaining = iter(jobs)
+        # A single job is not worth starting processes for.
         first = list(islice(remaining, 2))
         if self.size == 1 or (len(first) < 2 and self._pool is None):
             return map(function, chain(first, remaining))
@@ -56,9 +60,9 @@ class Workers:
         running: set[Future[Result]] = set()
         try:
             while True:
-                running.update(
-                    self._submit(function, job) for job in islice(jobs, self.size + 1 - len(running))
-                )
+                # One job more than there are workers, so that none of them waits for its next.
+                room = self.size + 1 - len(running)
+                running.update(self._submit(function, job) for job in islice(jobs, room))
                 if not running:
                     return
                 done, running = wait(running, return_when=FIRST_COMPLETED)

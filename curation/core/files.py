@@ -1,8 +1,8 @@
 """Reading text as people save it, and writing so that a kill leaves nothing half done."""
 
-import codecs
 import glob
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -17,18 +17,13 @@ from curation.core.errors import DataError
 MAX_TEXT_BYTES = 2**30
 # Long enough that no live writer's scratch is taken for the remains of a kill.
 _STALE_SECONDS = 24 * 3600
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def encoding_of(head: bytes) -> str:
-    """The encoding that a file's first bytes declare, else UTF-8."""
-    return next((encoding for bom, encoding in _BOMS if head.startswith(bom)), "utf-8")
+    """The Unicode encoding that a file's first four bytes show, by a byte order mark or as ASCII in UTF-16."""
+    encoding = json.detect_encoding(head)
+    # A run of zero bytes without a mark is a hole in a rotated log or a container's frame header, not UTF-32.
+    return "utf-8" if encoding in ("utf-32-le", "utf-32-be") else encoding
 
 
 def read_text(path: Path, *, fallback: str | None = None) -> str:
@@ -64,6 +59,7 @@ def stat_signature(path: Path) -> str:
 
 
 def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:

@@ -2,12 +2,23 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
-import orjson
+import msgspec
 
 from curation.core.jsonl import Json, dumps
+from curation.core.records import stored_format
 
-_FORMAT_VERSION = 1
+
+@stored_format("journal")
+class JournalEntry(msgspec.Struct, frozen=True, kw_only=True):
+    """A line of a journal: one finished job."""
+
+    schema_version: Literal[1]
+    # Stands for all that decides the job's result.
+    key: str
+    # A record of the stage that keeps the journal.
+    result: Json
 
 
 def append_lines(path: Path, text: str) -> None:
@@ -15,11 +26,14 @@ def append_lines(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b", buffering=0) as stream:
         size = stream.seek(0, os.SEEK_END)
-        unfinished = size > 0 and os.pread(stream.fileno(), 1, size - 1) != b"\n"
-        data = memoryview((("\n" if unfinished else "") + text).encode())
+        if size > 0 and os.pread(stream.fileno(), 1, size - 1) != b"\n":
+            # A kill cut the last line short.
+            text = "\n" + text
+        data = memoryview(text.encode())
         try:
             while data:
-                data = data[stream.write(data) :]
+                written = stream.write(data)
+                data = data[written:]
             os.fsync(stream.fileno())
         except OSError as error:
             stream.truncate(size)
@@ -33,16 +47,16 @@ class Journal:
     def __init__(self, path: Path):
         self._path = path
         self.results: dict[str, Json] = {}
-        for line in path.read_bytes().splitlines() if path.exists() else ():
+        if not path.exists():
+            return
+        for line in path.read_bytes().splitlines():
             try:
-                entry = orjson.loads(line)
-                if entry["schema_version"] == _FORMAT_VERSION:
-                    self.results[entry["key"]] = entry["result"]
-            except (ValueError, KeyError, TypeError):
+                entry = msgspec.json.decode(line, type=JournalEntry)
+            except (ValueError, RecursionError):
                 continue
+            self.results[entry.key] = entry.result
 
     def add(self, key: str, result: Json) -> None:
-        append_lines(
-            self._path, dumps({"schema_version": _FORMAT_VERSION, "key": key, "result": result}) + "\n"
-        )
+        entry = JournalEntry(schema_version=1, key=key, result=result)
+        append_lines(self._path, dumps(msgspec.structs.asdict(entry)) + "\n")
         self.results[key] = result

@@ -12,10 +12,12 @@ from typing import Any
 from curation.core.errors import DataError
 from curation.core.files import read_text, write_file
 
+# A JSON object of unchecked shape: other people's data, or a record before it is given its type.
 Json = dict[str, Any]
 
 MAX_RECORD_CHARS = 16 * 2**20
 MAX_NESTING = 64
+_QUOTED_CHARS = 30
 
 # A BOM can stand between records where files were concatenated.
 _GAP = re.compile(r"[\s\ufeff]*")
@@ -35,7 +37,7 @@ class Record:
 
 
 def dumps(value: object) -> str:
-    """The spelling of the published files."""
+    """One line of JSON, written as the published files are."""
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
@@ -44,10 +46,12 @@ def pretty(value: object) -> str:
 
 
 def lines(rows: Iterable[object]) -> str:
+    """The text of a JSONL file."""
     return "".join(dumps(row) + "\n" for row in rows)
 
 
 def digest(value: object) -> str:
+    """A SHA-256 of any JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
@@ -74,22 +78,30 @@ def read_records(path: Path, on_error: Callable[[DataError], None] | None = None
 def parse_records(
     text: str, path: Path, on_error: Callable[[DataError], None] | None = None
 ) -> Iterator[Record]:
+    """As `read_records`, for text that was read from `path`."""
+
     def report(cause: str, line: int) -> None:
         error = DataError(cause, path=path, line=line)
         if on_error is None:
             raise error
         on_error(error)
 
-    start, stop, gap = _skip(_GAP, text, 0), len(text.rstrip()), _GAP
+    start = _skip(_GAP, text, 0)
+    stop = len(text.rstrip())
+    gap = _GAP
     if text.startswith("[", start):
         if not text.endswith("]", 0, stop):
-            return report(
-                "the JSON array is not closed; is the file cut short?", text.count("\n", 0, stop) + 1
-            )
-        start, stop, gap = start + 1, stop - 1, _GAP_IN_ARRAY
-    line, counted = 1, 0
+            last_line = text.count("\n", 0, stop) + 1
+            report("the JSON array is not closed; is the file cut short?", last_line)
+            return
+        start += len("[")
+        stop -= len("]")
+        gap = _GAP_IN_ARRAY
+    line = 1
+    counted_up_to = 0
     while (start := _skip(gap, text, start)) < stop:
-        line, counted = line + text.count("\n", counted, start), start
+        line += text.count("\n", counted_up_to, start)
+        counted_up_to = start
         try:
             value, end = _decode(text, start)
         except ValueError as error:
@@ -99,7 +111,6 @@ def parse_records(
         else:
             yield Record(value, path, line, text[start:end])
             start = end
-    return None
 
 
 def _skip(gap: re.Pattern[str], text: str, start: int) -> int:
@@ -108,6 +119,7 @@ def _skip(gap: re.Pattern[str], text: str, start: int) -> int:
 
 
 def _decode(text: str, start: int) -> tuple[Json, int]:
+    """The object at `start`, and where it ends. A ValueError says what is wrong with it."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
@@ -116,10 +128,11 @@ def _decode(text: str, start: int) -> tuple[Json, int]:
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     if not isinstance(value, dict):
-        raise ValueError(f"expected a JSON object, found {text[start:end][:30]}")
+        raise ValueError(f"expected a JSON object, found {text[start:end][:_QUOTED_CHARS]}")
     if end - start > MAX_RECORD_CHARS:
         raise ValueError(f"the record is over the limit of {MAX_RECORD_CHARS:,} characters")
-    if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING and _is_too_deep(value):
+    brackets = text.count("{", start, end) + text.count("[", start, end)
+    if brackets > MAX_NESTING and _is_too_deep(value):
         raise ValueError(_TOO_DEEP)
     if text.find("\\u", start, end) >= 0:
         try:
@@ -141,13 +154,14 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
     value: Json = {}
     for key, item in pairs:
         if key in value:
-            raise ValueError(f"the key {key!r} stands twice in one object")
+            raise ValueError(f"duplicate key {key!r} in one object")
         value[key] = item
     return value
 
 
 def _finite(number: str) -> float:
-    if not math.isfinite(value := float(number)):
+    value = float(number)
+    if not math.isfinite(value):
         raise ValueError(f"{number} is not a finite number")
     return value
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
 _LONGEST_MESSAGE = 200
+_LONGEST_VALUE = 60
 
 
 @cache
@@ -30,13 +31,15 @@ def violations(schema: str, value: object) -> Iterator[tuple[str, str]]:
     seen = set()
     for error in _without_optional(_validator(schema).iter_errors(value)):
         for steps, cause in _explain(error):
-            violation = ".".join(map(str, [*error.absolute_path, *steps])), cause
+            field = ".".join(map(str, [*error.absolute_path, *steps]))
+            violation = (field, cause)
             if violation not in seen:
                 seen.add(violation)
                 yield violation
 
 
 def require(schema: str, value: object, path: Path, line: int | None = None, fix: str = "") -> None:
+    """Raise the first violation, if there is one."""
     for field, cause in violations(schema, value):
         raise DataError(f"{field}: {cause}" if field else cause, path=path, line=line, fix=fix)
 
@@ -63,19 +66,23 @@ def _without_optional(errors: Iterable["ValidationError"]) -> Iterator["Validati
 
 
 def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:
+    """(keys below the error's own field, cause) for each fault that the error stands for."""
+    shown_value = repr(error.instance)[:_LONGEST_VALUE]
     schema = error.schema if isinstance(error.schema, dict) else {}
     instance = error.instance if isinstance(error.instance, dict) else {}
     if error.validator == "required":
-        yield from (([key], "is required") for key in schema["required"] if key not in instance)
+        for key in schema["required"]:
+            if key not in instance:
+                yield [key], "is required"
     elif error.validator == "additionalProperties" and "properties" in schema:
         known = schema["properties"]
-        yield from (
-            ([key], f"is unknown; known are {', '.join(known)}") for key in instance if key not in known
-        )
+        for key in instance:
+            if key not in known:
+                yield [key], f"is unknown; known are {', '.join(known)}"
     elif error.validator in ("const", "enum") and list(error.absolute_path) == ["schema_version"]:
         newest = schema["const"] if "const" in schema else max(schema["enum"])
         yield [], f"this arb reads version {newest}, not {error.instance!r}; upgrade arb"
     elif error.validator in ("pattern", "anyOf", "oneOf", "not") and "description" in schema:
-        yield [], f"{repr(error.instance)[:60]} is not {schema['description']}"
+        yield [], f"{shown_value} is not {schema['description']}"
     else:
-        yield [], error.message.replace(repr(error.instance), repr(error.instance)[:60])[:_LONGEST_MESSAGE]
+        yield [], error.message.replace(repr(error.instance), shown_value)[:_LONGEST_MESSAGE]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of cells below their headers, and a note to show under them."""
+
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]

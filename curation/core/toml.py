@@ -12,12 +12,14 @@ from curation.core.schemas import violations
 
 
 def read_toml(path: Path, schema: str) -> Json:
+    """The file's settings as JSON values, checked against the named schema."""
     text = read_text(path)
     try:
         typed = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise DataError(f"not valid TOML: {error}", path=path, line=int(line[1]) if line else None) from error
+        place = re.search(r"at line (\d+)", str(error))
+        line = int(place[1]) if place else None
+        raise DataError(f"not valid TOML: {error}", path=path, line=line) from error
     except RecursionError as error:
         raise DataError("the TOML is nested too deeply", path=path) from error
     # TOML has dates of its own, which people write without quotes.
@@ -32,6 +34,7 @@ def _line_of(text: str, field: str) -> int | None:
     position = None
     for key in field.split("."):
         pattern = re.compile(rf"""^[^#\n]*?(?<![\w-])({re.escape(key)})["']?[ \t]*[=.\]]""", re.MULTILINE)
-        if match := pattern.search(text, text.rfind("\n", 0, position or 0) + 1):
+        line_start = text.rfind("\n", 0, position or 0) + 1
+        if match := pattern.search(text, line_start):
             position = match.start(1)
     return None if position is None else text.count("\n", 0, position) + 1

@@ -11,6 +11,7 @@ from curation.logs.cleaning import strip_terminal_codes
 
 MAX_LINE_CHARS = 4000
 _BLOCK_SIZE = 2**17
+_BYTES_THAT_SHOW_THE_ENCODING = 4
 _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z"
 # These patterns start at a line feed, which the engine finds far faster than `^`.
 _PREFIX = re.compile(
@@ -31,9 +32,9 @@ _GO_EVENT = re.compile(r'\n(\{"(?:Time|ImportPath)":"[^"\n]*+","Action":.*+)')
 def decoded_blocks(stream: BinaryIO) -> Iterator[str]:
     """Runs of whole lines. The end of a line longer than a block is dropped as it is read."""
     data = b""
-    while len(data) < 4 and (more := stream.read(_BLOCK_SIZE)):
+    while len(data) < _BYTES_THAT_SHOW_THE_ENCODING and (more := stream.read(_BLOCK_SIZE)):
         data += more
-    decoder = codecs.getincrementaldecoder(_encoding(data))("replace")
+    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
     unfinished = ""
     while data:
         block, newline, unfinished = (unfinished + decoder.decode(data)).rpartition("\n")
@@ -45,16 +46,8 @@ def decoded_blocks(stream: BinaryIO) -> Iterator[str]:
     yield unfinished + decoder.decode(b"", final=True)
 
 
-def _encoding(head: bytes) -> str:
-    declared = encoding_of(head)
-    if declared != "utf-8" or len(head) < 4:
-        return declared
-    # Without a mark, UTF-16 shows in the zero byte of each ASCII character.
-    zeros = "".join("x" if byte else "0" for byte in head[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, declared)
-
-
 def joined_blocks(lines: Iterable[str]) -> Iterator[str]:
+    """Runs of whole lines, as `decoded_blocks` gives them."""
     block: list[str] = []
     size = 0
     for line in lines:
@@ -62,7 +55,8 @@ def joined_blocks(lines: Iterable[str]) -> Iterator[str]:
         size += len(line) + 1
         if size > _BLOCK_SIZE:
             yield "\n".join(block)
-            block, size = [], 0
+            block = []
+            size = 0
     if block:
         yield "\n".join(block)
 
@@ -73,6 +67,7 @@ def _last_drawn(line: str) -> str:
 
 
 def _go_output(event: re.Match[str]) -> str:
+    """The line that an event of `go test -json` carries, if any."""
     try:
         output = str(json.loads(event[1]).get("Output", ""))
     except (ValueError, RecursionError):
@@ -84,7 +79,7 @@ def plain_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Lines without colours, timestamps or the prefixes that CI wrappers add."""
     for block in blocks:
         text = _PREFIX.sub("\n", "\n" + strip_terminal_codes(block))
-        lines = _GO_EVENT.sub(_go_output, text).split("\n")[1:]
+        _before_first_line, *lines = _GO_EVENT.sub(_go_output, text).split("\n")
         if "\r" in text:
             lines = [_last_drawn(line) for line in lines]
         yield from [line[:MAX_LINE_CHARS].rstrip() for line in lines]

@@ -1,1 +1,1 @@
-"""Git access and file roles."""
+"""Git access: finding repositories, and reading their commits, trees and diffs."""

@@ -8,12 +8,16 @@ from curation.core.errors import DataError
 from curation.repos.git import Repository
 
 _FIELDS = ("%H", "%P", "%at", "%ct", "%an", "%B")
+# Fixed here, so that nobody's git settings change what is read.
+_PLAIN = ("-z", "--topo-order", "--encoding=UTF-8", "--no-show-signature", "--no-notes", "--no-mailmap")
 # The year 9999: damaged commits claim dates that no calendar holds.
 _LAST_SECOND = 253_402_214_400
 
 
 @dataclass(frozen=True)
 class Commit:
+    """A commit, with its times in UTC and its message split after the first line."""
+
     sha: str
     parents: tuple[str, ...]
     authored: datetime
@@ -29,22 +33,26 @@ def read_commits(repository: Repository, revisions: Iterable[str], *options: str
     if not stdin:
         return {}
     format_ = "--format=" + "%x00".join(_FIELDS)
-    plain = ("-z", "--topo-order", "--encoding=UTF-8", "--no-show-signature", "--no-notes", "--no-mailmap")
-    fields = (
-        repository.run("log", format_, *plain, *options, "--stdin", stdin=stdin)
-        .decode(errors="replace")
-        .split("\0")
-    )
+    output = repository.run("log", format_, *_PLAIN, *options, "--stdin", stdin=stdin)
+    fields = output.decode(errors="replace").split("\0")
     commits = {}
     for start in range(0, len(fields) - 1, len(_FIELDS)):
         sha, parents, authored, committed, author, message = fields[start : start + len(_FIELDS)]
         subject, _, body = message.replace("\r\n", "\n").strip().partition("\n")
-        times = _time(authored), _time(committed)
-        commits[sha] = Commit(sha, tuple(parents.split()), *times, author, subject.strip(), body.strip())
+        commits[sha] = Commit(
+            sha=sha,
+            parents=tuple(parents.split()),
+            authored=_time(authored),
+            committed=_time(committed),
+            author=author,
+            subject=subject.strip(),
+            body=body.strip(),
+        )
     return commits
 
 
 def merge_base(repository: Repository, first: str, second: str) -> str | None:
+    """The best common ancestor, or None if there is none."""
     try:
         return repository.text("merge-base", first, second)
     except DataError:
@@ -52,4 +60,5 @@ def merge_base(repository: Repository, first: str, second: str) -> str | None:
 
 
 def _time(seconds: str) -> datetime:
-    return datetime.fromtimestamp(min(int(seconds), _LAST_SECOND) if seconds.isdigit() else 0, UTC)
+    timestamp = int(seconds) if seconds.isdigit() else 0
+    return datetime.fromtimestamp(min(timestamp, _LAST_SECOND), UTC)

@@ -1,11 +1,12 @@
 """What differs between two commits: files, and hunks."""
 
 import re
+import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from curation.repos.git import SUBMODULE_MODE, Repository, decode_path
+from curation.repos.git import SUBMODULE_MODE, Repository, decode_path, split_terminated
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 # Fixed here, so that nobody's git settings change what is mined.
@@ -23,7 +24,9 @@ _PATCH = (
 
 @dataclass(frozen=True)
 class FileChange:
-    # A, M, D, R or T, as git has them.
+    """One file that differs between two commits. The `old_` fields describe it in the first."""
+
+    # Added, Modified, Deleted, Renamed, or Type changed: git's letter.
     status: str
     old_path: str
     path: str
@@ -53,6 +56,8 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Hunk:
+    """One `@@` section of a patch. `text` includes that header line."""
+
     old_start: int
     old_count: int
     new_start: int
@@ -61,11 +66,15 @@ class Hunk:
 
     @cached_property
     def added(self) -> list[str]:
-        return [line[1:] for line in self.text.split("\n")[1:] if line.startswith("+")]
+        return self._lines_marked("+")
 
     @cached_property
     def removed(self) -> list[str]:
-        return [line[1:] for line in self.text.split("\n")[1:] if line.startswith("-")]
+        return self._lines_marked("-")
+
+    def _lines_marked(self, sign: str) -> list[str]:
+        _header, *lines = self.text.split("\n")
+        return [line.removeprefix(sign) for line in lines if line.startswith(sign)]
 
     @property
     def base_lines(self) -> tuple[int, int]:
@@ -78,21 +87,32 @@ def changed_files(
     repository: Repository, pairs: Sequence[tuple[str, str]], *, renames: bool = True
 ) -> list[list[FileChange]]:
     """For each (base, fix), the files that differ. One process serves them all."""
+    if not pairs:
+        return []
     stdin = "".join(f"{fix} {base}\n" for base, fix in pairs).encode()
     detection = "-M" if renames else "--no-renames"
-    output = (
-        repository.run("diff-tree", "--stdin", "--always", *_RAW, detection, stdin=stdin) if pairs else b""
-    )
+    output = repository.run("diff-tree", "--stdin", "--always", *_RAW, detection, stdin=stdin)
     changes: list[list[FileChange]] = []
-    fields = iter(decode_path(output).split("\0")[:-1])
+    # For each pair git prints a commit id, and then for each file `:modes blobs status` and its paths.
+    fields = iter(split_terminated(decode_path(output), "\0"))
     for field in fields:
         if not field.startswith(":"):
             changes.append([])
             continue
-        old_mode, mode, old_blob, blob, status = field[1:].split(" ")
+        old_mode, mode, old_blob, blob, scored_status = field.removeprefix(":").split(" ")
+        status = scored_status.rstrip(string.digits)
         old_path = next(fields)
-        path = next(fields) if status[0] in "RC" else old_path
-        changes[-1].append(FileChange(status[0], old_path, path, old_blob, blob, old_mode, mode))
+        path = next(fields) if status in ("R", "C") else old_path
+        change = FileChange(
+            status=status,
+            old_path=old_path,
+            path=path,
+            old_blob=old_blob,
+            blob=blob,
+            old_mode=old_mode,
+            mode=mode,
+        )
+        changes[-1].append(change)
     return changes
 
 
@@ -117,6 +137,7 @@ def hunks_between(
 
 
 def parse_hunks(patch: str) -> list[Hunk]:
+    """The hunks in the patch of one file."""
     hunks = []
     for text in re.split(r"(?m)^(?=@@ -)", patch):
         if header := _HUNK_HEADER.match(text):

@@ -17,12 +17,14 @@ from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
 
 GITHUB = "https://github.com"
+# A file of this name marks a copy that was made from a user's clone, not from the remote.
 _SEEDED = "arb-copied-from-a-clone"
 _REMOTE_HEAD = "refs/arb/HEAD"
 REPO_NAME = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
 def folder_name(repo: str) -> str:
+    """`owner__name`, as folders and files of one repository are called."""
     if not REPO_NAME.fullmatch(repo):
         raise DataError(f"{repo!r} is not a repository name of the form owner/name")
     return repo.replace("/", "__")
@@ -30,8 +32,13 @@ def folder_name(repo: str) -> str:
 
 @dataclass(frozen=True)
 class RepoFinder:
+    """Where repositories are kept, and where they come from."""
+
+    # Holds a bare clone of each, as `owner__name.git`.
     repos_dir: Path
+    # `<remote_base>/owner/name.git` is cloned where `sources` names no other place.
     remote_base: str = GITHUB
+    # A folder, git bundle or URL, by owner/name.
     sources: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -51,6 +58,7 @@ class RepoFinder:
         return self.repos_dir / f"{folder_name(repo)}.git"
 
     def remote(self, repo: str) -> str:
+        """Where the repository is cloned and fetched from."""
         if repo in self.sources:
             return self.sources[repo]
         url = f"{self.remote_base.rstrip('/')}/{repo}"
@@ -76,12 +84,18 @@ class RepoFinder:
             repository = Repository.open(self.path(repo))
             if repository.missing_commits(wanted):
                 self.fetch(repo, ["+refs/heads/*:refs/arb/heads/*"])
-            missing = repository.missing_commits(wanted)
-            # Commits of pull requests and force-pushed ones are on no branch.
-            if missing and not self.fetch(repo, [_by_sha(commit) for commit in missing]) and len(missing) > 1:
-                for commit in missing:
-                    self.fetch(repo, [_by_sha(commit)])
+            self._fetch_commits(repo, repository.missing_commits(wanted))
         return repository
+
+    def _fetch_commits(self, repo: str, commits: Sequence[str]) -> None:
+        """Commits of pull requests and force-pushed ones are on no branch, so they are asked for by id."""
+        if not commits:
+            return
+        got_all = self.fetch(repo, [_by_sha(commit) for commit in commits])
+        # One commit that the remote lacks fails the whole fetch.
+        if not got_all and len(commits) > 1:
+            for commit in commits:
+                self.fetch(repo, [_by_sha(commit)])
 
     def keep_copy(self, repo: str, head: str) -> None:
         """Have the repositories folder hold a local source's history up to `head`."""
@@ -110,6 +124,7 @@ class RepoFinder:
             seeded.unlink()
 
     def fetch(self, repo: str, refspecs: Sequence[str]) -> bool:
+        """Returns whether the fetch succeeded."""
         with suppress(DataError):
             Repository.open(self.path(repo)).run(
                 "fetch", "--quiet", "--no-tags", "--update-shallow", "--", self.remote(repo), *refspecs
@@ -118,6 +133,7 @@ class RepoFinder:
         return False
 
     def _holding(self, repo: str, commits: list[str]) -> Repository | None:
+        """The local source or the kept clone, if it has all the commits."""
         for place in (self.sources.get(repo), self.path(repo)):
             if place and Path(place).is_dir():
                 repository = Repository.open(Path(place))
@@ -129,16 +145,8 @@ class RepoFinder:
         remote = self.remote(repo)
         try:
             with atomic_folder(self.path(repo)) as scratch:
-                git(
-                    "-c",
-                    "clone.defaultRemoteName=origin",
-                    "clone",
-                    "--quiet",
-                    "--bare",
-                    "--",
-                    remote,
-                    scratch,
-                )
+                usual_remote_name = ("-c", "clone.defaultRemoteName=origin")
+                git(*usual_remote_name, "clone", "--quiet", "--bare", "--", remote, scratch)
                 # The URL may hold credentials, and every fetch names it anyway.
                 Repository(scratch).run("config", "--remove-section", "remote.origin")
         except DataError as error:

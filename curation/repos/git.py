@@ -17,6 +17,13 @@ _LOCATION_VARIABLES = (
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE "
     "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_EXTERNAL_DIFF GIT_DIFF_OPTS"
 ).split()
+_FIXED_VARIABLES = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+    "TZ": "UTC",
+}
 
 
 class TreeEntry(NamedTuple):
@@ -41,31 +48,40 @@ def decode_path(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
+def split_terminated(text: str, terminator: str) -> list[str]:
+    """The items of a text in which each, even the last, is followed by the terminator."""
+    *items, _after_last = text.split(terminator)
+    return items
+
+
 def git_environment() -> dict[str, str]:
-    environment = {
-        name: value for name, value in without_secrets().items() if name not in _LOCATION_VARIABLES
-    }
-    fixed = {"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_LITERAL_PATHSPECS": "1"}
-    return environment | fixed | {"LC_ALL": "C", "TZ": "UTC"}
+    """The variables that git runs with: no secrets, no prompts, and output that reads alike everywhere."""
+    inherited = {name: value for name, value in without_secrets().items() if name not in _LOCATION_VARIABLES}
+    return inherited | _FIXED_VARIABLES
 
 
 def git(*arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    """What git prints. A failure is a DataError with git's own reason."""
+    environment = git_environment() | dict(env or {})
     command = ["git", *map(str, arguments)]
     try:
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, env=git_environment() | dict(env or {})
-        )
+        done = subprocess.run(command, input=stdin, capture_output=True, env=environment)
     except FileNotFoundError as error:
         raise ServiceError("git is not installed", fix="Install git and put it on the PATH.") from error
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
-        cause = next((line for line in said if line.startswith(("fatal:", "error:"))), said[-1])
+        lines = done.stderr.decode(errors="replace").strip().splitlines() or [
+            f"exit status {done.returncode}"
+        ]
+        errors = [line for line in lines if line.startswith(("fatal:", "error:"))]
+        cause = errors[0] if errors else lines[-1]
         raise DataError(hide_credentials(f"git: {cause.removeprefix('fatal: ')}"))
     return done.stdout
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A repository on this machine, by its git folder."""
+
     git_dir: Path
 
     @classmethod
@@ -74,9 +90,10 @@ class Repository:
         if (path / "HEAD").is_file() and (path / "objects").is_dir():
             return cls(path.absolute())
         try:
-            return cls(Path(decode_path(git("-C", path, "rev-parse", "--absolute-git-dir").strip())))
+            git_dir = git("-C", path, "rev-parse", "--absolute-git-dir").strip()
         except DataError as error:
             raise DataError(f"not a git repository ({error.cause})", path=path) from error
+        return cls(Path(decode_path(git_dir)))
 
     def run(self, *arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         try:
@@ -89,7 +106,9 @@ class Repository:
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a revision names, if the repository holds it."""
-        found = self._describe([f"{revision}^{{commit}}"])[0] if "\n" not in revision else None
+        if "\n" in revision:
+            return None
+        [found] = self._describe([f"{revision}^{{commit}}"])
         return found[0] if found else None
 
     def missing_commits(self, commits: Iterable[str]) -> list[str]:
@@ -101,7 +120,7 @@ class Repository:
         """Every file and submodule, in git's recursive order."""
         entries = []
         listing = decode_path(self.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit))
-        for row in listing.split("\0")[:-1]:
+        for row in split_terminated(listing, "\0"):
             description, _, path = row.partition("\t")
             mode, _, blob = description.split(" ")
             entries.append(TreeEntry(path, blob, mode))
@@ -114,31 +133,40 @@ class Repository:
     def read_blobs(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
         """The blobs of an answer of `sizes`, a bounded batch at a time."""
         batch: list[str] = []
-        weight = 0
+        batch_bytes = 0
         for position, (blob, size) in enumerate(sizes.items(), 1):
             batch.append(blob)
-            weight += size
-            if weight >= _BYTES_PER_READ or position == len(sizes):
-                output, end = self.run("cat-file", "--batch", "--buffer", stdin=_one_a_line(batch)), -1
-                for name in batch:
-                    start = output.index(b"\n", end + 1) + 1
-                    end = start + sizes[name]
-                    yield name, output[start:end]
-                batch, weight = [], 0
+            batch_bytes += size
+            if batch_bytes >= _BYTES_PER_READ or position == len(sizes):
+                yield from self._read_batch(batch, sizes)
+                batch = []
+                batch_bytes = 0
+
+    def _read_batch(self, blobs: Sequence[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+        """Git prints a header line, the content and a line end for each blob."""
+        output = self.run("cat-file", "--batch", "--buffer", stdin=_one_a_line(blobs))
+        header_start = 0
+        for blob in blobs:
+            start = output.index(b"\n", header_start) + 1
+            end = start + sizes[blob]
+            yield blob, output[start:end]
+            header_start = end + 1
 
     def read_file(self, commit: str, path: str) -> bytes | None:
+        """The file's content at the commit, or None if it is not there."""
         try:
             return self.run("cat-file", "blob", f"{commit}:{path}")
         except DataError:
             return None
 
     def _describe(self, names: Sequence[str]) -> list[tuple[str, int] | None]:
+        """For each name, the object's id and size, or None if the repository lacks it."""
         if not names:
             return []
         output = self.run(
             "cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer", stdin=_one_a_line(names)
         )
-        rows = [row.rpartition(" ") for row in decode_path(output).split("\n")[:-1]]
+        rows = [row.rpartition(" ") for row in split_terminated(decode_path(output), "\n")]
         return [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
 
 

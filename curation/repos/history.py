@@ -16,18 +16,23 @@ def histories(repository: Repository, commits: Sequence[str], depth: int) -> dic
     """Up to `depth` changes for each commit. Each distinct ancestor is diffed once, ever."""
     tips = repository.text("rev-parse", *(f"{commit}^{{commit}}" for commit in commits)).split()
     graph = repository.text("rev-list", "--first-parent", "--parents", *tips)
-    parents = {commit: rest[0] if rest else "" for commit, *rest in map(str.split, graph.splitlines())}
-    lines: dict[str, list[str]] = {}
-    for commit, ancestor in zip(commits, tips, strict=True):
-        line = lines[commit] = []
+    first_parent = {}
+    for row in graph.splitlines():
+        commit, *parents = row.split()
         # A root, or the edge of a shallow clone, adds every file and so says nothing.
-        while parents.get(ancestor) and len(line) < depth:
-            line.append(f"{ancestor} {parents[ancestor]}")
-            ancestor = parents[ancestor]
-    changed = _changed_paths(
-        repository, list(dict.fromkeys(step for line in lines.values() for step in line))
-    )
-    return {commit: [changed[step] for step in line] for commit, line in lines.items()}
+        if parents:
+            first_parent[commit] = parents[0]
+    # A step is "commit parent", which is also its key in the cache.
+    steps_of: dict[str, list[str]] = {}
+    for commit, ancestor in zip(commits, tips, strict=True):
+        steps: list[str] = []
+        while ancestor in first_parent and len(steps) < depth:
+            steps.append(f"{ancestor} {first_parent[ancestor]}")
+            ancestor = first_parent[ancestor]
+        steps_of[commit] = steps
+    distinct_steps = list(dict.fromkeys(step for steps in steps_of.values() for step in steps))
+    changed = _changed_paths(repository, distinct_steps)
+    return {commit: [changed[step] for step in steps] for commit, steps in steps_of.items()}
 
 
 def is_shallow(repository: Repository) -> bool:
@@ -36,12 +41,12 @@ def is_shallow(repository: Repository) -> bool:
 
 def _changed_paths(repository: Repository, steps: list[str]) -> dict[str, list[str]]:
     cache = Cache("changes")
-    changed: dict[str, list[str]] = {
-        step: orjson.loads(paths) for step, paths in cache.get_many(steps).items()
-    }
+    cached = cache.get_many(steps)
+    changed: dict[str, list[str]] = {step: orjson.loads(paths) for step, paths in cached.items()}
     pending = [step for step in steps if step not in changed]
     pairs = [(parent, commit) for commit, parent in map(str.split, pending)]
     for step, files in zip(pending, changed_files(repository, pairs, renames=False), strict=True):
+        # JSON cannot hold a name that is not UTF-8.
         changed[step] = [file.path.encode(errors="replace").decode() for file in files]
     cache.put_many({step: orjson.dumps(changed[step]) for step in pending})
     return changed

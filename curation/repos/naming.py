@@ -15,6 +15,8 @@ _NAME_IN_URL = re.compile(r"[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/*$", re.ASCII)
 
 @dataclass(frozen=True)
 class NamedRepository:
+    """A repository, its owner/name, and a finder that knows where it is."""
+
     name: str
     repository: Repository
     finder: RepoFinder
@@ -32,9 +34,13 @@ def open_repository(
         if head := repository.resolve("HEAD"):
             finder.keep_copy(name, head)
         return NamedRepository(name, repository, finder)
-    if path.is_file() or ":" in typed.split("/")[0]:
-        name = name or (_tidy("local", path.stem) if path.is_file() else _name_in(typed))
-        finder = finder.with_sources({name: str(path.absolute()) if path.is_file() else typed})
+    if path.is_file():
+        # A git bundle.
+        name = name or _tidy("local", path.stem)
+        finder = finder.with_sources({name: str(path.absolute())})
+    elif _is_url(typed):
+        name = name or _name_in(typed)
+        finder = finder.with_sources({name: typed})
     elif REPO_NAME.fullmatch(typed):
         name = typed
     else:
@@ -42,6 +48,11 @@ def open_repository(
     repository = finder.get(name)
     finder.follow_remote(name, update=update)
     return NamedRepository(name, repository, finder)
+
+
+def _is_url(text: str) -> bool:
+    """Both `scheme://host/path` and `user@host:path` have a colon before any slash."""
+    return ":" in text.partition("/")[0]
 
 
 def _local_name(repository: Repository) -> str:
@@ -52,7 +63,8 @@ def _local_name(repository: Repository) -> str:
     # A fork's `origin` is the fork, and its samples are about the project that it came from.
     for remote in ("upstream", "origin"):
         with suppress(DataError, UsageError):
-            if ":" in (url := repository.text("config", "--get", f"remote.{remote}.url")).split("/")[0]:
+            url = repository.text("config", "--get", f"remote.{remote}.url")
+            if _is_url(url):
                 return _name_in(url)
     return _tidy("local", folder.name.removesuffix(".git"))
 
@@ -62,8 +74,11 @@ def _name_in(url: str) -> str:
     if not match:
         raise UsageError(f"cannot tell owner/name from {hide_credentials(url)}", fix="Give it with --name.")
     owner, separator, name = match[2].partition("__")
-    return _tidy(owner, name) if separator and owner and name else _tidy(match[1], match[2])
+    if separator and owner and name:
+        return _tidy(owner, name)
+    return _tidy(match[1], match[2])
 
 
 def _tidy(owner: str, name: str) -> str:
+    """A valid owner/name, whatever characters the two hold."""
     return "/".join(re.sub(r"[^A-Za-z0-9_.-]+", "-", part).strip(".") or "repo" for part in (owner, name))

@@ -39,7 +39,7 @@ def test_files_as_people_save_them_read_as_clean_ones(tmp_path, content):
         ('{"id": "cut', "not valid JSON"),
         ('{"id": 1', "not valid JSON"),
         ("7", "expected a JSON object"),
-        ('{"a": 1, "a": 2}', "the key 'a' stands twice"),
+        ('{"a": 1, "a": 2}', "duplicate key 'a'"),
         ('{"a": NaN}', "not a finite number"),
         ('{"a": 1e999}', "not a finite number"),
         ('{"a": "\\ud83d"}', "surrogate"),
