@@ -10,6 +10,8 @@ from curation.core.journal import Journal
 from curation.mining.sources.github.changes import merged_pulls
 from curation.mining.sources.github.raw import RawAnswers
 from curation.release.hub.card import write_card
+from curation.release.hub.index import ReleaseIndex
+from curation.workspace.fields import read_checked
 from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
 
@@ -40,14 +42,15 @@ def test_a_version_its_corpus_results_and_bundle_open(arb):
         arb("compare", "eval/v1/bm25_summary.json", "now_summary.json", "--json").json[0]["difference"] == 0
     )
     assert load_recipe(Version(Path(), "v1")).name == "shop"
-    assert "## Version v1" in write_card("", "acme/shop", [json.loads(Path("release.json").read_text())], {})
+    index = read_checked(ReleaseIndex, "release", Path("release.json"))
+    assert "## Version v1" in write_card("", "acme/shop", [index], {})
 
 
 def test_verdicts_and_sheets_still_apply_to_what_was_judged(arb):
     arb("audit", "import", "candidates.jsonl", "sheet.csv", "--log", "again.jsonl")
     for log in ("verdicts.jsonl", "again.jsonl"):
         tasks = arb("audit", "status", "candidates.jsonl", "--log", log, "--json").json["tasks"]
-        assert sum(its["accepted"] for its in tasks.values()) == 4
+        assert sum(counts["accepted"] for counts in tasks.values()) == 4
 
 
 def test_proposals_raw_answers_and_journals_open(arb):

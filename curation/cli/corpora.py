@@ -9,6 +9,10 @@ from typer import Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_table
 from curation.core.errors import DataError, UsageError, some
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import version_of
+
+_SHORT_COMMIT = 12
 
 
 class Form(StrEnum):
@@ -47,46 +51,54 @@ def build_corpus(
     from curation.corpus.manifest import CORPUS_MANIFEST, ref_of
     from curation.corpus.profile import profile_named
     from curation.repos.finder import RepoFinder
+    from curation.samples.choosing import load_chosen
     from curation.samples.sample import snapshot_refs
-    from curation.workspace.version import version_of
 
-    opt.refuse_frozen(out)
-    places, keep_list = opt.sample_places(samples, derived), None if no_keep_list else keep_list
-    chosen = [s for s in opt.chosen_samples(places, keep_list, limit_samples) if not repo or s.repo in repo]
-    if not chosen:
-        raise UsageError(f"no sample is about {some(repo or ())}")
-    wanted = set(sorted(snapshot_refs(chosen))[:limit_pairs])
-    refs = [ref for ref in snapshot_refs(chosen) if ref in wanted]
-    limits = {
-        "max_file_bytes": max_file_bytes,
-        "max_chunk_chars": max_chunk_chars,
-        "max_files": max_files_per_commit,
-    }
-    rules = profile_named(profile, source=None, **limits)
-    corpus = GitCorpus(
-        RepoFinder.configured(repos_dir, remote_base).for_version(version_of(places[0])), rules
+    refuse_frozen(out)
+    places = opt.sample_places(samples, derived)
+    if no_keep_list:
+        keep_list = None
+    chosen = load_chosen(places, keep_list=keep_list, limit=limit_samples)
+    if repo:
+        chosen = [sample for sample in chosen if sample.repo in repo]
+        if not chosen:
+            raise UsageError(f"no sample is about {some(repo)}")
+    # The limit counts snapshots by name, but they are built by age, so that neighbours share their files.
+    refs = snapshot_refs(chosen)
+    within_limit = set(sorted(refs)[:limit_pairs])
+    refs = [ref for ref in refs if ref in within_limit]
+    corpus_profile = profile_named(
+        profile,
+        max_file_bytes=max_file_bytes,
+        max_chunk_chars=max_chunk_chars,
+        max_files=max_files_per_commit,
     )
+    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version_of(places[0]))
+    packed_as = corpus_profile if form is Form.packed else None
     with opt.workers(jobs, scheduler) as workers:
         rows = write_corpus(
-            corpus, refs, out, packed_as=rules if form is Form.packed else None, workers=workers
+            GitCorpus(finder, corpus_profile), refs, out, packed_as=packed_as, workers=workers
         )
-    built, missing = (
-        [row for row in rows if row["status"] == "ok"],
-        [row for row in rows if row["status"] != "ok"],
-    )
+
+    manifest = out / CORPUS_MANIFEST
+    missing = [row for row in rows if row["status"] != "ok"]
     if as_json or is_piped():
-        totals = {
-            "pairs": len(rows),
-            "keep_list": keep_list,
-            "chunks": sum(row["chunk_count"] for row in built),
-        }
-        print_json(totals | {"manifest": out / CORPUS_MANIFEST, "outputs": rows, "missing": missing})
+        print_json(
+            {
+                "pairs": len(rows),
+                "keep_list": keep_list,
+                "chunks": sum(row["chunk_count"] for row in rows if row["status"] == "ok"),
+                "manifest": manifest,
+                "outputs": rows,
+                "missing": missing,
+            }
+        )
     else:
-        cells = [
-            (r["repo"], r["base_commit"][:12], r["status"], r.get("file_count"), r["chunk_count"])
-            for r in rows
-        ]
-        print_table(("Repository", "Commit", "Status", "Files", "Chunks"), cells, str(out / CORPUS_MANIFEST))
+        cells = []
+        for row in rows:
+            commit = row["base_commit"][:_SHORT_COMMIT]
+            cells.append((row["repo"], commit, row["status"], row.get("file_count"), row["chunk_count"]))
+        print_table(("Repository", "Commit", "Status", "Files", "Chunks"), cells, str(manifest))
     if missing:
         raise DataError(
             f"missing commits: {some(map(ref_of, missing))}", fix="Fetch them, or set --remote-base."

@@ -13,12 +13,20 @@ from typer import Argument, Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_table, say
 from curation.core.errors import UsageError
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import Version, version_of
 
 if TYPE_CHECKING:
+    from curation.corpus.corpus import Corpus
+    from curation.repos.finder import RepoFinder
     from curation.retrieval.protocol import Retriever
     from curation.samples.sample import Sample
     from curation.scoring.run import Run
 
+# Where the original keeps its corpus and its results, unless it is told otherwise.
+_ORIGINAL_CORPUS = Path("data/corpus/v0")
+_ORIGINAL_RESULTS = Path("data/eval/v0")
+# The metric that each column shows.
 _HEADLINE = {
     "R@5": "Recall@5",
     "R@10": "Recall@10",
@@ -34,7 +42,7 @@ class Ranker(StrEnum):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class EvalOptions:
     """The flags of every evaluation."""
 
     samples: opt.OptionalFiles = None
@@ -60,71 +68,87 @@ class Evaluation:
     def places(self) -> list[Path]:
         return opt.sample_places(self.samples, self.derived)
 
-    def chosen(self) -> list["Sample"]:
-        from curation.samples.choosing import narrow
+    @property
+    def keep_list_in_use(self) -> Path | None:
+        return None if self.no_keep_list else self.keep_list
 
-        samples = opt.chosen_samples(self.places, None if self.no_keep_list else self.keep_list)
-        return narrow(samples, self.places[0], split=self.split, after=self.after)[: self.limit_samples]
+    def chosen_samples(self) -> list["Sample"]:
+        from curation.samples.choosing import load_chosen, narrow
 
-    def run(
-        self,
-        retriever: "Retriever",
-        *,
-        name: str = "",
-        original: bool = True,
-        samples: "list[Sample] | None" = None,
-    ) -> None:
-        """The original's commands print JSON when piped, and keep its default folders."""
-        from curation.core.progress import hide_progress
-        from curation.corpus.opening import corpus_for, is_corpus, open_corpus
-        from curation.repos.finder import RepoFinder
-        from curation.scoring.evaluate import System, evaluate
-        from curation.scoring.run import SUMMARY_SUFFIX
-        from curation.workspace.version import version_of
+        samples = load_chosen(self.places, keep_list=self.keep_list_in_use)
+        samples = narrow(samples, self.places[0], split=self.split, after=self.after)
+        return samples[: self.limit_samples]
 
-        opt.refuse_frozen(self.out, self.details)
-        samples, version = samples or self.chosen(), version_of(self.places[0])
-        finder = RepoFinder.configured(self.repos_dir, self.remote_base).for_version(version)
-        usual = Path("data/corpus/v0")
-        folder = self.corpus or (usual if original and not version and is_corpus(usual) else None)
-        corpus = open_corpus(folder) if folder else corpus_for(version, finder)
-        system = System(retriever, self.candidate_filter.value, name)
-        with opt.workers(self.jobs, self.scheduler) as workers, hide_progress(self.no_progress):
-            [run] = evaluate(
-                [system], samples, corpus, workers=workers, finder=finder, allow_skips=self.allow_skips
-            )
-        chosen_by = {
-            "keep_list": not self.no_keep_list and self.keep_list,
-            "after": self.after,
-            "split": self.split,
-        }
-        run.about.update({key: str(value) for key, value in chosen_by.items() if value})
-        out = self.out or (Path("data/eval/v0", system.file_stem + SUMMARY_SUFFIX) if original else None)
-        run.write(out, self.details)
-        print_run(run, as_json=self.as_json or (original and is_piped()))
+
+def _evaluate_and_print(
+    retriever: "Retriever",
+    options: EvalOptions,
+    *,
+    name: str = "",
+    like_original: bool = True,
+    samples: "list[Sample] | None" = None,
+) -> None:
+    """With `like_original`, keep the original's default folders, and print JSON when piped."""
+    from curation.core.progress import hide_progress
+    from curation.repos.finder import RepoFinder
+    from curation.scoring.evaluate import System, evaluate
+    from curation.scoring.run import SUMMARY_SUFFIX
+
+    # Writing refuses these too, but only once the work is done.
+    refuse_frozen(options.out, options.details)
+    samples = samples or options.chosen_samples()
+    version = version_of(options.places[0])
+    finder = RepoFinder.configured(options.repos_dir, options.remote_base).for_version(version)
+    corpus = _corpus(options, version, finder, like_original=like_original)
+    system = System(retriever, candidate_filter=options.candidate_filter.value, name=name)
+    with opt.workers(options.jobs, options.scheduler) as workers, hide_progress(options.no_progress):
+        [run] = evaluate(
+            [system], samples, corpus, workers=workers, finder=finder, allow_skips=options.allow_skips
+        )
+    run = run.narrowed_by(keep_list=options.keep_list_in_use, split=options.split, after=options.after)
+    out = options.out
+    if like_original and not out:
+        out = _ORIGINAL_RESULTS / (system.file_stem + SUMMARY_SUFFIX)
+    run.write(out, options.details)
+    print_run(run, as_json=options.as_json or (like_original and is_piped()))
+
+
+def _corpus(
+    options: EvalOptions, version: Version | None, finder: "RepoFinder", *, like_original: bool
+) -> "Corpus":
+    from curation.corpus.opening import corpus_for, is_corpus, open_corpus
+
+    if options.corpus:
+        return open_corpus(options.corpus)
+    if like_original and not version and is_corpus(_ORIGINAL_CORPUS):
+        return open_corpus(_ORIGINAL_CORPUS)
+    return corpus_for(version, finder)
 
 
 def print_run(run: "Run", *, as_json: bool) -> None:
     if as_json:
-        return print_json(run.summary())
-    rows = [
-        (task, means["samples"], *map(means.get, _HEADLINE.values())) for task, means in run.metrics.items()
-    ]
+        print_json(run.summary())
+        return
+    rows = []
+    for task, means in run.metrics.items():
+        headline = [means.get(metric) for metric in _HEADLINE.values()]
+        rows.append((task, means["samples"], *headline))
     print_table(("Task", "Samples", *_HEADLINE), rows, f"{run.label} ({run.about['candidate_filter']})")
     for reason, count in run.skipped.items():
         say(f"Skipped {count}: {reason}")
-    return None
 
 
 def with_evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's first parameter, an Evaluation, into the flags that it stands for."""
+    """Spread a command's first parameter, an EvalOptions, into the flags that it stands for."""
 
     @functools.wraps(command)
     def spread(**values: Any) -> None:
-        command(Evaluation(**{field.name: values.pop(field.name) for field in fields(Evaluation)}), **values)
+        shared = {field.name: values.pop(field.name) for field in fields(EvalOptions)}
+        command(EvalOptions(**shared), **values)
 
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [*own, *inspect.signature(Evaluation).parameters.values()]
+    # Typer reads a command's flags from its signature.
+    _, *own_parameters = inspect.signature(command).parameters.values()
+    parameters = [*own_parameters, *inspect.signature(EvalOptions).parameters.values()]
     spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     spread.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return spread
@@ -132,7 +156,7 @@ def with_evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 @with_evaluation_flags
 def eval_(
-    evaluation: Evaluation,
+    options: EvalOptions,
     retriever: Annotated[str, Argument(help="A name, name(setting=value), or module:attribute.")],
     name: Annotated[str, Option(help="Its name on a leaderboard.")] = "",
 ) -> None:
@@ -142,12 +166,12 @@ def eval_(
     """
     from curation.retrieval.registry import parse_retriever
 
-    evaluation.run(parse_retriever(retriever), name=name, original=False)
+    _evaluate_and_print(parse_retriever(retriever), options, name=name, like_original=False)
 
 
 @with_evaluation_flags
 def eval_baseline(
-    evaluation: Evaluation, ranker: Annotated[Ranker, Option(help="The baseline.")] = Ranker.lexical
+    options: EvalOptions, ranker: Annotated[Ranker, Option(help="The baseline.")] = Ranker.lexical
 ) -> None:
     """Score the lexical or the BM25 baseline.
 
@@ -155,12 +179,12 @@ def eval_baseline(
     """
     from curation.retrieval.registry import parse_retriever
 
-    evaluation.run(parse_retriever(ranker.value))
+    _evaluate_and_print(parse_retriever(ranker.value), options)
 
 
 @with_evaluation_flags
 def eval_repomap(
-    evaluation: Evaluation,
+    options: EvalOptions,
     query_weight: Annotated[float, Option(help="Weight of the query match.")] = 0.65,
     pagerank_weight: Annotated[float, Option(help="Weight of PageRank.")] = 0.25,
     affinity_weight: Annotated[float, Option(help="Weight of affinity.")] = 0.10,
@@ -172,12 +196,18 @@ def eval_repomap(
     """
     from curation.retrieval.retrievers.repomap import RepoMap
 
-    evaluation.run(RepoMap(query_weight, pagerank_weight, affinity_weight, max_symbol_refs_per_file))
+    retriever = RepoMap(
+        query_weight=query_weight,
+        pagerank_weight=pagerank_weight,
+        affinity_weight=affinity_weight,
+        max_symbol_refs_per_file=max_symbol_refs_per_file,
+    )
+    _evaluate_and_print(retriever, options)
 
 
 @with_evaluation_flags
 def eval_grep(
-    evaluation: Evaluation, pattern_mode: Annotated[str, Option(help="strict or expanded.")] = "strict"
+    options: EvalOptions, pattern_mode: Annotated[str, Option(help="strict or expanded.")] = "strict"
 ) -> None:
     """Score keyword search for what the query spells out.
 
@@ -185,12 +215,12 @@ def eval_grep(
     """
     from curation.retrieval.retrievers.grep import Grep
 
-    evaluation.run(Grep(pattern_mode))
+    _evaluate_and_print(Grep(pattern_mode=pattern_mode), options)
 
 
 @with_evaluation_flags
 def eval_embedding(
-    evaluation: Evaluation,
+    options: EvalOptions,
     model: Annotated[str, Option(help="A sentence-transformers model, openai:NAME or gemini:NAME.")],
     version: Annotated[
         str | None, Option(help="Take samples from, and write results to, data/*/VERSION.")
@@ -219,17 +249,25 @@ def eval_embedding(
     from curation.retrieval.retrievers.embedding import Embedding
     from curation.scoring.evaluate import System
     from curation.scoring.run import SUMMARY_SUFFIX
-    from curation.workspace.version import Version
 
-    prefixes, batches = (query_prefix, passage_prefix), (batch_size, query_batch_size)
     retriever = Embedding(
-        model, *prefixes, not no_normalize, *batches, device, trust_remote_code, str(cache or "")
+        model=model,
+        query_prefix=query_prefix,
+        passage_prefix=passage_prefix,
+        normalize=not no_normalize,
+        batch_size=batch_size,
+        query_batch_size=query_batch_size,
+        device=device,
+        trust_remote_code=trust_remote_code,
+        cache=str(cache or ""),
     )
     place = Version.at("data", version or "v0_1")
-    stem = System(retriever, evaluation.candidate_filter.value, model_label).file_stem
-    out = place.eval / (stem + f"_shard{shard_index}" * (shard_count > 1) + SUMMARY_SUFFIX)
-    evaluation = replace(evaluation, derived=evaluation.derived or place.benchmark, out=evaluation.out or out)
-    samples = evaluation.chosen()[shard_index::shard_count]
-    if shard_index >= shard_count or not samples:
+    stem = System(retriever, candidate_filter=options.candidate_filter.value, name=model_label).file_stem
+    if shard_count > 1:
+        stem += f"_shard{shard_index}"
+    default_out = place.eval / (stem + SUMMARY_SUFFIX)
+    options = replace(options, derived=options.derived or place.benchmark, out=options.out or default_out)
+    shard = options.chosen_samples()[shard_index::shard_count]
+    if shard_index >= shard_count or not shard:
         raise UsageError(f"shard {shard_index} of {shard_count} holds no sample")
-    evaluation.run(retriever, name=model_label, samples=samples)
+    _evaluate_and_print(retriever, options, name=model_label, samples=shard)

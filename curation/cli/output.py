@@ -15,6 +15,7 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def harmless(text: str) -> str:
+    """The text with its control characters shown as escapes."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -33,6 +34,7 @@ def say(text: str = "") -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", note: str = ""
 ) -> None:
+    """Columns of numbers are aligned to the right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
@@ -43,8 +45,8 @@ def print_table(
         box=box.SIMPLE_HEAD, show_header=any(headers), show_edge=False, pad_edge=False, collapse_padding=True
     )
     for column, header in enumerate(headers):
-        numeric = any(isinstance(row[column], int | float) for row in body)
-        table.add_column(Text(harmless(header)), justify="right" if numeric else "left", overflow="fold")
+        is_numeric = any(isinstance(row[column], int | float) for row in body)
+        table.add_column(Text(harmless(header)), justify="right" if is_numeric else "left", overflow="fold")
     for row in body:
         table.add_row(*(Text(_cell(value)) for value in row))
     console = Console(width=_UNLIMITED_WIDTH if is_piped() else None)
@@ -60,6 +62,7 @@ def print_tables(tables: Iterable["Table"]) -> None:
 
 
 def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:
+    """One record: a line for each field, or JSON."""
     if as_json:
         print_json(fields)
     else:

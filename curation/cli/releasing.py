@@ -1,14 +1,15 @@
-"""The bundle's life: release, verify, download, and the leaderboard."""
+"""The bundle's life: release, verify, and the leaderboard."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from curation.cli import options as opt
-from curation.cli.output import is_piped, print_fields, print_json, print_table, say
+from curation.cli.output import is_piped, print_fields, print_json, print_tables, say
 from curation.core.errors import DataError, UsageError, some
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import Version
 
 if TYPE_CHECKING:
     from curation.release.pipeline import Release
@@ -31,7 +32,6 @@ def release(
     """
     from curation.release import pipeline
     from curation.repos.finder import RepoFinder
-    from curation.workspace.version import Version
 
     finder = RepoFinder.configured(repos_dir, remote_base)
     with opt.workers(jobs, scheduler) as workers:
@@ -41,18 +41,23 @@ def release(
 
 def print_release(built: "Release", *, as_json: bool) -> None:
     if as_json:
-        about = {"bundle": built.bundle, "sha256": built.sha256, "up_to_date": built.was_up_to_date}
-        return print_json(about | {"leaderboard": built.leaderboard.to_json()})
+        print_json(
+            {
+                "bundle": built.bundle,
+                "sha256": built.sha256,
+                "up_to_date": built.was_up_to_date,
+                "leaderboard": built.leaderboard.to_json(),
+            }
+        )
+        return
     print_leaderboard(built.leaderboard)
-    say(f"{'Up to date' if built.was_up_to_date else 'Built and verified'}: {built.bundle}")
-    return say(f"SHA-256: {built.sha256}")
+    outcome = "Up to date" if built.was_up_to_date else "Built and verified"
+    say(f"{outcome}: {built.bundle}")
+    say(f"SHA-256: {built.sha256}")
 
 
 def print_leaderboard(board: "Leaderboard") -> None:
-    from curation.reports.leaderboard import COLUMNS
-
-    for title, rows in board.tables():
-        print_table(list(COLUMNS), ([row.get(key) for key in COLUMNS.values()] for row in rows), title)
+    print_tables(board.tables())
     for caution in board.cautions:
         say(caution)
 
@@ -65,9 +70,10 @@ def verify(
 
     Example: arb verify releases/v1/arb_starter_v1.tar.zst
     """
-    from curation.release import verify as checks
+    from curation.core.records import to_json
+    from curation.release.verify import verify as verify_bundle
 
-    print_fields(asdict(checks.verify(bundle)), as_json=as_json)
+    print_fields(to_json(verify_bundle(bundle)), as_json=as_json)
 
 
 def report_models(
@@ -85,22 +91,34 @@ def report_models(
     """
     from curation.core.files import write_file
     from curation.core.jsonl import write_json
-    from curation.reports.leaderboard import read_leaderboard
+    from curation.reports.leaderboard import leaderboard_of_folder
 
-    board, json_out = read_leaderboard(eval_dir), json_out or out.with_suffix(".json")
-    opt.refuse_frozen(out, json_out)
+    board = leaderboard_of_folder(eval_dir)
+    json_out = json_out or out.with_suffix(".json")
+    refuse_frozen(out, json_out)
     if out == json_out:
         raise UsageError(
             "--out is the Markdown, and the JSON would replace it", path=out, fix="End it in .md."
         )
-    present = {row[key] for row in board.rows for key in ("model", "model_label")}
+    present = {row["model"] for row in board.rows} | {row["model_label"] for row in board.rows}
     absent = [name for name in required_baseline or () if name not in present]
-    required = {"contains_required_baselines": not absent, "missing_required_baselines": absent}
+    stored = board.to_json()
+    stored["contains_required_baselines"] = not absent
+    stored["missing_required_baselines"] = absent
     write_file(out, board.to_markdown())
-    write_json(json_out, board.to_json() | required)
+    write_json(json_out, stored)
     if as_json or is_piped():
-        counts = {"summaries": board.to_json()["summary_count"], "rows": len(board.rows)}
-        print_json({"eval_dir": eval_dir, **counts, "markdown": out, "json": json_out, **required})
+        print_json(
+            {
+                "eval_dir": eval_dir,
+                "summaries": stored["summary_count"],
+                "rows": stored["row_count"],
+                "markdown": out,
+                "json": json_out,
+                "contains_required_baselines": not absent,
+                "missing_required_baselines": absent,
+            }
+        )
     else:
         print_leaderboard(board)
         say(f"Wrote {out} and {json_out}")

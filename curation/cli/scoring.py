@@ -1,7 +1,7 @@
 """Scoring other people's rankings, comparing runs, and graded collections."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,6 +9,21 @@ from curation.cli import options as opt
 from curation.cli.evaluating import print_run
 from curation.cli.output import print_json, print_table, say
 from curation.core.errors import DataError, UsageError, some
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import version_of
+
+if TYPE_CHECKING:
+    from curation.scoring.graded import Figures, GradedSummary
+    from curation.scoring.run import Run
+
+# The metric that each column of `eval-graded` shows.
+_GRADED_COLUMNS = {
+    "nDCG@10": "nDCG@10",
+    "MAP@10": "MAP@10",
+    "Recall@10": "Recall@10",
+    "MRR@10": "MRR@10",
+    "Negative first": "hard_negative_first",
+}
 
 
 def score(
@@ -30,39 +45,51 @@ def score(
     """
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
-    from curation.samples.choosing import narrow
+    from curation.samples.choosing import load_chosen, narrow
     from curation.scoring.outside import read_outside_run, score_outside_run
-    from curation.scoring.run import details_path
-    from curation.workspace.version import version_of
 
-    opt.refuse_frozen(out, details)
-    if run.resolve() in [path.resolve() for path in (out, details or (out and details_path(out))) if path]:
-        raise UsageError("the results would overwrite the run", path=run, fix="Name another --out.")
-    rankings, everything = read_outside_run(run), opt.chosen_samples([derived])
-    if rankings.answers.keys().isdisjoint(sample.id for sample in everything):
-        raise DataError(
-            f"ranks none of the samples in {derived}", path=run, fix=f"Its ids are {some(rankings.answers)}."
-        )
-    samples = narrow(everything, derived, split=split, after=after)
-    for id_ in {sample.id for sample in everything} - {sample.id for sample in samples}:
-        rankings.answers.pop(id_, None)
-    at_hand = (
-        open_corpus(corpus)
-        if corpus
-        else corpus_for(version_of(derived), RepoFinder.configured(repos_dir), offline=True)
-    )
+    refuse_frozen(out, details)
+    _refuse_overwriting(run, out, details)
+    rankings = read_outside_run(run)
+    all_samples = load_chosen([derived])
+    all_ids = {sample.id for sample in all_samples}
+    if all_ids.isdisjoint(rankings.answers):
+        cause = f"ranks none of the samples in {derived}"
+        raise DataError(cause, path=run, fix=f"Its ids are {some(rankings.answers)}.")
+    samples = narrow(all_samples, derived, split=split, after=after)
+    # An answer to a sample that was left out on purpose is not an unknown id.
+    rankings = rankings.without(all_ids - {sample.id for sample in samples})
+    if corpus:
+        snapshots = open_corpus(corpus)
+    else:
+        snapshots = corpus_for(version_of(derived), RepoFinder.configured(repos_dir), offline=True)
+    name = name or run.stem.removesuffix("_details")
     scored = score_outside_run(
-        rankings, samples, at_hand, name or run.stem.removesuffix("_details"), candidate_filter.value
+        rankings, samples, snapshots, name=name, candidate_filter=candidate_filter.value
     )
-    scored.about.update({key: value for key, value in (("after", after), ("split", split)) if value})
+    scored = scored.narrowed_by(split=split, after=after)
     scored.write(out, details)
     print_run(scored, as_json=as_json)
     if not as_json:
-        for problem, ids in scored.about["problems"].items():
-            if ids:
-                say(f"{problem.replace('_', ' ')}: {len(ids)} ({some(ids)})")
-        if cutoff := scored.about["mrr_cutoff"]:
-            say(f"The run stops at {cutoff} files, so its MRR is MRR@{cutoff}: a lower bound.")
+        _print_problems(scored)
+
+
+def _refuse_overwriting(run: Path, out: Path | None, details: Path | None) -> None:
+    from curation.scoring.run import details_path
+
+    if out and not details:
+        details = details_path(out)
+    if any(output.resolve() == run.resolve() for output in (out, details) if output):
+        raise UsageError("the results would overwrite the run", path=run, fix="Name another --out.")
+
+
+def _print_problems(run: "Run") -> None:
+    for problem, ids in run.about["problems"].items():
+        if ids:
+            say(f"{problem.replace('_', ' ')}: {len(ids)} ({some(ids)})")
+    cutoff = run.about["mrr_cutoff"]
+    if cutoff:
+        say(f"The run stops at {cutoff} files, so its MRR is MRR@{cutoff}: a lower bound.")
 
 
 def compare(
@@ -77,18 +104,31 @@ def compare(
     from curation.scoring import statistics
     from curation.scoring.run import read_run
 
-    read = [read_run(path) for path in runs]
-    labels = [run.label for run in read]
-    named = dict(zip(labels if len(set(labels)) == len(labels) else map(str, runs), read, strict=True))
-    if len(named) < 2:
+    loaded = [read_run(path) for path in runs]
+    names = [run.label for run in loaded]
+    if len(set(names)) < len(names):
+        names = [str(path) for path in runs]
+    runs_by_name = dict(zip(names, loaded, strict=True))
+    if len(runs_by_name) < 2:
         raise UsageError("give two or more different runs")
-    rows = statistics.compare(named, metric or ["MRR", "Recall@10"])
+    rows = statistics.compare(runs_by_name, metric or ["MRR", "Recall@10"])
     if as_json:
-        return print_json(rows)
-    keys = ("a", "b", "metric", "difference", "interval", "p_holm", "significant")
+        print_json(rows)
+        return
+    cells = [
+        (
+            row["a"],
+            row["b"],
+            row["metric"],
+            row["difference"],
+            row["interval"],
+            row["p_holm"],
+            row["significant"],
+        )
+        for row in rows
+    ]
     note = f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests."
-    cells = [[row[key] for key in keys] for row in rows]
-    return print_table(("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, note=note)
+    print_table(("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, note=note)
 
 
 def eval_graded(
@@ -108,34 +148,42 @@ def eval_graded(
     """
     from curation.core.files import write_file
     from curation.core.jsonl import write_json
+    from curation.core.records import to_json
     from curation.retrieval.registry import parse_retriever
     from curation.scoring import graded
     from curation.scoring.collections import read_collections
     from curation.scoring.trec import run_lines
 
-    opt.refuse_frozen(out, run_out)
-    ranker, tasks = parse_retriever(retriever), {}
+    refuse_frozen(out, run_out)
+    ranker = parse_retriever(retriever)
+    reports = {}
     for collection in read_collections(place, split, task):
         rankings = graded.retrieve(collection, ranker)
-        tasks[collection.task] = graded.report(collection, rankings)
+        reports[collection.task] = graded.report(collection, rankings)
         if run_out:
             lines = (f"{line}\n" for line in run_lines(rankings, ranker.label))
             write_file(run_out / f"{collection.task}.trec", "".join(lines))
-    summary = {"schema_version": 1, "model": ranker.label, "tasks": tasks}
+    summary = graded.GradedSummary(schema_version=1, model=ranker.label, tasks=reports)
     if out:
-        write_json(out, summary)
+        write_json(out, to_json(summary))
     if as_json:
-        return print_json(summary)
-    keys = ("nDCG@10", "MAP@10", "Recall@10", "MRR@10", "hard_negative_first")
-    parts = [
-        (name, its)
-        for task_, whole in tasks.items()
-        for name, its in [(task_, whole), *((f"  {n}", s) for n, s in whole["subtasks"].items())]
-    ]
-    zeros = sum(its["queries_without_positive"] for its in tasks.values())
-    note = (
-        f"{zeros} queries have no positive and count as zeros; the JSON also has means without them."
-        * bool(zeros)
-    )
-    rows = [(name, its["queries"], *map(its["metrics"].get, keys)) for name, its in parts]
-    return print_table(("Task", "Queries", *keys[:4], "Negative first"), rows, ranker.label, note)
+        print_json(to_json(summary))
+    else:
+        _print_graded(summary)
+
+
+def _print_graded(summary: "GradedSummary") -> None:
+    def row(name: str, figures: "Figures") -> list[object]:
+        means = [figures.metrics.get(metric) for metric in _GRADED_COLUMNS.values()]
+        return [name, figures.queries, *means]
+
+    rows = []
+    for task, report in summary.tasks.items():
+        rows.append(row(task, report))
+        for subtask, figures in report.subtasks.items():
+            rows.append(row(f"  {subtask}", figures))
+    note = ""
+    zeros = sum(report.queries_without_positive for report in summary.tasks.values())
+    if zeros:
+        note = f"{zeros} queries have no positive and count as zeros; the JSON also has means without them."
+    print_table(("Task", "Queries", *_GRADED_COLUMNS), rows, summary.model, note)

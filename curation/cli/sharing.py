@@ -9,6 +9,8 @@ from typer import Argument, Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, say
 from curation.core.errors import DataError, UsageError
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import Version, version_of
 
 Unused = Annotated[str | None, Option(hidden=True)]
 
@@ -38,42 +40,24 @@ def publish(
 
     Example: arb publish v1 --repo-id me/arb_starter --stage work/dataset
     """
-    from tempfile import TemporaryDirectory
-
     from curation.core.executor import Workers
-    from curation.core.files import locked
-    from curation.core.progress import notice
     from curation.release.hub import publish as publishing
-    from curation.release.hub.package import build_package
-    from curation.release.hub.remote import Hub, Stage, patiently
     from curation.repos.finder import RepoFinder, folder_name
-    from curation.workspace.version import Version
 
+    # Raises unless the id is of the form owner/name.
     folder_name(repo_id)
-    opt.refuse_frozen(stage)
-    place, finder = Version.at(root, version), RepoFinder.configured(repos_dir, remote_base)
-    with TemporaryDirectory() as scratch, Workers(jobs) as workers, locked(place.releases):
-        package = build_package(place, repo_id, Path(scratch), finder, workers)
-        entries, hub = publishing.entry_files(package, entry or ()), Hub(repo_id)
-        if not stage:
-            patiently(lambda: hub.create(private=private), repo_id)
-            if not patiently(hub.state, repo_id).is_private:
-                if private:
-                    raise DataError(
-                        f"{repo_id} exists and is public", fix="Make it private, or leave out --private."
-                    )
-                notice(f"{repo_id} is public: anyone can read what is published.")
-        remote = Stage(stage) if stage else hub
-        done = patiently(
-            lambda: publishing.publish(package, entries, remote, repo_id, Path(scratch)), repo_id
-        )
-    about = {
+    refuse_frozen(stage)
+    place = Version.at(root, version)
+    options = publishing.PublishOptions(repo_id=repo_id, stage=stage, private=private, entries=entry or ())
+    with Workers(jobs) as workers:
+        published = publishing.publish(place, options, RepoFinder.configured(repos_dir, remote_base), workers)
+    fields = {
         "version": place.name,
         "to": stage or repo_id,
-        "commit": done.commit or None,
-        "files_added": done.files_added,
+        "commit": published.commit or None,
+        "files_added": published.files_added,
     }
-    print_fields(about, as_json=as_json)
+    print_fields(fields, as_json=as_json)
 
 
 def download_benchmark(
@@ -97,8 +81,8 @@ def download_benchmark(
 
     Example: arb download-benchmark --version v1
     """
-    from curation.release.hub.download import Source, download, download_packed
-    from curation.workspace.version import Version
+    from curation.core.records import to_json
+    from curation.release.hub.download import Source, download, download_packed, versions_offered
 
     if bool(version) == all_:
         raise UsageError("give either --version or --all")
@@ -107,20 +91,16 @@ def download_benchmark(
     places = [Version.at(local_dir, version)] if version else []
     source = None if skip_download else Source.open(repo_id, revision, hf_token)
     if all_:
-        names = (
-            source.bundles
-            if source
-            else {path.parent.name for path in local_dir.glob("releases/*/*.tar.zst")}
-        )
-        places = [Version.at(local_dir, name) for name in sorted(names)]
+        places = versions_offered(source, local_dir)
     if not places:
         raise DataError("found no release", path=repo_id if source else local_dir)
-    results = [
-        download_packed(place, source, force=force)
-        if source and packed
-        else download(place, source, force=force, unpack=not no_extract)
-        for place in places
-    ]
+    results = []
+    for place in places:
+        if source and packed:
+            done = download_packed(place, source, force=force)
+        else:
+            done = download(place, source, force=force, unpack=not no_extract)
+        results.append(to_json(done))
     if as_json or is_piped():
         print_json(results if all_ else results[0])
     else:
@@ -150,18 +130,19 @@ def export(
     from curation.repos.finder import RepoFinder
     from curation.retrieval.registry import parse_retriever
     from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
-    from curation.workspace.version import version_of
 
-    opt.refuse_frozen(out)
+    refuse_frozen(out)
     place = opt.version_or_path(version, root)
-    samples, finder = (
-        opt.chosen_samples([place]),
-        RepoFinder.configured(repos_dir, remote_base).for_version(version_of(place)),
-    )
+    samples = opt.chosen_samples([place])
+    frozen_as = version_of(place)
+    finder = RepoFinder.configured(repos_dir, remote_base).for_version(frozen_as)
     if form is Format.swebench:
-        return say(f"Wrote {write_tasks(samples, finder, config, out)} of {len(samples)} samples to {out}")
-    corpus = corpus_for(version_of(place), finder)
+        written = write_tasks(samples, finder, config, out)
+        say(f"Wrote {written} of {len(samples)} samples to {out}")
+        return
+    corpus = corpus_for(frozen_as, finder)
     set_aside_unscorable(samples, corpus, allow_skips=False)
     systems = [System(parse_retriever(spec), depth=None) for spec in retriever or ()]
-    exporting.export(form.value, samples, corpus, out, evaluate(systems, samples, corpus, finder=finder))
-    return say(f"Wrote {len(samples)} queries to {out}")
+    runs = evaluate(systems, samples, corpus, finder=finder)
+    exporting.export(form.value, samples, corpus, out, runs)
+    say(f"Wrote {len(samples)} queries to {out}")

@@ -1,13 +1,19 @@
 """Checking samples, and freezing them into versions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, print_tables, say
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import Version, version_of
+
+if TYPE_CHECKING:
+    from curation.checks.validate import FileReport
+    from curation.versions.admission import Admission
 
 
 def validate(
@@ -26,7 +32,6 @@ def validate(
     from curation.checks import validate as checks
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
-    from curation.workspace.version import version_of
 
     finder = RepoFinder.configured(repos_dir)
     at_hand = open_corpus(corpus) if corpus else corpus_for(version_of(files[0]), finder, offline=True)
@@ -34,15 +39,21 @@ def validate(
     if as_json or is_piped():
         print_json([report.to_json() for report in reports])
     else:
-        for report in reports:
-            for problem in report.problems:
-                place = f"{report.path}:{problem.line}" if problem.line else report.path
-                say(f"{place}: {'error' if problem.is_error else 'warning'}: {problem.id}: {problem}")
-        rows = [
-            (r.path, r.total, r.invalid, len(r.problems) - len(r.errors), r.gold_checked) for r in reports
-        ]
-        print_table(("File", "Samples", "Invalid", "Warnings", "Gold looked up"), rows)
-    raise typer.Exit(any(report.errors for report in reports))
+        _print_validation(reports)
+    if any(report.errors for report in reports):
+        raise typer.Exit(1)
+
+
+def _print_validation(reports: list["FileReport"]) -> None:
+    rows = []
+    for report in reports:
+        for problem in report.problems:
+            place = f"{report.path}:{problem.line}" if problem.line else report.path
+            severity = "error" if problem.is_error else "warning"
+            say(f"{place}: {severity}: {problem.id}: {problem}")
+        warnings = len(report.problems) - len(report.errors)
+        rows.append((report.path, report.total, report.invalid, warnings, report.gold_checked))
+    print_table(("File", "Samples", "Invalid", "Warnings", "Gold looked up"), rows)
 
 
 def freeze(
@@ -75,14 +86,13 @@ def freeze(
     from curation.audit.verdicts import read_log
     from curation.core.executor import Workers
     from curation.repos.finder import RepoFinder
-    from curation.versions.admission import Application, admit, load_parent, require_change
+    from curation.versions.admission import FreezeOptions, admit, load_parent, require_change
     from curation.versions.freeze import refuse_overwrite, write_version
-    from curation.workspace.version import Version
 
     place = Version.at(root, version)
     refuse_overwrite(place)
-    application = Application(
-        place,
+    options = FreezeOptions(
+        version=place,
         parent=load_parent(Version.at(root, parent)) if parent else None,
         candidates=opt.chosen_samples(files) if files else [],
         verdicts=read_log(log) if log else [],
@@ -91,29 +101,40 @@ def freeze(
         correct=opt.pairs(correct, "ID=REASON"),
     )
     with Workers(jobs) as workers:
-        admission = admit(application, RepoFinder.configured(repos_dir, remote_base), workers)
+        admission = admit(options, RepoFinder.configured(repos_dir, remote_base), workers)
     if not dry_run:
         require_change(admission)
-        write_version(place, admission.samples, admission.about)
-    entering = [
-        {"id": sample.id, "task": sample.task.name, "repo": sample.repo} for sample in admission.funnel.kept
-    ]
-    left_out = [
-        {key: drop.row()[key] for key in ("id", "reason", "detail")} for drop in admission.funnel.dropped
-    ]
+        write_version(place, admission.samples, admission.provenance)
+    _print_admission(place, admission, dry_run=dry_run, as_json=as_json)
+
+
+def _print_admission(version: Version, admission: "Admission", *, dry_run: bool, as_json: bool) -> None:
+    provenance = admission.provenance
     totals = {
-        "version": place.name,
+        "version": version.name,
         "frozen": not dry_run,
         "total": len(admission.samples),
         "inherited": len(admission.inherited),
+        "added": provenance.added,
+        "left_out": provenance.left_out,
+        "labels": provenance.labels,
+        "unaudited": provenance.unaudited,
     }
-    totals |= {key: admission.about[key] for key in ("added", "left_out", "labels", "unaudited")}
+    entering = [
+        {"id": sample.id, "task": sample.task.name, "repo": sample.repo} for sample in admission.funnel.kept
+    ]
+    not_entering = [
+        {"id": drop.sample.id, "reason": drop.reason, "detail": drop.detail}
+        for drop in admission.funnel.dropped
+        if drop.sample
+    ]
     if as_json:
-        return print_json(totals | {"entering": entering, "not_entering": left_out})
+        print_json({**totals, "entering": entering, "not_entering": not_entering})
+        return
     if dry_run:
         print_table(("Sample", "Task", "Repository"), [list(row.values()) for row in entering], "Would enter")
-        print_table(("Sample", "Reason", "Detail"), [list(row.values()) for row in left_out], "Would not")
-    return print_fields(totals)
+        print_table(("Sample", "Reason", "Detail"), [list(row.values()) for row in not_entering], "Would not")
+    print_fields(totals)
 
 
 def diff(
@@ -128,17 +149,18 @@ def diff(
     Example: arb diff v1 v1.1 --root data --notes notes.md
     """
     from curation.core.files import write_file
+    from curation.core.records import to_json
     from curation.reports.release_notes import release_notes
     from curation.samples.frozen import load_frozen
     from curation.versions import diff as diffs
-    from curation.workspace.version import Version
 
-    opt.refuse_frozen(notes)
-    before, after = (load_frozen(Version.at(root, name)) for name in (old, new))
+    refuse_frozen(notes)
+    before = load_frozen(Version.at(root, old))
+    after = load_frozen(Version.at(root, new))
     if notes:
         write_file(notes, release_notes(before, after))
     if as_json:
-        print_json(diffs.diff(before, after))
+        print_json([to_json(change) for change in diffs.diff(before, after)])
     else:
         print_tables(diffs.diff_tables(before, after))
 
@@ -159,21 +181,32 @@ def health(
     Example: arb health v1
     """
     from curation.core.executor import Workers
+    from curation.core.records import to_json
     from curation.corpus.opening import corpus_for
     from curation.reports.assessment import assess
     from curation.reports.tables import health_tables
     from curation.repos.finder import RepoFinder
+    from curation.scoring.health import lacking_history
     from curation.workspace.recipe import Recipe, load_recipe
-    from curation.workspace.version import version_of
 
     place = opt.version_or_path(version, root)
-    samples, frozen = opt.chosen_samples([place]), version_of(place)
-    recipe = load_recipe(frozen) if frozen else Recipe(Path())
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(frozen)
+    samples = opt.chosen_samples([place])
+    frozen_as = version_of(place)
+    recipe = load_recipe(frozen_as) if frozen_as else Recipe(Path())
+    finder = RepoFinder.configured(repos_dir, remote_base).with_sources(recipe.sources)
+    corpus = corpus_for(frozen_as, finder)
     with Workers(jobs) as workers:
-        assessed = assess(samples, recipe, corpus_for(frozen, finder), finder, workers, against=against or ())
+        assessment = assess(
+            samples,
+            recipe,
+            corpus,
+            finder=finder,
+            workers=workers,
+            without_history=lacking_history(samples, finder),
+            against=against or (),
+        )
     if as_json:
-        print_json(assessed.health)
+        print_json(to_json(assessment.health))
     else:
-        print_tables(health_tables(assessed.health))
-    assessed.require_gates(recipe)
+        print_tables(health_tables(assessment.health))
+    assessment.require_gates(recipe)

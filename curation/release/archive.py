@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, NamedTuple
 
 import zstandard
 
@@ -25,7 +25,13 @@ _LEVEL = 2
 _LONG_MATCH = 128
 _QUEUED_BYTES = 48 * 2**20
 _MAX_HEADER_BYTES = 2**20
+_BLOCK_BYTES = 2**20
 _GET_AGAIN = "The file is damaged or is not the one that was released. Download it again."
+
+
+class _QueuedMember(NamedTuple):
+    written: Future[None]
+    size: int
 
 
 def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int) -> None:
@@ -44,21 +50,20 @@ def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], thread
         def add(name: str, content: bytes) -> None:
             header = tarfile.TarInfo(name)
             header.size = len(content)
-            for part in (
-                header.tobuf(tarfile.PAX_FORMAT, "utf-8"),
-                content,
-                bytes(-len(content) % tarfile.BLOCKSIZE),
-            ):
-                packed.write(part)
+            packed.write(header.tobuf(tarfile.PAX_FORMAT, "utf-8"))
+            packed.write(content)
+            padding = -len(content) % tarfile.BLOCKSIZE
+            packed.write(bytes(padding))
 
         # zstd takes its input in bursts, so the next members are made while it is busy.
-        queued: deque[tuple[Future[None], int]] = deque()
+        queue: deque[_QueuedMember] = deque()
         for name, content in members:
-            queued.append((feeder.submit(add, name, content), len(content)))
-            while queued and (queued[0][0].done() or sum(size for _, size in queued) > _QUEUED_BYTES):
-                queued.popleft()[0].result()
-        for pending, _ in queued:
-            pending.result()
+            queue.append(_QueuedMember(feeder.submit(add, name, content), len(content)))
+            while queue and (queue[0].written.done() or sum(member.size for member in queue) > _QUEUED_BYTES):
+                queue.popleft().written.result()
+        for member in queue:
+            member.written.result()
+        # Two empty blocks end a tar archive.
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
@@ -66,16 +71,20 @@ def checksum_path(bundle: Path) -> Path:
     return bundle.with_name(f"{bundle.name}.sha256")
 
 
-def check_digest(stream: BufferedReader, bundle: Path) -> str:
-    """Check the open file itself, so that what is read next is what was checked."""
-    recorded = re.match(r"\s*([0-9a-fA-F]{64})\b", read_text(checksum_path(bundle)))
-    if not recorded:
+def recorded_digest(bundle: Path) -> str:
+    """The SHA-256 that the checksum file beside the bundle states."""
+    match = re.match(r"\s*([0-9a-fA-F]{64})\b", read_text(checksum_path(bundle)))
+    if not match:
         raise DataError("does not begin with a SHA-256 digest", path=checksum_path(bundle), line=1)
+    return match[1]
+
+
+def check_digest(stream: BufferedReader, bundle: Path) -> str:
+    """Check the open file itself, so that what is read next is what was checked. Returns its digest."""
+    recorded = recorded_digest(bundle)
     actual = hashlib.file_digest(stream, "sha256").hexdigest()
-    if actual != recorded[1].lower():
-        cause = (
-            f"wrong checksum: its SHA-256 is {actual}, but {checksum_path(bundle).name} says {recorded[1]}"
-        )
+    if actual != recorded.lower():
+        cause = f"wrong checksum: its SHA-256 is {actual}, but {checksum_path(bundle).name} says {recorded}"
         raise DataError(cause, path=bundle, fix=_GET_AGAIN)
     stream.seek(0)
     return actual
@@ -93,31 +102,47 @@ class _BoundedHeader(tarfile.TarInfo):
 
 def read_archive(stream: BinaryIO, bundle: Path) -> Iterator[tuple[PurePosixPath, Iterator[bytes]]]:
     """Each file's name and blocks. Anything but plain files inside one version's four folders is refused."""
-    total, names, versions = 0, set(), set()
     decompressor = zstandard.ZstdDecompressor(max_window_size=2**_WINDOW_LOG)
     try:
         with (
             decompressor.stream_reader(stream, read_across_frames=True, closefd=False) as plain,
             tarfile.open(fileobj=plain, mode="r:", tarinfo=_BoundedHeader) as archive,
         ):
-            for count, member in enumerate(archive):
-                total += member.size
-                if total > MAX_EXTRACTED_BYTES or count >= MAX_MEMBERS:
-                    raise DataError(
-                        f"extracts to more than the limit of 64 GiB or {MAX_MEMBERS:,} files", path=bundle
-                    )
-                if name := _accepted_name(member, bundle):
-                    versions.add(name.parts[1])
-                    if name in names or len(versions) > 1:
-                        raise DataError(
-                            f"the member {name} stands twice, or is of a second version", path=bundle
-                        )
-                    names.add(name)
-                    yield name, _blocks(archive.extractfile(member), bundle)
+            for name, member in _accepted_members(archive, bundle):
+                yield name, _blocks(archive.extractfile(member), bundle)
             # Reading to the end has zstd check its own checksum.
-            plain.read(2**20)
+            plain.read(_BLOCK_BYTES)
     except (tarfile.TarError, zstandard.ZstdError) as error:
         raise _damaged(bundle, error) from error
+
+
+def _accepted_members(
+    archive: tarfile.TarFile, bundle: Path
+) -> Iterator[tuple[PurePosixPath, tarfile.TarInfo]]:
+    total_bytes = 0
+    names = set()
+    versions = set()
+    for count, member in enumerate(archive):
+        total_bytes += member.size
+        if total_bytes > MAX_EXTRACTED_BYTES or count >= MAX_MEMBERS:
+            raise DataError(
+                f"extracts to more than the limit of 64 GiB or {MAX_MEMBERS:,} files", path=bundle
+            )
+        name = _accepted_name(member, bundle)
+        if name is None:
+            continue
+        if name in names:
+            raise DataError(f"the member {name} is a duplicate", path=bundle)
+        names.add(name)
+        versions.add(version_in(name))
+        if len(versions) > 1:
+            raise DataError(f"the member {name} belongs to a second version", path=bundle)
+        yield name, member
+
+
+def version_in(member: PurePosixPath) -> str:
+    """The version that a member belongs to: `v1` for `eval/v1/bm25_summary.json`."""
+    return member.parts[1]
 
 
 def save_member(path: Path, blocks: Iterable[bytes]) -> None:
@@ -127,6 +152,7 @@ def save_member(path: Path, blocks: Iterable[bytes]) -> None:
 
 
 def _accepted_name(member: tarfile.TarInfo, bundle: Path) -> PurePosixPath | None:
+    """The member's path; None for one that is to be passed over. Raises for one that must not be extracted."""
     name = PurePosixPath(member.name)
     if name.is_absolute() or ".." in name.parts or re.search(r"[\\:\x00-\x1f]", member.name):
         raise DataError(
@@ -139,6 +165,7 @@ def _accepted_name(member: tarfile.TarInfo, bundle: Path) -> PurePosixPath | Non
         raise DataError(
             f"refusing the member {member.name!r}: it is a link or a device, not a file", path=bundle
         )
+    # A member's path reads <folder>/<version>/<file>.
     if len(name.parts) < 3 or name.parts[0] not in BUNDLED_FOLDERS:
         raise DataError(
             f"refusing the member {member.name!r}: it is in none of a version's folders", path=bundle
@@ -148,7 +175,7 @@ def _accepted_name(member: tarfile.TarInfo, bundle: Path) -> PurePosixPath | Non
 
 def _blocks(member: IO[bytes] | None, bundle: Path) -> Iterator[bytes]:
     try:
-        while member and (block := member.read(2**20)):
+        while member and (block := member.read(_BLOCK_BYTES)):
             yield block
     except (tarfile.TarError, zstandard.ZstdError) as error:
         raise _damaged(bundle, error) from error

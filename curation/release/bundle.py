@@ -2,63 +2,76 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from itertools import chain
+from typing import Literal
+
+from msgspec import Struct
 
 from curation.core.files import atomic_writer, sha256_file, write_file
 from curation.core.jsonl import lines, pretty
 from curation.core.progress import progress
+from curation.core.records import stored_format, to_json
 from curation.corpus.chunk_files import ChunkRenderer, chunks_name
 from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import CORPUS_MANIFEST, missing_row, sorted_rows
 from curation.release.archive import checksum_path, write_archive
 from curation.samples.sample import SnapshotRef
+from curation.workspace.fields import Name, Sha256, Text
 from curation.workspace.version import Version
 
 CONTENTS = "contents.json"
-_FORMAT_VERSION = 1
+
+
+@stored_format("contents")
+class Contents(Struct, frozen=True, kw_only=True):
+    """reports/<v>/contents.json: every other member of a bundle."""
+
+    schema_version: Literal[1]
+    name: Name
+    version: Text
+    # By the member's path.
+    sha256: dict[str, Sha256]
 
 
 def write_bundle(
     version: Version,
     name: str,
+    *,
     files: Mapping[str, bytes],
     corpus: Corpus,
     refs: Sequence[SnapshotRef],
     threads: int,
-) -> Path:
-    """`files` holds every member but the corpus, by its path from the workspace's root."""
-    digests: dict[str, str] = {}
-
-    def members() -> Iterator[tuple[str, bytes]]:
-        for source in (sorted(files.items()), _corpus_members(version, corpus, refs)):
-            for member, content in source:
-                digests[member] = hashlib.sha256(content).hexdigest()
-                yield member, content
-        contents = {
-            "schema_version": _FORMAT_VERSION,
-            "name": name,
-            "version": version.name,
-            "sha256": digests,
-        }
-        yield f"reports/{version.name}/{CONTENTS}", pretty(contents).encode()
-
+) -> None:
+    """Write the bundle and its checksum. `files` has every member but the corpus, by its path from the root."""
     bundle = version.bundle(name)
+    members = chain(sorted(files.items()), _corpus_members(version, corpus, refs))
     with atomic_writer(bundle) as stream:
-        write_archive(stream, members(), threads)
-    write_file(
-        checksum_path(bundle), f"{sha256_file(bundle)}  {bundle.relative_to(version.root).as_posix()}\n"
-    )
-    return bundle
+        write_archive(stream, _with_contents(members, version, name), threads)
+    path_from_root = bundle.relative_to(version.root).as_posix()
+    write_file(checksum_path(bundle), f"{sha256_file(bundle)}  {path_from_root}\n")
+
+
+def _with_contents(
+    members: Iterator[tuple[str, bytes]], version: Version, name: str
+) -> Iterator[tuple[str, bytes]]:
+    """The members, and then one more that lists their digests."""
+    digests = {}
+    for member, content in members:
+        digests[member] = hashlib.sha256(content).hexdigest()
+        yield member, content
+    contents = Contents(schema_version=1, name=name, version=version.name, sha256=digests)
+    yield f"reports/{version.name}/{CONTENTS}", pretty(to_json(contents)).encode()
 
 
 def _corpus_members(
     version: Version, corpus: Corpus, refs: Sequence[SnapshotRef]
 ) -> Iterator[tuple[str, bytes]]:
-    # The original looks for chunk files from the folder that holds `data/`.
+    """A chunk file for each snapshot, and then the corpus manifest."""
     folder = f"corpus/{version.name}"
+    # The original looks for chunk files from the folder that holds `data/`.
     renderer = ChunkRenderer(corpus.profile, f"data/{folder}")
     absent = corpus.missing(refs)
-    rows = list(map(missing_row, absent))
+    rows = [missing_row(ref) for ref in absent]
     with progress("Packing the bundle", len(refs)) as advance:
         for snapshot in corpus.snapshots(ref for ref in refs if ref not in absent):
             content, row = renderer.render(snapshot)

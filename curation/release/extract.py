@@ -5,7 +5,7 @@ from pathlib import Path
 from curation.core.errors import DataError, some
 from curation.core.files import clear_scratch, remove, scratch_beside, swap_in, write_file
 from curation.core.progress import progress
-from curation.release.archive import check_digest, read_archive, save_member
+from curation.release.archive import check_digest, read_archive, save_member, version_in
 from curation.release.stamps import Stamps
 from curation.workspace.version import BUNDLED_FOLDERS, Version
 
@@ -19,22 +19,25 @@ class Installation:
         self._version = version
         self._marker = version.releases / ".extracted"
 
-    def holds(self, identity: str) -> bool:
+    def holds(self, download_digest: str) -> bool:
+        """The download with this digest is installed, and its folders are still there."""
         return (
-            self._recorded() == identity
+            self._recorded() == download_digest
             and self._version.benchmark.is_dir()
             and self._version.corpus.is_dir()
         )
 
-    def refuse_to_replace(self, identity: str) -> None:
+    def refuse_to_replace(self, download_digest: str) -> None:
+        """Raise if the version has folders, unless they are from an unfinished try at this same download."""
         present = [folder for folder in map(self._version.folder, BUNDLED_FOLDERS) if folder.exists()]
-        if present and self._recorded() != f"{_UNFINISHED} {identity}":
+        if present and self._recorded() != f"{_UNFINISHED} {download_digest}":
             raise DataError(
                 f"already there: {some(present, 4)}", fix="Pass --force to replace, or set --local-dir."
             )
 
-    def take(self, staged: Version, identity: str) -> None:
-        write_file(self._marker, f"{_UNFINISHED} {identity}")
+    def install(self, staged: Version, download_digest: str) -> None:
+        """Replace all of the version's folders by the staged ones."""
+        write_file(self._marker, f"{_UNFINISHED} {download_digest}")
         Stamps(self._version).path.unlink(missing_ok=True)
         for kind in BUNDLED_FOLDERS:
             folder = self._version.folder(kind)
@@ -43,7 +46,7 @@ class Installation:
             else:
                 remove(folder)
             clear_scratch(folder.parent, folder.name)
-        write_file(self._marker, identity)
+        write_file(self._marker, download_digest)
 
     def _recorded(self) -> str:
         return self._marker.read_text(errors="replace") if self._marker.exists() else ""
@@ -61,11 +64,11 @@ def extract(bundle: Path, version: Version, *, force: bool) -> str:
         clear_scratch(version.root, version.name)
         with scratch_beside(version.root / version.name) as scratch, progress(f"Extracting {bundle.name}"):
             for name, blocks in read_archive(stream, bundle):
-                if name.parts[1] != version.name:
+                if version_in(name) != version.name:
                     raise DataError(f"holds {name}, which is not part of {version.name}", path=bundle)
                 save_member(scratch / name, blocks)
             staged = Version(scratch, version.name)
             if not staged.benchmark.is_dir():
                 raise DataError(f"holds no benchmark/{version.name}", path=bundle)
-            installation.take(staged, sha256)
+            installation.install(staged, sha256)
     return sha256

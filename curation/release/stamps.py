@@ -3,43 +3,70 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
 
 from curation.core.errors import DataError
 from curation.core.files import stat_signature
-from curation.core.jsonl import Json, read_json, write_json
+from curation.core.jsonl import read_json, write_json
+from curation.core.records import from_json, stored_format, to_json
 from curation.workspace.version import Version
 
-_FORMAT_VERSION = 1
+Stage = Literal["release", "corpus"]
+
+
+class Stamp(Struct, frozen=True, kw_only=True):
+    """What one stage last made."""
+
+    # A digest of its inputs. Empty while it is unfinished, or if its outputs may vary.
+    inputs: str
+    # Each output's size and times, by its path from the workspace's root.
+    outputs: dict[str, str]
+
+
+@stored_format("stamps")
+class StampFile(Struct, frozen=True, kw_only=True):
+    """releases/<v>/.built.json"""
+
+    schema_version: Literal[1]
+    stages: dict[str, Stamp]
 
 
 class Stamps:
+    """One version's stamp file. Each change is written at once."""
+
     def __init__(self, version: Version):
         self.path = version.releases / ".built.json"
         self._root = version.root
-        self._stages: Json = {}
+        self._stages: dict[str, Stamp] = {}
         # A stamp that cannot be read only costs work.
         with suppress(DataError):
-            if (saved := read_json(self.path)).get("schema_version") == _FORMAT_VERSION:
-                self._stages = saved["stages"]
+            self._stages = from_json(StampFile, read_json(self.path)).stages
 
-    def claims(self, stage: str) -> bool:
+    def claims(self, stage: Stage) -> bool:
+        """The stage has at least begun here, so its outputs are ours to overwrite."""
         return stage in self._stages
 
-    def outputs(self, stage: str) -> list[Path]:
-        return [self._root / name for name in self._stages.get(stage, {}).get("outputs", ())]
+    def outputs(self, stage: Stage) -> list[Path]:
+        if stage not in self._stages:
+            return []
+        return [self._root / name for name in self._stages[stage].outputs]
 
-    def is_fresh(self, stage: str, inputs: str) -> bool:
-        """The stage ran on these inputs, and nothing has touched its outputs since."""
-        stamp = self._stages.get(stage, {})
-        return (stamp.get("inputs"), stamp.get("outputs")) == (inputs, self._signatures(self.outputs(stage)))
+    def is_fresh(self, stage: Stage, inputs: str | None) -> bool:
+        """The stage ran on these inputs, and nothing has touched its outputs since. None is never fresh."""
+        stamp = self._stages.get(stage)
+        if stamp is None or stamp.inputs != inputs:
+            return False
+        return stamp.outputs == self._signatures(self.outputs(stage))
 
-    def claim(self, stage: str) -> None:
+    def claim(self, stage: Stage) -> None:
         """Call before writing, so that what a kill leaves behind is known to be ours."""
-        self.record(stage, "", self.outputs(stage))
+        self.record(stage, None, self.outputs(stage))
 
-    def record(self, stage: str, inputs: str, outputs: Iterable[Path]) -> None:
-        self._stages[stage] = {"inputs": inputs, "outputs": self._signatures(outputs)}
-        write_json(self.path, {"schema_version": _FORMAT_VERSION, "stages": self._stages})
+    def record(self, stage: Stage, inputs: str | None, outputs: Iterable[Path]) -> None:
+        self._stages[stage] = Stamp(inputs=inputs or "", outputs=self._signatures(outputs))
+        write_json(self.path, to_json(StampFile(schema_version=1, stages=self._stages)))
 
     def _signatures(self, paths: Iterable[Path]) -> dict[str, str]:
         return {

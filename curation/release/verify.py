@@ -3,30 +3,32 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from msgspec import Struct
 
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
-from curation.core.jsonl import Json, read_json
 from curation.core.progress import progress
-from curation.core.schemas import require
 from curation.corpus.chunk_files import CHUNKS_SUFFIX, chunks_name
 from curation.corpus.manifest import read_corpus_manifest
-from curation.release.archive import check_digest, read_archive, save_member
-from curation.release.bundle import CONTENTS
+from curation.release.archive import check_digest, read_archive, save_member, version_in
+from curation.release.bundle import CONTENTS, Contents
 from curation.samples.frozen import Frozen, load_frozen
 from curation.scoring.metrics import TOP_FILES, rank_metrics
+from curation.scoring.records import SampleResult, Summary
 from curation.scoring.run import SUMMARY_SUFFIX, aggregate, details_path, read_details, read_summary
+from curation.workspace.fields import read_checked
 from curation.workspace.version import Version
 
 
-@dataclass(frozen=True)
-class Verified:
+class Verified(Struct, frozen=True, kw_only=True):
+    """A bundle that passed, and how much of each kind it holds."""
+
     version: str
     sha256: str
     members: int
@@ -37,116 +39,150 @@ class Verified:
     members_pinned: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Members:
+    """What was found in the archive, by each member's name."""
+
     digests: dict[str, str] = field(default_factory=dict)
     chunk_counts: dict[str, int] = field(default_factory=dict)
 
     def take(self, root: Path, name: PurePosixPath, blocks: Iterator[bytes]) -> None:
         """Chunk files are only counted; the rest is small, and is kept under `root` to be read."""
-        digest = hashlib.sha256()
-        if name.name.endswith(CHUNKS_SUFFIX):
-            self.chunk_counts[str(name)] = 0
-            for block in blocks:
-                digest.update(block)
-                self.chunk_counts[str(name)] += int(
-                    np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-                )
-        else:
+        if not name.name.endswith(CHUNKS_SUFFIX):
             save_member(root / name, blocks)
-        self.digests[str(name)] = (
-            digest.hexdigest() if str(name) in self.chunk_counts else sha256_file(root / name)
-        )
+            self.digests[str(name)] = sha256_file(root / name)
+            return
+        digest = hashlib.sha256()
+        line_count = 0
+        for block in blocks:
+            digest.update(block)
+            line_count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        self.digests[str(name)] = digest.hexdigest()
+        self.chunk_counts[str(name)] = line_count
 
 
 def verify(bundle: Path, keep_in: Path | None = None) -> Verified:
-    """With `keep_in`, the members that were checked, but for the chunk files, stay in that folder."""
+    """With `keep_in`, the members that were checked, except the chunk files, stay in that folder."""
     if not bundle.is_file():
         raise DataError("there is no such bundle", path=bundle)
     with TemporaryDirectory() as scratch, bundle.open("rb") as stream, progress("Verifying the bundle"):
-        root, members = keep_in or Path(scratch), _Members()
+        root = keep_in or Path(scratch)
         sha256 = check_digest(stream, bundle)
+        members = _Members()
         for name, blocks in read_archive(stream, bundle):
             members.take(root, name, blocks)
         if not members.digests:
             raise DataError("the archive is empty", path=bundle)
-        version = Version(root, PurePosixPath(next(iter(members.digests))).parts[1])
+        any_member = PurePosixPath(next(iter(members.digests)))
         try:
-            pinned = _check_members(version, members.digests)
-            frozen = load_frozen(version)
-            snapshots = _check_corpus(version, members.chunk_counts)
-            summaries = sorted(version.eval.rglob(f"*{SUMMARY_SUFFIX}"))
-            for summary in summaries:
-                check_run(summary, frozen)
+            return _check_contents(Version(root, version_in(any_member)), members, sha256)
         except DataError as error:
-            raise DataError(str(error).splitlines()[0].replace(f"{root}/", ""), path=bundle) from error
+            # The user knows the file as a member of the bundle, not by its scratch path.
+            cause = str(error).splitlines()[0].replace(f"{root}/", "")
+            raise DataError(cause, path=bundle) from error
+
+
+def _check_contents(version: Version, members: _Members, sha256: str) -> Verified:
+    members_pinned = (version.reports / CONTENTS).exists()
+    if members_pinned:
+        _check_digests(version, members.digests)
+    frozen = load_frozen(version)
+    snapshot_count = _check_corpus(version, members.chunk_counts)
+    summaries = sorted(version.eval.rglob(f"*{SUMMARY_SUFFIX}"))
+    for summary in summaries:
+        check_run(summary, frozen)
     return Verified(
-        version.name, sha256, len(members.digests), len(frozen.samples), snapshots, len(summaries), pinned
+        version=version.name,
+        sha256=sha256,
+        members=len(members.digests),
+        samples=len(frozen.samples),
+        snapshots=snapshot_count,
+        summaries=len(summaries),
+        members_pinned=members_pinned,
     )
 
 
-def _check_members(version: Version, digests: dict[str, str]) -> bool:
+def _check_digests(version: Version, digests: Mapping[str, str]) -> None:
     path = version.reports / CONTENTS
-    if not path.exists():
-        return False
-    require("contents", contents := read_json(path), path)
-    listed = contents["sha256"]
-    for name in sorted({*listed, *digests} - {path.relative_to(version.root).as_posix()}):
-        if listed.get(name) != digests.get(name):
-            state = "is missing" if name not in digests else f"differs from what {CONTENTS} lists"
-            raise DataError(f"the member {name} {state}")
-    return True
+    listed = read_checked(Contents, "contents", path).sha256
+    names = listed.keys() | digests.keys()
+    # The list cannot hold its own digest.
+    names.discard(path.relative_to(version.root).as_posix())
+    for name in sorted(names):
+        if name not in digests:
+            raise DataError(f"the member {name} is missing")
+        if listed.get(name) != digests[name]:
+            raise DataError(f"the member {name} differs from what {CONTENTS} lists")
 
 
-def _check_corpus(version: Version, chunk_counts: dict[str, int]) -> int:
+def _check_corpus(version: Version, chunk_counts: Mapping[str, int]) -> int:
+    """Each snapshot of the corpus manifest must have its whole chunk file. Returns how many there are."""
     rows = read_corpus_manifest(version.corpus)
     for ref, row in rows.items():
         name = f"corpus/{version.name}/{chunks_name(ref)}"
         if name not in chunk_counts:
             raise DataError(f"the member {name} is missing")
-        if chunk_counts[name] != row.get("chunk_count", chunk_counts[name]):
-            raise DataError(
-                f"{name} is truncated: it has {chunk_counts[name]} of {row['chunk_count']} chunks"
-            )
+        found = chunk_counts[name]
+        listed = row.get("chunk_count", found)
+        if found != listed:
+            raise DataError(f"{name} is truncated: it has {found} of {listed} chunks")
     return len(rows)
 
 
-def check_run(path: Path, frozen: Frozen) -> None:
-    summary, details = read_summary(path), read_details(details_path(path))
+def check_run(summary_path: Path, frozen: Frozen) -> None:
+    """Raise unless the run's details are about the version's samples, and its summary follows from them."""
+    summary = read_summary(summary_path)
+    details = read_details(details_path(summary_path))
+    _check_details(details, frozen, details_path(summary_path))
+    _check_summary(summary, details, summary_path)
+
+
+def _check_details(details: Sequence[SampleResult], frozen: Frozen, path: Path) -> None:
     gold = {sample.id: sample.gold_files for sample in frozen.samples}
-    if unknown := [row["sample_id"] for row in details if row["sample_id"] not in gold]:
-        raise DataError(f"scores samples that the version lacks: {some(unknown)}", path=details_path(path))
-    if repeated := [id_ for id_, count in Counter(row["sample_id"] for row in details).items() if count > 1]:
-        raise DataError(f"scores {some(repeated)} more than once", path=details_path(path))
+    ids = [row["sample_id"] for row in details]
+    unknown = [sample_id for sample_id in ids if sample_id not in gold]
+    if unknown:
+        raise DataError(f"scores samples that the version lacks: {some(unknown)}", path=path)
+    duplicates = [sample_id for sample_id, count in Counter(ids).items() if count > 1]
+    if duplicates:
+        raise DataError(f"scores {some(duplicates)} more than once", path=path)
     for row in details:
-        if fault := _row_fault(row, gold[row["sample_id"]]):
-            raise DataError(f"sample {row['sample_id']}: {fault}", path=details_path(path))
-    if summary.get("evaluated", len(details)) != len(details):
-        raise DataError(
-            f"counts {summary['evaluated']} samples, but its details have {len(details)}", path=path
-        )
+        fault = _row_fault(row, gold[row["sample_id"]])
+        if fault:
+            raise DataError(f"sample {row['sample_id']}: {fault}", path=path)
+
+
+def _check_summary(summary: Summary, details: Sequence[SampleResult], path: Path) -> None:
+    evaluated = summary.get("evaluated", len(details))
+    if evaluated != len(details):
+        raise DataError(f"counts {evaluated} samples, but its details have {len(details)}", path=path)
     recomputed = aggregate(details)
-    for task in sorted({*summary["metrics"], *recomputed}):
-        stated, found = summary["metrics"].get(task, {"samples": 0}), recomputed.get(task, {"samples": 0})
+    no_samples = {"samples": 0}
+    for task in sorted(summary["metrics"].keys() | recomputed.keys()):
+        stated = summary["metrics"].get(task, no_samples)
+        found = recomputed.get(task, no_samples)
         for metric in sorted(stated.keys() & found.keys()):
             if not _same(stated[metric], found[metric]):
-                raise DataError(
-                    f"{task} {metric} is {stated[metric]}, but its details give {found[metric]}", path=path
-                )
+                cause = f"{task} {metric} is {stated[metric]}, but its details give {found[metric]}"
+                raise DataError(cause, path=path)
 
 
-def _row_fault(row: Json, gold: list[str]) -> str | None:
-    if any(set(row.get(key, gold)) != set(gold) for key in ("gold_files", "gold_ranks")):
+def _row_fault(row: SampleResult, gold: list[str]) -> str | None:
+    """What is wrong with a row, as far as the keys that it has can show."""
+    if set(row.get("gold_files", gold)) != set(gold) or set(row.get("gold_ranks", gold)) != set(gold):
         return "its gold files are not the version's"
     if not row.get("gold_ranks") or "top_files" not in row:
         return None
     top = row["top_files"][:TOP_FILES]
     for path, rank in row["gold_ranks"].items():
-        if (top.index(path) + 1 if path in top else None) != (rank if rank and rank <= TOP_FILES else None):
+        listed_at = top.index(path) + 1 if path in top else None
+        stated_at = rank if rank and rank <= TOP_FILES else None
+        if listed_at != stated_at:
             return f"the rank of {path} does not fit top_files"
-    expected = rank_metrics(row["gold_ranks"], len(top))
-    wrong = [name for name, value in expected.items() if not _same(row["metrics"].get(name, value), value)]
-    return f"{wrong[0]} does not follow from its ranks" if wrong else None
+    for name, expected in rank_metrics(row["gold_ranks"], len(top)).items():
+        if name in row["metrics"] and not _same(row["metrics"][name], expected):
+            return f"{name} does not follow from its ranks"
+    return None
 
 
 def _same(stated: float | None, found: float) -> bool:

@@ -1,15 +1,24 @@
 """The corpus is other people's code, so a bundle carries their licences."""
 
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import yaml
+from msgspec import Struct
 
+from curation.core.records import stored_format
 from curation.corpus.profiles.published import TRUNCATED
 from curation.corpus.snapshot import Snapshot
 from curation.reports import markdown
 from curation.repos.finder import RepoFinder, folder_name
+from curation.workspace.fields import CommitId
+
+SOURCES = "sources.json"
+DATA_LICENCE = "DATA_LICENSE.md"
+CITATION = "CITATION.cff"
 
 _LICENCE_FILE = re.compile(
     r"(?:licen[sc]es/[^/]+|(?:[\w.]+-)?(?:un)?licen[sc]e[^/]*|copying[^/]*|notice(?:\.\w+)?)", re.I
@@ -39,93 +48,143 @@ _PHRASES = {
 }
 # These take rights away from a licence that they quote.
 _RESTRICTIONS = ("commons clause", "business source license", "elastic license", "server side public license")
+_PREAMBLE = (
+    "# Data licence\n\nThe corpus redistributes files of the repositories below, and the queries quote their pull "
+    "requests, comments and test output. All of that stays under its authors' terms. Licences were detected from "
+    "the licence files at each base commit; single files may carry other terms. The labels, scores and reports "
+    "are under the licence that the dataset card names.\n\n"
+)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Licensing:
-    """One repository's, over all its base commits."""
+    """What one repository's licence files say, over all its base commits."""
 
+    # SPDX ids.
     ids: set[str] = field(default_factory=set)
     # Each distinct text, with its file's name.
     texts: dict[str, str] = field(default_factory=dict)
+    # The base commits at which no licence was recognised.
     unrecognised_at: list[str] = field(default_factory=list)
 
 
+class RepoLicences(Struct, frozen=True, kw_only=True):
+    """One repository's licences, by SPDX id, and the base commits at which none was recognised."""
+
+    licenses: list[str]
+    unrecognised_at: list[CommitId]
+
+
+@stored_format("sources")
+class Sources(Struct, frozen=True, kw_only=True):
+    """reports/<v>/sources.json: each repository's licences."""
+
+    schema_version: Literal[1]
+    repos: dict[str, RepoLicences]
+
+
 def identify(text: str) -> str | None:
+    """The SPDX id of a licence text, if it is recognised."""
     words = " ".join(re.findall(r"[a-z0-9]+", text.lower()))
     if any(phrase in words for phrase in _RESTRICTIONS):
         return None
+    starts = {}
+    for spdx_id, phrases in _PHRASES.items():
+        if all(phrase in words for phrase in phrases):
+            starts[spdx_id] = words.find(phrases[0])
     # A file may quote its dependencies' licences after its own, so the earliest wins.
-    found = [
-        (words.find(its[0]), n, name)
-        for n, (name, its) in enumerate(_PHRASES.items())
-        if all(p in words for p in its)
-    ]
-    return min(found)[2] if found else None
+    return min(starts, key=lambda spdx_id: starts[spdx_id], default=None)
 
 
 def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licensing]:
-    found: dict[str, Licensing] = {}
-    known: dict[str, tuple[str, str | None]] = {}
+    """The licences of these snapshots, by repository."""
+    licences: dict[str, Licensing] = {}
+    # Each distinct file's text and SPDX id, by its key.
+    already_read: dict[str, tuple[str, str | None]] = {}
     for snapshot in snapshots:
-        licensing, ids = found.setdefault(snapshot.ref.repo, Licensing()), set()
-        for path in (
-            path for path in snapshot.files if path.count("/") < 2 and _LICENCE_FILE.fullmatch(path)
-        ):
-            document = snapshot.files[path]
-            if document.key not in known:
+        licensing = licences.setdefault(snapshot.ref.repo, Licensing())
+        ids = set()
+        for path in filter(_is_licence_file, snapshot.files):
+            key = snapshot.files[path].key
+            if key not in already_read:
                 text = _whole_text(snapshot, path, finder)
-                known[document.key] = text, identify(text)
-            text, name = known[document.key]
-            licensing.texts.setdefault(text, path.rpartition("/")[2])
-            ids |= {name} if name else set()
-        licensing.ids |= ids
-        licensing.unrecognised_at += [] if ids else [snapshot.ref.commit]
-    return dict(sorted(found.items()))
+                already_read[key] = (text, identify(text))
+            text, spdx_id = already_read[key]
+            licensing.texts.setdefault(text, posixpath.basename(path))
+            if spdx_id:
+                ids.add(spdx_id)
+        licensing.ids.update(ids)
+        if not ids:
+            licensing.unrecognised_at.append(snapshot.ref.commit)
+    return dict(sorted(licences.items()))
+
+
+def _is_licence_file(path: str) -> bool:
+    # Counting slashes first spares most paths the pattern.
+    return path.count("/") < 2 and _LICENCE_FILE.fullmatch(path) is not None
 
 
 def _whole_text(snapshot: Snapshot, path: str, finder: RepoFinder) -> str:
     """Chunk files cut a long licence off, so a clone that is at hand is asked for the rest."""
-    document, (repo, commit) = snapshot.files[path], snapshot.ref
-    text = document.unpack()[0] or document.head.text
-    repository = finder.at_hand(repo, [commit]) if text.endswith(TRUNCATED) else None
-    whole = repository.read_file(commit, path) if repository else None
-    return whole.decode(errors="replace") if whole else text
+    document = snapshot.files[path]
+    whole_file, _ = document.unpack()
+    text = whole_file or document.head.text
+    if not text.endswith(TRUNCATED):
+        return text
+    repository = finder.at_hand(snapshot.ref.repo, [snapshot.ref.commit])
+    from_git = repository.read_file(snapshot.ref.commit, path) if repository else None
+    return from_git.decode(errors="replace") if from_git else text
 
 
-def licence_files(found: dict[str, Licensing]) -> dict[str, str]:
-    """`DATA_LICENSE.md`, its data, and the texts, by their path in the reports folder."""
-    files, rows = {}, []
-    for repo, licensing in found.items():
+def sources_of(licences: Mapping[str, Licensing]) -> Sources:
+    repos = {
+        repo: RepoLicences(licenses=sorted(licensing.ids), unrecognised_at=licensing.unrecognised_at)
+        for repo, licensing in licences.items()
+    }
+    return Sources(schema_version=1, repos=repos)
+
+
+def licence_files(licences: Mapping[str, Licensing]) -> dict[str, str]:
+    """The licence texts and the page that lists them, by their path in the reports folder."""
+    files: dict[str, str] = {}
+    rows = []
+    for repo, licensing in licences.items():
         folder = f"licenses/{folder_name(repo)}"
         for text, name in licensing.texts.items():
-            safe = re.sub(r"[^\w.-]", "_", name)
-            places = (
-                f"{folder}/{safe}{f'.{number}' * (number > 1)}"
-                for number in range(1, len(licensing.texts) + 1)
-            )
-            files[next(place for place in places if place not in files)] = text
-        doubt = [f"not recognised at {len(licensing.unrecognised_at)} base commits"] * bool(
-            licensing.unrecognised_at
-        )
-        cut = " (cut off, as the corpus has them)" * any(text.endswith(TRUNCATED) for text in licensing.texts)
-        rows.append(
-            (
-                repo,
-                ", ".join([*sorted(licensing.ids), *doubt]),
-                f"{folder}/{cut}" if licensing.texts else None,
-            )
-        )
-    preamble = (
-        "# Data licence\n\nThe corpus redistributes files of the repositories below, and the queries quote their pull "
-        "requests, comments and test output. All of that stays under its authors' terms. Licences were detected from "
-        "the licence files at each base commit; single files may carry other terms. The labels, scores and reports "
-        "are under the licence that the dataset card names.\n\n"
-    )
-    return files | {"DATA_LICENSE.md": preamble + markdown.table(("Repository", "Licence", "Texts"), rows)}
+            safe_name = re.sub(r"[^\w.-]", "_", name)
+            files[_unused_path(f"{folder}/{safe_name}", files)] = text
+        rows.append((repo, _licence_cell(licensing), _texts_cell(licensing, folder)))
+    files[DATA_LICENCE] = _PREAMBLE + markdown.table(("Repository", "Licence", "Texts"), rows)
+    return files
 
 
-def citation(title: str, version: str, authors: list[str]) -> str:
+def _unused_path(path: str, files: Mapping[str, str]) -> str:
+    """The path itself, else the path with .2, .3 and so on."""
+    unused = path
+    number = 1
+    while unused in files:
+        number += 1
+        unused = f"{path}.{number}"
+    return unused
+
+
+def _licence_cell(licensing: Licensing) -> str:
+    parts = sorted(licensing.ids)
+    if licensing.unrecognised_at:
+        parts.append(f"not recognised at {len(licensing.unrecognised_at)} base commits")
+    return ", ".join(parts)
+
+
+def _texts_cell(licensing: Licensing, folder: str) -> str | None:
+    if not licensing.texts:
+        return None
+    if any(text.endswith(TRUNCATED) for text in licensing.texts):
+        return f"{folder}/ (cut off, as the corpus has them)"
+    return f"{folder}/"
+
+
+def citation(title: str, version: str, authors: Sequence[str]) -> str:
+    """The text of a CITATION.cff."""
     record = {
         "cff-version": "1.2.0",
         "message": "If you use this benchmark, please cite it.",

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from curation.core.table import Table
+
 # An underscore inside a word marks nothing, and reads better bare.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def plain(value: object) -> str:
+    """A value on one line, with its markup escaped."""
     if value is None:
         return "–"
     text = f"{value:.4f}" if isinstance(value, float) else " ".join(str(value).split())
@@ -17,10 +20,19 @@ def plain(value: object) -> str:
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns of numbers are aligned to the right."""
     body = list(rows)
-    numeric = [any(isinstance(row[column], int | float) for row in body) for column in range(len(headers))]
-    lines = [
-        headers,
-        ["---:" if right else "---" for right in numeric],
-        *([plain(c) for c in row] for row in body),
-    ]
+    alignments = []
+    for column in range(len(headers)):
+        is_numeric = any(isinstance(row[column], int | float) for row in body)
+        alignments.append("---:" if is_numeric else "---")
+    lines = [headers, alignments]
+    lines += [[plain(cell) for cell in row] for row in body]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def section(content: Table, *, level: int = 2) -> str:
+    """A table under its title, with its note below."""
+    heading = "#" * level
+    text = f"{heading} {plain(content.title)}\n\n{table(content.headers, content.rows)}"
+    if content.note:
+        text += f"\n{plain(content.note)}\n"
+    return text

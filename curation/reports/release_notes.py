@@ -1,12 +1,12 @@
 """What changed between two versions, as Markdown."""
 
-from curation.reports.tables import table_to_markdown
+from curation.reports import markdown
 from curation.samples.frozen import Frozen
 from curation.versions.diff import diff_tables
 
 
 def release_notes(old: Frozen, new: Frozen) -> str:
-    title = f"# From {old.version.name} to {new.version.name}\n"
-    return "\n".join(
-        [title, *(f"> {c}\n" for c in new.cautions), *(table_to_markdown(t) for t in diff_tables(old, new))]
-    )
+    parts = [f"# From {old.version.name} to {new.version.name}\n"]
+    parts += [f"> {caution}\n" for caution in new.cautions]
+    parts += [markdown.section(table) for table in diff_tables(old, new)]
+    return "\n".join(parts)

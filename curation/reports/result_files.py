@@ -1,53 +1,56 @@
 """A release's members under `eval/` and `reports/`."""
 
+from collections.abc import Mapping
+
 from curation.core.jsonl import lines, pretty
+from curation.core.records import to_json
+from curation.reports import markdown
 from curation.reports.assessment import Assessment
 from curation.reports.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
-from curation.reports.licences import Licensing, citation, licence_files
+from curation.reports.licences import CITATION, SOURCES, Licensing, citation, licence_files, sources_of
 from curation.reports.page import report_page
-from curation.reports.tables import health_tables, table_to_markdown
+from curation.reports.tables import health_tables
 from curation.samples.frozen import Frozen
 from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
 from curation.workspace.recipe import Recipe
 
 HEALTH = "health.json"
-SOURCES = "sources.json"
-_FORMAT_VERSION = 1
 
 
-def title_of(name: str, recipe: Recipe) -> str:
-    return str(recipe.section("publish").get("title") or name.replace("_", " ").title().replace("Arb", "arb"))
+def title_of(bundle_name: str, recipe: Recipe) -> str:
+    """The recipe's title, or one made from the bundle's name."""
+    return recipe.publish.title or bundle_name.replace("_", " ").title().replace("Arb", "arb")
 
 
 def result_files(
-    frozen: Frozen, recipe: Recipe, name: str, assessed: Assessment, licences: dict[str, Licensing]
+    frozen: Frozen,
+    recipe: Recipe,
+    *,
+    bundle_name: str,
+    assessment: Assessment,
+    licences: Mapping[str, Licensing],
 ) -> dict[str, bytes]:
-    runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessed.runs.items()}
-    summaries = {source: run.summary() for source, run in runs.items()}
-    board, title = Leaderboard.of(summaries, runs, frozen.cautions), title_of(name, recipe)
-    sources = {
-        repo: {"licenses": sorted(its.ids), "unrecognised_at": its.unrecognised_at}
-        for repo, its in licences.items()
+    """Each file's content, by its path from the workspace's root."""
+    title = title_of(bundle_name, recipe)
+    authors = recipe.publish.authors or [f"{title} contributors"]
+    runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
+    summaries = {name: run.summary() for name, run in runs.items()}
+    leaderboard = Leaderboard.of(summaries, runs, frozen.cautions)
+    health_sections = [markdown.section(table) for table in health_tables(assessment.health)]
+
+    results = {name: pretty(summary) for name, summary in summaries.items()}
+    results |= {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in assessment.runs.items()}
+    reports = {
+        LEADERBOARD_MARKDOWN: leaderboard.to_markdown(),
+        LEADERBOARD_JSON: pretty(leaderboard.to_json()),
+        HEALTH: pretty(to_json(assessment.health)),
+        "health.md": "\n".join(["# Health\n", *health_sections]),
+        "index.html": report_page(title, frozen, assessment, leaderboard.cautions),
+        SOURCES: pretty(to_json(sources_of(licences))),
+        CITATION: citation(title, frozen.version.name, authors),
+        **licence_files(licences),
     }
-    authors = recipe.section("publish").get("authors", [f"{title} contributors"])
-    folders = {
-        "eval": {source: pretty(summary) for source, summary in summaries.items()}
-        | {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in assessed.runs.items()},
-        "reports": {
-            LEADERBOARD_MARKDOWN: board.to_markdown(),
-            LEADERBOARD_JSON: pretty(board.to_json()),
-            HEALTH: pretty(assessed.health),
-            "health.md": "\n".join(
-                ["# Health\n", *(table_to_markdown(table) for table in health_tables(assessed.health))]
-            ),
-            "index.html": report_page(title, frozen, assessed, board.cautions),
-            SOURCES: pretty({"schema_version": _FORMAT_VERSION, "repos": sources}),
-            "CITATION.cff": citation(title, frozen.version.name, authors),
-            **licence_files(licences),
-        },
-    }
-    return {
-        f"{folder}/{frozen.version.name}/{path}": text.encode()
-        for folder, files in folders.items()
-        for path, text in files.items()
-    }
+    version = frozen.version.name
+    files = {f"eval/{version}/{name}": text.encode() for name, text in results.items()}
+    files |= {f"reports/{version}/{name}": text.encode() for name, text in reports.items()}
+    return files

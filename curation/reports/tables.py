@@ -1,69 +1,64 @@
-"""Reports as plain tables, which the terminal, Markdown and HTML each draw in their own way."""
+"""The health report as plain tables, which the terminal, Markdown and HTML each draw in their own way."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 
 from curation.core.errors import some
-from curation.core.jsonl import Json
 from curation.core.table import Table
-from curation.reports import markdown
+from curation.scoring.health_report import Health, Shares
+from curation.scoring.run import OVERALL
 
 
-def table_to_markdown(table: Table, level: int = 2) -> str:
-    note = f"\n{markdown.plain(table.note)}\n" if table.note else ""
-    return f"{'#' * level} {markdown.plain(table.title)}\n\n{markdown.table(table.headers, table.rows)}{note}"
+def health_tables(report: Health) -> list[Table]:
+    return [systems_table(report), skew_table(report), faults_table(report), dates_table(report)]
 
 
-def health_tables(report: Json) -> Iterator[Table]:
-    tasks = report["tasks"]
-    systems = sorted(report["systems"], key=lambda system: -system["MRR"].get("overall", 0))
-    lacking = ", ".join(report["not_computed"].get("churn", ()))
-    yield Table(
-        "MRR of baselines and controls",
-        ("System", "Kind", "Samples", *tasks),
-        [
-            (s["label"], "control" if s["control"] else "baseline", s["samples"], *map(s["MRR"].get, tasks))
-            for s in systems
-        ],
-        "random, churn and size never read the query; twin only matches file names."
-        + (
-            f" churn is not computed for {lacking}: put full clones of these in ARB_REPOS." if lacking else ""
-        ),
-    )
-    yield Table(
-        "Skew and size",
-        ("Task", "Samples", "Top repository", "Top language", "Top gold file", "Detectable"),
-        [
-            (
-                task,
-                its["samples"],
-                *(_top(its[kind]) for kind in ("repo", "language", "gold_file")),
-                its["detectable_difference"],
-            )
-            for task, its in tasks.items()
-        ],
-        "Detectable: the least difference in MRR that a paired test finds 80% of the time.",
-    )
-    faults = {
-        **{f"leak: {reason}": ids for reason, ids in (report["leaks"] or {"any": []}).items()},
-        "near-duplicate": report["duplicates"],
-        "gold absent from the corpus": report["gold_absent"],
-        "gold cut off in the corpus": report["gold_cut"],
-        **{f"also in {name}": ids for name, ids in report["overlap"].items()},
-    }
-    yield Table(
-        "Faults",
-        ("Fault", "Samples", "Such as"),
-        [(name, len(ids), some(ids, 2)) for name, ids in faults.items()],
-    )
-    dates = report["dates"]
-    years = [*sorted(dates["by_year"].items()), *[("undated", dates["undated"])] * bool(dates["undated"])]
-    yield Table(
-        "Dates",
-        ("Year", "Samples"),
-        years,
-        f"From {dates['earliest']} to {dates['latest']}." * bool(dates["earliest"]),
-    )
+def systems_table(report: Health) -> Table:
+    rows = []
+    for system in sorted(report.systems, key=lambda system: -system.mrr.get(OVERALL, 0)):
+        kind = "control" if system.control else "baseline"
+        mrrs = [system.mrr.get(task) for task in report.tasks]
+        rows.append((system.label, kind, system.samples, *mrrs))
+    note = "random, churn and size never read the query; twin only matches file names."
+    without_history = ", ".join(report.not_computed.get("churn", ()))
+    if without_history:
+        note += f" churn is not computed for {without_history}: put full clones of these in ARB_REPOS."
+    return Table("MRR of baselines and controls", ("System", "Kind", "Samples", *report.tasks), rows, note)
 
 
-def _top(shares: Json) -> str:
-    return next((f"{name} {share:.0%} (of {shares['distinct']})" for name, share in shares["top"]), "–")
+def skew_table(report: Health) -> Table:
+    headers = ("Task", "Samples", "Top repository", "Top language", "Top gold file", "Detectable")
+    rows = []
+    for name, task in report.tasks.items():
+        commonest = [_commonest(shares) for shares in (task.repo, task.language, task.gold_file)]
+        rows.append((name, task.samples, *commonest, task.detectable_difference))
+    note = "Detectable: the least difference in MRR that a paired test finds 80% of the time."
+    return Table("Skew and size", headers, rows, note)
+
+
+def faults_table(report: Health) -> Table:
+    faults: dict[str, Collection[str]] = {f"leak: {reason}": ids for reason, ids in report.leaks.items()}
+    if not report.leaks:
+        faults["leak: any"] = []
+    faults["near-duplicate"] = report.duplicates
+    faults["gold absent from the corpus"] = report.gold_absent
+    faults["gold cut off in the corpus"] = report.gold_cut
+    for name, ids in report.overlap.items():
+        faults[f"also in {name}"] = ids
+    rows = [(fault, len(ids), some(ids, 2)) for fault, ids in faults.items()]
+    return Table("Faults", ("Fault", "Samples", "Such as"), rows)
+
+
+def dates_table(report: Health) -> Table:
+    dates = report.dates
+    rows = sorted(dates.by_year.items())
+    if dates.undated:
+        rows.append(("undated", dates.undated))
+    note = f"From {dates.earliest} to {dates.latest}." if dates.earliest else ""
+    return Table("Dates", ("Year", "Samples"), rows, note)
+
+
+def _commonest(shares: Shares) -> str:
+    if not shares.top:
+        return "–"
+    name, share = shares.top[0]
+    return f"{name} {share:.0%} (of {shares.distinct})"

@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from curation.core.errors import DataError, ServiceError
@@ -12,20 +13,22 @@ from curation.core.jsonl import Json, read_records
 from curation.core.parquet import read_parquet
 from curation.repos.finder import REPO_NAME
 
+# What each of CoREB's tasks retrieves.
 COREB_TASKS = {"text2code": "code", "code2code": "code", "code2text": "text"}
 COREB_TABLES = (
     "code_corpus",
     "text_corpus",
     *(f"{task}_{part}" for task in COREB_TASKS for part in ("queries", "qrels")),
 )
+_COREB_RELEASE = "release_v2603"
 # Grade 1 is a hard negative there.
 _COREB_RELEVANCE_LEVEL = 2
-
-Rows = Iterator[tuple[str, Json]]
 
 
 @dataclass(frozen=True)
 class Topic:
+    """One query of a collection."""
+
     id: str
     text: str
     subtask: str = ""
@@ -37,128 +40,180 @@ class Topic:
 
 @dataclass(frozen=True)
 class Collection:
+    """One task's documents, queries and judgements."""
+
     task: str
     # Texts by id, by scope.
     documents: dict[str, dict[str, str]]
     topics: list[Topic]
+    # Grades by document id, by query id.
     qrels: dict[str, dict[str, int]]
+    # The lowest grade that counts as relevant.
     relevance_level: int
 
 
+@dataclass(frozen=True)
+class _Row:
+    """A row of someone else's table."""
+
+    values: Json
+    # The table and the line, for errors.
+    place: str
+
+    def field(self, *names: str) -> str:
+        """The first of these fields that the row has."""
+        for name in names:
+            if self.values.get(name) is not None:
+                return str(self.values[name])
+        raise DataError(f"the row has no {' or '.join(names)}", path=self.place)
+
+    def meta(self, name: str) -> str:
+        """An optional field, which may stand at the top, as `meta_<name>`, or inside `meta`."""
+        meta = self.values.get("meta")
+        nested = meta.get(name) if isinstance(meta, dict) else None
+        return str(self.values.get(name) or self.values.get(f"meta_{name}") or nested or "")
+
+
+_ReadTable = Callable[[str], Iterator[_Row]]
+
+
 def read_collections(place: str, split: str | None, tasks: list[str] | None) -> list[Collection]:
+    """A BEIR folder's one collection, or one for each task of CoREB. `place` is a folder or an id on the Hub."""
     folder = Path(place)
     if (folder / "corpus.jsonl").exists():
         return [_beir(folder, split or "test")]
-    if not folder.is_dir() and not (REPO_NAME.fullmatch(place) and not folder.parent.is_dir()):
-        raise DataError("this is neither a folder nor a dataset id on the Hub", path=place)
-    if unknown := set(tasks or ()) - set(COREB_TASKS):
+    read_table = _coreb_tables(place, split)
+    unknown = set(tasks or ()) - set(COREB_TASKS)
+    if unknown:
         raise DataError(f"CoREB has no task {min(unknown)}; it has {', '.join(COREB_TASKS)}")
-    table = (
-        _in_folder(folder / split if split and (folder / split).is_dir() else folder)
-        if folder.is_dir()
-        else _on_hub(place, split)
-    )
-    collections = [its for task in tasks or COREB_TASKS if (its := _coreb(task, table))]
+    collections = []
+    for task in tasks or COREB_TASKS:
+        topics = _coreb_topics(task, read_table)
+        if topics:
+            collections.append(_coreb(task, topics, read_table))
     if not collections:
         raise DataError("found no queries: expected CoREB's tables, or BEIR's corpus.jsonl", path=place)
     return collections
 
 
-def _in_folder(folder: Path) -> Callable[[str], Rows]:
-    def table(name: str) -> Rows:
-        if (path := folder / f"{name}.jsonl").exists():
-            yield from _jsonl(path)
-        elif (path := folder / f"{name}.parquet").exists():
-            yield from ((f"{path}:{number}", row) for number, row in enumerate(read_parquet(path), 1))
-
-    return table
-
-
-def _on_hub(repo_id: str, split: str | None) -> Callable[[str], Rows]:
-    def table(name: str) -> Rows:
-        import datasets
-
-        try:
-            rows = datasets.load_dataset(repo_id, name, split=split or "release_v2603")
-        except Exception as error:  # It raises a dozen unrelated types.
-            raise ServiceError(f"cannot load {name} of {repo_id}: {str(error).splitlines()[0]}") from error
-        return ((f"{repo_id}/{name}:{number}", row) for number, row in enumerate(rows, 1))
-
-    return table
+def _coreb_tables(place: str, split: str | None) -> _ReadTable:
+    folder = Path(place)
+    if split and (folder / split).is_dir():
+        return partial(_table_in_folder, folder / split)
+    if folder.is_dir():
+        return partial(_table_in_folder, folder)
+    # Where the first part is a folder, this is a mistyped path rather than an id.
+    if REPO_NAME.fullmatch(place) and not folder.parent.is_dir():
+        return partial(_table_on_hub, place, split or _COREB_RELEASE)
+    raise DataError("this is neither a folder nor a dataset id on the Hub", path=place)
 
 
-def _jsonl(path: Path) -> Rows:
-    return ((f"{path}:{record.line}", record.value) for record in read_records(path))
+def _table_in_folder(folder: Path, name: str) -> Iterator[_Row]:
+    jsonl = folder / f"{name}.jsonl"
+    parquet = folder / f"{name}.parquet"
+    if jsonl.exists():
+        yield from _jsonl_rows(jsonl)
+    elif parquet.exists():
+        for number, values in enumerate(read_parquet(parquet), 1):
+            yield _Row(values, f"{parquet}:{number}")
 
 
-def _field(place: str, row: Json, *names: str) -> str:
-    for name in names:
-        if row.get(name) is not None:
-            return str(row[name])
-    raise DataError(f"the row has no {' or '.join(names)}", path=place)
+def _table_on_hub(repo_id: str, split: str, name: str) -> Iterator[_Row]:
+    import datasets
+
+    try:
+        table = datasets.load_dataset(repo_id, name, split=split)
+    except Exception as error:  # It raises a dozen unrelated types.
+        raise ServiceError(f"cannot load {name} of {repo_id}: {str(error).splitlines()[0]}") from error
+    for number, values in enumerate(table, 1):
+        yield _Row(values, f"{repo_id}/{name}:{number}")
 
 
-def _meta(row: Json, name: str) -> str:
-    nested = row.get("meta") if isinstance(row.get("meta"), dict) else {}
-    return str(row.get(name) or row.get(f"meta_{name}") or (nested or {}).get(name) or "")
+def _jsonl_rows(path: Path) -> Iterator[_Row]:
+    for record in read_records(path):
+        yield _Row(record.value, f"{path}:{record.line}")
 
 
-def _grade(place: str, typed: str) -> int:
+def _grade(typed: str, place: str) -> int:
     try:
         return int(float(typed))
     except (ValueError, OverflowError):
         raise DataError(f"the grade {typed!r} is not a number", path=place) from None
 
 
-def _coreb(task: str, table: Callable[[str], Rows]) -> Collection | None:
+def _coreb_topics(task: str, read_table: _ReadTable) -> list[Topic]:
     topics: dict[str, Topic] = {}
-    for place, row in table(f"{task}_queries"):
-        text, language = _field(place, row, "query"), _meta(row, "language_constraint")
+    for row in read_table(f"{task}_queries"):
+        text = row.field("query")
+        language = row.meta("language_constraint")
         # Queries that share a text and differ only in this field would otherwise be one question with several answers.
         if language not in ("", "none", "any") and language.lower() not in text.lower():
             text = f"{text}\nLanguage: {language}"
-        itself = _meta(row, "anchor_code_id") if task == "code2code" else None
         topic = Topic(
-            _field(place, row, "query_id"), text, _meta(row, "subtask"), itself, _meta(row, "snapshot")
+            id=row.field("query_id"),
+            text=text,
+            subtask=row.meta("subtask"),
+            excluded=row.meta("anchor_code_id") if task == "code2code" else None,
+            scope=row.meta("snapshot"),
         )
-        if topics.setdefault(topic.id, topic) != topic:
-            raise DataError(f"the query id {topic.id} stands twice", path=place)
-    if not topics:
-        return None
+        if topic.id in topics and topics[topic.id] != topic:
+            raise DataError(f"duplicate query id {topic.id}", path=row.place)
+        topics[topic.id] = topic
+    return list(topics.values())
+
+
+def _coreb(task: str, topics: list[Topic], read_table: _ReadTable) -> Collection:
     kind = COREB_TASKS[task]
     documents: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for place, row in table(f"{kind}_corpus"):
-        documents[_meta(row, "snapshot")][_field(place, row, f"{kind}_id")] = _field(place, row, kind)
+    for row in read_table(f"{kind}_corpus"):
+        scope = row.meta("snapshot")
+        documents[scope][row.field(f"{kind}_id")] = row.field(kind)
     qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for place, row in table(f"{task}_qrels"):
-        qrels[_field(place, row, "query_id")][_field(place, row, "doc_id")] = _grade(
-            place, _field(place, row, "relevance", "score")
-        )
+    for row in read_table(f"{task}_qrels"):
+        grade = _grade(row.field("relevance", "score"), row.place)
+        qrels[row.field("query_id")][row.field("doc_id")] = grade
     if not documents or not qrels:
         raise DataError(f"{task} has queries, but {kind}_corpus or {task}_qrels is missing or empty")
-    return Collection(task, dict(documents), list(topics.values()), dict(qrels), _COREB_RELEVANCE_LEVEL)
+    return Collection(
+        task=task,
+        documents=dict(documents),
+        topics=topics,
+        qrels=dict(qrels),
+        relevance_level=_COREB_RELEVANCE_LEVEL,
+    )
 
 
 def _beir(folder: Path, split: str) -> Collection:
-    documents = {
-        _field(place, row, "_id"): f"{row.get('title') or ''}\n{_field(place, row, 'text')}".strip()
-        for place, row in _jsonl(folder / "corpus.jsonl")
-    }
-    path = folder / "qrels" / f"{split}.tsv"
+    texts = {}
+    for row in _jsonl_rows(folder / "corpus.jsonl"):
+        id_ = row.field("_id")
+        title = row.values.get("title") or ""
+        texts[id_] = f"{title}\n{row.field('text')}".strip()
+    qrels_path = folder / "qrels" / f"{split}.tsv"
+    qrels = _beir_qrels(qrels_path)
+    topics = []
+    for row in _jsonl_rows(folder / "queries.jsonl"):
+        # As in BEIR, a document with the query's own id is no answer.
+        topic = Topic(id=row.field("_id"), text=row.field("text"), excluded=row.field("_id"))
+        if topic.id in qrels:
+            topics.append(topic)
+    if not topics:
+        raise DataError("judges none of the queries", path=qrels_path)
+    return Collection(
+        task=folder.resolve().name, documents={"": texts}, topics=topics, qrels=qrels, relevance_level=1
+    )
+
+
+def _beir_qrels(path: Path) -> dict[str, dict[str, int]]:
     qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for number, cells in enumerate(csv.reader(read_text(path).splitlines(), delimiter="\t"), 1):
-        if any(cells) and len(cells) != 3:
-            raise DataError(
-                "expected query-id, corpus-id and score, separated by tabs", path=path, line=number
-            )
-        if any(cells) and cells[2].strip().lower() != "score":
-            qrels[cells[0].strip()][cells[1].strip()] = _grade(f"{path}:{number}", cells[2])
-    queries = (
-        (_field(place, row, "_id"), _field(place, row, "text"))
-        for place, row in _jsonl(folder / "queries.jsonl")
-    )
-    # As BEIR does, a document with the query's own id is no answer.
-    topics = [Topic(id_, text, excluded=id_) for id_, text in queries if id_ in qrels]
-    if not topics:
-        raise DataError("judges none of the queries", path=path)
-    return Collection(folder.resolve().name, {"": documents}, topics, dict(qrels), 1)
+        if not any(cells):
+            continue
+        if len(cells) != 3:
+            cause = "expected query-id, corpus-id and score, separated by tabs"
+            raise DataError(cause, path=path, line=number)
+        query, document, score = cells
+        is_header = score.strip().lower() == "score"
+        if not is_header:
+            qrels[query.strip()][document.strip()] = _grade(score, f"{path}:{number}")
+    return dict(qrels)

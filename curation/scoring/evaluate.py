@@ -3,14 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import cast
 
 import orjson
 
+from curation.checks.reasons import Reason
 from curation.core.cache import Cache
 from curation.core.errors import DataError, some
 from curation.core.executor import SERIAL, Workers
-from curation.core.jsonl import Json, digest
+from curation.core.jsonl import digest
 from curation.core.progress import progress
 from curation.core.resources import code_digest
 from curation.corpus.corpus import Corpus, by_repo
@@ -20,11 +22,14 @@ from curation.repos.history import History, histories, is_shallow
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
 from curation.scoring.metrics import TOP_FILES
+from curation.scoring.records import About, SampleResult
 from curation.scoring.run import Run, details_row
 
 # A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
 _SHARD_GROWTH_BYTES = 6 * 2**20
 _SHARD_SNAPSHOTS = 64
+# The summary's name for samples that were skipped because the corpus lacks their snapshot.
+_MISSING_CORPUS = "missing_corpus"
 
 
 @dataclass(frozen=True)
@@ -47,23 +52,31 @@ class System:
     def file_stem(self) -> str:
         """What its result files are called, as in the original: `bm25`, `repomap`, `grep_strict`."""
         label = self.label.removeprefix("aider-style-")
-        suffix = "" if self.candidate_filter == "all_files" else f"_{self.candidate_filter}"
-        return re.sub(r"[^A-Za-z0-9.+]+", "_", label).strip("_.") + suffix
+        stem = re.sub(r"[^A-Za-z0-9.+]+", "_", label).strip("_.")
+        if self.candidate_filter == "all_files":
+            return stem
+        return f"{stem}_{self.candidate_filter}"
 
 
 @dataclass(frozen=True)
 class _Question:
+    """One system on one sample."""
+
+    # Names the result, in the cache too.
     key: str
     system: System
     sample: Sample
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Job:
+    """The questions about one shard, with all that a worker needs to answer them."""
+
     repo: str
-    snapshots: list[Snapshot] = field(default_factory=list)
-    questions: list[_Question] = field(default_factory=list)
-    histories: Mapping[str, History] = field(default_factory=dict)
+    snapshots: list[Snapshot]
+    questions: list[_Question]
+    # By base commit.
+    histories: Mapping[str, History]
 
 
 def evaluate(
@@ -75,125 +88,144 @@ def evaluate(
     finder: RepoFinder | None = None,
     allow_skips: bool = False,
 ) -> list[Run]:
-    """Score every system on every sample, working only on what no earlier run has scored."""
+    """A run for each system, in their order. Only what no earlier run has scored is worked on."""
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     code = code_digest("languages", "repos", "samples", "logs", "retrieval", "scoring")
-    identities = {
+    sample_keys = {
         sample.id: digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable
     }
-    questions = [_questions(system, place, scorable, identities) for place, system in enumerate(systems)]
-    everything = [question for its in questions for question in its]
-    cache = Cache("scores")
-    cacheable = {question.key for question in everything if question.system.retriever.portable}
-    rows = cache.get_many(cacheable)
-    pending = [question for question in everything if question.key not in rows]
-    corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
-    pool = workers if all(question.key in cacheable for question in pending) else SERIAL
-    with progress("Scoring", len(pending)) as advance:
-        for scored in pool.map(_score, _jobs(pending, corpus, finder or RepoFinder.configured())):
-            cache.put_many({key: row for key, row in scored.items() if key in cacheable})
-            rows |= scored
-            advance(len(scored))
-    return [
-        Run(
-            _about(system, corpus),
-            [orjson.loads(rows[q.key]) | {"profile": corpus.profile} for q in its],
-            skipped,
-        )
-        for system, its in zip(systems, questions, strict=True)
+    questions_by_system = [
+        _questions(system, position, scorable, sample_keys) for position, system in enumerate(systems)
     ]
+    all_questions = [question for questions in questions_by_system for question in questions]
+    answers = _answer(all_questions, corpus, finder or RepoFinder.configured(), workers)
+    runs = []
+    for system, questions in zip(systems, questions_by_system, strict=True):
+        details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
+        for row in details:
+            row["profile"] = corpus.profile
+        runs.append(Run(_about(system, corpus), details, skipped))
+    return runs
 
 
 def set_aside_unscorable(
     samples: Sequence[Sample], corpus: Corpus, *, allow_skips: bool
 ) -> tuple[list[Sample], dict[str, int]]:
-    """The samples that can be scored, and how many cannot, by reason."""
+    """The samples that can be scored, and how many cannot, by reason. Unless skips are allowed, one is an error."""
     absent = set(corpus.missing(snapshot_refs(samples)))
     scorable: list[Sample] = []
     skipped: defaultdict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
         if sample.ref in absent:
-            skipped["missing_corpus"].append(sample)
+            skipped[_MISSING_CORPUS].append(sample)
         elif not sample.gold_files and not sample.no_gold:
-            skipped["no_gold"].append(sample)
+            skipped[Reason.NO_GOLD.value].append(sample)
         else:
             scorable.append(sample)
-    if skipped and not (allow_skips and scorable):
-        reason, [first, *others] = next(iter(skipped.items()))
-        cause = f"the snapshot {first.ref} is missing" if reason == "missing_corpus" else "it has no gold"
-        more = f" (nor {some(sample.id for sample in others)})" if others else ""
-        fix = (
-            "Get what is missing; `release` and `eval` can go on without it, with --allow-skips."
-            if scorable
-            else "No sample can be scored."
-        )
-        raise first.error(f"cannot be scored{more}: {cause}", fix)
+    if skipped and not scorable:
+        raise _unscorable_error(skipped, fix="No sample can be scored.")
+    if skipped and not allow_skips:
+        fix = "Get what is missing; `release` and `eval` can go on without it, with --allow-skips."
+        raise _unscorable_error(skipped, fix=fix)
     if not scorable:
         raise DataError("there are no samples to score")
-    return scorable, {reason: len(its) for reason, its in skipped.items()}
+    return scorable, {reason: len(group) for reason, group in skipped.items()}
+
+
+def _unscorable_error(skipped: Mapping[str, Sequence[Sample]], fix: str) -> DataError:
+    reason = next(iter(skipped))
+    first, *others = skipped[reason]
+    cause = f"the snapshot {first.ref} is missing" if reason == _MISSING_CORPUS else "it has no gold"
+    more = f" (nor {some(sample.id for sample in others)})" if others else ""
+    return first.error(f"cannot be scored{more}: {cause}", fix)
 
 
 def _questions(
-    system: System, place: int, samples: Sequence[Sample], identities: Mapping[str, str]
+    system: System, position: int, samples: Sequence[Sample], sample_keys: Mapping[str, str]
 ) -> list[_Question]:
-    key = (
-        digest([repr(system.retriever), system.candidate_filter, system.depth])
-        if system.retriever.portable
-        else place
-    )
+    if system.retriever.portable:
+        system_key = digest([repr(system.retriever), system.candidate_filter, system.depth])
+    else:
+        # Its results are not cached, so its key need only be unique within this evaluation.
+        system_key = str(position)
     return [
-        _Question(f"{key}:{identities[s.id]}", system, s) for s in samples if s.repo not in system.leave_out
+        _Question(f"{system_key}:{sample_keys[sample.id]}", system, sample)
+        for sample in samples
+        if sample.repo not in system.leave_out
     ]
 
 
-def _about(system: System, corpus: Corpus) -> Json:
-    named = {"label": system.name} if system.name else {}
-    return (
-        system.retriever.describe()
-        | named
-        | {"candidate_filter": system.candidate_filter, "profile": corpus.profile}
-    )
+def _answer(
+    questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, workers: Workers
+) -> dict[str, bytes]:
+    """Each question's row as JSON, by its key: from the cache, or else scored and put there."""
+    cache = Cache("scores")
+    cacheable = {question.key for question in questions if question.system.retriever.portable}
+    answers = cache.get_many(cacheable)
+    pending = [question for question in questions if question.key not in answers]
+    corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
+    # A retriever that is not portable cannot be sent to another process.
+    pool = workers if all(question.key in cacheable for question in pending) else SERIAL
+    with progress("Scoring", len(pending)) as advance:
+        for scored in pool.map(_score, _jobs(pending, corpus, finder)):
+            cache.put_many({key: row for key, row in scored.items() if key in cacheable})
+            answers |= scored
+            advance(len(scored))
+    return answers
+
+
+def _about(system: System, corpus: Corpus) -> About:
+    about = cast(About, dict(system.retriever.describe()))
+    if system.name:
+        about["label"] = system.name
+    about["candidate_filter"] = system.candidate_filter
+    about["profile"] = corpus.profile
+    return about
 
 
 def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder) -> Iterator[_Job]:
-    asked: defaultdict[SnapshotRef, list[_Question]] = defaultdict(list)
+    questions_at: defaultdict[SnapshotRef, list[_Question]] = defaultdict(list)
     for question in questions:
-        asked[question.sample.ref].append(question)
+        questions_at[question.sample.ref].append(question)
     for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
-        depth = max(question.system.retriever.history_depth for ref in refs for question in asked[ref])
-        past = _histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
+        depth = max(question.system.retriever.history_depth for ref in refs for question in questions_at[ref])
+        history_at = _histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
         for snapshots in _shards(corpus.snapshots(refs)):
-            its_questions = [question for snapshot in snapshots for question in asked[snapshot.ref]]
+            shard_refs = [snapshot.ref for snapshot in snapshots]
             yield _Job(
-                repo, snapshots, its_questions, {s.ref.commit: past.get(s.ref.commit, ()) for s in snapshots}
+                repo=repo,
+                snapshots=snapshots,
+                questions=[question for ref in shard_refs for question in questions_at[ref]],
+                histories={ref.commit: history_at.get(ref.commit, ()) for ref in shard_refs},
             )
 
 
 def _histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
     repository = finder.get(repo, commits)
-    if absent := repository.missing_commits(commits):
-        raise DataError(
-            f"this retriever needs history, but {repo} has no commit {some(absent)}", path=repository.git_dir
-        )
+    absent = repository.missing_commits(commits)
+    if absent:
+        cause = f"this retriever needs history, but {repo} has no commit {some(absent)}"
+        raise DataError(cause, path=repository.git_dir)
     if is_shallow(repository):
-        fix = "Run `git fetch --unshallow` in it."
-        raise DataError(
-            "this retriever needs history, but the clone is shallow", path=repository.git_dir, fix=fix
-        )
+        cause = "this retriever needs history, but the clone is shallow"
+        raise DataError(cause, path=repository.git_dir, fix="Run `git fetch --unshallow` in it.")
     return histories(repository, commits, depth)
 
 
 def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
+    """Neighbouring snapshots, in groups that are small enough for one worker."""
     shard: list[Snapshot] = []
     held: set[Document] = set()
     growth = 0
     for snapshot in snapshots:
-        growth += (
-            sum(len(document.packed) for document in set(snapshot.files.values()) - held) if shard else 0
-        )
+        if shard:
+            new_documents = set(snapshot.files.values()) - held
+            growth += sum(len(document.packed) for document in new_documents)
         if growth > _SHARD_GROWTH_BYTES or len(shard) == _SHARD_SNAPSHOTS:
             yield shard
-            shard, held, growth = [], set(), 0
+            shard = []
+            held = set()
+            growth = 0
         shard.append(snapshot)
         held.update(snapshot.files.values())
     if shard:
@@ -202,13 +234,19 @@ def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
 
 def _score(job: _Job) -> dict[str, bytes]:
     shard = Shard(job.snapshots, [question.sample.query for question in job.questions])
-    snapshots, rows = {snapshot.ref: snapshot for snapshot in job.snapshots}, {}
+    snapshots = {snapshot.ref: snapshot for snapshot in job.snapshots}
+    answers = {}
     for question in job.questions:
-        sample, system = question.sample, question.system
-        history = job.histories[sample.base_commit][: system.retriever.history_depth]
-        request = Request(sample.query, snapshots[sample.ref], shard, system.candidate_filter, history)
-        row = details_row(
-            sample, system.retriever.rank(request), request.snapshot, system.candidate_filter, system.depth
+        sample = question.sample
+        system = question.system
+        request = Request(
+            query=sample.query,
+            snapshot=snapshots[sample.ref],
+            shard=shard,
+            candidate_filter=system.candidate_filter,
+            history=job.histories[sample.base_commit][: system.retriever.history_depth],
         )
-        rows[question.key] = orjson.dumps(row)
-    return rows
+        ranking = system.retriever.rank(request)
+        row = details_row(sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth)
+        answers[question.key] = orjson.dumps(row)
+    return answers

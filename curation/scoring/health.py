@@ -6,8 +6,8 @@ from pathlib import Path
 
 from curation.checks.duplicates import Seen
 from curation.checks.leaks import gold_named
+from curation.checks.reasons import Reason
 from curation.checks.rules import findings
-from curation.core.jsonl import Json
 from curation.corpus.corpus import Corpus, by_repo
 from curation.corpus.profiles.published import TRUNCATED
 from curation.repos.finder import RepoFinder
@@ -15,14 +15,21 @@ from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
 from curation.samples.sample import Sample, by_snapshot, snapshot_refs
 from curation.scoring.evaluate import System
+from curation.scoring.health_report import Dates, Health, Shares, SystemScore, TaskHealth
 from curation.scoring.overlap import overlap
 from curation.scoring.run import OVERALL, Run, by_task
 from curation.scoring.statistics import detectable_difference
 
+# The controls that never read the query.
 QUERY_BLIND = ("random", "churn", "size")
-_FORMAT_VERSION = 1
-_LEAKS = ("gold_in_query", "fix_in_query", "patch_in_query", "private_text", "gold_is_distractor")
-_TOP = 3
+_LEAKS = (
+    Reason.GOLD_IN_QUERY,
+    Reason.FIX_IN_QUERY,
+    Reason.PATCH_IN_QUERY,
+    Reason.PRIVATE_TEXT,
+    Reason.GOLD_IS_DISTRACTOR,
+)
+_TOP_SHARES = 3
 
 
 def lacking_history(samples: Sequence[Sample], finder: RepoFinder) -> list[str]:
@@ -36,103 +43,123 @@ def lacking_history(samples: Sequence[Sample], finder: RepoFinder) -> list[str]:
     return lacking
 
 
-def controls(lacking: Sequence[str]) -> list[System]:
-    """Churn is scored only where there is history."""
-    return [System(Random()), System(Churn(), leave_out=tuple(lacking)), System(Size()), System(Twin())]
+def controls(without_history: Sequence[str]) -> list[System]:
+    """The control systems. Churn leaves out the repositories that have no history at hand."""
+    churn = System(Churn(), leave_out=tuple(without_history))
+    return [System(Random()), churn, System(Size()), System(Twin())]
 
 
 def health(
     samples: Sequence[Sample],
     corpus: Corpus,
     runs: Sequence[Run],
-    lacking: Sequence[str],
-    others: Mapping[str, Path],
-) -> Json:
-    """`runs` holds the baselines and the controls; `others` the collections to check for overlap, by name."""
-    groups = {OVERALL: list(samples)} | {
-        t: [s for s in samples if s.task.name == t] for t in sorted({s.task.name for s in samples})
-    }
-    baselines = [by_task(run.details) for run in runs if run.about["mode"] != Random.mode]
-    compared = baselines if len(baselines) > 1 else [by_task(run.details) for run in runs]
-    dates = sorted(sample.date.date().isoformat() for sample in samples if sample.date)
-    return {
-        "schema_version": _FORMAT_VERSION,
-        "samples": len(samples),
-        "systems": [
-            {
-                "label": run.label,
-                "control": run.about["mode"] == Random.mode,
-                "MRR": {task: means["MRR"] for task, means in run.metrics.items() if "MRR" in means},
-                "samples": len(run.details),
-            }
-            for run in runs
-        ],
-        "not_computed": {"churn": list(lacking)} if lacking else {},
-        "tasks": {
-            task: _skew(its)
-            | {"detectable_difference": detectable_difference([run.get(task, []) for run in compared])}
-            for task, its in groups.items()
-        },
-        "leaks": _leaks(samples),
-        "duplicates": _duplicates(samples),
-        **_gold_in_corpus(samples, corpus),
-        "dates": {
-            "earliest": min(dates, default=None),
-            "latest": max(dates, default=None),
-            "undated": len(samples) - len(dates),
-            "by_year": dict(Counter(date[:4] for date in dates)),
-        },
-        "overlap": {name: overlap(samples, path) for name, path in others.items()},
-    }
+    *,
+    without_history: Sequence[str],
+    overlap_with: Mapping[str, Path],
+) -> Health:
+    """`runs` holds the baselines and the controls; `overlap_with` has other collections, by name."""
+    gold_absent, gold_cut = _gold_absent_and_cut(samples, corpus)
+    return Health(
+        schema_version=1,
+        samples=len(samples),
+        systems=[_system_score(run) for run in runs],
+        not_computed={"churn": list(without_history)} if without_history else {},
+        tasks=_tasks(samples, runs),
+        leaks=_leaks(samples),
+        duplicates=_duplicates(samples),
+        gold_absent=gold_absent,
+        gold_cut=gold_cut,
+        dates=_dates(samples),
+        overlap={name: overlap(samples, path) for name, path in overlap_with.items()},
+    )
 
 
-def _skew(samples: Sequence[Sample]) -> Json:
-    def shares(values: Iterable[str]) -> Json:
-        counts = sorted(Counter(values).items(), key=lambda item: (-item[1], item[0]))
-        return {
-            "distinct": len(counts),
-            "top": [[name, count / len(samples)] for name, count in counts[:_TOP]],
-        }
+def _is_control(run: Run) -> bool:
+    # All controls share one mode.
+    return run.about["mode"] == Random.mode
 
-    return {
-        "samples": len(samples),
-        "repo": shares(sample.repo for sample in samples),
-        "language": shares(sample.language for sample in samples),
-        "gold_file": shares(f"{sample.repo}:{path}" for sample in samples for path in sample.gold_files),
-    }
+
+def _system_score(run: Run) -> SystemScore:
+    mrr = {task: means["MRR"] for task, means in run.metrics.items() if "MRR" in means}
+    return SystemScore(label=run.label, control=_is_control(run), mrr=mrr, samples=len(run.details))
+
+
+def _tasks(samples: Sequence[Sample], runs: Sequence[Run]) -> dict[str, TaskHealth]:
+    groups = {OVERALL: list(samples)}
+    for task in sorted({sample.task.name for sample in samples}):
+        groups[task] = [sample for sample in samples if sample.task.name == task]
+    # A difference takes two systems, so the controls stand in where there is only one baseline.
+    baselines = [run for run in runs if not _is_control(run)]
+    compared = baselines if len(baselines) > 1 else runs
+    details_by_task = [by_task(run.details) for run in compared]
+    tasks = {}
+    for task, group in groups.items():
+        gold_files = [f"{sample.repo}:{path}" for sample in group for path in sample.gold_files]
+        tasks[task] = TaskHealth(
+            samples=len(group),
+            repo=_shares((sample.repo for sample in group), len(group)),
+            language=_shares((sample.language for sample in group), len(group)),
+            gold_file=_shares(gold_files, len(group)),
+            detectable_difference=detectable_difference(
+                [details.get(task, []) for details in details_by_task]
+            ),
+        )
+    return tasks
+
+
+def _shares(names: Iterable[str], sample_count: int) -> Shares:
+    counts = Counter(names)
+    commonest = sorted(counts, key=lambda name: (-counts[name], name))[:_TOP_SHARES]
+    return Shares(distinct=len(counts), top=[(name, counts[name] / sample_count) for name in commonest])
 
 
 def _leaks(samples: Sequence[Sample]) -> dict[str, list[str]]:
     leaks = defaultdict(list)
     for sample in samples:
+        reasons = {finding.reason for finding in findings(sample)}
         # Samples tagged as naming their gold pass validation, and still belong here.
-        reasons = {found.reason for found in findings(sample)} | {"gold_in_query" for _ in gold_named(sample)}
-        for reason in (reason for reason in _LEAKS if reason in reasons):
-            leaks[reason].append(sample.id)
+        if list(gold_named(sample)):
+            reasons.add(Reason.GOLD_IN_QUERY)
+        for leak in _LEAKS:
+            if leak in reasons:
+                leaks[leak.value].append(sample.id)
     return dict(leaks)
 
 
 def _duplicates(samples: Sequence[Sample]) -> dict[str, str]:
-    seen, repeats = Seen(), {}
+    seen = Seen()
+    duplicates = {}
     for sample in samples:
-        if earlier := seen.repeated_by(sample):
-            repeats[sample.id] = earlier.id
+        earlier = seen.repeated_by(sample)
+        if earlier:
+            duplicates[sample.id] = earlier.id
         seen.add(sample)
-    return repeats
+    return duplicates
 
 
-def _gold_in_corpus(samples: Sequence[Sample], corpus: Corpus) -> Json:
-    at = by_snapshot(samples)
-    absent, cut = {}, {}
-    missing = corpus.missing(list(at))
-    for snapshot in corpus.snapshots(ref for ref in at if ref not in missing):
-        for sample in at[snapshot.ref]:
-            held = {path: snapshot.files[path] for path in sample.gold_files if path in snapshot.files}
-            absent[sample.id] = [path for path in sample.gold_files if path not in held]
-            cut[sample.id] = [
-                path for path, document in held.items() if document.head.text.endswith(TRUNCATED)
-            ]
-    return {
-        name: {id_: paths for id_, paths in its.items() if paths}
-        for name, its in (("gold_absent", absent), ("gold_cut", cut))
-    }
+def _gold_absent_and_cut(
+    samples: Sequence[Sample], corpus: Corpus
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """By sample id, the gold files that its snapshot lacks, and those that it holds only in part."""
+    samples_at = by_snapshot(samples)
+    missing = corpus.missing(list(samples_at))
+    absent = defaultdict(list)
+    cut = defaultdict(list)
+    for snapshot in corpus.snapshots(ref for ref in samples_at if ref not in missing):
+        for sample in samples_at[snapshot.ref]:
+            for path in sample.gold_files:
+                if path not in snapshot.files:
+                    absent[sample.id].append(path)
+                elif snapshot.files[path].head.text.endswith(TRUNCATED):
+                    cut[sample.id].append(path)
+    return dict(absent), dict(cut)
+
+
+def _dates(samples: Sequence[Sample]) -> Dates:
+    days = sorted(sample.date.date() for sample in samples if sample.date)
+    return Dates(
+        earliest=days[0].isoformat() if days else None,
+        latest=days[-1].isoformat() if days else None,
+        undated=len(samples) - len(days),
+        by_year=dict(Counter(f"{day.year:04}" for day in days)),
+    )

@@ -1,11 +1,13 @@
 """The file-level metrics of one ranking."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.samples.sample import Span
+from curation.scoring.records import Metrics, Ranks
 
 CUTOFFS = (5, 10, 20)
 TOP_FILES = 20
@@ -14,12 +16,10 @@ TOKEN_BUDGETS = (4_000, 8_000, 16_000, 32_000)
 SELECTIVE_SUCCESS = "selective_success@20"
 
 _BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
-_token_costs: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
-
-Metrics = dict[str, float]
+_token_counts: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
 
 
-def ranks_of(paths: Iterable[str], ranking: Sequence[str]) -> dict[str, int | None]:
+def ranks_of(paths: Iterable[str], ranking: Sequence[str]) -> Ranks:
     places = {path: place for place, path in enumerate(ranking, 1)}
     return {path: places.get(path) for path in paths}
 
@@ -27,6 +27,7 @@ def ranks_of(paths: Iterable[str], ranking: Sequence[str]) -> dict[str, int | No
 def rank_metrics(gold_ranks: Mapping[str, int | None], ranked: int) -> Metrics:
     """What follows from the gold files' ranks alone, in a ranking of `ranked` files."""
     ranks = [rank for rank in gold_ranks.values() if rank]
+    # How many gold files are among the top k.
     found = {k: sum(rank <= k for rank in ranks) for k in range(1, TOP_FILES + 1)}
     metrics = {
         "MRR": 1 / min(ranks) if ranks else 0.0,
@@ -35,21 +36,30 @@ def rank_metrics(gold_ranks: Mapping[str, int | None], ranked: int) -> Metrics:
     }
     for k in CUTOFFS:
         shown = min(k, ranked)
-        recall, precision = found[k] / len(gold_ranks), found[k] / shown if shown else 0.0
+        recall = found[k] / len(gold_ranks)
+        precision = found[k] / shown if shown else 0.0
         metrics[f"Recall@{k}"] = recall
         metrics[f"Precision@{k}"] = precision
-        metrics[f"F0.5@{k}"] = 1.25 * precision * recall / (0.25 * precision + recall) if found[k] else 0.0
+        metrics[f"F0.5@{k}"] = _f_half(precision, recall)
         metrics[f"irrelevant_files@{k}"] = float(shown - found[k])
     return metrics
+
+
+def _f_half(precision: float, recall: float) -> float:
+    """The F-score that weighs precision twice as much as recall."""
+    if not recall:
+        return 0.0
+    return 1.25 * precision * recall / (0.25 * precision + recall)
 
 
 def hard_negative_metrics(
     negative_ranks: Mapping[str, int | None], gold_ranks: Mapping[str, int | None]
 ) -> Metrics:
+    """How many hard negatives are in the top k, and whether one outranks all gold."""
     ranks = [rank for rank in negative_ranks.values() if rank]
     metrics = {f"hard_negative_hits@{k}": float(sum(rank <= k for rank in ranks)) for k in CUTOFFS}
     if negative_ranks:
-        best_gold = min(filter(None, gold_ranks.values()), default=float("inf"))
+        best_gold = min(filter(None, gold_ranks.values()), default=math.inf)
         metrics["hard_negative_first"] = float(any(rank < best_gold for rank in ranks))
     return metrics
 
@@ -67,6 +77,7 @@ def within_budget(chunks: Iterable[tuple[str, Chunk]]) -> list[tuple[str, Chunk]
 
 
 def context_metrics(gold: Collection[str], taken: Sequence[tuple[str, Chunk]]) -> Metrics:
+    """How much of the text within the budget is gold."""
     paths = {path for path, _ in taken}
     total = sum(len(chunk.text) for _, chunk in taken)
     useful = sum(len(chunk.text) for path, chunk in taken if path in gold)
@@ -100,24 +111,30 @@ def count_tokens(text: str) -> int:
 def yield_metrics(gold: Collection[str], ranking: Sequence[str], snapshot: Snapshot) -> Metrics:
     """BCY: the share of gold files of which any content fits when the top files are packed into a token budget."""
     top = [path for path in ranking[:TOP_FILES] if path in snapshot.files]
-    first_tokens, spent = [], 0
+    # Where each gold file's content starts, in tokens.
+    gold_starts = []
+    spent = 0
     # Counting stops at the last gold file, since what follows it cannot matter.
     while any(path in gold for path in top) and spent < max(TOKEN_BUDGETS):
         path = top.pop(0)
-        document = snapshot.files[path]
-        if document not in _token_costs:
-            _token_costs[document] = count_tokens(document.head.text)
+        content_tokens = _token_count(snapshot.files[path])
         spent += count_tokens(f"### {path}")
-        if path in gold and _token_costs[document]:
-            first_tokens.append(spent + 1)
-        spent += _token_costs[document] + 1
+        if path in gold and content_tokens:
+            gold_starts.append(spent + 1)
+        spent += content_tokens + 1
     return {
-        f"BCY@{budget}": sum(place <= budget for place in first_tokens) / len(gold)
-        for budget in TOKEN_BUDGETS
+        f"BCY@{budget}": sum(start <= budget for start in gold_starts) / len(gold) for budget in TOKEN_BUDGETS
     }
 
 
+def _token_count(document: Document) -> int:
+    if document not in _token_counts:
+        _token_counts[document] = count_tokens(document.head.text)
+    return _token_counts[document]
+
+
 def _merged(spans: Sequence[Span]) -> list[Span]:
+    """The same lines, as spans that do not overlap."""
     merged: list[Span] = []
     for span in sorted(span for span in spans if span.start_line <= span.end_line):
         if merged and merged[-1].path == span.path and span.start_line <= merged[-1].end_line:

@@ -2,38 +2,75 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curation.core.errors import DataError, some
-from curation.core.jsonl import Json
-from curation.retrieval.ordering import Floats, Ints
+from curation.scoring.records import SampleResult
 from curation.scoring.run import Run
 
 _RESAMPLES = 2_000
 _PERMUTATIONS = 10_000
 _DRAWS_PER_BATCH = 2**20
+_SIGNIFICANCE_LEVEL = 0.05
 # Standard errors that a difference needs to be found 80% of the time, at the 5% level.
 _POWER_FACTOR = 1.96 + 0.84
+# Sums that differ by less than this differ only by rounding.
+_ROUNDING_ERROR = 1e-12
 _DIGITS = 4
+
+
+class Comparison(TypedDict):
+    """Two runs on one metric: a row of `compare`."""
+
+    # The two runs' names.
+    a: str
+    b: str
+    metric: str
+    # The samples that have the metric in both runs, and the pull requests that they come from.
+    samples: int
+    pull_requests: int
+    # The mean of a minus b, and its 95% interval. One pull request gives no interval.
+    difference: float
+    interval: list[float] | None
+    p: float
+    # The p-value with Holm's correction for all the rows of the comparison.
+    p_holm: float
+    significant: bool
+
+
+class MrrSpread(TypedDict, total=False):
+    """How far a mean MRR can be trusted. Empty where no sample has an MRR."""
+
+    # The 95% interval.
+    MRR_interval: list[float] | None
+    # The mean of the repositories' means.
+    MRR_by_repo: float
 
 
 @dataclass(frozen=True)
 class Clusters:
     """The sum and the number of the values of each pull request."""
 
-    sums: Floats
-    sizes: Floats
+    sums: NDArray[np.float64]
+    sizes: NDArray[np.float64]
 
     @classmethod
     def of(cls, values: Iterable[tuple[str, float]]) -> "Clusters":
-        grouped = [its for _, its in sorted(_grouped(values).items())]
+        """From pairs of a pull request and a value."""
+        groups = [group for _, group in sorted(_grouped(values).items())]
         return cls(
-            np.array([math.fsum(its) for its in grouped]), np.array([float(len(its)) for its in grouped])
+            sums=np.array([math.fsum(group) for group in groups]),
+            sizes=np.array([float(len(group)) for group in groups]),
         )
+
+    def __len__(self) -> int:
+        return len(self.sums)
 
     @property
     def mean(self) -> float:
@@ -41,33 +78,116 @@ class Clusters:
 
     def interval(self) -> list[float] | None:
         """The 95% percentile bootstrap interval of the mean. One pull request has none."""
-        if len(self.sums) < 2:
+        if len(self) < 2:
             return None
-        picks = _draws(_RESAMPLES, len(self.sums), len(self.sums))
-        means = np.concatenate([self.sums[its].sum(axis=1) / self.sizes[its].sum(axis=1) for its in picks])
-        return [round(float(bound), _DIGITS) for bound in np.quantile(means, [0.025, 0.975])]
+        means = []
+        for picks in _draws(rows=_RESAMPLES, columns=len(self), below=len(self)):
+            means.append(self.sums[picks].sum(axis=1) / self.sizes[picks].sum(axis=1))
+        bounds = np.quantile(np.concatenate(means), [0.025, 0.975])
+        return [round(float(bound), _DIGITS) for bound in bounds]
 
     def p_value(self) -> float:
         """Two-sided, that the mean is zero, by flipping the sign of whole pull requests."""
-        observed = abs(self.sums.sum()) - 1e-12
-        flips = _draws(_PERMUTATIONS, len(self.sums), 2)
-        as_large = sum(
-            int((np.abs(((its * 2 - 1) * self.sums).sum(axis=1)) >= observed).sum()) for its in flips
-        )
+        observed = abs(self.sums.sum()) - _ROUNDING_ERROR
+        as_large = 0
+        for bits in _draws(rows=_PERMUTATIONS, columns=len(self), below=2):
+            signs = bits * 2 - 1
+            totals = np.abs((signs * self.sums).sum(axis=1))
+            as_large += int((totals >= observed).sum())
         return (as_large + 1) / (_PERMUTATIONS + 1)
 
     def standard_error(self) -> float:
-        count, residuals = len(self.sums), (self.sums - self.mean * self.sizes).tolist()
-        return math.sqrt(math.fsum(r * r for r in residuals) * count / (count - 1)) / math.fsum(
-            self.sizes.tolist()
+        """The cluster-robust standard error of the mean."""
+        count = len(self)
+        residuals = (self.sums - self.mean * self.sizes).tolist()
+        squares = math.fsum(residual * residual for residual in residuals)
+        return math.sqrt(squares * count / (count - 1)) / math.fsum(self.sizes.tolist())
+
+
+def compare(runs: dict[str, Run], metrics: Sequence[str]) -> list[Comparison]:
+    """Every pair of the named runs on every metric, corrected for how many comparisons that makes."""
+    tests = []
+    for (first_name, first), (second_name, second) in combinations(runs.items(), 2):
+        _require_comparable(first_name, first, second_name, second)
+        for metric in metrics:
+            paired = differences(first.details, second.details, metric)
+            if len(paired) == 0:
+                shared = sorted(first.details[0]["metrics"].keys() & second.details[0]["metrics"].keys())
+                cause = f"{first_name} and {second_name} do not both have {metric}"
+                raise DataError(cause, fix=f"Both have {some(shared, 40)}.")
+            tests.append((first_name, second_name, metric, paired))
+    p_values = [paired.p_value() for *_, paired in tests]
+    rows = []
+    for test, p, p_holm in zip(tests, p_values, holm(p_values), strict=True):
+        first_name, second_name, metric, paired = test
+        rows.append(
+            Comparison(
+                a=first_name,
+                b=second_name,
+                metric=metric,
+                samples=int(paired.sizes.sum()),
+                pull_requests=len(paired),
+                difference=paired.mean,
+                interval=paired.interval(),
+                p=p,
+                p_holm=p_holm,
+                significant=p_holm < _SIGNIFICANCE_LEVEL,
+            )
         )
+    return rows
 
 
-def _draws(rows: int, columns: int, below: int) -> Iterable[Ints]:
-    """The raw stream of a seeded generator is the one thing that NumPy never changes."""
-    generator, step = np.random.PCG64(0), max(_DRAWS_PER_BATCH // columns, 1)
-    for start in range(0, rows, step):
-        yield (generator.random_raw((min(step, rows - start), columns)) % np.uint64(below)).astype(np.int64)
+def mrr_spread(rows: Sequence[SampleResult]) -> MrrSpread:
+    scored = [row for row in rows if "MRR" in row["metrics"]]
+    if not scored:
+        return MrrSpread()
+    by_pull_request = Clusters.of((_pull_request(row), row["metrics"]["MRR"]) for row in scored)
+    by_repo = _grouped((row.get("repo", ""), row["metrics"]["MRR"]) for row in scored)
+    repo_means = [math.fsum(values) / len(values) for values in by_repo.values()]
+    return MrrSpread(
+        MRR_interval=by_pull_request.interval(), MRR_by_repo=math.fsum(repo_means) / len(repo_means)
+    )
+
+
+def differences(first: Sequence[SampleResult], second: Sequence[SampleResult], metric: str) -> Clusters:
+    """First minus second, on each sample that has the metric in both."""
+    second_by_id = {row["sample_id"]: row for row in second}
+    values = []
+    for row in first:
+        other = second_by_id.get(row["sample_id"])
+        if other and metric in row["metrics"] and metric in other["metrics"]:
+            values.append((_pull_request(row, other), row["metrics"][metric] - other["metrics"][metric]))
+    return Clusters.of(values)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them stays at the level."""
+    adjusted = [0.0] * len(p_values)
+    largest_so_far = 0.0
+    smallest_first = sorted(range(len(p_values)), key=lambda position: p_values[position])
+    for rank, position in enumerate(smallest_first):
+        largest_so_far = max(largest_so_far, p_values[position] * (len(p_values) - rank))
+        adjusted[position] = min(largest_so_far, 1.0)
+    return adjusted
+
+
+def detectable_difference(runs: Sequence[Sequence[SampleResult]], metric: str = "MRR") -> float | None:
+    """What this many samples can tell apart, for systems that differ from one another as these runs do."""
+    paired = [differences(first, second, metric) for first, second in combinations(runs, 2)]
+    errors = sorted(clusters.standard_error() for clusters in paired if len(clusters) > 1)
+    if not errors:
+        return None
+    median_error = errors[len(errors) // 2]
+    return round(_POWER_FACTOR * median_error, _DIGITS)
+
+
+def _draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
+    """Random integers, a batch of rows at a time. NumPy never changes the raw stream of a seeded generator."""
+    generator = np.random.PCG64(0)
+    rows_per_batch = max(_DRAWS_PER_BATCH // columns, 1)
+    for start in range(0, rows, rows_per_batch):
+        shape = (min(rows_per_batch, rows - start), columns)
+        yield (generator.random_raw(shape) % np.uint64(below)).astype(np.int64)
 
 
 def _grouped(values: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
@@ -77,84 +197,25 @@ def _grouped(values: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
     return grouped
 
 
-def _change(*rows: Json) -> str:
-    """The original's details do not say which pull request a row is from; its base commit comes closest."""
-    return str(
-        next(
-            (row["change"] for row in rows if "change" in row),
-            rows[0].get("base_commit", rows[0]["sample_id"]),
-        )
-    )
+def _pull_request(*rows: SampleResult) -> str:
+    """The pull request of one sample's rows. The original's details name none; the base commit comes closest."""
+    for row in rows:
+        if "change" in row:
+            return row["change"]
+    return rows[0].get("base_commit", rows[0]["sample_id"])
 
 
-def spread(rows: Sequence[Json], metric: str) -> Json:
-    """The interval of a metric's mean, and its mean over repositories."""
-    scored = [row for row in rows if metric in row["metrics"]]
-    if not scored:
-        return {}
-    repos = _grouped((row.get("repo", ""), row["metrics"][metric]) for row in scored).values()
-    return {
-        f"{metric}_interval": Clusters.of(
-            (_change(row), row["metrics"][metric]) for row in scored
-        ).interval(),
-        f"{metric}_by_repo": math.fsum(math.fsum(its) / len(its) for its in repos) / len(repos),
-    }
-
-
-def differences(first: Sequence[Json], second: Sequence[Json], metric: str) -> Clusters:
-    others = {row["sample_id"]: row for row in second}
-    pairs = ((row, others[row["sample_id"]]) for row in first if row["sample_id"] in others)
-    return Clusters.of(
-        (_change(a, b), a["metrics"][metric] - b["metrics"][metric])
-        for a, b in pairs
-        if metric in a["metrics"] and metric in b["metrics"]
-    )
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays at the level."""
-    adjusted, floor = [0.0] * len(p_values), 0.0
-    for place, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        adjusted[position] = floor = min(max(floor, p_values[position] * (len(p_values) - place)), 1.0)
-    return adjusted
-
-
-def compare(runs: dict[str, Run], metrics: Sequence[str]) -> list[Json]:
-    """Every pair of runs on every metric, corrected for how many comparisons that makes."""
-    rows: list[Json] = []
-    for (first_name, first), (second_name, second) in combinations(runs.items(), 2):
-        _require_comparable(first_name, first, second_name, second)
-        for metric in metrics:
-            paired = differences(first.details, second.details, metric)
-            if not len(paired.sums):
-                known = sorted(first.details[0]["metrics"].keys() & second.details[0]["metrics"].keys())
-                raise DataError(
-                    f"{first_name} and {second_name} do not both have {metric}",
-                    fix=f"Both have {some(known, 40)}.",
-                )
-            counts = {"samples": int(paired.sizes.sum()), "pull_requests": len(paired.sums)}
-            test = {"difference": paired.mean, "interval": paired.interval(), "p": paired.p_value()}
-            rows.append({"a": first_name, "b": second_name, "metric": metric} | counts | test)
-    adjusted = holm([row["p"] for row in rows])
-    return [row | {"p_holm": p, "significant": p < 0.05} for row, p in zip(rows, adjusted, strict=True)]
-
-
-def detectable_difference(runs: Sequence[Sequence[Json]], metric: str = "MRR") -> float | None:
-    """What this many samples can tell apart, for systems that differ from one another as these runs do."""
-    paired = [differences(first, second, metric) for first, second in combinations(runs, 2)]
-    errors = sorted(clusters.standard_error() for clusters in paired if len(clusters.sums) > 1)
-    return round(_POWER_FACTOR * errors[len(errors) // 2], _DIGITS) if errors else None
+def _gold_by_id(run: Run) -> dict[str, list[str]]:
+    return {row["sample_id"]: sorted(row.get("gold_files", ())) for row in run.details}
 
 
 def _require_comparable(first_name: str, first: Run, second_name: str, second: Run) -> None:
-    gold = [
-        {row["sample_id"]: sorted(row.get("gold_files", ())) for row in run.details}
-        for run in (first, second)
-    ]
-    if unshared := sorted(
-        key for key in gold[0].keys() | gold[1].keys() if gold[0].get(key) != gold[1].get(key)
-    ):
-        cause = f"{first_name} and {second_name} differ in their samples or gold: {some(unshared)}"
+    first_gold = _gold_by_id(first)
+    second_gold = _gold_by_id(second)
+    all_ids = sorted(first_gold.keys() | second_gold.keys())
+    differing = [id_ for id_ in all_ids if first_gold.get(id_) != second_gold.get(id_)]
+    if differing:
+        cause = f"{first_name} and {second_name} differ in their samples or gold: {some(differing)}"
         raise DataError(cause, fix="Score both on the same samples.")
     if not first.details:
         raise DataError(f"{first_name} holds no samples")

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from curation.samples.sample import SnapshotRef
 
-_SNAPSHOT = re.compile(r"[\w.-]+/[\w.-]+@[0-9a-f]{7,64}:")
+_SNAPSHOT_PREFIX = re.compile(r"\A[\w.-]+/[\w.-]+@[0-9a-f]{7,64}:")
 
 
 def document_id(ref: SnapshotRef, path: str) -> str:
@@ -14,14 +14,18 @@ def document_id(ref: SnapshotRef, path: str) -> str:
 
 
 def path_of(document: str) -> str:
-    """A bare path is taken too."""
-    prefix = _SNAPSHOT.match(document)
-    return unquote(document[prefix.end() if prefix else 0 :])
+    """The path in a document id. A bare path is taken too."""
+    return unquote(_SNAPSHOT_PREFIX.sub("", document))
 
 
 def run_lines(rankings: Mapping[str, Iterable[str]], name: str) -> Iterator[str]:
-    """Fields are separated by whitespace, so any in an id is percent-encoded."""
+    """A TREC run, from each query's document ids, best first."""
     for query, documents in rankings.items():
         for rank, document in enumerate(documents, 1):
             fields = (query, "Q0", document, str(rank), str(-rank), name)
-            yield " ".join(re.sub(r"\s", lambda space: quote(space[0]), its) for its in fields)
+            yield " ".join(_one_field(field) for field in fields)
+
+
+def _one_field(text: str) -> str:
+    """Fields are separated by whitespace, so any inside one is percent-encoded."""
+    return re.sub(r"\s", lambda space: quote(space[0]), text)

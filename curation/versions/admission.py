@@ -1,46 +1,57 @@
 """What would enter a new version, and why the rest would not. Nothing is written here."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from msgspec import structs
 
 from curation.audit.agreement import agreement
 from curation.audit.decisions import Decision, State, decide
 from curation.audit.verdicts import VALID, VERDICTS, Verdict
 from curation.checks.gates import Drop, Funnel, strongest_first
+from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError, some
 from curation.core.executor import Workers
 from curation.core.files import sha256_file
-from curation.core.jsonl import Json
+from curation.core.records import from_json, to_json
+from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
 from curation.repos.finder import RepoFinder
 from curation.retrieval.retrievers.controls import Churn
-from curation.samples.frozen import Frozen, is_ours, load_frozen
+from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import PROVEN, Sample
 from curation.scoring.evaluate import System, evaluate
 from curation.versions.selection import select
 from curation.versions.splits import split
+from curation.workspace.manifest import AuditSummary, Parent, Provenance
 from curation.workspace.recipe import STARTER_NAME, load_recipe
 from curation.workspace.version import DRAFT, Version
 
 
-@dataclass(frozen=True)
-class Application:
+@dataclass(frozen=True, kw_only=True)
+class FreezeOptions:
+    """What a curator asks `arb freeze` to make a version from."""
+
     version: Version
     candidates: Sequence[Sample]
     verdicts: Sequence[Verdict] = ()
     parent: Frozen | None = None
     allow_unaudited: bool = False
-    # The parent's ids, each with its reason.
+    # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
     retire: Mapping[str, str] = field(default_factory=dict)
     correct: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Admission:
+    """The new version, before it is written."""
+
+    # The parent's rows that carry over unchanged.
     inherited: list[Sample]
+    # The candidates that enter, and those that do not.
     funnel: Funnel
-    about: Json
+    provenance: Provenance
 
     @property
     def samples(self) -> list[Sample]:
@@ -57,117 +68,143 @@ def load_parent(version: Version) -> Frozen:
     return parent
 
 
-def admit(application: Application, finder: RepoFinder, workers: Workers) -> Admission:
-    version, parent = application.version, application.parent
-    ancestor = parent.version if parent else None
-    recipe, finder = load_recipe(version), finder.for_version(ancestor).for_version(version)
-    inherited, decisions = _carried_over(application), decide(application.candidates, application.verdicts)
-    audited = {decision.sample.id: decision for decision in decisions if decision.state is State.ACCEPTED}
-    funnel = Funnel.of(_judged(decision, application) for decision in decisions)
-    corpus = corpus_for(version, finder, ancestor=ancestor)
+def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admission:
+    """Put the candidates through the audit's verdicts, the rules, the duplicate check and the recipe."""
+    parent = options.parent
+    parent_version = parent.version if parent else None
+    recipe = load_recipe(options.version)
+    finder = finder.for_version(parent_version).with_sources(recipe.sources)
+    inherited = _inherited(options)
+
+    decisions = decide(options.candidates, options.verdicts)
+    audited = {decision.sample.id for decision in decisions if decision.state is State.ACCEPTED}
+    funnel = Funnel.of(_apply_verdicts(decision, options) for decision in decisions)
+    corpus = corpus_for(options.version, finder, ancestor=parent_version)
     funnel.apply_rules(corpus, finished=True)
-    corrections = [sample for sample in funnel.kept if sample.id in application.correct]
-    if failed := [drop for drop in funnel.dropped if drop.sample and drop.sample.id in application.correct]:
-        raise DataError(
-            f"a correction cannot enter: {failed[0].row()['id']}: {failed[0].reason} {failed[0].detail}"
-        )
+
+    # A correction takes the place of a parent's row, so it does not compete with the new candidates.
+    corrections = _corrections(funnel, options)
+    settled = [*inherited, *corrections]
+    new = strongest_first(sample for sample in funnel.kept if sample.id not in options.correct)
     # Of near-duplicates the audited one stays, and then the better evidenced.
-    funnel.replace_kept(
-        sorted(
-            strongest_first(s for s in funnel.kept if s not in corrections), key=lambda s: s.id not in audited
-        )
-    )
-    funnel.drop_repeats([*inherited, *corrections])
+    funnel.replace_kept(sorted(new, key=lambda sample: sample.id not in audited))
+    funnel.drop_repeats(settled)
+
     churn = {}
-    if "max_churn_mrr" in recipe.section("balance") and funnel.kept:
-        [run] = evaluate(
-            [System(Churn())],
-            [*inherited, *corrections, *funnel.kept],
-            corpus,
-            workers=workers,
-            finder=finder,
-        )
-        churn = {row["sample_id"]: row["metrics"]["MRR"] for row in run.details if "MRR" in row["metrics"]}
-    funnel.replace_kept([*corrections, *select([*inherited, *corrections], funnel.kept, recipe, churn)])
+    if recipe.balance.max_churn_mrr is not None and funnel.kept:
+        churn = _churn_mrrs([*settled, *funnel.kept], corpus, finder, workers)
+    funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn)])
+
     samples = [*inherited, *funnel.kept]
-    before = parent.manifest if parent and is_ours(parent.manifest) else {}
-    unaudited = {s.id for s in funnel.kept if s.id not in audited} | (
-        {s.id for s in inherited} & {*before.get("unaudited_ids", ())}
+    unaudited = {sample.id for sample in funnel.kept if sample.id not in audited}
+    if parent:
+        unaudited |= {sample.id for sample in inherited} & set(parent.provenance.unaudited_ids or ())
+    whole_provenance = structs.replace(
+        provenance(samples, unaudited),
+        starter=recipe.name == STARTER_NAME,
+        parent=_pinned(parent) if parent else None,
+        added=len(funnel.kept) - len(corrections),
+        retired=dict(options.retire),
+        corrected=dict(options.correct),
+        left_out={str(reason): count for reason, count in funnel.reasons.items()},
+        audit=from_json(AuditSummary, to_json(agreement(decisions))),
+        splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
     )
-    about = provenance(samples, unaudited) | {
-        "starter": recipe.name == STARTER_NAME,
-        "parent": parent
-        and {"version": parent.version.name, "total": len(parent.samples), "sha256": _pin(parent)},
-        "added": len(funnel.kept) - len(corrections),
-        "retired": dict(application.retire),
-        "corrected": dict(application.correct),
-        "left_out": funnel.reasons,
-        "audit": agreement(decisions),
-        "splits": split(samples, recipe, before.get("splits", {})) if samples else {},
-    }
-    return Admission(inherited, funnel, about)
+    return Admission(inherited, funnel, whole_provenance)
 
 
 def require_change(admission: Admission) -> None:
-    if not admission.samples or not (admission.funnel.kept or admission.about["retired"]):
-        reasons = admission.funnel.reasons
-        hint = " Give the verdicts with --log, or pass --allow-unaudited." * ("unaudited" in reasons)
-        counts = some((f"{reason} ({count})" for reason, count in reasons.items()), 6) or "none given"
-        raise DataError(f"no sample would enter: {counts}", fix=f"--dry-run says why for each.{hint}")
+    """Raise if the version would be empty, or the same as its parent."""
+    differs_from_parent = admission.funnel.kept or admission.provenance.retired
+    if admission.samples and differs_from_parent:
+        return
+    reasons = admission.funnel.reasons
+    counts = some((f"{reason} ({count})" for reason, count in reasons.items()), 6) or "none given"
+    fix = "--dry-run says why for each."
+    if Reason.UNAUDITED in reasons:
+        fix += " Give the verdicts with --log, or pass --allow-unaudited."
+    raise DataError(f"no sample would enter: {counts}", fix=fix)
 
 
-def provenance(samples: Sequence[Sample], unaudited: set[str]) -> Json:
+def provenance(samples: Sequence[Sample], unaudited: set[str]) -> Provenance:
     """Where the labels came from. A sample that was both proven and audited counts under both."""
-
-    def sources(sample: Sample) -> Iterator[str]:
-        auditors = (sample.row.get("audit") or {}).get("auditors", ()) if sample.id not in unaudited else ()
-        found = {auditor["kind"] for auditor in auditors} | (
-            {"execution"} if sample.evidence.get("source") == PROVEN else set()
-        )
-        yield from sorted(found) or ["none" if sample.id in unaudited else "inherited"]
-
-    labels = Counter(source for sample in samples for source in sources(sample))
-    written = sum(sample.metadata.get("query_author") == "model" for sample in samples)
-    return {
-        "labels": dict(labels),
-        "unaudited": len(unaudited),
-        "unaudited_ids": sorted(unaudited),
-        "model_written": written,
-    }
+    labels: Counter[str] = Counter()
+    for sample in samples:
+        labels.update(_label_sources(sample, is_unaudited=sample.id in unaudited))
+    return Provenance(
+        labels=dict(labels),
+        unaudited=len(unaudited),
+        unaudited_ids=sorted(unaudited),
+        model_written=sum(sample.metadata.get("query_author") == "model" for sample in samples),
+    )
 
 
-def _pin(parent: Frozen) -> dict[str, str]:
-    return {path.name: sha256_file(path) for path in parent.files}
+def _label_sources(sample: Sample, *, is_unaudited: bool) -> list[str]:
+    sources: set[str] = set()
+    if not is_unaudited:
+        audit = sample.row.get("audit") or {}
+        sources.update(auditor["kind"] for auditor in audit.get("auditors", ()))
+    if sample.evidence.get("source") == PROVEN:
+        sources.add("execution")
+    if sources:
+        return sorted(sources)
+    return ["none"] if is_unaudited else ["inherited"]
 
 
-def _carried_over(application: Application) -> list[Sample]:
-    known = {sample.id: sample for sample in (application.parent.samples if application.parent else ())}
-    changed = {**application.retire, **application.correct}
-    if unknown := [id_ for id_ in changed if id_ not in known]:
+def _pinned(parent: Frozen) -> Parent:
+    digests = {path.name: sha256_file(path) for path in parent.files}
+    return Parent(version=parent.version.name, total=len(parent.samples), sha256=digests)
+
+
+def _inherited(options: FreezeOptions) -> list[Sample]:
+    """The parent's samples that are neither retired nor corrected."""
+    parent_samples = options.parent.samples if options.parent else []
+    parent_ids = {sample.id for sample in parent_samples}
+    changed = {**options.retire, **options.correct}
+    unknown = [sample_id for sample_id in changed if sample_id not in parent_ids]
+    if unknown:
         raise UsageError(f"the parent has no sample {some(unknown)}")
-    if both := sorted(application.retire.keys() & application.correct.keys()):
+    both = sorted(options.retire.keys() & options.correct.keys())
+    if both:
         raise UsageError(f"{some(both)} cannot be both retired and corrected")
-    if absent := sorted(application.correct.keys() - {sample.id for sample in application.candidates}):
-        raise UsageError(f"no file holds the corrected row of {some(absent)}")
-    return [sample for id_, sample in known.items() if id_ not in changed]
+    without_row = sorted(options.correct.keys() - {sample.id for sample in options.candidates})
+    if without_row:
+        raise UsageError(f"no file holds the corrected row of {some(without_row)}")
+    return [sample for sample in parent_samples if sample.id not in changed]
 
 
-def _judged(decision: Decision, application: Application) -> Sample | Drop:
+def _corrections(funnel: Funnel, options: FreezeOptions) -> list[Sample]:
+    """The corrected rows. Dropping one would lose the parent's sample without a word, so that is an error."""
+    for drop in funnel.dropped:
+        if drop.sample and drop.sample.id in options.correct:
+            raise DataError(f"a correction cannot enter: {drop.sample.id}: {drop.reason} {drop.detail}")
+    return [sample for sample in funnel.kept if sample.id in options.correct]
+
+
+def _churn_mrrs(
+    samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers
+) -> dict[str, float]:
+    [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder)
+    return {row["sample_id"]: row["metrics"]["MRR"] for row in run.details if "MRR" in row["metrics"]}
+
+
+def _apply_verdicts(decision: Decision, options: FreezeOptions) -> Sample | Drop:
     sample = decision.sample
-    if sample.id in application.retire:
-        return Drop("retired", application.retire[sample.id], sample)
+    if sample.id in options.retire:
+        return Drop(Reason.RETIRED, options.retire[sample.id], sample)
     if decision.state is State.ACCEPTED:
         return decision.corrected()
     if decision.state is State.REJECTED:
         return Drop(decision.reason, "the auditors' verdict", sample)
     if decision.state is State.DISPUTED:
-        return Drop("disputed", "awaits an adjudicator: `arb audit push --disputed`", sample)
-    if (own := (sample.row.get("audit") or {}).get("verdict")) in VERDICTS and own != VALID:
-        return Drop(own, "the row's own verdict", sample)
+        return Drop(Reason.DISPUTED, "awaits an adjudicator: `arb audit push --disputed`", sample)
+    own_verdict = (sample.row.get("audit") or {}).get("verdict")
+    if own_verdict in VERDICTS and own_verdict != VALID:
+        return Drop(own_verdict, "the row's own verdict", sample)
     if any(
-        verdict.sample_id == sample.id and verdict.verdict == "leaked" for verdict in application.verdicts
+        verdict.sample_id == sample.id and verdict.verdict == Reason.LEAKED for verdict in options.verdicts
     ):
-        return Drop("leaked", "an earlier form of it was judged so; audit it again", sample)
-    return (
-        sample if application.allow_unaudited else Drop("unaudited", "has no accepting verdict yet", sample)
-    )
+        return Drop(Reason.LEAKED, "an earlier form of it was judged so; audit it again", sample)
+    if options.allow_unaudited:
+        return sample
+    return Drop(Reason.UNAUDITED, "has no accepting verdict yet", sample)

@@ -2,33 +2,40 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse
 
 from curation.checks.gates import Drop, strongest_first
+from curation.checks.reasons import Reason
 from curation.core.errors import DataError, some
-from curation.core.jsonl import Json
 from curation.samples.sample import Sample
-from curation.workspace.recipe import Recipe
+from curation.workspace.recipe import UNCHANGED, Balance, Range, Recipe
 
-_UNCHANGED = "unchanged"
-_Groups = Callable[[Sample], Iterable[str]]
-_CAPS: dict[str, _Groups] = {
-    "max_repo_share": lambda sample: [sample.repo],
-    "max_pr_share": lambda sample: [sample.change],
-    "max_gold_file_share": lambda sample: [f"{sample.repo}:{path}" for path in sample.gold_files],
-}
-_VARIETY: dict[str, _Groups] = {
-    "min_repos": lambda sample: [sample.repo],
-    "min_languages": lambda sample: {sample.language} - {"other"},
-}
+# What taking any sample is worth, and what the strongest evidence adds. Ties are settled by less than 1.
+_SAMPLE_WORTH = 1_000
+_EVIDENCE_WORTH = 1_000
+# A limit on nodes, unlike one on time, gives the same answer on every machine.
+_SOLVER_OPTIONS = {"mip_rel_gap": 0, "node_limit": 2_000}
+
+
+@dataclass(frozen=True)
+class _GroupRule:
+    """A setting of `[balance]` that is about groups of samples, such as those of one repository."""
+
+    name: str
+    # A cap on each group's share, or the fewest groups.
+    limit: float
+    groups_of: Callable[[Sample], Iterable[str]]
 
 
 @dataclass(frozen=True)
 class _Constraint:
+    """Bounds on a weighted sum of variables, each of which is 0 or 1."""
+
+    # By the variable's position.
     weights: Mapping[int, float]
     low: float = -math.inf
     high: float = math.inf
@@ -37,139 +44,205 @@ class _Constraint:
 def select(
     inherited: Sequence[Sample], candidates: Sequence[Sample], recipe: Recipe, churn: Mapping[str, float]
 ) -> list[Sample | Drop]:
-    """Inherited rows all stay. `churn` has that control's reciprocal rank by id, where the recipe caps it."""
-    targets, balance = recipe.section("targets"), recipe.section("balance")
-    if not targets and not balance:
+    """Each candidate, or why it is left out. `churn` has that control's MRR by id, where the recipe caps it."""
+    if not recipe.targets and recipe.balance == Balance():
         return list(candidates)
-    closed = [sample for sample in candidates if targets.get(sample.task.name) == _UNCHANGED]
-    choice = _Choice(
-        inherited, strongest_first(s for s in candidates if s not in closed), targets, balance, churn
-    )
-    chosen = choice.solve(with_minimums=True)
+    closed_tasks = {task for task, target in recipe.targets.items() if target == UNCHANGED}
+    eligible = strongest_first(sample for sample in candidates if sample.task.name not in closed_tasks)
+    programme = _Programme(inherited, eligible, recipe, churn)
+    chosen = programme.solve(with_minimums=True)
     if chosen is None:
-        raise DataError(
-            "the candidates do not meet the recipe", path=recipe.path, fix="\n".join(choice.shortfalls())
-        )
-    return [
-        *(
-            sample if sample.id in chosen else Drop("not_selected", "by the recipe's caps", sample)
-            for sample in choice.free
-        ),
-        *(Drop("task_unchanged", "by the recipe's targets", sample) for sample in closed),
-    ]
+        fix = "\n".join(programme.shortfalls())
+        raise DataError("the candidates do not meet the recipe", path=recipe.path, fix=fix)
+    outcomes: list[Sample | Drop] = []
+    for sample in eligible:
+        if sample.id in chosen:
+            outcomes.append(sample)
+        else:
+            outcomes.append(Drop(Reason.NOT_SELECTED, "by the recipe's caps", sample))
+    for sample in candidates:
+        if sample.task.name in closed_tasks:
+            outcomes.append(Drop(Reason.TASK_UNCHANGED, "by the recipe's targets", sample))
+    return outcomes
 
 
-class _Choice:
+def _repo(sample: Sample) -> list[str]:
+    return [sample.repo]
+
+
+def _pull_request(sample: Sample) -> list[str]:
+    return [sample.change]
+
+
+def _gold_files(sample: Sample) -> list[str]:
+    return [f"{sample.repo}:{path}" for path in sample.gold_files]
+
+
+def _language(sample: Sample) -> list[str]:
+    return [] if sample.language == "other" else [sample.language]
+
+
+def _rules(balance: Balance, **groupings: Callable[[Sample], Iterable[str]]) -> list[_GroupRule]:
+    """A rule for each of the named settings that the recipe sets."""
+    rules = []
+    for name, groups_of in groupings.items():
+        limit = getattr(balance, name)
+        if limit is not None:
+            rules.append(_GroupRule(name, limit, groups_of))
+    return rules
+
+
+def _ranges(recipe: Recipe) -> dict[str, Range]:
+    """By task, for those that have a number as their target."""
+    ranges = {}
+    for task, target in recipe.targets.items():
+        if isinstance(target, Range):
+            ranges[task] = target
+        elif isinstance(target, int):
+            ranges[task] = Range(min=target, max=target)
+    return ranges
+
+
+class _Programme:
+    """A variable for each sample, which is 1 if it is taken. The inherited come first, and are fixed at 1."""
+
     def __init__(
         self,
-        fixed: Sequence[Sample],
-        free: Sequence[Sample],
-        targets: Json,
-        balance: Json,
+        inherited: Sequence[Sample],
+        candidates: Sequence[Sample],
+        recipe: Recipe,
         churn: Mapping[str, float],
     ):
-        self.fixed, self.free, self.samples = fixed, free, [*fixed, *free]
-        self._balance, self._churn = balance, churn
-        self._bounds = {
-            task: (target, target)
-            if isinstance(target, int)
-            else (target.get("min", 0), target.get("max", math.inf))
-            for task, target in targets.items()
-            if target != _UNCHANGED
-        }
+        self._inherited = inherited
+        self._candidates = candidates
+        self._samples = [*inherited, *candidates]
+        self._ranges = _ranges(recipe)
+        self._caps = _rules(
+            recipe.balance, max_gold_file_share=_gold_files, max_pr_share=_pull_request, max_repo_share=_repo
+        )
+        self._variety = _rules(recipe.balance, min_languages=_language, min_repos=_repo)
+        self._churn = churn
+        self._max_churn = recipe.balance.max_churn_mrr
         # Caps hold within each task that is growing; one that only carries over cannot be mended here.
-        self._growing = sorted({*self._bounds, *(sample.task.name for sample in free)})
+        self._growing_tasks = sorted({*self._ranges, *(sample.task.name for sample in candidates)})
 
     def solve(self, *, with_minimums: bool) -> set[str] | None:
-        count = len(self.samples)
-        constraints, size = list(self._ceilings()), count
+        """The ids that are taken; None if no choice meets the constraints."""
+        constraints = list(self._maximums())
+        variable_count = len(self._samples)
         if with_minimums:
-            constraints += [
-                _Constraint(self._of_task(task), low=low) for task, (low, _) in self._bounds.items()
-            ]
-            for key in sorted(_VARIETY.keys() & self._balance.keys()):
-                # One more variable per group, which may be 1 only if a member is chosen.
-                groups = list(self._members(_VARIETY[key], range(count)).values())
-                constraints += [_Constraint(its | {size + n: -1}, low=0) for n, its in enumerate(groups)]
-                constraints.append(
-                    _Constraint(dict.fromkeys(range(size, size + len(groups)), 1), low=self._balance[key])
-                )
-                size += len(groups)
-        matrix = sparse.lil_array((len(constraints) + 1, size + 1))
-        for row, constraint in enumerate(constraints):
-            matrix[row, list(constraint.weights)] = list(constraint.weights.values())
-        # More samples first, then stronger evidence; the place in a fixed order settles ties.
-        worth = np.zeros(size + 1)
-        worth[len(self.fixed) : count] = [
-            1_000 + 1_000 * s.strength - n / len(self.free) for n, s in enumerate(self.free)
-        ]
-        result = optimize.milp(
-            -worth,
-            integrality=np.ones(size + 1),
-            bounds=optimize.Bounds(np.arange(size + 1) < len(self.fixed), 1),
-            constraints=optimize.LinearConstraint(
-                matrix, [*(c.low for c in constraints), 0], [*(c.high for c in constraints), 0]
-            ),
-            # A limit on nodes, unlike one on time, gives the same answer on every machine.
-            options={"mip_rel_gap": 0, "node_limit": 2_000},
-        )
-        return (
-            None
-            if result.x is None
-            else {s.id for s, taken in zip(self.samples, result.x, strict=False) if taken > 0.5}
-        )
+            for task, wanted in self._ranges.items():
+                constraints.append(_Constraint(_ones(self._positions(task)), low=wanted.min))
+            for rule in self._variety:
+                # One more variable for each group, which may be 1 only if a member is taken.
+                group_variables = []
+                for members in self._groups(rule, range(len(self._samples))).values():
+                    constraints.append(_Constraint({**_ones(members), variable_count: -1}, low=0))
+                    group_variables.append(variable_count)
+                    variable_count += 1
+                constraints.append(_Constraint(_ones(group_variables), low=rule.limit))
+        taken = _maximise(self._worths(), constraints, variable_count, fixed_count=len(self._inherited))
+        if taken is None:
+            return None
+        return {sample.id for position, sample in enumerate(self._samples) if position in taken}
 
     def shortfalls(self) -> Iterator[str]:
+        """A sentence for each target or minimum that cannot be met, with what would help."""
         best = self.solve(with_minimums=False)
-        for task in self._growing:
-            its = [sample for sample in self.samples if sample.task.name == task]
-            low, high = self._bounds.get(task, (0, math.inf))
-            kept = sum(sample.id in best for sample in its) if best is not None else 0
-            if (inherited := sum(sample.task.name == task for sample in self.fixed)) > high:
-                yield f"{task}: the parent has {inherited}, over the target of {high}. Retire some."
-            elif kept < low or (best is None and self._crowded(task)):
-                repos = some(sorted({sample.repo for sample in self.samples}), 6) or "any repository"
-                where = (
-                    f"outside {some(self._crowded(task), 6)}, which are over their caps"
-                    if self._crowded(task)
-                    else f"in {repos}"
-                )
-                yield f"{task}: {kept} of {len(its)} fit, and {low} are needed. Mine more {where}."
-        for key in sorted(_VARIETY.keys() & self._balance.keys()):
-            have = self._members(
-                _VARIETY[key], (n for n, s in enumerate(self.samples) if best is None or s.id in best)
-            )
-            if len(have) < self._balance[key]:
-                yield f"{key}: {len(have)} of {self._balance[key]} ({some(have, 8)}). Mine others."
+        for task in self._growing_tasks:
+            shortfall = self._task_shortfall(task, best)
+            if shortfall:
+                yield shortfall
+        positions = [n for n, sample in enumerate(self._samples) if best is None or sample.id in best]
+        for rule in self._variety:
+            groups = self._groups(rule, positions)
+            if len(groups) < rule.limit:
+                yield f"{rule.name}: {len(groups)} of {rule.limit} ({some(groups, 8)}). Mine others."
 
-    def _ceilings(self) -> Iterator[_Constraint]:
-        for task in self._growing:
-            everyone = self._of_task(task)
-            yield _Constraint(everyone, high=self._bounds.get(task, (0, math.inf))[1])
-            for key in sorted(_CAPS.keys() & self._balance.keys()):
-                for members in self._members(_CAPS[key], everyone).values():
-                    yield _Constraint({n: (n in members) - self._balance[key] for n in everyone}, high=0)
-            if (cap := self._balance.get("max_churn_mrr")) is not None:
+    def _task_shortfall(self, task: str, best: Set[str] | None) -> str | None:
+        wanted = self._ranges.get(task, Range())
+        inherited = sum(sample.task.name == task for sample in self._inherited)
+        if inherited > wanted.upper_bound:
+            return f"{task}: the parent has {inherited}, over the target of {wanted.max}. Retire some."
+        ids = [sample.id for sample in self._samples if sample.task.name == task]
+        fitting = sum(sample_id in best for sample_id in ids) if best else 0
+        over_cap = self._groups_over_cap(task)
+        caps_cannot_hold = best is None and over_cap
+        if fitting >= wanted.min and not caps_cannot_hold:
+            return None
+        if over_cap:
+            where = f"outside {some(over_cap, 6)}, which are over their caps"
+        else:
+            repos = sorted({sample.repo for sample in self._samples})
+            where = f"in {some(repos, 6) or 'any repository'}"
+        return f"{task}: {fitting} of {len(ids)} fit, and {wanted.min} are needed. Mine more {where}."
+
+    def _worths(self) -> list[float]:
+        """More samples first, then stronger evidence; the place in a fixed order settles ties."""
+        worths = [0.0 for _ in self._inherited]
+        for place, sample in enumerate(self._candidates):
+            worths.append(_SAMPLE_WORTH + _EVIDENCE_WORTH * sample.strength - place / len(self._candidates))
+        return worths
+
+    def _maximums(self) -> Iterator[_Constraint]:
+        # That a mean over the taken samples is at most a cap is linear: the sum of (value - cap) is at most 0.
+        for task in self._growing_tasks:
+            positions = self._positions(task)
+            yield _Constraint(_ones(positions), high=self._ranges.get(task, Range()).upper_bound)
+            for rule in self._caps:
+                for members in self._groups(rule, positions).values():
+                    yield _Constraint({n: int(n in members) - rule.limit for n in positions}, high=0)
+            cap = self._max_churn
+            if cap is not None:
                 yield _Constraint(
-                    {n: self._churn.get(self.samples[n].id, cap) - cap for n in everyone}, high=0
+                    {n: self._churn.get(self._samples[n].id, cap) - cap for n in positions}, high=0
                 )
 
-    def _crowded(self, task: str) -> list[str]:
-        everyone = self._of_task(task)
-        crowded = [
-            (-len(members), name)
-            for key in _CAPS.keys() & self._balance.keys()
-            for name, members in self._members(_CAPS[key], everyone).items()
-            if len(members) > max(self._balance[key] * len(everyone), 1)
-        ]
-        return [name for _, name in sorted(crowded)]
+    def _groups_over_cap(self, task: str) -> list[str]:
+        """The groups that would break a cap if every sample of the task were taken, the largest first."""
+        positions = self._positions(task)
+        over_cap = []
+        for rule in self._caps:
+            for name, members in self._groups(rule, positions).items():
+                if len(members) > max(rule.limit * len(positions), 1):
+                    over_cap.append((-len(members), name))
+        return [name for _, name in sorted(over_cap)]
 
-    def _of_task(self, task: str) -> dict[int, float]:
-        return {n: 1 for n, sample in enumerate(self.samples) if sample.task.name == task}
+    def _positions(self, task: str) -> list[int]:
+        return [n for n, sample in enumerate(self._samples) if sample.task.name == task]
 
-    def _members(self, groups: _Groups, positions: Iterable[int]) -> dict[str, dict[int, float]]:
-        members: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    def _groups(self, rule: _GroupRule, positions: Iterable[int]) -> dict[str, set[int]]:
+        """These samples' positions, by the name of each group that they are in."""
+        groups: defaultdict[str, set[int]] = defaultdict(set)
         for position in positions:
-            for name in groups(self.samples[position]):
-                members[name][position] = 1
-        return members
+            for name in rule.groups_of(self._samples[position]):
+                groups[name].add(position)
+        return groups
+
+
+def _ones(positions: Iterable[int]) -> dict[int, float]:
+    return dict.fromkeys(sorted(positions), 1)
+
+
+def _maximise(
+    worths: Sequence[float], constraints: Sequence[_Constraint], variable_count: int, *, fixed_count: int
+) -> set[int] | None:
+    """The variables that are 1 in the best solution, if there is one. The first `fixed_count` must be."""
+    # The solver refuses an empty programme, so there is always one idle variable and one idle constraint.
+    columns = variable_count + 1
+    rows = [*constraints, _Constraint({}, low=0, high=0)]
+    matrix = sparse.lil_array((len(rows), columns))
+    for row, constraint in enumerate(constraints):
+        matrix[row, list(constraint.weights)] = list(constraint.weights.values())
+    objective = np.zeros(columns)
+    objective[: len(worths)] = worths
+    result = optimize.milp(
+        -objective,
+        integrality=np.ones(columns),
+        bounds=optimize.Bounds(np.arange(columns) < fixed_count, 1),
+        constraints=optimize.LinearConstraint(matrix, [row.low for row in rows], [row.high for row in rows]),
+        options=dict(_SOLVER_OPTIONS),
+    )
+    if result.x is None:
+        return None
+    return {position for position, value in enumerate(result.x) if value > 0.5}

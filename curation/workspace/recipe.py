@@ -1,57 +1,198 @@
 """`releases/<v>/release.toml`: what a release holds. Every key is optional, and so is the file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import math
 from pathlib import Path
+from typing import Annotated, Literal
 
-from curation.core.jsonl import Json
+from msgspec import Meta, Struct, structs
+
+from curation.core.records import stored_format
 from curation.core.toml import read_toml
+from curation.workspace.fields import (
+    REPO_RULE,
+    Count,
+    Day,
+    Name,
+    Positive,
+    RepoName,
+    Sha256,
+    Text,
+    from_valid_json,
+    text_or_object,
+)
 from curation.workspace.version import Version
 
 PUBLISHED_NAME = "agent_retrieval_bench"
 STARTER_NAME = "arb_starter"
+# The target of a task that takes no new samples.
+UNCHANGED = "unchanged"
+
+_Cap = Annotated[float, Meta(gt=0, le=1)]
+_Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 
-@dataclass(frozen=True)
-class Baseline:
-    retriever: str
-    candidate_filter: str = "all_files"
-    name: str = ""
+class Baseline(Struct, frozen=True, forbid_unknown_fields=True):
+    """A retriever that every release of the version runs."""
+
+    retriever: Text
+    candidate_filter: Literal["all_files", "code_only", "tests_only"] = "all_files"
+    # Its name on the leaderboard, if not the retriever's own.
+    name: Name | None = None
 
 
-@dataclass(frozen=True)
-class Recipe:
+class StoredRun(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Results that may vary from run to run, and so enter a release as a file that is pinned by its digest."""
+
+    name: Name
+    # Details or an outside run, relative to the recipe.
+    path: Text
+    sha256: Sha256
+
+
+class Range(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The fewest and the most samples of a task."""
+
+    min: Count = 0
+    max: Count | None = None
+
+    @property
+    def upper_bound(self) -> float:
+        return math.inf if self.max is None else self.max
+
+
+class Balance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Minimums for a new version as a whole, and caps that hold within each task that grows."""
+
+    min_repos: Positive | None = None
+    min_languages: Positive | None = None
+    max_repo_share: _Cap | None = None
+    max_pr_share: _Cap | None = None
+    max_gold_file_share: _Cap | None = None
+    # The MRR of the control that ranks files by how often they changed.
+    max_churn_mrr: _Cap | None = None
+
+
+class Splits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a new version is split into dev and test."""
+
+    by: Literal["repo", "time"]
+    # For a split by repository.
+    test_share: Annotated[float, Meta(gt=0, lt=1)] = 0.5
+    # For a split by time: the first day of the test side.
+    cutoff: Day | None = None
+
+
+class Gates(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Limits on the health report's figures. A release that breaks one is stopped."""
+
+    # Of the controls that never read the query.
+    max_control_mrr: _Fraction | None = None
+    max_twin_mrr: _Fraction | None = None
+    max_repo_share: _Fraction | None = None
+    max_language_share: _Fraction | None = None
+    max_gold_file_share: _Fraction | None = None
+    max_detectable_difference: _Fraction | None = None
+    # These count samples.
+    max_leaks: Count | None = None
+    max_duplicates: Count | None = None
+    max_gold_absent: Count | None = None
+    max_gold_cut: Count | None = None
+    max_overlap: Count | None = None
+    earliest_date: Day | None = None
+    # Sample or SWE-bench files to check for overlap, relative to the recipe.
+    overlap_with: tuple[Text, ...] = ()
+
+
+class Publish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the dataset card and the citation say, and what may be published despite a warning."""
+
+    title: Text | None = None
+    authors: Annotated[tuple[Text, ...], Meta(min_length=1)] | None = None
+    # Of the labels; the corpus stays under its authors' terms.
+    license: Text = "other"
+    accept_unlicensed: tuple[RepoName, ...] = ()
+    # Ids of samples whose query holds something that only looks like a secret.
+    accept_secrets: tuple[Text, ...] = ()
+
+
+_Target = Annotated[
+    Count | Literal["unchanged"] | Range,
+    Meta(description='a count, "unchanged", or a table with min and max'),
+]
+_TASK_NAMES = ["code2test", "comment2context", "trace2code", "edit2ripple", "abstention"]
+_KEYS_ARE_TASKS = Meta(extra_json_schema={"propertyNames": {"enum": _TASK_NAMES}})
+_KEYS_ARE_REPOS = Meta(extra_json_schema={"propertyNames": REPO_RULE})
+_TIME_NEEDS_CUTOFF = Meta(
+    extra_json_schema={
+        "if": {"required": ["by"], "properties": {"by": {"const": "time"}}},
+        "then": {"required": ["cutoff"]},
+    }
+)
+_OVERLAP_NEEDS_FILES = Meta(extra_json_schema={"dependentRequired": {"max_overlap": ["overlap_with"]}})
+_BaselineEntry = Annotated[str | Baseline, text_or_object("Baseline")]
+_DEFAULT_BASELINES = ("lexical", "bm25", "repomap")
+
+
+class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Every key of a recipe but `baselines`, which has a short form in the file."""
+
+    schema_version: Literal[1] = 1
+    # The bundle is `<name>_<v>.tar.zst`.
+    name: Name | None = None
+    # The corpus profile.
+    profile: Text = "published"
+    # Where each repository is cloned from: a URL, a path or a git bundle.
+    sources: Annotated[dict[str, Text], _KEYS_ARE_REPOS] = {}
+    runs: tuple[StoredRun, ...] = ()
+    # How many samples of each task a new version has.
+    targets: Annotated[dict[str, _Target], _KEYS_ARE_TASKS] = {}
+    balance: Balance = Balance()
+    splits: Annotated[Splits, _TIME_NEEDS_CUTOFF] | None = None
+    gates: Annotated[Gates, _OVERLAP_NEEDS_FILES] = Gates()
+    publish: Publish = Publish()
+
+
+@stored_format("recipe")
+class RecipeFile(_Settings, frozen=True, kw_only=True):
+    """releases/<v>/release.toml, as it is typed."""
+
+    baselines: Annotated[tuple[_BaselineEntry, ...], Meta(min_length=1)] = _DEFAULT_BASELINES
+
+
+class Recipe(_Settings, frozen=True):
+    """A recipe as it is used: it knows its file, each baseline is a record, and no source is a relative path."""
+
     path: Path
-    name: str = ""
-    profile: str = "published"
-    baselines: tuple[Baseline, ...] = (Baseline("lexical"), Baseline("bm25"), Baseline("repomap"))
-    sources: Mapping[str, str] = field(default_factory=dict)
-    settings: Json = field(default_factory=dict)
+    baselines: tuple[Baseline, ...] = tuple(map(Baseline, _DEFAULT_BASELINES))
 
-    def section(self, name: str) -> Json:
-        return dict(self.settings.get(name, {}))
+    def file(self, name: str) -> Path:
+        """A file that the recipe names."""
+        return self.path.parent / name
+
+    @property
+    def named_files(self) -> list[Path]:
+        """Every file that the recipe reads, besides repositories."""
+        stored_runs = [self.file(run.path) for run in self.runs]
+        return stored_runs + [self.file(name) for name in self.gates.overlap_with]
 
 
 def load_recipe(version: Version) -> Recipe:
+    """The version's recipe, or the defaults where it has none."""
     path = version.releases / "release.toml"
     if not path.exists():
         return Recipe(path)
-    settings = read_toml(path, "recipe")
-    baselines = tuple(
-        Baseline(entry) if isinstance(entry, str) else Baseline(**entry)
-        for entry in settings.get("baselines", ())
+    typed = from_valid_json(RecipeFile, read_toml(path, "recipe"), path)
+    fields = structs.asdict(typed)
+    fields["baselines"] = tuple(
+        Baseline(entry) if isinstance(entry, str) else entry for entry in typed.baselines
     )
-    return Recipe(
-        path,
-        name=settings.get("name", ""),
-        profile=settings.get("profile", Recipe.profile),
-        baselines=baselines or Recipe.baselines,
-        sources={repo: _locate(source, path.parent) for repo, source in settings.get("sources", {}).items()},
-        settings=settings,
-    )
+    fields["sources"] = {repo: _locate(source, path.parent) for repo, source in typed.sources.items()}
+    return Recipe(path, **fields)
 
 
 def _locate(source: str, folder: Path) -> str:
     """A path is relative to the recipe; a URL stays as it is."""
     is_url = ":" in source.split("/")[0]
-    return source if is_url else str((folder / Path(source).expanduser()).absolute())
+    if is_url:
+        return source
+    return str((folder / Path(source).expanduser()).absolute())

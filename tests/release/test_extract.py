@@ -13,7 +13,8 @@ EXTRACT = ("download-benchmark", "--version", "v1", "--skip-download")
 
 def special(kind):
     info = tarfile.TarInfo()
-    info.type, info.linkname = kind, "../../outside"
+    info.type = kind
+    info.linkname = "../../outside"
     return info
 
 

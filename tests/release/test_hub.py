@@ -23,7 +23,8 @@ BUNDLE = "releases/v1/agent_retrieval_bench_v1.tar.zst"
 LOAD = """
 import datasets, json, os
 datasets.config.USE_PARQUET_EXPORT = False
-place, found = {!r}, {{}}
+place = {!r}
+found = {{}}
 for config in datasets.get_dataset_config_names(place):
     found[config] = {{split: len(rows) for split, rows in datasets.load_dataset(place, config).items()}}
 found["streamed"] = [r["gold_files"] for r in datasets.load_dataset(place, "trace2code", split="v1", streaming=True)]
@@ -157,16 +158,17 @@ def test_a_published_version_never_changes_but_takes_later_entries(arb, hub):
 
 
 @pytest.mark.parametrize("fault", ["412", "429", "500", "cut upload", "landed unseen", "tag fails"])
-def test_a_passing_fault_ends_in_exactly_one_whole_commit(arb, hub, fault, pauses):
+def test_a_transient_fault_ends_in_exactly_one_whole_commit(arb, hub, fault, pauses):
     def once(call):
-        if "/commit/" in call.path:
-            hub.intercept = script()
-            return (
-                hub.add_commit({"notes.txt": b"theirs"}) and None
-                if fault == "412"
-                else hub.answer(call) and CUT
-            )
-        return None
+        if "/commit/" not in call.path:
+            return None
+        hub.intercept = script()
+        if fault == "412":
+            hub.add_commit({"notes.txt": b"theirs"})
+            return None
+        # The commit lands, but its answer is lost.
+        hub.answer(call)
+        return CUT
 
     hub.intercept = {
         "429": script(("/commit/", Reply({}, 429, {"RateLimit": '"api";r=0;t=42'}))),
@@ -193,7 +195,8 @@ def test_lasting_faults_publish_nothing(arb, hub, monkeypatch):
 def test_a_private_download_needs_its_token_survives_a_cut_and_catches_damage(arb, hub, monkeypatch):
     arb(*PUBLISH, "--private")
     monkeypatch.delenv("HF_TOKEN")
-    download, whole = ("download-benchmark", "--version", "v1", *REPO), hub.files[BUNDLE]
+    download = ("download-benchmark", "--version", "v1", *REPO)
+    whole = hub.files[BUNDLE]
     assert "answered 401" in arb(*download, code=1).err
     hub.intercept = lambda call: call.method == "GET" and call.path.endswith(".zst") and Reply(whole[::-1])
     assert "wrong checksum" in arb(*download, "--hf-token", TOKEN, code=1).err
@@ -229,7 +232,8 @@ def test_a_damaged_index_is_named(arb, hub):
 def test_a_download_that_died_goes_on_from_where_it_was(arb, hub, monkeypatch):
     arb(*PUBLISH)
     monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 100)
-    download, whole = ("download-benchmark", "--version", "v1", *REPO), hub.files[BUNDLE]
+    download = ("download-benchmark", "--version", "v1", *REPO)
+    whole = hub.files[BUNDLE]
     cut = Reply(whole[:900], headers={"Content-Length": len(whole)})
     hub.intercept = lambda call: (
         call.path.endswith(".zst") and (Reply({}, 403) if call.headers["Range"] else cut)

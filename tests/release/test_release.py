@@ -70,7 +70,7 @@ def test_a_rerun_does_nothing_until_an_input_or_an_output_changes(arb, bundle, w
 
 
 def test_a_changed_frozen_file_stops_the_release(arb, workspace):
-    write_version(Version(workspace, "v2"), load_samples([workspace / "benchmark/v1"]), {})
+    write_version(Version(workspace, "v2"), load_samples([workspace / "benchmark/v1"]))
     with (workspace / "benchmark/v2/trace2code.jsonl").open("a") as stream:
         stream.write("\n")
     assert (
@@ -164,7 +164,8 @@ def test_verify_refuses_ranks_of_anything_but_the_gold(arb, bundle):
 
 
 def test_verify_refuses_a_sample_that_is_scored_twice(arb, bundle):
-    members, name = unpinned(members_of(bundle)), "eval/v1/bm25_details.jsonl"
+    members = unpinned(members_of(bundle))
+    name = "eval/v1/bm25_details.jsonl"
     members[name] += members[name].splitlines(keepends=True)[0]
     assert "scores ship more than once" in arb("verify", forge(bundle, members), code=1).err
 
@@ -183,8 +184,10 @@ def test_a_child_version_reads_and_scores_only_its_new_sample(
 ):
     commit = repo.append("More", {"README.md": "More.\n"})
     child = write_rows(Path("child.jsonl"), [*rows, row("new", commit=commit)])
-    write_version(Version(workspace, "v2"), load_samples([child]), {})
-    trees, chunked, ranked = [], [], []
+    write_version(Version(workspace, "v2"), load_samples([child]))
+    trees = []
+    chunked = []
+    ranked = []
     for owner, name, seen in (
         (Repository, "tree", trees),
         (Published, "chunk", chunked),

@@ -38,7 +38,7 @@ def test_health_shows_the_churn_shortcut_skew_leaks_and_overlap(arb, skewed):
     assert (report["overlap"], report["dates"]["undated"]) == ({"swe.jsonl": {"s1": "acme__shop-2"}}, 1)
 
 
-def test_a_gate_stops_a_release_and_cannot_pass_for_want_of_history(arb, skewed):
+def test_a_gate_stops_a_release_and_cannot_pass_without_history(arb, skewed):
     arb("build-corpus", "--derived", "work/benchmark/v1", "--out", "work/corpus/v1")
     Path("work/releases/v1").mkdir(parents=True)
     Path("work/releases/v1/release.toml").write_text(

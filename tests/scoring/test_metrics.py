@@ -56,7 +56,8 @@ def test_line_recall():
 
 
 def test_a_sample_with_no_gold_counts_only_in_selective_success():
-    answered, no_gold = Sample(row(gold=["a"])), Sample(row("n", "abstention", gold=()))
+    answered = Sample(row(gold=["a"]))
+    no_gold = Sample(row("n", "abstention", gold=()))
     cases = [(answered, ["a"]), (no_gold, []), (no_gold, ["a"]), (answered, [])]
     overall = aggregate(details_row(sample, Ranking(files), None, "all_files") for sample, files in cases)[
         "overall"

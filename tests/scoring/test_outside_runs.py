@@ -61,12 +61,10 @@ def test_every_fault_of_a_run_is_counted_and_scores_zero(arb, workspace):
 def test_the_trec_export_gives_our_scores_to_pytrec_eval_and_to_score(arb, workspace):
     ours = arb("eval", "bm25", *V1, "--json").json["metrics"]["overall"]
     arb("export", "v1", "--root", workspace, "--format", "trec", "--retriever", "bm25", "--out", "t")
-    qrels, run = (
-        pytrec_eval.parse_qrel(Path("t/qrels.txt").read_text().splitlines()),
-        pytrec_eval.parse_run(Path("t/run.trec").read_text().splitlines()),
-    )
+    qrels = pytrec_eval.parse_qrel(Path("t/qrels.txt").read_text().splitlines())
+    run = pytrec_eval.parse_run(Path("t/run.trec").read_text().splitlines())
     theirs = pytrec_eval.RelevanceEvaluator(qrels, {"recip_rank", "recall.5"}).evaluate(run).values()
-    assert [sum(its[key] for its in theirs) / 4 for key in ("recip_rank", "recall_5")] == pytest.approx(
+    assert [sum(scores[key] for scores in theirs) / 4 for key in ("recip_rank", "recall_5")] == pytest.approx(
         [ours["MRR"], ours["Recall@5"]]
     )
     assert arb("score", "t/run.trec", *V1, "--json").json["metrics"]["overall"]["MRR"] == ours["MRR"]
@@ -115,9 +113,9 @@ def test_a_code2code_query_is_taken_out_of_its_own_ranking(arb):
 
 
 def test_samples_of_one_pull_request_are_not_independent():
-    apart, together = (
-        Clusters.of((f"pr{n // size}", 0.3 + n // 6 * 0.2) for n in range(12)) for size in (1, 6)
-    )
+    values = [0.3] * 6 + [0.5] * 6
+    apart = Clusters.of((f"pr{n}", value) for n, value in enumerate(values))
+    together = Clusters.of((f"pr{n // 6}", value) for n, value in enumerate(values))
     assert (apart.p_value() < 0.002, together.p_value()) == (True, pytest.approx(0.5, abs=0.02))
     assert (
         together.interval()[0]

@@ -83,7 +83,7 @@ def fresh(folder):
 def run_original(program, folder, samples):
     """Its results are kept, since they take a quarter of an hour; delete the folder to run it again."""
     if not (folder / "times.json").exists():
-        write_version(Version(fresh(folder) / "data", "v1"), samples, {})
+        write_version(Version(fresh(folder) / "data", "v1"), samples)
         # It fetches into its repositories, so it gets clones of its own.
         for repo in WORKLOAD:
             source, remote = RepoFinder.configured().path(repo), folder / "remote" / f"{repo}.git"
@@ -153,8 +153,8 @@ def main():
         arguments.original.absolute(), folder / "original", samples
     )
     ours = fresh(folder / "ours")
-    write_version(Version(ours / "data", "v1"), samples, {})
-    write_version(Version(ours / "data", "v2"), samples + extra, {})
+    write_version(Version(ours / "data", "v1"), samples)
+    write_version(Version(ours / "data", "v2"), samples + extra)
     releases = {"cold": "v1", "nothing changed": "v1", "child with one more sample": "v2"}
     times = {
         name: measure(f"release, {name}", [*ARB, "release", v, "--root", "data"], ours, ours / "cache")
@@ -162,7 +162,7 @@ def main():
     }
     chunks = folder / "original" if original else fresh(folder / "chunks")
     if not original:
-        write_version(Version(chunks / "data", "v1"), samples, {})
+        write_version(Version(chunks / "data", "v1"), samples)
         measure(
             "build-corpus, cold",
             [*ARB, "build-corpus", *SAMPLES, "--out", "data/corpus/v1"],

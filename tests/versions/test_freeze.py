@@ -12,7 +12,7 @@ from curation.core.schemas import violations
 from curation.samples.sample import Sample
 from curation.versions.selection import select
 from curation.versions.splits import split
-from curation.workspace.recipe import Recipe
+from curation.workspace.recipe import Balance, Range, Recipe, Splits
 from tests.support.bundles import tree_of
 from tests.support.repos import CUSTOMS, CUSTOMS_TEST
 from tests.support.samples import read_rows, row, write_rows
@@ -50,12 +50,10 @@ def test_v1_grows_into_v1_1_with_audited_samples_and_a_proposal(arb, repo, works
     proposal = arb("propose", f"{repo.path}@HEAD", "--name", "acme/shop", *ROOT, "--json").json["sample"]
     audit(arb, new, {"good": "valid", "noisy": "noisy"})
     audit(arb, "work/benchmark/proposals", {proposal["id"]: "valid"})
-    before, command = (
-        tree_of(workspace / "benchmark/v1"),
-        (*CHILD, "work/benchmark/proposals", "--log", "log.jsonl"),
-    )
+    before = tree_of(workspace / "benchmark/v1")
+    command = (*CHILD, "work/benchmark/proposals", "--log", "log.jsonl")
     planned = arb(*command, "--dry-run").json
-    assert {its["id"]: its["reason"] for its in planned["not_entering"]} == {
+    assert {drop["id"]: drop["reason"] for drop in planned["not_entering"]} == {
         "noisy": "noisy",
         "open": "unaudited",
     }
@@ -145,17 +143,14 @@ def pool():
 
 
 def chosen(samples, **settings):
-    return [
-        its
-        for its in select([], samples, Recipe(Path("r.toml"), settings=settings), {})
-        if isinstance(its, Sample)
-    ]
+    outcomes = select([], samples, Recipe(Path("r.toml"), **settings), {})
+    return [outcome for outcome in outcomes if isinstance(outcome, Sample)]
 
 
 def test_selection_meets_the_caps_with_the_best_evidence_in_any_order():
     settings = {
-        "targets": {"trace2code": {"min": 5, "max": 6}},
-        "balance": {"max_gold_file_share": 0.5, "min_languages": 2},
+        "targets": {"trace2code": Range(min=5, max=6)},
+        "balance": Balance(max_gold_file_share=0.5, min_languages=2),
     }
     kept = chosen(pool(), **settings)
     assert Counter(sample.gold_files[0] for sample in kept) == {
@@ -166,7 +161,7 @@ def test_selection_meets_the_caps_with_the_best_evidence_in_any_order():
     }
     assert chosen(pool()[::-1], **settings) == kept
     assert {
-        sample.repo for sample in chosen(pool(), targets={"trace2code": 3}, balance={"min_repos": 3})
+        sample.repo for sample in chosen(pool(), targets={"trace2code": 3}, balance=Balance(min_repos=3))
     } == {"a/hot", "a/r0", "a/r1"}
     assert chosen(pool(), targets={"trace2code": "unchanged"}) == []
 
@@ -175,12 +170,14 @@ def test_what_is_lacking_is_said_with_where_to_mine():
     with pytest.raises(
         DataError, match=r"(?s)12 of 16 fit, and 14 are needed. Mine more outside a/hot.*min_repos: 3 of 4"
     ):
-        chosen(pool(), targets={"trace2code": {"min": 14}}, balance={"max_repo_share": 0.5, "min_repos": 4})
+        chosen(
+            pool(), targets={"trace2code": Range(min=14)}, balance=Balance(max_repo_share=0.5, min_repos=4)
+        )
 
 
 def test_splits_keep_a_pull_request_and_a_repository_on_one_side():
     def sides(**rules):
-        return split(pool(), Recipe(Path("r.toml"), settings={"splits": rules}), {})
+        return split(pool(), Recipe(Path("r.toml"), splits=Splits(**rules)), {})
 
     assert {len(ids) for ids in sides(by="repo").values()} == {10, 6}
     by_time = sides(by="time", cutoff="2013-01-01")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from string import Template
 
 import yaml
@@ -9,12 +10,16 @@ import yaml
 from curation.core.errors import DataError, some
 from curation.core.jsonl import Json
 from curation.core.resources import resource
-from curation.core.table import Table
+from curation.release.hub.index import ReleaseIndex
 from curation.reports import markdown
-from curation.reports.leaderboard import COLUMNS, Leaderboard
-from curation.reports.tables import health_tables, table_to_markdown
+from curation.reports.leaderboard import Leaderboard
+from curation.reports.tables import faults_table, skew_table, systems_table
+from curation.scoring.records import Summary
+from curation.scoring.run import OVERALL
+from curation.workspace.manifest import AuditSummary
 
-_BEGIN, _END = "<!-- arb: generated from here; edit above or below -->", "<!-- arb: generated up to here -->"
+_BEGIN = "<!-- arb: generated from here; edit above or below -->"
+_END = "<!-- arb: generated up to here -->"
 _FRONT_MATTER = re.compile(r"\A\s*---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
 _LABELS = {
     "human": "audited by people",
@@ -24,98 +29,126 @@ _LABELS = {
     "inherited": "as published earlier",
 }
 
+# The summaries that were added to a version after it was published, by their path.
+Entries = Mapping[str, Summary]
+
 
 def write_card(
-    existing: str, repo_id: str, indexes: Sequence[Json], entries: Mapping[str, Mapping[str, Json]]
+    existing: str, repo_id: str, indexes: Sequence[ReleaseIndex], entries: Mapping[str, Entries]
 ) -> str:
-    """`indexes` describes every published version; `entries` has, by version, the summaries added since."""
-    existing = existing.replace("\r\n", "\n").removeprefix("\ufeff")
-    matter = _FRONT_MATTER.match(existing)
+    """The card's new text. `indexes` describes every published version, and `entries` is by version."""
+    front_matter, text = _split_front_matter(existing, repo_id)
+    oldest_first = sorted(indexes, key=lambda index: _natural_order(index.version))
+    newest = oldest_first[-1]
+    metadata = {
+        "pretty_name": newest.title,
+        "license": newest.license,
+        "task_categories": ["text-retrieval"],
+        **front_matter,
+        "configs": _configs(oldest_first, front_matter.get("configs") or []),
+    }
+    above, _, below = text.partition(_BEGIN)
+    if _END in below:
+        _, _, below = below.partition(_END)
+    parts = [
+        above.strip(),
+        _BEGIN,
+        _generated_part(repo_id, oldest_first, entries).strip(),
+        _END,
+        below.strip(),
+    ]
+    body = "\n\n".join(part for part in parts if part)
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n\n{body}\n"
+
+
+def _split_front_matter(card: str, repo_id: str) -> tuple[Json, str]:
+    """The card's YAML metadata, and the text after it."""
+    card = card.replace("\r\n", "\n").removeprefix("\ufeff")
+    match = _FRONT_MATTER.match(card)
+    if not match:
+        return {}, card
     try:
-        metadata = dict(yaml.safe_load(matter[1]) or {}) if matter else {}
+        return dict(yaml.safe_load(match[1]) or {}), card[match.end() :]
     except (yaml.YAMLError, ValueError, TypeError) as error:
         raise DataError("its front matter is not a YAML mapping", path=f"{repo_id}/README.md") from error
-    ordered = sorted(
-        indexes,
-        key=lambda index: [(p.zfill(9) if p.isdigit() else p) for p in re.split(r"(\d+)", index["version"])],
-    )
-    usual = {
-        "pretty_name": ordered[-1]["title"],
-        "license": ordered[-1]["license"],
-        "task_categories": ["text-retrieval"],
-    }
-    metadata = usual | metadata | {"configs": _configs(ordered, metadata.get("configs") or [])}
-    before, _, rest = existing[matter.end() if matter else 0 :].partition(_BEGIN)
-    after = rest.partition(_END)[2] if _END in rest else rest
-    parts = [before.strip(), _BEGIN, _body(repo_id, ordered, entries).strip(), _END, after.strip()]
-    return (
-        f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n\n"
-        + "\n\n".join(filter(None, parts))
-        + "\n"
-    )
 
 
-def _configs(indexes: Sequence[Json], earlier: Sequence[Json]) -> list[Json]:
-    configs = {config["config_name"]: dict(config) for config in earlier}
+def _natural_order(version: str) -> list[str]:
+    """Puts v2 before v10."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", version)]
+
+
+def _configs(indexes: Sequence[ReleaseIndex], existing: Sequence[Json]) -> list[Json]:
+    """The front matter's configs, with each version as a split of every config that it has."""
+    configs = {config["config_name"]: dict(config) for config in existing}
     for index in indexes:
-        for name, path in index["configs"].items():
+        for name, path in index.configs.items():
             config = configs.setdefault(name, {"config_name": name})
-            known = config.get("data_files") or []
-            known = (
-                known
-                if isinstance(known, list) and all(isinstance(its, dict) for its in known)
-                else [{"split": "train", "path": known}]
-            )
-            if all(its.get("split") != index["version"] for its in known):
-                config["data_files"] = [*known, {"split": index["version"], "path": path}]
+            splits = config.get("data_files") or []
+            # Bare paths are the Hub's shorthand for one split named train.
+            if not isinstance(splits, list) or not all(isinstance(split, dict) for split in splits):
+                splits = [{"split": "train", "path": splits}]
+            if all(split.get("split") != index.version for split in splits):
+                config["data_files"] = [*splits, {"split": index.version, "path": path}]
     return list(configs.values())
 
 
-def _body(repo_id: str, indexes: Sequence[Json], entries: Mapping[str, Mapping[str, Json]]) -> str:
-    newest = indexes[-1]
+def _generated_part(
+    repo_id: str, oldest_first: Sequence[ReleaseIndex], entries: Mapping[str, Entries]
+) -> str:
+    newest = oldest_first[-1]
+    cautions = [f"> {markdown.plain(caution)}\n\n" for caution in newest.leaderboard.get("cautions", [])]
+    sections = [_version_section(index, entries.get(index.version, {})) for index in reversed(oldest_first)]
     return Template(resource("release", "hub/card.md").read_text(encoding="utf-8")).substitute(
-        title=markdown.plain(newest["title"]),
-        cautions="".join(f"> {markdown.plain(caution)}\n\n" for caution in newest["leaderboard"]["cautions"]),
+        title=markdown.plain(newest.title),
+        cautions="".join(cautions),
         repo_id=repo_id,
-        version=newest["version"],
-        bundle=newest["bundle"],
-        task=next(task for task in newest["health"]["tasks"] if task != "overall"),
-        versions="\n".join(_version(index, entries.get(index["version"], {})) for index in reversed(indexes)),
+        version=newest.version,
+        bundle=newest.bundle,
+        task=next(task for task in newest.health.tasks if task != OVERALL),
+        versions="\n".join(sections),
     )
 
 
-def _version(index: Json, entries: Mapping[str, Json]) -> str:
-    lineage, board = index["lineage"], index["leaderboard"]
-    counts = ", ".join(
-        f"{task} {its['samples']}"
-        for task, its in sorted(index["health"]["tasks"].items())
-        if task != "overall"
-    )
-    labels = ", ".join(f"{count} {_LABELS[kind]}" for kind, count in (lineage["labels"] or {}).items())
-    facts = [
-        f"Samples: {index['health']['samples']} ({counts}).",
-        f"Labels: {labels or 'as published earlier'}.",
+def _version_section(index: ReleaseIndex, entries: Entries) -> str:
+    released = Leaderboard.from_json(index.leaderboard)
+    added_later = Leaderboard.of(entries, {})
+    overall = [row for row in (*released.rows, *added_later.rows) if row["task"] == OVERALL]
+    overall.sort(key=lambda row: (row["profile"], -(row.get("MRR") or 0)))
+    tables = [replace(table, title=f"Leaderboard, {table.title}") for table in Leaderboard(overall).tables()]
+    tables += [systems_table(index.health), skew_table(index.health), faults_table(index.health)]
+    bullets = [*released.cautions, *added_later.cautions, *_facts(index)]
+    parts = [
+        f"## Version {markdown.plain(index.version)}\n",
+        "".join(f"- {markdown.plain(bullet)}\n" for bullet in bullets),
     ]
-    if lineage["parent"]:
-        changes = f"{lineage['added']} added, {len(lineage['retired'])} retired, {len(lineage['corrected'])} corrected"
-        facts.append(f"Grown from {lineage['parent']['version']}: {changes}.")
-    if audit := lineage["audit"]:
-        auditors = [f"{its['name']} ({its['kind']})" for its in audit["auditors"]]
-        facts += [f"Auditors: {some(auditors, 12)}."] * bool(auditors)
-        alphas = {name: audit[f"alpha_{name}"] for name in ("verdicts", "grades")}
-        facts += [
-            f"Krippendorff's alpha for {name}: {its:.2f}." for name, its in alphas.items() if its is not None
-        ]
-    later = Leaderboard.of(entries, {})
-    rows = sorted([*board["rows"], *later.rows], key=lambda row: (row["profile"], -(row.get("MRR") or 0)))
-    tables = [
-        Table(
-            f"Leaderboard, {title}",
-            list(COLUMNS),
-            [[row.get(key) for key in COLUMNS.values()] for row in its],
-        )
-        for title, its in Leaderboard([row for row in rows if row["task"] == "overall"]).tables()
-    ]
-    bullets = "".join(f"- {markdown.plain(fact)}\n" for fact in [*board["cautions"], *later.cautions, *facts])
-    parts = [table_to_markdown(table, 3) for table in (*tables, *list(health_tables(index["health"]))[:3])]
-    return "\n".join([f"## Version {markdown.plain(index['version'])}\n", bullets, *parts])
+    parts += [markdown.section(table, level=3) for table in tables]
+    return "\n".join(parts)
+
+
+def _facts(index: ReleaseIndex) -> list[str]:
+    lineage = index.lineage
+    tasks = index.health.tasks
+    sizes = ", ".join(f"{task} {tasks[task].samples}" for task in sorted(tasks) if task != OVERALL)
+    labels = ", ".join(f"{count} {_LABELS[source]}" for source, count in (lineage.labels or {}).items())
+    facts = [f"Samples: {index.health.samples} ({sizes}).", f"Labels: {labels or _LABELS['inherited']}."]
+    if lineage.parent:
+        retired = len(lineage.retired or {})
+        corrected = len(lineage.corrected or {})
+        changes = f"{lineage.added} added, {retired} retired, {corrected} corrected"
+        facts.append(f"Grown from {lineage.parent.version}: {changes}.")
+    if lineage.audit:
+        facts += _audit_facts(lineage.audit)
+    return facts
+
+
+def _audit_facts(audit: AuditSummary) -> list[str]:
+    facts = []
+    if audit.auditors:
+        auditors = [f"{auditor.name} ({auditor.kind})" for auditor in audit.auditors]
+        facts.append(f"Auditors: {some(auditors, 12)}.")
+    if audit.alpha_verdicts is not None:
+        facts.append(f"Krippendorff's alpha for verdicts: {audit.alpha_verdicts:.2f}.")
+    if audit.alpha_grades is not None:
+        facts.append(f"Krippendorff's alpha for grades: {audit.alpha_grades:.2f}.")
+    return facts

@@ -1,23 +1,41 @@
 """`arb download-benchmark`: fetch a release, check it, and put it in a workspace."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from curation.core.errors import DataError, some
 from curation.core.files import locked, remove, sha256_file
-from curation.core.jsonl import Json, digest, read_json
+from curation.core.jsonl import digest, read_json
 from curation.core.schemas import require
-from curation.release.archive import check_digest, checksum_path
+from curation.release.archive import check_digest, checksum_path, recorded_digest
 from curation.release.extract import Installation, extract
+from curation.workspace.fields import from_valid_json
 from curation.workspace.recipe import PUBLISHED_NAME
 from curation.workspace.version import Version
 
+# The Hub's client is slow to import, and a bundle that is already here does not need it.
 if TYPE_CHECKING:
     from curation.release.hub.remote import Hub, State
 
-_BUNDLE = re.compile(r"releases/([\w-]+)/[\w.+-]+\.tar\.zst")
+_BUNDLE = re.compile(r"releases/(?P<version>[\w-]+)/[\w.+-]+\.tar\.zst")
+
+
+class Download(Struct, frozen=True, kw_only=True):
+    """What was put into the workspace."""
+
+    version: str
+    # The bundle and its checksum file. A packed download has neither.
+    archive: str | None
+    checksum: str | None
+    # Of the bundle, or of the packed files' digests.
+    sha256: str
+    downloaded: bool
+    extracted: bool
 
 
 @dataclass(frozen=True)
@@ -29,23 +47,34 @@ class Source:
 
     @classmethod
     def open(cls, repo_id: str, revision: str | None, token: str | None) -> "Source":
-        from curation.release.hub.remote import Hub, patiently
+        from curation.release.hub.remote import Hub, with_retries
 
         hub = Hub(repo_id, token)
-        return cls(hub, patiently(lambda: hub.state(revision), repo_id))
+        return cls(hub, with_retries(lambda: hub.state(revision), repo_id))
 
     @property
     def bundles(self) -> dict[str, str]:
-        named = sorted(filter(_BUNDLE.fullmatch, self.state.files), key=lambda name: PUBLISHED_NAME in name)
-        return {name.split("/")[1]: name for name in named}
+        """Each version's bundle. Of several, the one with the published name wins."""
+        bundles = {}
+        for name in sorted(self.state.files, key=lambda name: PUBLISHED_NAME in name):
+            match = _BUNDLE.fullmatch(name)
+            if match:
+                bundles[match["version"]] = name
+        return bundles
 
-    def fetch(self, name: str, folder: Path, sha256: str | None = None) -> Path:
+    def fetch(self, name: str, folder: Path) -> Path:
+        """A small file whose digest is not known."""
+        from curation.release.hub.remote import with_retries
+
+        return with_retries(lambda: self.hub.fetch(self.state, name, folder), self.hub.repo_id)
+
+    def fetch_checked(self, name: str, folder: Path, sha256: str) -> Path:
         """The client checks only sizes. A damaged file is deleted, so that the next try does not trust it."""
-        from curation.release.hub.remote import patiently
+        from curation.release.hub.remote import with_retries
 
-        fetch = self.hub.fetch_resuming if sha256 else self.hub.fetch
-        path = patiently(lambda: fetch(self.state, name, folder), self.hub.repo_id)
-        if sha256 and (actual := sha256_file(path)) != sha256:
+        path = with_retries(lambda: self.hub.fetch_resuming(self.state, name, folder), self.hub.repo_id)
+        actual = sha256_file(path)
+        if actual != sha256:
             path.unlink()
             raise DataError(
                 f"wrong checksum: {actual}, not {sha256}", path=name, fix="Run the command again."
@@ -53,57 +82,82 @@ class Source:
         return path
 
 
-def download(version: Version, source: Source | None, *, force: bool = False, unpack: bool = True) -> Json:
+def versions_offered(source: Source | None, workspace: Path) -> list[Version]:
+    """Every version that has a bundle: in the source, or with no source in the workspace itself."""
+    local_bundles = workspace.glob("releases/*/*.tar.zst")
+    names = set(source.bundles) if source else {bundle.parent.name for bundle in local_bundles}
+    return [Version.at(workspace, name) for name in sorted(names)]
+
+
+def download(
+    version: Version, source: Source | None, *, force: bool = False, unpack: bool = True
+) -> Download:
     """With no source, use the bundle that is already in the workspace."""
     with locked(version.releases):
-        bundle = _fetch_bundle(version, source, force) if source else _local_bundle(version)
+        bundle = _fetch_bundle(version, source, force=force) if source else _local_bundle(version)
         if unpack:
             sha256 = extract(bundle, version, force=force)
         else:
             with bundle.open("rb") as stream:
                 sha256 = check_digest(stream, bundle)
-    paths = {"version": version.name, "archive": str(bundle), "checksum": str(checksum_path(bundle))}
-    return paths | {"sha256": sha256, "downloaded": source is not None, "extracted": unpack}
-
-
-def download_packed(version: Version, source: Source, *, force: bool = False) -> Json:
-    """The samples and the packed corpus, and nothing else."""
-    _require_published(version, source)
-    prefix, name, staging = (
-        f"packed/{version.name}/",
-        f"releases/{version.name}/release.json",
-        _staging(version),
+    return Download(
+        version=version.name,
+        archive=str(bundle),
+        checksum=str(checksum_path(bundle)),
+        sha256=sha256,
+        downloaded=source is not None,
+        extracted=unpack,
     )
-    if name not in source.state.files:
-        raise DataError(
-            f"{version.name} was published without a packed corpus", fix="Download it without --packed."
-        )
+
+
+def download_packed(version: Version, source: Source, *, force: bool = False) -> Download:
+    """The samples and the packed corpus, and nothing else."""
+    _published_bundle(version, source)
     with locked(version.releases):
-        require("release", index := read_json(source.fetch(name, staging)), Path(name))
-        wanted = {
-            path: sha256
-            for path, sha256 in index["sha256"].items()
-            if re.fullmatch(rf"{prefix}\w+/\w[\w.-]*", path)
-        }
-        installation, identity = Installation(version), digest(wanted)
-        if force or not installation.holds(identity):
+        files = _packed_files(version, source)
+        files_digest = digest(files)
+        installation = Installation(version)
+        if force or not installation.holds(files_digest):
             if not force:
-                installation.refuse_to_replace(identity)
-            fetched = [source.fetch(path, staging, sha256) for path, sha256 in wanted.items()]
-            staged = Version(staging / "workspace", version.name)
-            for path in fetched:
-                staged.folder(path.parent.name).mkdir(parents=True, exist_ok=True)
-                path.replace(staged.folder(path.parent.name) / path.name)
-            installation.take(staged, identity)
-        remove(staging)
-    return {
-        "version": version.name,
-        "archive": None,
-        "checksum": None,
-        "sha256": identity,
-        "downloaded": True,
-        "extracted": True,
-    }
+                installation.refuse_to_replace(files_digest)
+            installation.install(_stage_packed(version, source, files), files_digest)
+        remove(_staging(version))
+    return Download(
+        version=version.name,
+        archive=None,
+        checksum=None,
+        sha256=files_digest,
+        downloaded=True,
+        extracted=True,
+    )
+
+
+def _packed_files(version: Version, source: Source) -> dict[str, str]:
+    """The digest of each `packed/<v>/<folder>/<file>` that the version's index lists."""
+    # The index's type brings the scoring code with it, which no other download needs.
+    from curation.release.hub.index import ReleaseIndex, index_path
+
+    name = index_path(version.name)
+    if name not in source.state.files:
+        cause = f"{version.name} was published without a packed corpus"
+        raise DataError(cause, fix="Download it without --packed.")
+    written = read_json(source.fetch(name, _staging(version)))
+    require("release", written, Path(name))
+    index = from_valid_json(ReleaseIndex, written, Path(name))
+    packed = re.compile(rf"packed/{version.name}/\w+/\w[\w.-]*")
+    return {path: sha256 for path, sha256 in index.sha256.items() if packed.fullmatch(path)}
+
+
+def _stage_packed(version: Version, source: Source, files: Mapping[str, str]) -> Version:
+    """Fetch the files, and lay them out as a workspace beside the real one."""
+    staging = _staging(version)
+    fetched = [source.fetch_checked(name, staging, sha256) for name, sha256 in files.items()]
+    staged = Version(staging / "workspace", version.name)
+    for path in fetched:
+        folder = staged.folder(path.parent.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        path.replace(folder / path.name)
+    return staged
 
 
 def _staging(version: Version) -> Path:
@@ -111,36 +165,40 @@ def _staging(version: Version) -> Path:
     return version.releases / ".download"
 
 
-def _require_published(version: Version, source: Source) -> str:
-    if version.name not in source.bundles:
-        raise DataError(
-            f"{source.hub.repo_id} has no version {version.name}",
-            fix=f"It has {some(source.bundles, 12) or 'none'}.",
-        )
-    return source.bundles[version.name]
+def _published_bundle(version: Version, source: Source) -> str:
+    """The bundle's path in the dataset. Raises if the version is not there."""
+    bundles = source.bundles
+    if version.name not in bundles:
+        cause = f"{source.hub.repo_id} has no version {version.name}"
+        raise DataError(cause, fix=f"It has {some(bundles, 12) or 'none'}.")
+    return bundles[version.name]
 
 
-def _fetch_bundle(version: Version, source: Source, force: bool) -> Path:
-    name, staging = _require_published(version, source), _staging(version)
-    bundle, checksum = version.root / name, source.fetch(f"{name}.sha256", staging)
-    sha256 = checksum.read_text(errors="replace").lower()[:64]
+def _fetch_bundle(version: Version, source: Source, *, force: bool) -> Path:
+    name = _published_bundle(version, source)
+    bundle = version.root / name
+    staging = _staging(version)
+    checksum = source.fetch(f"{name}.sha256", staging)
+    sha256 = recorded_digest(staging / name).lower()
     if not bundle.exists() or sha256_file(bundle) != sha256:
         if bundle.exists() and not force:
             raise DataError(
                 "another bundle of this name is here", path=bundle, fix="Pass --force to replace it."
             )
-        source.fetch(name, staging, sha256 or "a digest").replace(bundle)
+        source.fetch_checked(name, staging, sha256).replace(bundle)
     checksum.replace(checksum_path(bundle))
     remove(staging)
     return bundle
 
 
 def _local_bundle(version: Version) -> Path:
-    bundles, published = version.bundles(), version.bundle(PUBLISHED_NAME)
-    if len(bundles) > 1 and published not in bundles:
-        raise DataError(
-            f"several bundles: {some(path.name for path in bundles)}", path=version.releases, fix="Keep one."
-        )
+    bundles = version.bundles()
+    published = version.bundle(PUBLISHED_NAME)
+    if published in bundles:
+        return published
     if not bundles:
         raise DataError("there is no such bundle", path=published, fix="Run without --skip-download.")
-    return published if published in bundles else bundles[0]
+    if len(bundles) > 1:
+        cause = f"several bundles: {some(path.name for path in bundles)}"
+        raise DataError(cause, path=version.releases, fix="Keep one.")
+    return bundles[0]

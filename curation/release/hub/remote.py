@@ -1,6 +1,5 @@
 """A dataset repository on the Hub, or a folder that stands for one."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,8 @@ Result = TypeVar("Result")
 
 _DATASET = "dataset"
 _ATTEMPTS = 5
+# A small file is known by its git blob id, and a large one by its SHA-256.
+_BLOB_ID_LENGTH = 40
 
 
 @dataclass(frozen=True)
@@ -35,35 +36,45 @@ class State:
     sizes: Mapping[str, int] = field(default_factory=dict)
 
     def holds(self, name: str, path: Path) -> bool:
-        if len(known := self.files.get(name, "")) == len(hashlib.sha1().hexdigest()):
+        """The repository's file of this name has the same bytes as the local one."""
+        known = self.files.get(name, "")
+        if len(known) == _BLOB_ID_LENGTH:
             return known == blob_id(path.read_bytes())
         return known == sha256_file(path)
 
 
 class Remote(Protocol):
-    def state(self, revision: str | None = None) -> State: ...
+    """What publishing needs of a dataset repository."""
 
-    def read(self, state: State, name: str) -> bytes: ...
+    def state(self, revision: str | None = None) -> State:
+        """Its files at a revision, or on the main branch."""
 
-    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str: ...
+    def read(self, state: State, name: str) -> bytes:
+        """One small file's content."""
 
-    def tagged(self, tag: str) -> State | None: ...
+    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+        """Add local files, by their path in the dataset, unless it has moved on from `parent`. Returns the commit."""
 
-    def tag(self, tag: str, commit: str) -> None: ...
+    def tagged(self, tag: str) -> State | None:
+        """Its files at a tag, if it has that tag."""
+
+    def tag(self, tag: str, commit: str) -> None:
+        """Name a commit."""
 
 
-def patiently(attempt: Callable[[], Result], repo_id: str) -> Result:
-    """Run it again after a passing fault. It must look at the Hub afresh, since a commit that failed may have landed."""
+def with_retries(attempt: Callable[[], Result], repo_id: str) -> Result:
+    """Retry after a transient fault. Each attempt must look at the Hub afresh, since a failed commit may have landed."""
 
     def translated() -> Result:
-        with _translating(repo_id):
+        with _as_our_errors(repo_id):
             return attempt()
 
     return retrying(translated, "The Hub", _ATTEMPTS)
 
 
 @contextmanager
-def _translating(repo_id: str) -> Iterator[None]:
+def _as_our_errors(repo_id: str) -> Iterator[None]:
+    """Turn whatever the Hub's client raises into a TransientError, or an error for the user."""
     try:
         yield
     except errors.HFValidationError as error:
@@ -90,18 +101,21 @@ def _refusal(response: httpx2.Response, repo_id: str) -> Exception:
     if status == httpx2.codes.PRECONDITION_FAILED:
         return TransientError("someone else committed first", wait=0)
     if status == httpx2.codes.TOO_MANY_REQUESTS or status >= httpx2.codes.INTERNAL_SERVER_ERROR:
-        reset = response.headers.get("ratelimit", "").rpartition("t=")[2]
+        # The header ends in t=<seconds until the limit is reset>.
+        _, _, reset = response.headers.get("ratelimit", "").rpartition("t=")
         return TransientError(f"HTTP {status}", retry_after(response.headers.get("retry-after") or reset))
-    said = (
+    message = (
         response.headers.get("x-error-message")
         or response.headers.get("x-error-code")
         or response.reason_phrase
     )
     fix = "Check the id and the revision, and that HF_TOKEN may use this dataset; publishing needs write access."
-    return ServiceError(f"the Hub answered {status} for {repo_id}: {said}", fix=fix)
+    return ServiceError(f"the Hub answered {status} for {repo_id}: {message}", fix=fix)
 
 
 class Hub:
+    """A dataset on the Hub. Call its methods through `with_retries`."""
+
     def __init__(self, repo_id: str, token: str | None = None):
         self.repo_id = repo_id
         self._api = HfApi(token=token)
@@ -118,7 +132,8 @@ class Hub:
         tree = self._api.list_repo_tree(self.repo_id, repo_type=_DATASET, revision=info.sha, recursive=True)
         files = [entry for entry in tree if isinstance(entry, RepoFile)]
         digests = {file.path: file.lfs.sha256 if file.lfs else file.blob_id for file in files}
-        return State(info.sha or "", digests, bool(info.private), {file.path: file.size for file in files})
+        sizes = {file.path: file.size for file in files}
+        return State(commit=info.sha or "", files=digests, is_private=bool(info.private), sizes=sizes)
 
     def read(self, state: State, name: str) -> bytes:
         with TemporaryDirectory() as scratch:
@@ -133,14 +148,19 @@ class Hub:
 
     def fetch_resuming(self, state: State, name: str, folder: Path) -> Path:
         """`hf_hub_download` starts a file anew in each process, and a bundle can be gigabytes."""
-        path, part = folder / name, folder / f"{state.files.get(name)}.part"
+        path = folder / name
+        if path.exists() and state.holds(name, path):
+            return path
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not (path.exists() and state.holds(name, path)):
-            url = hf_hub_url(self.repo_id, name, repo_type=_DATASET, revision=state.commit)
-            with part.open("ab") as stream:
-                size, headers = state.sizes.get(name), build_hf_headers(token=self._api.token)
-                http_get(url, stream, resume_size=stream.tell(), headers=headers, expected_size=size)
-            part.replace(path)
+        # Named by the file's digest, so that a part of another revision is never continued.
+        part = folder / f"{state.files.get(name)}.part"
+        url = hf_hub_url(self.repo_id, name, repo_type=_DATASET, revision=state.commit)
+        headers = build_hf_headers(token=self._api.token)
+        with part.open("ab") as stream:
+            http_get(
+                url, stream, resume_size=stream.tell(), headers=headers, expected_size=state.sizes.get(name)
+            )
+        part.replace(path)
         return path
 
     def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
@@ -160,7 +180,7 @@ class Hub:
 
 
 class Stage:
-    """A folder has no commits and no tags."""
+    """A folder that stands for a dataset. It has no commits and no tags."""
 
     def __init__(self, folder: Path):
         self._folder = folder

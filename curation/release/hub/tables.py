@@ -1,79 +1,78 @@
 """A version as Parquet tables that `load_dataset` reads with no code of ours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from curation.core.jsonl import Json
+from curation.release.qrels import Qrel, qrels_of
 from curation.samples.frozen import Frozen
 from curation.samples.sample import Sample
 
-GOLD_GRADE = 2
-HARD_NEGATIVE_GRADE = 1
 
+@dataclass(frozen=True)
+class _SampleRow:
+    """A row of a task's table."""
 
-def judgements(sample: Sample) -> dict[str, int]:
-    return dict.fromkeys(sample.hard_negatives, HARD_NEGATIVE_GRADE) | dict.fromkeys(
-        sample.gold_files, GOLD_GRADE
-    )
+    id: str
+    repo: str
+    base_commit: str
+    # The published query text, which is JSON, and the part of it that a person wrote or a tool printed.
+    query: str
+    text: str
+    given_files: list[str]
+    gold_files: list[str]
+    hard_negative_files: list[str]
+    date: str | None
+    split: str | None
+    # The whole frozen row.
+    sample: str
 
 
 def write_tables(frozen: Frozen, root: Path) -> dict[str, str]:
-    """Each config's file, by its path from `root`."""
-    import datasets
-
-    datasets.disable_progress_bars()
-    text, paths = datasets.Value("string"), datasets.List(datasets.Value("string"))
-    place = dict.fromkeys(("repo", "base_commit"), text)
-    sample_features = {"id": text, **place, "query": text, "text": text}
-    sample_features |= dict.fromkeys(("given_files", "gold_files", "hard_negative_files"), paths)
-    sample_features |= dict.fromkeys(("date", "split", "sample"), text)
-    tables = {
-        task: (list(_sample_rows(frozen, task)), sample_features)
-        for task in sorted({s.task.name for s in frozen.samples})
-    }
-    tables["qrels"] = (
-        _qrels(frozen.samples),
-        {"query_id": text, **place, "path": text, "relevance": datasets.Value("int32")},
-    )
-    configs = {
-        config: f"tables/{config}/{frozen.version.name}.parquet"
-        for config, (rows, _) in tables.items()
-        if rows
-    }
-    for config, name in configs.items():
-        rows, features = tables[config]
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        datasets.Dataset.from_list(rows, features=datasets.Features(features)).to_parquet(root / name)
+    """Write a table for each task, and `qrels`. Returns each config's file, by its path from `root`."""
+    split_of = {sample_id: split for split, ids in frozen.splits.items() for sample_id in ids}
+    tables: dict[str, Sequence[_SampleRow | Qrel]] = {}
+    for task in sorted({sample.task.name for sample in frozen.samples}):
+        tables[task] = [
+            _sample_row(sample, split_of) for sample in frozen.samples if sample.task.name == task
+        ]
+    tables["qrels"] = list(qrels_of(frozen.samples))
+    configs = {}
+    for config, rows in tables.items():
+        if rows:
+            configs[config] = f"tables/{config}/{frozen.version.name}.parquet"
+            _write_parquet(root / configs[config], rows)
     return configs
 
 
-def _sample_rows(frozen: Frozen, task: str) -> Iterator[Json]:
-    sides = {id_: side for side, ids in frozen.splits.items() for id_ in ids}
-    for sample in (sample for sample in frozen.samples if sample.task.name == task):
-        yield {
-            "id": sample.id,
-            "repo": sample.repo,
-            "base_commit": sample.base_commit,
-            "query": sample.query.text,
-            "text": sample.query.prose,
-            "given_files": sample.query.given_files,
-            "gold_files": sample.gold_files,
-            "hard_negative_files": sample.hard_negatives,
-            "date": sample.date and sample.date.date().isoformat(),
-            "split": sides.get(sample.id),
-            "sample": sample.line,
-        }
+def _sample_row(sample: Sample, split_of: Mapping[str, str]) -> _SampleRow:
+    return _SampleRow(
+        id=sample.id,
+        repo=sample.repo,
+        base_commit=sample.base_commit,
+        query=sample.query.text,
+        text=sample.query.prose,
+        given_files=sample.query.given_files,
+        gold_files=sample.gold_files,
+        hard_negative_files=sample.hard_negatives,
+        date=sample.date.date().isoformat() if sample.date else None,
+        split=split_of.get(sample.id),
+        sample=sample.line,
+    )
 
 
-def _qrels(samples: Sequence[Sample]) -> list[Json]:
-    return [
-        {
-            "query_id": sample.id,
-            "repo": sample.repo,
-            "base_commit": sample.base_commit,
-            "path": path,
-            "relevance": grade,
-        }
-        for sample in samples
-        for path, grade in judgements(sample).items()
-    ]
+def _write_parquet(path: Path, rows: Sequence[_SampleRow | Qrel]) -> None:
+    """Column types follow from the row's fields, so that they are the same for every version."""
+    import datasets
+
+    datasets.disable_progress_bars()
+    text = datasets.Value("string")
+    column_types: dict[object, object] = {
+        str: text,
+        str | None: text,
+        list[str]: datasets.List(text),
+        int: datasets.Value("int32"),
+    }
+    features = datasets.Features({field.name: column_types[field.type] for field in fields(rows[0])})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    datasets.Dataset.from_list([asdict(row) for row in rows], features=features).to_parquet(path)

@@ -1,0 +1,136 @@
+"""What a release is made from and where it goes, worked out once before anything is written."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import structs
+
+from curation.core.errors import DataError
+from curation.core.files import sha256_file
+from curation.core.jsonl import digest
+from curation.core.progress import notice
+from curation.core.resources import code_digest
+from curation.corpus.corpus import Corpus
+from curation.corpus.from_git import GitCorpus
+from curation.corpus.opening import FirstOf, is_corpus, open_corpus
+from curation.corpus.profile import Profile, profile_named
+from curation.release.stamps import Stamps
+from curation.reports.assessment import recipe_systems
+from curation.repos.finder import RepoFinder
+from curation.samples.frozen import Frozen, lineage
+from curation.samples.sample import SnapshotRef, snapshot_refs
+from curation.scoring.evaluate import set_aside_unscorable
+from curation.scoring.health import lacking_history
+from curation.workspace.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe
+from curation.workspace.version import DRAFT, Version
+
+# Where results go when the workspace already holds someone else's.
+REBUILT = "rebuilt"
+_DRAFT_NAME = "arb"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Everything that the steps of a release share."""
+
+    frozen: Frozen
+    recipe: Recipe
+    # The bundle is `<name>_<v>.tar.zst`.
+    name: str
+    # Where the outputs go: the version's own folders, or those under `rebuilt/`.
+    target: Version
+    # Knows the recipe's sources.
+    finder: RepoFinder
+    profile: Profile
+    corpus: Corpus
+    # Every sample's snapshot, and those of the samples that can be scored. They differ only if skips are allowed.
+    refs: list[SnapshotRef]
+    scorable_refs: list[SnapshotRef]
+    allow_skips: bool
+    # The repositories on which the churn control cannot run.
+    without_history: list[str]
+
+    @property
+    def bundle(self) -> Path:
+        return self.target.bundle(self.name)
+
+    @cached_property
+    def corpus_digest(self) -> str:
+        return digest([self.corpus.fingerprint(ref) for ref in self.scorable_refs])
+
+    @cached_property
+    def inputs_digest(self) -> str | None:
+        """A digest of all that decides the bundle. None where a plug-in or a model may answer differently."""
+        if not all(system.retriever.portable for system in recipe_systems(self.recipe).values()):
+            return None
+        files = [sha256_file(path) for path in (*self.frozen.files, *self.recipe.named_files)]
+        # Where the recipe and the repositories lie does not reach the bundle.
+        settings = repr(structs.replace(self.recipe, path=Path(), sources={}))
+        return digest([files, settings, self.corpus_digest, self.without_history, code_digest("")])
+
+
+def plan_release(frozen: Frozen, recipe: Recipe, finder: RepoFinder, *, allow_skips: bool) -> Plan:
+    """Raises if a sample cannot be scored and skips are not allowed. Missing repositories are cloned here."""
+    version = frozen.version
+    name = bundle_name(frozen, recipe)
+    finder = finder.with_sources(recipe.sources)
+    profile = profile_named(recipe.profile, source=recipe.path)
+    corpus = _corpus(version, profile, finder)
+    target = output_place(version)
+    if target != version:
+        notice(f"{version.name} has a bundle or results that were not built here; ours go to {target.root}")
+    scorable, _ = set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)
+    return Plan(
+        frozen=frozen,
+        recipe=recipe,
+        name=name,
+        target=target,
+        finder=finder,
+        profile=profile,
+        corpus=corpus,
+        refs=snapshot_refs(frozen.samples),
+        scorable_refs=snapshot_refs(scorable),
+        allow_skips=allow_skips,
+        without_history=lacking_history(frozen.samples, finder),
+    )
+
+
+def bundle_name(frozen: Frozen, recipe: Recipe) -> str:
+    """The recipe's name for the bundle, or the usual one. The starter set's is fixed, so it cannot pass for V1."""
+    if frozen.is_starter:
+        if recipe.name and recipe.name != STARTER_NAME:
+            cause = f"the starter set is released only as {STARTER_NAME}"
+            raise DataError(cause, path=recipe.path, fix="Remove `name`.")
+        return STARTER_NAME
+    if recipe.name:
+        return recipe.name
+    return _DRAFT_NAME if frozen.version.name == DRAFT else PUBLISHED_NAME
+
+
+def output_place(version: Version) -> Version:
+    """The workspace itself, unless that would overwrite a bundle or results that came from elsewhere."""
+    existing = [*version.bundles(), *version.eval.glob("[!.]*"), *version.reports.glob("[!.]*")]
+    if existing and not Stamps(version).claims("release"):
+        return Version(version.root / REBUILT, version.name)
+    return version
+
+
+def has_foreign_corpus(version: Version) -> bool:
+    """The version has a corpus folder that no release here wrote, such as one that came with a download."""
+    return is_corpus(version.corpus) and not Stamps(version).claims("corpus")
+
+
+def _corpus(version: Version, profile: Profile, finder: RepoFinder) -> Corpus:
+    """The foreign corpora of the version and its ancestors are used as they are. What they lack comes from git."""
+    usable = []
+    for relative in lineage(version):
+        if not has_foreign_corpus(relative):
+            continue
+        corpus = open_corpus(relative.corpus)
+        if corpus.profile == profile.label:
+            usable.append(corpus)
+        elif relative == version:
+            cause = f"this corpus has the profile {corpus.profile}, but the release needs {profile.label}"
+            raise DataError(cause, path=version.corpus, fix="Move it away, or set `profile` in the recipe.")
+    return FirstOf([*usable, GitCorpus(finder, profile)])

@@ -1,0 +1,80 @@
+"""The manifest of a version that arb froze: what the version holds, and where its samples came from."""
+
+from typing import Annotated, Final, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from curation.core.records import stored_format
+from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
+
+# Tells our manifests from the original's, which have the same file name.
+MANIFEST_FORMAT: Final = "arb-benchmark"
+
+_LABEL_SOURCES = ["human", "model", "execution", "none", "inherited"]
+# How many samples have their label from each source.
+LabelCounts = Annotated[dict[str, Count], Meta(extra_json_schema={"propertyNames": {"enum": _LABEL_SOURCES}})]
+_PINS_THE_SAMPLES = Meta(extra_json_schema={"required": ["samples.jsonl"], "propertyNames": NAME_RULE})
+
+
+class Parent(Struct, frozen=True, kw_only=True):
+    """The version that this one grew from, as it was then."""
+
+    version: Text
+    total: Count | UnsetType = UNSET
+    # By file name.
+    sha256: dict[str, Sha256] | UnsetType = UNSET
+
+
+class Auditor(Struct, frozen=True, kw_only=True):
+    """Someone whose verdicts went into a version."""
+
+    name: str
+    # `human` or `model`.
+    kind: str
+    verdicts: Count = 0
+
+
+class AuditSummary(Struct, frozen=True, kw_only=True):
+    """Who audited the candidates, and how far they agreed."""
+
+    auditors: list[Auditor] = []
+    audited_twice: Count = 0
+    # Krippendorff's alpha, where enough samples were audited twice to give one.
+    alpha_verdicts: float | None = None
+    alpha_grades: float | None = None
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    """Where a version's samples and labels came from. What is unset is left out of the manifest."""
+
+    labels: LabelCounts | UnsetType = UNSET
+    unaudited: Count | UnsetType = UNSET
+    unaudited_ids: list[str] | UnsetType = UNSET
+    # How many queries a model wrote.
+    model_written: Count | UnsetType = UNSET
+    starter: bool | UnsetType = UNSET
+    parent: Parent | UnsetType | None = UNSET
+    # How many samples the parent did not have.
+    added: Count | UnsetType = UNSET
+    # The curator's reason, by the parent's sample id.
+    retired: dict[str, Text] | UnsetType = UNSET
+    corrected: dict[str, Text] | UnsetType = UNSET
+    # How many candidates were dropped, by reason.
+    left_out: dict[str, Count] | UnsetType = UNSET
+    audit: AuditSummary | UnsetType = UNSET
+    # Sample ids, by split.
+    splits: dict[str, list[str]] | UnsetType = UNSET
+
+
+@stored_format("manifest")
+class Manifest(Provenance, frozen=True, kw_only=True):
+    """The manifest of a version that arb froze."""
+
+    format: Literal["arb-benchmark"]
+    schema_version: Literal[1]
+    version: Text
+    total: Positive
+    counts_by_task: dict[str, Count]
+    tasks: list[str]
+    # Of every other file in the folder, by name.
+    sha256: Annotated[dict[str, Sha256], _PINS_THE_SAMPLES]
