@@ -8,11 +8,11 @@ import orjson
 from curation.core.cache import Cache
 from curation.core.executor import SERIAL, Workers
 from curation.core.files import atomic_writer, stat_signature
-from curation.core.jsonl import Json, digest, write_jsonl
+from curation.core.jsonl import digest, write_jsonl
 from curation.core.progress import progress
 from curation.corpus.chunk_files import ChunkRenderer, chunks_name
 from curation.corpus.corpus import Corpus
-from curation.corpus.manifest import CORPUS_MANIFEST, missing_row, sorted_rows
+from curation.corpus.manifest import CORPUS_MANIFEST, ManifestRow, missing_row, sorted_rows
 from curation.corpus.packed import FILES_TABLE, SNAPSHOTS_TABLE, write_packed
 from curation.corpus.profile import Profile
 from curation.samples.sample import SnapshotRef
@@ -25,7 +25,7 @@ def write_corpus(
     *,
     packed_as: Profile | None = None,
     workers: Workers = SERIAL,
-) -> list[Json]:
+) -> list[ManifestRow]:
     """Write the snapshots as chunk files, or packed for a profile. Returns the manifest's rows."""
     absent = corpus.missing(refs)
     present = [ref for ref in refs if ref not in absent]
@@ -43,24 +43,27 @@ def write_corpus(
     return rows
 
 
-def _write_chunk_files(corpus: Corpus, refs: Sequence[SnapshotRef], folder: Path) -> list[Json]:
+def _write_chunk_files(corpus: Corpus, refs: Sequence[SnapshotRef], folder: Path) -> list[ManifestRow]:
     """Files that an earlier run finished, and nothing has touched since, are left as they are."""
-    written, renderer, rows = Cache("written"), ChunkRenderer(corpus.profile, folder.as_posix()), []
+    written = Cache("written")
+    renderer = ChunkRenderer(corpus.profile, folder.as_posix())
+    rows: list[ManifestRow] = []
 
-    def receipt(ref: SnapshotRef, path: Path) -> str:
+    def cache_key(ref: SnapshotRef, path: Path) -> str:
         return digest([corpus.fingerprint(ref), str(path), stat_signature(path)])
 
     with progress("Writing chunk files", len(refs)) as advance:
         for ref in refs:
             path = folder / chunks_name(ref)
-            if path.exists() and (earlier := written.get(receipt(ref, path))):
+            earlier = written.get(cache_key(ref, path)) if path.exists() else None
+            if earlier:
                 rows.append(orjson.loads(earlier))
             else:
                 snapshot = corpus.snapshot(ref)
                 content, row = renderer.render(snapshot)
                 with atomic_writer(path, sync=False) as stream:
                     stream.write(content)
-                written.put(receipt(ref, path), orjson.dumps(row))
+                written.put(cache_key(ref, path), orjson.dumps(row))
                 rows.append(row)
             advance(1)
     return rows

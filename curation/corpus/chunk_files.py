@@ -1,29 +1,69 @@
 """The published layout: one JSONL file of chunks per snapshot."""
 
+import codecs
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
 
+import msgspec
 import orjson
 
 from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import stat_signature
-from curation.core.jsonl import Json
+from curation.core.records import stored_format
 from curation.corpus.corpus import StoredCorpus
-from curation.corpus.manifest import CORPUS_MANIFEST, DEFAULT_PROFILE, manifest_row, read_corpus_manifest
+from curation.corpus.manifest import (
+    CORPUS_MANIFEST,
+    DEFAULT_PROFILE,
+    CommitId,
+    ManifestRow,
+    RepoName,
+    manifest_row,
+    read_corpus_manifest,
+)
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.repos.finder import folder_name
 from curation.samples.sample import SnapshotRef
 
 CHUNKS_SUFFIX = ".chunks.jsonl"
 _REBUILD = "Build the corpus again with `arb build-corpus`, or download it again with --force."
+_ID_DIGITS = 24
+# As long as a git blob id, for which it stands in a document's key.
+_KEY_DIGITS = 40
+# A `Chunk` as a plain tuple, which is quicker to make.
 _Fields = tuple[str, str, int, int, str]
 _FIELD_TYPES = (str, str, int, int, str)
 
 
+@stored_format("chunk")
+class ChunkLine(msgspec.Struct, frozen=True, kw_only=True):
+    """A line of <commit>.chunks.jsonl."""
+
+    # `stable_id` of the other fields but the text, in this order.
+    chunk_id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{24}$(?!\n)", description="24 hex digits")]
+    repo: RepoName
+    base_commit: CommitId
+    path: Annotated[str, msgspec.Meta(min_length=1)]
+    kind: Literal["file", "symbol", "window"]
+    symbol: str
+    start_line: Annotated[int, msgspec.Meta(ge=1)]
+    end_line: Annotated[int, msgspec.Meta(ge=1)]
+    text: str
+
+
+# A `ChunkLine` as `jsonl.dumps` would write it, cut at its id. A corpus has millions of lines, and the tail
+# of most is the same in the next snapshot, so lines are joined from pieces instead of made from records.
+_LINE_HEAD = b'{"base_commit": "%b", "chunk_id": "'
+_LINE_TAIL = (
+    b'", "end_line": %d, "kind": %b, "path": %b, "repo": %b, "start_line": %d, "symbol": %b, "text": %b}\n'
+)
+
+
 def chunks_name(ref: SnapshotRef) -> str:
+    """The path of a snapshot's chunk file inside a corpus folder."""
     return f"{folder_name(ref.repo)}/{ref.commit}{CHUNKS_SUFFIX}"
 
 
@@ -31,60 +71,66 @@ def chunks_name(ref: SnapshotRef) -> str:
 class _Lines:
     """A file's chunk lines, less the commit and the ids, which are all that differs between snapshots."""
 
+    # For each chunk, the end of the text that its id is the hash of.
     id_tails: list[bytes]
+    # For each chunk, its line from the id on.
     line_tails: list[bytes]
-    symbols: int
+    symbol_count: int
 
 
 class ChunkRenderer:
-    """Spells snapshots byte for byte as the original does, escaping each file once while it stays unchanged."""
+    """Writes snapshots byte for byte as the original does, escaping each file once while it stays unchanged."""
 
     def __init__(self, profile: str, recorded_folder: str):
         self._profile = profile
         self._recorded_folder = recorded_folder
         self._previous: dict[tuple[str, str, str], _Lines] = {}
 
-    def render(self, snapshot: Snapshot) -> tuple[bytes, Json]:
+    def render(self, snapshot: Snapshot) -> tuple[bytes, ManifestRow]:
         """The chunk file and its manifest row."""
         repo, commit = snapshot.ref
         current = {}
         for path, document in snapshot.files.items():
-            key = repo, path, document.key
-            current[key] = self._previous.get(key) or _spell(repo, path, document)
+            key = (repo, path, document.key)
+            current[key] = self._previous.get(key) or _render_file(repo, path, document)
         self._previous = current
-        id_head, sha256 = f"{repo}\x1f{commit}\x1f".encode(), hashlib.sha256
-        ids = [
-            sha256(id_head + tail).hexdigest()[:24].encode()
-            for lines in current.values()
-            for tail in lines.id_tails
-        ]
-        pieces = [f'{{"base_commit": "{commit}", "chunk_id": "'.encode()] * (3 * len(ids))
-        pieces[1::3] = ids
-        pieces[2::3] = [tail for lines in current.values() for tail in lines.line_tails]
+
+        id_head = f"{repo}\x1f{commit}\x1f".encode()
+        line_head = _LINE_HEAD % commit.encode()
+        pieces: list[bytes] = []
+        for lines in current.values():
+            for id_tail, line_tail in zip(lines.id_tails, lines.line_tails, strict=True):
+                chunk_id = hashlib.sha256(id_head + id_tail).hexdigest()[:_ID_DIGITS]
+                pieces += (line_head, chunk_id.encode(), line_tail)
+
         row = manifest_row(
-            snapshot, self._profile, len(ids), sum(lines.symbols for lines in current.values())
+            snapshot,
+            self._profile,
+            chunk_count=sum(len(lines.id_tails) for lines in current.values()),
+            symbol_count=sum(lines.symbol_count for lines in current.values()),
         )
-        return b"".join(pieces), row | {"chunks_path": f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"}
+        row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"
+        return b"".join(pieces), row
 
 
-def _spell(repo: str, path: str, document: Document) -> _Lines:
-    chunks, quote = document.unpack()[1], orjson.dumps
-    line = b'", "end_line": %d, "kind": %b, "path": %b, "repo": %b, "start_line": %d, "symbol": %b, "text": %b}\n'
-    quoted_path, quoted_repo = quote(path), quote(repo)
-    return _Lines(
-        [
-            f"{path}\x1f{kind}\x1f{symbol}\x1f{start}\x1f{end}".encode()
-            for kind, symbol, start, end, _ in chunks
-        ],
-        [
-            line % (end, quote(kind), quoted_path, quoted_repo, start, quote(symbol), quote(text))
-            for kind, symbol, start, end, text in chunks
-        ],
-        sum(chunk.kind == "symbol" for chunk in chunks),
-    )
+def _render_file(repo: str, path: str, document: Document) -> _Lines:
+    _, chunks = document.unpack()
+    quote = orjson.dumps
+    quoted_path = quote(path)
+    quoted_repo = quote(repo)
+    id_tails = []
+    line_tails = []
+    for kind, symbol, start, end, text in chunks:
+        id_tails.append(f"{path}\x1f{kind}\x1f{symbol}\x1f{start}\x1f{end}".encode())
+        line_tails.append(
+            _LINE_TAIL % (end, quote(kind), quoted_path, quoted_repo, start, quote(symbol), quote(text))
+        )
+    return _Lines(id_tails, line_tails, sum(chunk.kind == "symbol" for chunk in chunks))
 
 
 class ChunkFileCorpus(StoredCorpus):
+    """A corpus folder in the published layout."""
+
     has_whole_files = False
 
     def __init__(self, folder: Path):
@@ -93,9 +139,8 @@ class ChunkFileCorpus(StoredCorpus):
         self._rows = read_corpus_manifest(folder)
         profiles = {row.get("profile", DEFAULT_PROFILE) for row in self._rows.values()} or {DEFAULT_PROFILE}
         if len(profiles) > 1:
-            raise DataError(
-                f"mixes the profiles {sorted(profiles)}", path=folder / CORPUS_MANIFEST, fix=_REBUILD
-            )
+            cause = f"mixes the profiles {sorted(profiles)}"
+            raise DataError(cause, path=folder / CORPUS_MANIFEST, fix=_REBUILD)
         self.profile = profiles.pop()
 
     def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
@@ -105,41 +150,45 @@ class ChunkFileCorpus(StoredCorpus):
         return stat_signature(self._locate(ref)), self._rows[ref].get("chunk_count")
 
     def _locate(self, ref: SnapshotRef) -> Path:
-        recorded = PurePosixPath(
-            str(self._rows[ref].get("chunks_path") or chunks_name(ref)).replace("\\", "/")
-        )
+        """The chunk file. The manifest's path is tried last, since a corpus is often moved after it is built."""
+        usual = self._folder / chunks_name(ref)
+        chunks_path = self._rows[ref].get("chunks_path") or chunks_name(ref)
+        recorded = PurePosixPath(chunks_path.replace("\\", "/"))
         workspace = self._folder.resolve().parent.parent
-        tails = (workspace.joinpath(*recorded.parts[start:]) for start in range(len(recorded.parts)))
-        for path in (self._folder / chunks_name(ref), self._folder / recorded.name, Path(recorded), *tails):
+        in_workspace = (workspace.joinpath(*recorded.parts[start:]) for start in range(len(recorded.parts)))
+        for path in (usual, self._folder / recorded.name, Path(recorded), *in_workspace):
             if path.is_file():
                 return path
-        raise DataError(
-            f"the chunk file of {ref} is missing", path=self._folder / chunks_name(ref), fix=_REBUILD
-        )
+        raise DataError(f"the chunk file of {ref} is missing", path=usual, fix=_REBUILD)
 
     def _read(self, refs: Sequence[SnapshotRef], workers: Workers) -> list[Snapshot]:
         snapshots = []
-        previous: dict[str, tuple[list[_Fields], Document]] = {}
+        previous_chunks: dict[str, list[_Fields]] = {}
+        previous_files: dict[str, Document] = {}
         for ref in refs:
-            current, new = {}, []
-            for path, chunks in self._parse(ref).items():
-                if path in previous and previous[path][0] == chunks:
-                    current[path] = previous[path]
+            chunks_by_path = self._parse(ref)
+            files = {}
+            new = []
+            for path, chunks in chunks_by_path.items():
+                if chunks == previous_chunks.get(path):
+                    files[path] = previous_files[path]
                 else:
-                    if not isinstance(path, str) or any(tuple(map(type, c)) != _FIELD_TYPES for c in chunks):
-                        raise DataError(
-                            f"a chunk of {path} has a field of the wrong type", path=self._locate(ref)
-                        )
-                    key = hashlib.sha256(orjson.dumps(chunks)).hexdigest()[:40] + ":chunks"
-                    new.append(Document.of(key, map(Chunk._make, chunks), None))
-                    current[path] = chunks, new[-1]
+                    files[path] = self._document(ref, path, chunks)
+                    new.append(files[path])
             self.store.add(new)
-            files = {path: document for path, (_, document) in current.items()}
             snapshots.append(Snapshot(ref, files, self._rows[ref].get("skipped_large", 0)))
-            previous = current
+            previous_chunks = chunks_by_path
+            previous_files = files
         return snapshots
 
+    def _document(self, ref: SnapshotRef, path: str, chunks: list[_Fields]) -> Document:
+        if not isinstance(path, str) or any(tuple(map(type, chunk)) != _FIELD_TYPES for chunk in chunks):
+            raise DataError(f"a chunk of {path} has a field of the wrong type", path=self._locate(ref))
+        content_id = hashlib.sha256(orjson.dumps(chunks)).hexdigest()[:_KEY_DIGITS]
+        return Document.of(f"{content_id}:chunks", map(Chunk._make, chunks), None)
+
     def _parse(self, ref: SnapshotRef) -> dict[str, list[_Fields]]:
+        """The chunks of a snapshot's file, by path."""
         path = self._locate(ref)
         files: dict[str, list[_Fields]] = {}
         for number, line in _numbered_lines(path):
@@ -147,15 +196,15 @@ class ChunkFileCorpus(StoredCorpus):
                 row = orjson.loads(line)
                 chunk = row["kind"], row["symbol"] or "", row["start_line"], row["end_line"], row["text"]
                 files.setdefault(row["path"], []).append(chunk)
-            except (orjson.JSONDecodeError, KeyError, TypeError) as error:
-                cause = (
-                    "is cut short or damaged"
-                    if isinstance(error, ValueError)
-                    else f"has a bad chunk ({error})"
-                )
-                raise DataError(f"the chunk file {cause}", path=path, line=number, fix=_REBUILD) from error
+            except orjson.JSONDecodeError as error:
+                cause = "the chunk file is cut short or damaged"
+                raise DataError(cause, path=path, line=number, fix=_REBUILD) from error
+            except (KeyError, TypeError) as error:
+                cause = f"the chunk file has a bad chunk ({error})"
+                raise DataError(cause, path=path, line=number, fix=_REBUILD) from error
         found = sum(map(len, files.values()))
-        if found != (expected := self._rows[ref].get("chunk_count", found)):
+        expected = self._rows[ref].get("chunk_count", found)
+        if found != expected:
             cause = (
                 f"the chunk file is truncated or changed: it has {found} chunks, the manifest says {expected}"
             )
@@ -167,4 +216,4 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     with path.open("rb", buffering=2**20) as stream:
         for number, line in enumerate(stream, 1):
             if not line.isspace():
-                yield number, line.removeprefix(b"\xef\xbb\xbf")
+                yield number, line.removeprefix(codecs.BOM_UTF8)

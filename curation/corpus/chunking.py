@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from curation.core.executor import Workers
 from curation.core.jsonl import digest
@@ -10,6 +11,7 @@ from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Document
 from curation.corpus.store import FileStore
 
+# The (path, blob id) of each file of a snapshot.
 Listing = Sequence[tuple[str, str]]
 ReadBlobs = Callable[[list[str]], Iterable[tuple[str, bytes]]]
 
@@ -18,14 +20,24 @@ _BYTES_PER_JOB = 2 * 2**20
 _NOT_TEXT = b""
 
 
+class _File(NamedTuple):
+    """A blob to be chunked, and the key under which the store will hold it."""
+
+    key: str
+    dialect: str
+    data: bytes
+
+
 @dataclass(frozen=True)
 class _Job:
     profile: Profile
-    files: list[tuple[str, str, bytes]]
+    files: list[_File]
 
 
 @dataclass(frozen=True)
 class Chunker:
+    """Chunks the blobs that the store does not have yet."""
+
     profile: Profile
     store: FileStore
     # Keeps blob ids that git did not vouch for apart from those that it did.
@@ -40,6 +52,7 @@ class Chunker:
         entries = sorted({entry for listing in listings for entry in listing})
         keys = {(path, blob): f"{blob}:{tag}:{self.profile.dialect(path)}" for path, blob in entries}
         documents = self.store.documents(keys.values())
+        # For each blob, the dialect of each document that is to be made of it.
         wanted: dict[str, dict[str, str]] = {}
         for (path, blob), key in keys.items():
             if key not in documents:
@@ -48,19 +61,31 @@ class Chunker:
             self.store.add(new)
             documents.update((document.key, document) for document in new)
         texts = {entry: documents[key] for entry, key in keys.items() if documents[key].packed != _NOT_TEXT}
-        return [{entry[0]: texts[entry] for entry in listing if entry in texts} for listing in listings]
+        return [_by_path(listing, texts) for listing in listings]
 
     def _jobs(self, wanted: Mapping[str, Mapping[str, str]], read: ReadBlobs) -> Iterator[_Job]:
-        files: list[tuple[str, str, bytes]] = []
-        weight = 0
-        for blob, data in read(list(wanted)) if wanted else ():
-            files.extend((key, dialect, data) for key, dialect in wanted[blob].items())
-            weight += len(data)
-            if weight >= _BYTES_PER_JOB:
+        if not wanted:
+            return
+        files: list[_File] = []
+        job_bytes = 0
+        for blob, data in read(list(wanted)):
+            files.extend(_File(key, dialect, data) for key, dialect in wanted[blob].items())
+            job_bytes += len(data)
+            if job_bytes >= _BYTES_PER_JOB:
                 yield _Job(self.profile, files)
-                files, weight = [], 0
+                files = []
+                job_bytes = 0
         if files:
             yield _Job(self.profile, files)
+
+
+def _by_path(listing: Listing, texts: Mapping[tuple[str, str], Document]) -> dict[str, Document]:
+    files = {}
+    for entry in listing:
+        if document := texts.get(entry):
+            path, _ = entry
+            files[path] = document
+    return files
 
 
 def _chunk_files(job: _Job) -> list[Document]:

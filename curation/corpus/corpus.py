@@ -17,6 +17,8 @@ _SNAPSHOTS_PER_BATCH = 64
 
 
 class Corpus(ABC):
+    """A source of snapshots."""
+
     # The label of the profile that the snapshots follow.
     profile: str
     # False where chunks, which may be cut, are all there is of a file.
@@ -40,7 +42,10 @@ class Corpus(ABC):
     def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
         """Those of the paths that each snapshot holds."""
         self.prepare(list(paths))
-        return {s.ref: set(paths[s.ref] & s.files.keys()) for s in self.snapshots(paths)}
+        held = {}
+        for snapshot in self.snapshots(paths):
+            held[snapshot.ref] = set(paths[snapshot.ref] & snapshot.files.keys())
+        return held
 
     def snapshots(self, refs: Iterable[SnapshotRef]) -> Iterator[Snapshot]:
         for ref in refs:
@@ -70,7 +75,8 @@ class StoredCorpus(Corpus):
         pending = self._not_stored(refs)
         with progress("Reading files", len(pending)) as advance:
             for batch in _batches(pending):
-                self.store.save({self.fingerprint(new.ref): new for new in self._read(batch, workers)})
+                snapshots = self._read(batch, workers)
+                self.store.save({self.fingerprint(snapshot.ref): snapshot for snapshot in snapshots})
                 advance(len(batch))
 
     def snapshot(self, ref: SnapshotRef) -> Snapshot:

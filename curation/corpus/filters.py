@@ -1,4 +1,7 @@
-"""The published candidate filters. They are contracts; `repos.roles` holds our own, better, judgement."""
+"""The published candidate filters.
+
+They are a frozen specification and do not follow `curation.languages`, whose `roles` are our own judgement.
+"""
 
 import re
 from collections.abc import Callable
@@ -11,6 +14,7 @@ _CODE_EXTENSIONS = frozenset(
 )
 TEST_FOLDERS = frozenset("__tests__ test tests testing testdata testsuite testsuites".split())
 _TEST_NAME = re.compile(r"^test_|(?:_test\.(?:go|py|rs|cc|cpp)|\.(?:spec|test)\.[jt]sx?|tests?\.java)$")
+_NOT_CODE_STEMS = ("changelog", "license", "readme")
 _NOT_CODE_FOLDERS = frozenset(
     ".github .idea .vscode benchmark benchmarks changelog changelogs doc docs documentation examples licenses "
     "node_modules snapshot snapshots template templates vendor".split()
@@ -19,19 +23,20 @@ _NOT_CODE_FOLDERS = frozenset(
 
 @lru_cache(maxsize=2**16)
 def is_test(path: str) -> bool:
+    if extension_of(path) not in _CODE_EXTENSIONS:
+        return False
     segments = path.lower().split("/")
-    return extension_of(path) in _CODE_EXTENSIONS and bool(
-        TEST_FOLDERS.intersection(segments) or _TEST_NAME.search(segments[-1])
-    )
+    return bool(TEST_FOLDERS.intersection(segments) or _TEST_NAME.search(segments[-1]))
 
 
 @lru_cache(maxsize=2**16)
 def is_code(path: str) -> bool:
     segments = path.lower().split("/")
+    stem = segments[-1].rpartition(".")[0]
     return (
         extension_of(path) in _CODE_EXTENSIONS
         and _NOT_CODE_FOLDERS.isdisjoint(segments)
-        and segments[-1].rpartition(".")[0] not in ("changelog", "license", "readme")
+        and stem not in _NOT_CODE_STEMS
     )
 
 

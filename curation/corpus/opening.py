@@ -24,8 +24,11 @@ def is_corpus(folder: Path) -> bool:
 
 def open_corpus(folder: Path) -> Corpus:
     """A corpus on disk, in either form."""
-    folder = folder.parent if folder.name == CORPUS_MANIFEST else folder
-    return PackedCorpus(folder) if (folder / SNAPSHOTS_TABLE).exists() else ChunkFileCorpus(folder)
+    if folder.name == CORPUS_MANIFEST:
+        folder = folder.parent
+    if (folder / SNAPSHOTS_TABLE).exists():
+        return PackedCorpus(folder)
+    return ChunkFileCorpus(folder)
 
 
 def corpus_for(
@@ -34,10 +37,11 @@ def corpus_for(
     """The corpus folders of a version and its ancestors, as far as they exist, and then git."""
     recipe = load_recipe(version) if version else Recipe(Path())
     profile = profile_named(recipe.profile, source=recipe.path)
-    versions = [its for start in (version, ancestor) if start for its in lineage(start)]
-    folders = [open_corpus(its.corpus) for its in versions if is_corpus(its.corpus)]
+    versions = [*(lineage(version) if version else ()), *(lineage(ancestor) if ancestor else ())]
+    on_disk = [open_corpus(each.corpus) for each in versions if is_corpus(each.corpus)]
+    of_profile = [corpus for corpus in on_disk if corpus.profile == profile.label]
     from_git = GitCorpus(finder.with_sources(recipe.sources), profile, offline=offline)
-    return FirstOf([*(corpus for corpus in folders if corpus.profile == profile.label), from_git])
+    return FirstOf([*of_profile, from_git])
 
 
 class FirstOf(Corpus):
@@ -65,7 +69,8 @@ class FirstOf(Corpus):
     def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
         held: dict[SnapshotRef, set[str]] = {}
         for corpus in self._corpora:
-            held |= corpus.holding({ref: its for ref, its in paths.items() if self._holder(ref) is corpus})
+            share = {ref: wanted for ref, wanted in paths.items() if self._holder(ref) is corpus}
+            held |= corpus.holding(share)
         return held
 
     def fingerprint(self, ref: SnapshotRef) -> str:
@@ -75,6 +80,7 @@ class FirstOf(Corpus):
         return self._holder(ref).snapshot(ref)
 
     def _holder(self, ref: SnapshotRef) -> Corpus:
+        """The corpus that has the snapshot. If none has, the last, which will say why."""
         if ref not in self._holders:
             self.missing([ref])
         return self._holders.get(ref, self._corpora[-1])

@@ -4,15 +4,14 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import atomic_writer, stat_signature
-from curation.core.jsonl import Json
 from curation.corpus.chunking import Chunker
 from curation.corpus.corpus import StoredCorpus
-from curation.corpus.manifest import manifest_row, read_corpus_manifest
+from curation.corpus.manifest import ManifestRow, manifest_row, read_corpus_manifest
 from curation.corpus.profile import Profile, profile_named
 from curation.corpus.snapshot import Snapshot
 from curation.samples.sample import SnapshotRef
@@ -25,63 +24,100 @@ _ROWS_PER_GROUP = 2**18
 # Versions of one file stand together, and a large page lets zstd see them all.
 _PAGE_BYTES = 8 * 2**20
 _REBUILD = "Build or download the corpus again."
+_QUOTED_ERROR_CHARS = 120
+
+# A row group of a table: the values of each column.
+_Columns = list[list[str]]
 
 
-def write_packed(folder: Path, snapshots: Iterable[Snapshot], profile: Profile, level: int = 3) -> list[Json]:
-    """Write both tables, and return the manifest's rows."""
+class _Metadata(TypedDict):
+    """What both tables say of themselves, as JSON under the key `arb`."""
+
+    schema_version: int
+    # As `Profile.settings` gives them.
+    profile: dict[str, str | int]
+
+
+def write_packed(
+    folder: Path, snapshots: Iterable[Snapshot], profile: Profile, level: int = 3
+) -> list[ManifestRow]:
+    """Write both tables at a zstd level, and return the manifest's rows."""
     listed = list(snapshots)
-    counts: dict[str, tuple[int, int]] = {}
-    places = {document: (s.ref.repo, path) for s in reversed(listed) for path, document in s.files.items()}
+    metadata = _Metadata(schema_version=_FORMAT_VERSION, profile=profile.settings())
+    files = _FilesTable(listed)
+    _write_table(folder / FILES_TABLE, ["blob", "text"], files.row_groups(), metadata=metadata, level=level)
+    _write_table(
+        folder / SNAPSHOTS_TABLE,
+        ["repo", "base_commit", "path", "blob"],
+        _snapshot_row_groups(listed),
+        metadata=metadata,
+        level=level,
+    )
+    rows = []
+    for snapshot in listed:
+        documents = snapshot.files.values()
+        chunk_count = sum(files.chunk_counts[document.key] for document in documents)
+        symbol_count = sum(files.symbol_counts[document.key] for document in documents)
+        rows.append(manifest_row(snapshot, profile.label, chunk_count=chunk_count, symbol_count=symbol_count))
+    return rows
 
-    def file_groups() -> Iterator[list[list[str]]]:
+
+class _FilesTable:
+    """The distinct texts of snapshots. Their chunks are counted on the way, so that each is unpacked once."""
+
+    def __init__(self, snapshots: Sequence[Snapshot]):
+        # Each document is sorted by where it is first seen.
+        places = {}
+        for snapshot in reversed(snapshots):
+            for path, document in snapshot.files.items():
+                places[document] = (snapshot.ref.repo, path)
+        self._documents = sorted(places, key=lambda document: (*places[document], document.blob))
+        self.chunk_counts: dict[str, int] = {}
+        self.symbol_counts: dict[str, int] = {}
+
+    def row_groups(self) -> Iterator[_Columns]:
+        written = set()
         texts: dict[str, str] = {}
-        written, weight = set(), 0
-        for document in sorted(places, key=lambda document: (*places[document], document.blob)):
+        group_chars = 0
+        for document in self._documents:
             text, chunks = document.unpack()
-            counts[document.key] = len(chunks), sum(chunk.kind == "symbol" for chunk in chunks)
+            self.chunk_counts[document.key] = len(chunks)
+            self.symbol_counts[document.key] = sum(chunk.kind == "symbol" for chunk in chunks)
             if text is not None and document.blob not in written:
                 written.add(document.blob)
                 texts[document.blob] = text
-                weight += len(text)
-            if weight >= _CHARS_PER_ROW_GROUP:
+                group_chars += len(text)
+            if group_chars >= _CHARS_PER_ROW_GROUP:
                 yield [list(texts), list(texts.values())]
-                texts, weight = {}, 0
-        yield [list(texts), list(texts.values())]
+                texts = {}
+                group_chars = 0
+        if texts:
+            yield [list(texts), list(texts.values())]
 
-    def snapshot_groups() -> Iterator[list[list[str]]]:
-        columns: list[list[str]] = [[], [], [], []]
-        for snapshot in listed:
-            columns[0] += [snapshot.ref.repo] * len(snapshot.files)
-            columns[1] += [snapshot.ref.commit] * len(snapshot.files)
-            columns[2] += snapshot.files
-            columns[3] += [document.blob for document in snapshot.files.values()]
-            if len(columns[0]) >= _ROWS_PER_GROUP:
-                yield columns
-                columns = [[], [], [], []]
+
+def _snapshot_row_groups(snapshots: Sequence[Snapshot]) -> Iterator[_Columns]:
+    columns: _Columns = [[], [], [], []]
+    for snapshot in snapshots:
+        repos, commits, paths, blobs = columns
+        repos += [snapshot.ref.repo] * len(snapshot.files)
+        commits += [snapshot.ref.commit] * len(snapshot.files)
+        paths += snapshot.files
+        blobs += [document.blob for document in snapshot.files.values()]
+        if len(paths) >= _ROWS_PER_GROUP:
+            yield columns
+            columns = [[], [], [], []]
+    if any(columns):
         yield columns
-
-    about = {"schema_version": _FORMAT_VERSION, "profile": profile.settings()}
-    _write_table(folder / FILES_TABLE, ["blob", "text"], file_groups(), about, level)
-    _write_table(
-        folder / SNAPSHOTS_TABLE, ["repo", "base_commit", "path", "blob"], snapshot_groups(), about, level
-    )
-    return [
-        manifest_row(
-            s, profile.label, *(sum(counts[d.key][which] for d in s.files.values()) for which in (0, 1))
-        )
-        for s in listed
-    ]
 
 
 def _write_table(
-    path: Path, names: list[str], groups: Iterable[list[list[str]]], about: Json, level: int
+    path: Path, names: list[str], groups: Iterable[_Columns], *, metadata: _Metadata, level: int
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema(
-        [(name, pa.string()) for name in names], metadata={"arb": json.dumps(about, sort_keys=True)}
-    )
+    fields = [(name, pa.string()) for name in names]
+    schema = pa.schema(fields, metadata={"arb": json.dumps(metadata, sort_keys=True)})
     options = {
         "compression": "zstd",
         "compression_level": level,
@@ -93,11 +129,12 @@ def _write_table(
     }
     with atomic_writer(path) as stream, pq.ParquetWriter(stream, schema, **options) as writer:
         for columns in groups:
-            if columns[0]:
-                writer.write_table(pa.table(columns, schema=schema))
+            writer.write_table(pa.table(columns, schema=schema))
 
 
 class PackedCorpus(StoredCorpus):
+    """A corpus folder in the packed form. Files are chunked as they are read."""
+
     def __init__(self, folder: Path):
         super().__init__()
         self._folder = folder
@@ -121,20 +158,18 @@ class PackedCorpus(StoredCorpus):
 
     def _read(self, refs: Sequence[SnapshotRef], workers: Workers) -> list[Snapshot]:
         listings: dict[tuple[str, str], list[tuple[str, str]]] = {ref: [] for ref in refs}
-        for repo, commit, path, blob in self._select(
-            SNAPSHOTS_TABLE, "base_commit", [ref.commit for ref in refs]
-        ):
+        commits = [ref.commit for ref in refs]
+        for repo, commit, path, blob in self._select(SNAPSHOTS_TABLE, "base_commit", commits):
             listings.get((repo, commit), []).append((path, blob))
         for ref in refs:
             if len(listings[ref]) != self._rows[ref].get("file_count"):
                 cause = f"the rows of {ref} do not match the manifest"
                 raise DataError(cause, path=self._folder / SNAPSHOTS_TABLE, fix=_REBUILD)
-        files = Chunker(self.rules, self.store, self._signature).files(
-            list(listings.values()), self._texts, workers
-        )
+        chunker = Chunker(self.rules, self.store, origin=self._signature)
+        chunked = chunker.files(list(listings.values()), self._texts, workers)
         return [
-            Snapshot(ref, its, self._rows[ref].get("skipped_large", 0))
-            for ref, its in zip(refs, files, strict=True)
+            Snapshot(ref, files, self._rows[ref].get("skipped_large", 0))
+            for ref, files in zip(refs, chunked, strict=True)
         ]
 
     def _texts(self, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
@@ -143,11 +178,11 @@ class PackedCorpus(StoredCorpus):
             lacking.discard(blob)
             yield blob, text.encode()
         if lacking:
-            raise DataError(
-                f"the file {min(lacking)} is missing", path=self._folder / FILES_TABLE, fix=_REBUILD
-            )
+            cause = f"the file {min(lacking)} is missing"
+            raise DataError(cause, path=self._folder / FILES_TABLE, fix=_REBUILD)
 
     def _select(self, name: str, column: str, values: list[str]) -> Iterator[tuple[str, ...]]:
+        """The rows of a table that have one of the values in the column."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -155,9 +190,8 @@ class PackedCorpus(StoredCorpus):
             for group in range(table.num_row_groups):
                 wanted = pc.is_in(table.read_row_group(group, [column])[column], pa.array(values))
                 if pc.any(wanted).as_py():
-                    yield from zip(
-                        *table.read_row_group(group).filter(wanted).to_pydict().values(), strict=True
-                    )
+                    columns = table.read_row_group(group).filter(wanted).to_pydict()
+                    yield from zip(*columns.values(), strict=True)
 
     @contextmanager
     def _table(self, name: str) -> Iterator[Any]:
@@ -168,5 +202,6 @@ class PackedCorpus(StoredCorpus):
             with pq.ParquetFile(self._folder / name, page_checksum_verification=True) as table:
                 yield table
         except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
-            cause = f"not a whole table of a packed corpus ({str(error).splitlines()[0][:120]})"
+            first_line = str(error).splitlines()[0]
+            cause = f"not a whole table of a packed corpus ({first_line[:_QUOTED_ERROR_CHARS]})"
             raise DataError(cause, path=self._folder / name, fix=_REBUILD) from error

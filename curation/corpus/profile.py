@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from curation.core.errors import DataError
-from curation.core.jsonl import Json
 from curation.core.plugins import discover
 from curation.corpus.snapshot import Chunk
 from curation.repos.git import TreeEntry
@@ -14,8 +13,11 @@ from curation.repos.git import TreeEntry
 
 @dataclass(frozen=True)
 class Profile(ABC):
+    """A module in `profiles` subclasses this, and gives the limits their defaults."""
+
     name: ClassVar[str]
 
+    # Larger files are left out, and counted as `skipped_large`.
     max_file_bytes: int
     max_chunk_chars: int
     max_files: int
@@ -38,11 +40,13 @@ class Profile(ABC):
         changed = [f"{key}={value}" for key, value in asdict(self).items() if value != usual[key]]
         return f"{self.name}({', '.join(changed)})" if changed else self.name
 
-    def settings(self) -> Json:
+    def settings(self) -> dict[str, str | int]:
+        """The keywords with which `profile_named` makes this profile again."""
         return {"name": self.name, **asdict(self)}
 
 
 def profile_named(name: str = "published", *, source: Path | None = None, **limits: int | None) -> Profile:
+    """A limit of None keeps its default. `source` is the file that named the profile, for the error."""
     known = {profile.name: profile for profile in discover("curation.corpus.profiles", "PROFILE")}
     if name not in known:
         raise DataError(f"unknown corpus profile {name!r}; known are {', '.join(known)}", path=source)

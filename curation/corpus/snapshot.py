@@ -12,7 +12,11 @@ from curation.samples.sample import SnapshotRef, stable_id
 
 
 class Chunk(NamedTuple):
+    """A piece of a file. Its lines are counted from 1, and include the last."""
+
+    # `file` for the start of a whole file, `symbol` for a definition, `window` for any other lines.
     kind: str
+    # The name that is defined, or the empty string.
     symbol: str
     start_line: int
     end_line: int
@@ -28,7 +32,8 @@ class Document:
 
     @classmethod
     def of(cls, key: str, chunks: Iterable[Chunk], whole_text: str | None) -> "Document":
-        return cls(key, zstandard.compress(orjson.dumps([whole_text, [tuple(chunk) for chunk in chunks]]), 1))
+        content = orjson.dumps([whole_text, [tuple(chunk) for chunk in chunks]])
+        return cls(key, zstandard.compress(content, level=1))
 
     def __reduce__(self) -> tuple[type["Document"], tuple[str, bytes]]:
         return Document, (self.key, self.packed)
@@ -40,7 +45,8 @@ class Document:
 
     @cached_property
     def chunks(self) -> list[Chunk]:
-        return self.unpack()[1]
+        _, chunks = self.unpack()
+        return chunks
 
     @cached_property
     def text(self) -> str:
@@ -52,11 +58,9 @@ class Document:
     def head(self) -> Chunk:
         """What stands for the file in a budget: its `file` chunk, else all of its text."""
         first = self.chunks[0]
-        return (
-            first
-            if first.kind == "file"
-            else Chunk("file", "", 1, self.chunks[-1].end_line, self.text.strip())
-        )
+        if first.kind == "file":
+            return first
+        return Chunk("file", "", 1, self.chunks[-1].end_line, self.text.strip())
 
     def lines(self, start: int, end: int) -> Chunk:
         """Any lines of the file, 1-based and inclusive, as a chunk."""
@@ -65,6 +69,7 @@ class Document:
 
     @property
     def blob(self) -> str:
+        """The git blob id. For a document read from chunk files, a hash of its chunks."""
         return self.key.partition(":")[0]
 
 
@@ -74,6 +79,7 @@ class Snapshot:
 
     ref: SnapshotRef
     files: Mapping[str, Document]
+    # How many files were left out for their size.
     skipped_large: int = 0
 
     def chunk_id(self, path: str, chunk: Chunk) -> str:
@@ -81,6 +87,7 @@ class Snapshot:
 
 
 def _stitch(chunks: list[Chunk]) -> str:
+    """The text that the chunks cover, each at its own lines, with blank lines where none has any."""
     lines: list[str] = []
     for chunk in chunks:
         # A line that is too long for one window goes on in the next.

@@ -12,6 +12,8 @@ from curation.samples.sample import SnapshotRef
 
 
 class FileStore:
+    """Documents by key and snapshots by fingerprint, in the user's cache."""
+
     def __init__(self) -> None:
         self._cache = Cache("files")
         self._in_use: WeakValueDictionary[str, Document] = WeakValueDictionary()
@@ -21,7 +23,8 @@ class FileStore:
         wanted = {key: self._in_use.get(key) for key in keys}
         found = {key: document for key, document in wanted.items() if document}
         for key, packed in self._cache.get_many(key for key in wanted if key not in found).items():
-            found[key] = self._in_use[key] = Document(key, packed)
+            found[key] = Document(key, packed)
+            self._in_use[key] = found[key]
         return found
 
     def add(self, documents: Iterable[Document]) -> None:
@@ -30,9 +33,11 @@ class FileStore:
         self._cache.put_many({key: document.packed for key, document in new.items()})
 
     def known(self, fingerprints: Iterable[str]) -> set[str]:
+        """Those of the fingerprints under which a snapshot was saved."""
         return set(self._cache.get_many(fingerprints))
 
     def load(self, fingerprint: str, ref: SnapshotRef) -> Snapshot | None:
+        """The snapshot, or None if the cache lacks it or one of its documents."""
         listing = self._cache.get(fingerprint)
         if listing is None:
             return None
@@ -50,4 +55,4 @@ class FileStore:
 
 def _listing(snapshot: Snapshot) -> bytes:
     keys = {path: document.key for path, document in snapshot.files.items()}
-    return zstandard.compress(orjson.dumps([keys, snapshot.skipped_large]), 1)
+    return zstandard.compress(orjson.dumps([keys, snapshot.skipped_large]), level=1)

@@ -1,4 +1,7 @@
-"""The published rules for which line starts a symbol, in time linear in the line."""
+"""The published rules for which line starts a symbol, in time linear in the line.
+
+They are a frozen specification, and do not follow `curation.languages`.
+"""
 
 import re
 from functools import lru_cache
@@ -26,9 +29,12 @@ def symbol_of(line: str) -> str:
     """The symbol that the line starts, or the empty string."""
     if declaration := _DECLARATION.match(line):
         return declaration[declaration.lastindex or 0]
-    if "(" in line and (method := _method_name(line[: line.index("(")].rstrip())):
-        return method
-    return declared[1] if (declared := _TYPE.match(line)) else ""
+    if "(" in line:
+        method = _method_name(line.partition("(")[0].rstrip())
+        if method:
+            return method
+    declared_type = _TYPE.match(line)
+    return declared_type[1] if declared_type else ""
 
 
 def _method_name(head: str) -> str:
@@ -36,12 +42,15 @@ def _method_name(head: str) -> str:
     name = head.rsplit(maxsplit=1)[-1] if head else ""
     if not (name.isascii() and name.isidentifier()):
         return ""
-    before = head[: -len(name)]
+    before = head.removesuffix(name)
+    # Where the whitespace before the name begins.
     gap = len(before.rstrip())
     modifiers = _MODIFIERS.match(before, 0, max(gap - 1, 0))
     if modifiers and _RETURN_TYPE.fullmatch(before, modifiers.end(), gap):
         return name
     # With only modifiers before the gap, one space inside the gap passes for the type.
-    if " " in before[max(gap, 1) : -1] and (gap == 0 or _MODIFIERS.fullmatch(before, 0, gap)):
+    # The modifiers need the first character, and the whitespace the last.
+    inside_gap = before[max(gap, 1) : -1]
+    if " " in inside_gap and (gap == 0 or _MODIFIERS.fullmatch(before, 0, gap)):
         return name
     return ""

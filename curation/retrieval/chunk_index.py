@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,27 +11,37 @@ from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.tokens import TokenCounts
 
 
+class DistinctChunk(NamedTuple):
+    """A chunk without its line numbers."""
+
+    path: str
+    kind: str
+    symbol: str
+    text: str
+
+
 class DistinctChunks:
     """Numbers each distinct (path, kind, symbol, text): an edit to a file leaves most of its chunks as they were."""
 
     def __init__(self, shard: Shard):
         numbers: defaultdict[tuple[str, str, str, str], int] = defaultdict(count().__next__)
-        # A chunk of no kind is a document of a text collection, whose id says nothing of it.
-        self._rows = {
-            (path, document): np.array(
-                [numbers[path if c.kind else "", c.kind, c.symbol, c.text] for c in document.chunks], np.int32
-            )
-            for path, document in shard.entries
-        }
-        self.chunks = list(numbers)
+        self._rows = {}
+        for path, document in shard.entries:
+            # A chunk of no kind is a document of a text collection, whose id says nothing of it.
+            rows = [
+                numbers[path if kind else "", kind, symbol, text]
+                for kind, symbol, _, _, text in document.chunks
+            ]
+            self._rows[path, document] = np.array(rows, np.int32)
+        self.chunks = list(map(DistinctChunk._make, numbers))
 
     def rows(self, request: Request) -> Ints:
         """The row of each chunk of each candidate."""
         files = request.snapshot.files
-        return np.concatenate(
-            [np.empty(0, np.int32), *(self._rows[path, files[path]] for path in request.candidates)]
-        )
+        by_file = [self._rows[path, files[path]] for path in request.candidates]
+        return np.concatenate(by_file) if by_file else np.empty(0, np.int32)
 
 
 def chunk_tokens(shard: Shard) -> TokenCounts:
+    """The tokens of each distinct chunk: of its path, kind and symbol as well as its text."""
     return TokenCounts.of(map(" ".join, shard.index(DistinctChunks).chunks))

@@ -27,18 +27,22 @@ def chunk_offsets(request: Request) -> Ints:
 
 def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
     """`scores` has one value for each chunk of each candidate. A file ranks where its best chunk does."""
-    paths, snapshot = request.candidates, request.snapshot
+    paths = request.candidates
+    snapshot = request.snapshot
     if not paths:
         return Ranking([])
     starts = chunk_offsets(request)
 
     def chunks() -> Iterator[tuple[str, Chunk]]:
+        """Ties go by path, and within a file by chunk id."""
+        # For each chunk, the position of its file among the candidates.
         owners = np.repeat(np.arange(len(paths)), np.diff(starts, append=len(scores)))
         order = np.argsort(-scores, kind="stable")
         for (_, owner), tied in groupby(order, key=lambda row: (scores[row], owners[row])):
             path = paths[owner]
             found = [snapshot.files[path].chunks[row - starts[owner]] for row in tied]
-            yield from ((path, chunk) for _, chunk in sorted((snapshot.chunk_id(path, c), c) for c in found))
+            for _, chunk in sorted((snapshot.chunk_id(path, chunk), chunk) for chunk in found):
+                yield path, chunk
 
     return Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks)
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from curation.core.jsonl import Json
 from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.repos.history import History
 from curation.samples.sample import Query
 
 Index = TypeVar("Index")
+# Keys for a run's summary, with JSON values. Each retriever chooses its own, besides `mode`.
+Description = dict[str, object]
 
 
 @dataclass(eq=False)
@@ -43,7 +44,9 @@ class Request:
     query: Query
     snapshot: Snapshot
     shard: Shard
+    # `all_files`, `code_only` or `tests_only`.
     candidate_filter: str = "all_files"
+    # The files of each change up to the snapshot, newest first, as far back as `history_depth` asks.
     history: History = ()
 
     @cached_property
@@ -61,6 +64,7 @@ class Ranking:
     chunks: Callable[[], Iterable[tuple[str, Chunk]]] | None = None
 
     def ranked_chunks(self, snapshot: Snapshot) -> Iterable[tuple[str, Chunk]]:
+        """(path, chunk), best first."""
         if self.chunks:
             return self.chunks()
         return ((path, snapshot.files[path].head) for path in self.files if path in snapshot.files)
@@ -89,6 +93,6 @@ class Retriever(Protocol):
         """Its `repr` decides its rankings and it pickles, so results are cached and workers share the work."""
         return type(self).__module__.startswith("curation.")
 
-    def describe(self) -> Json:
+    def describe(self) -> Description:
         """What a summary says of it."""
         return {"mode": self.mode, "model": self.label}

@@ -44,14 +44,16 @@ class FunctionRetriever(Retriever):
         answer = self.function(request)
         if isinstance(answer, Ranking):
             return answer
-        paths = None if isinstance(answer, str) or not isinstance(answer, Iterable) else list(answer)
-        if paths is None or not all(isinstance(path, str) for path in paths):
-            raise UsageError(f"the retriever {self.name} must return a list of paths, not {answer!r:.60}")
-        return Ranking(paths)
+        if isinstance(answer, Iterable) and not isinstance(answer, str):
+            paths = list(answer)
+            if all(isinstance(path, str) for path in paths):
+                return Ranking(paths)
+        raise UsageError(f"the retriever {self.name} must return a list of paths, not {answer!r:.60}")
 
 
 @cache
 def built_in() -> dict[str, Callable[..., Retriever]]:
+    """What builds each of our own retrievers, by name."""
     tables = discover("curation.retrieval.retrievers", "RETRIEVERS")
     return {name: build for table in tables for name, build in table.items()}
 
@@ -59,12 +61,13 @@ def built_in() -> dict[str, Callable[..., Retriever]]:
 def _built_in(name: str) -> Callable[..., Retriever] | None:
     """A module of the same name is tried alone first, which spares loading the others and SciPy."""
     module = f"curation.retrieval.retrievers.{name}"
-    own = (
-        getattr(importlib.import_module(module), "RETRIEVERS", {})
-        if name.isidentifier() and find_spec(module)
-        else {}
-    )
-    return own.get(name) or built_in().get(name)
+    if name.isidentifier() and find_spec(module):
+        table: dict[str, Callable[..., Retriever]] = getattr(
+            importlib.import_module(module), "RETRIEVERS", {}
+        )
+        if name in table:
+            return table[name]
+    return built_in().get(name)
 
 
 def as_retriever(candidate: Any, name: str = "") -> Retriever:
@@ -82,6 +85,8 @@ def as_retriever(candidate: Any, name: str = "") -> Retriever:
 
 
 def parse_retriever(spec: str) -> Retriever:
+    """The retriever that a specification describes. It is parsed as Python, but never run as Python."""
+    # Names such as `my-system` and `module:attribute` are not Python, so each becomes `_["name"]`.
     quoted = _NAME.sub(lambda match: match[1] or f"_[{match[2]!r}]", spec.strip()[:_MAX_SPEC_CHARS])
     try:
         retriever = _evaluate(ast.parse(quoted, mode="eval").body)
@@ -95,11 +100,13 @@ def parse_retriever(spec: str) -> Retriever:
 
 
 def _evaluate(node: ast.expr) -> object:
+    """A literal's value, or the retriever that a name or a call of a name stands for."""
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     if not isinstance(call.func, ast.Subscript):
         return ast.literal_eval(node)
     name = ast.literal_eval(call.func.slice)
     found = _find(name)
+    # Someone else's bare function or object is the retriever itself. All else is called to make one.
     if not _built_in(name) and not inspect.isclass(found) and call is not node:
         return as_retriever(found, name)
     arguments = [_evaluate(argument) for argument in call.args]
@@ -119,19 +126,16 @@ def _check_call(
         raise UsageError(f"{name}: {error}", fix=f"Its settings: {known}.") from error
     for key, value in bound.items():
         wanted = signature.parameters[key].annotation
-        if (
-            wanted in (int, float, str, bool)
-            and type(value) is not wanted
-            and (wanted, type(value)) != (float, int)
-        ):
+        is_int_for_float = wanted is float and type(value) is int
+        if wanted in (int, float, str, bool) and type(value) is not wanted and not is_int_for_float:
             raise UsageError(f"{name}: {key} must be of type {wanted.__name__}, not {value!r}")
-        if wanted is Retriever and not all(
-            hasattr(v, "rank") for v in (value if isinstance(value, tuple) else [value])
-        ):
+        values = value if isinstance(value, tuple) else (value,)
+        if wanted is Retriever and not all(hasattr(each, "rank") for each in values):
             raise UsageError(f"{name}: {key} must be a retriever, written without quotes")
 
 
 def _find(name: str) -> Any:
+    """What a name refers to: one of ours, a module's attribute, or an installed plug-in."""
     if build := _built_in(name):
         return build
     if ":" in name:

@@ -1,4 +1,7 @@
-"""RepoMap's view of a snapshot: each file's tokens, and the graph of imports, symbol uses and name twins."""
+"""RepoMap's view of a snapshot: each file's tokens, and the graph of imports, symbol uses and name twins.
+
+These rules are part of the published baseline, a frozen specification that does not follow `curation.languages`.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -28,13 +31,20 @@ _MAX_DEFINERS = 8
 _MAX_SYMBOLS_TRIED = 320
 _MAX_FILES_FOR_SYMBOL_EDGES = 3_000
 _MAX_TWINS = 20
+_MIN_KEY_CHARS = 4
+_MIN_PART_CHARS = 3
+_MIN_LONE_PART_CHARS = 8
+_MIN_TWIN_STEM_CHARS = 3
 
 
 @dataclass(frozen=True)
 class RepoGraph:
+    """The files of one snapshot, and how strongly each pair is linked."""
+
     paths: list[str]
     # Each path's row in the index's token matrices.
     rows: Ints
+    # A symmetric sparse matrix, by position in `paths`.
     weights: Any
 
 
@@ -44,20 +54,26 @@ class RepoIndex:
     def __init__(self, shard: Shard):
         entries = shard.entries
         self._row_of = {entry: row for row, entry in enumerate(entries)}
-        symbols = [sorted({c.symbol for c in document.chunks if _key(c.symbol)}) for _, document in entries]
-        names = [f"{path} {' '.join(its)}" for (path, _), its in zip(entries, symbols, strict=True)]
+        symbols = []
+        names = []
+        for path, document in entries:
+            file_symbols = sorted({chunk.symbol for chunk in document.chunks if _key(chunk.symbol)})
+            symbols.append(file_symbols)
+            names.append(f"{path} {' '.join(file_symbols)}")
         texts = (f"{name} {document.head.text}" for name, (_, document) in zip(names, entries, strict=True))
         self.tokens = TokenCounts.of(texts)
         self.name_tokens = TokenCounts.of(names)
         self.path_tokens = TokenCounts.of(path for path, _ in entries)
         self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
         self._symbols = _SymbolUses(symbols, self.tokens)
-        self._last: tuple[tuple[Snapshot, int], RepoGraph] | None = None
+        self._last_graph: dict[tuple[Snapshot, int], RepoGraph] = {}
 
     def graph(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
-        if self._last is None or self._last[0] != (snapshot, max_symbol_refs):
-            self._last = (snapshot, max_symbol_refs), self._build(snapshot, max_symbol_refs)
-        return self._last[1]
+        """Queries come snapshot by snapshot, so only the last graph is kept."""
+        key = (snapshot, max_symbol_refs)
+        if key not in self._last_graph:
+            self._last_graph = {key: self._build(snapshot, max_symbol_refs)}
+        return self._last_graph[key]
 
     def _build(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
         paths = sorted(snapshot.files)
@@ -79,14 +95,19 @@ class _SymbolUses:
 
     def __init__(self, symbols: list[list[str]], tokens: TokenCounts):
         # Columns in key order, since ties between symbols go by key.
-        self._names = sorted(
-            {name for names in symbols for name in names}, key=lambda name: (_key(name), name)
-        )
+        distinct = {name for names in symbols for name in names}
+        self._names = sorted(distinct, key=lambda name: (_key(name), name))
+        # The first row is there only to number the columns in that order.
         defined, _ = count_items([self._names, *symbols])
+        # File by symbol.
         self._defined = defined[1:]
-        self._key_of = count_items([map(_key, self._names)])[0].indices
+        keys, _ = count_items([map(_key, self._names)])
+        # The number of each symbol's key.
+        self._key_of = keys.indices
         parts, columns = count_items(map(_parts, self._names))
+        # Symbol by part.
         self._parts = parts.astype(np.int16)
+        # File by part.
         self._held = tokens.matrix[:, [tokens.vocabulary[part] for part in columns]].sign().astype(np.int16)
 
     def pairs(self, rows: Ints, code: Ints, limit: int) -> Ints:
@@ -95,29 +116,45 @@ class _SymbolUses:
         if len(code) > _MAX_FILES_FOR_SYMBOL_EDGES:
             return none
         defined = self._defined[rows[code]].tocoo()
+        # Symbols with one key count as one, and the first of them gives the parts.
         keys, first, key_columns = np.unique(
             self._key_of[defined.col], return_index=True, return_inverse=True
         )
         definers = sparse_rows((defined.data, (key_columns, defined.row)), shape=(len(keys), len(code)))
         parts = self._parts[defined.col[first]]
-        usable = np.flatnonzero((np.diff(definers.indptr) <= _MAX_DEFINERS) & (np.diff(parts.indptr) > 0))
+        usable = np.flatnonzero((_row_sizes(definers) <= _MAX_DEFINERS) & (_row_sizes(parts) > 0))
         if not len(usable):
             return none
         users, symbols = _complete_uses(self._held[rows[code]], parts[usable])
         targets = definers[usable[symbols]]
-        pairs = np.column_stack([np.repeat(users, np.diff(targets.indptr)), targets.indices])
-        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-        pairs = pairs[np.unique(pairs[:, 0] * len(code) + pairs[:, 1], return_index=True)[1]]
-        place_in_user = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
-        kept: Ints = code[pairs[place_in_user < limit]]
+        pairs = np.column_stack([np.repeat(users, _row_sizes(targets)), targets.indices])
+        kept: Ints = code[_first_of_each_user(pairs, len(code), limit)]
         return kept
+
+
+def _row_sizes(matrix: Any) -> Ints:
+    """How many entries each row of a sparse matrix has."""
+    return np.diff(matrix.indptr)
+
+
+def _first_of_each_user(pairs: Ints, file_count: int, limit: int) -> Ints:
+    """The distinct (user, definer) pairs of two different files, sorted, at most `limit` for each user."""
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    _, distinct = np.unique(pairs[:, 0] * file_count + pairs[:, 1], return_index=True)
+    pairs = pairs[distinct]
+    users = pairs[:, 0]
+    place_within_user = np.arange(len(pairs)) - np.searchsorted(users, users)
+    first: Ints = pairs[place_within_user < limit]
+    return first
 
 
 def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
     """(file, symbol) where the symbol is whole, and among the file's symbols with the most parts present."""
     count = parts.shape[0]
     used_parts = np.unique(parts.indices)
+    # For each file and symbol, how many of the symbol's parts the file holds.
     present = np.ascontiguousarray((parts[:, used_parts] @ held[:, used_parts].T.toarray()).T)
+    # More parts come first, and then earlier symbols.
     priority = present * np.int32(count) + np.arange(count - 1, -1, -1, dtype=np.int32)
     users, symbols = np.nonzero(present == parts.sum(axis=1).astype(np.int16))
     if count <= _MAX_SYMBOLS_TRIED:
@@ -132,29 +169,45 @@ def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
 def _key(symbol: str) -> str:
     """Empty for a symbol that does not count."""
     key = "".join(tokenize(symbol))
-    return key if len(key) >= 4 and not key.isdigit() and key not in GENERIC else ""
+    return key if len(key) >= _MIN_KEY_CHARS and not key.isdigit() and key not in GENERIC else ""
 
 
 def _parts(symbol: str) -> list[str]:
-    parts = sorted({token for token in tokenize(symbol) if len(token) >= 3 and token not in GENERIC})
-    return [] if len(parts) == 1 and len(parts[0]) < 8 else parts
+    """The tokens that a file must hold to use the symbol. None, if they are too ordinary to tell."""
+    parts = sorted(
+        {token for token in tokenize(symbol) if len(token) >= _MIN_PART_CHARS and token not in GENERIC}
+    )
+    if len(parts) == 1 and len(parts[0]) < _MIN_LONE_PART_CHARS:
+        return []
+    return parts
 
 
 def _twins(paths: list[str]) -> list[tuple[int, int]]:
+    """(source, test) positions of files that are named alike. A pair in like folders is listed twice."""
     sources: defaultdict[str, list[int]] = defaultdict(list)
     tests: defaultdict[str, list[int]] = defaultdict(list)
     for position, path in enumerate(paths):
-        if (is_test(path) or is_code(path)) and len(stem := twin_stem(path)) >= 3:
-            (tests if is_test(path) else sources)[stem].append(position)
+        stem = twin_stem(path)
+        if len(stem) < _MIN_TWIN_STEM_CHARS:
+            continue
+        if is_test(path):
+            tests[stem].append(position)
+        elif is_code(path):
+            sources[stem].append(position)
     pairs = []
-    for stem, its_tests in tests.items():
-        for source, test in product(sources.get(stem, [])[:_MAX_TWINS], its_tests[:_MAX_TWINS]):
+    for stem, twin_tests in tests.items():
+        for source, test in product(sources.get(stem, [])[:_MAX_TWINS], twin_tests[:_MAX_TWINS]):
+            pairs.append((source, test))
             folder = _nearest_folder(paths[source])
-            pairs += [(source, test)] * (2 if folder and folder == _nearest_folder(paths[test]) else 1)
+            if folder and folder == _nearest_folder(paths[test]):
+                pairs.append((source, test))
     return pairs
 
 
 def _nearest_folder(path: str) -> str:
-    return next(
-        (folder for folder in reversed(path.lower().split("/")[:-1]) if folder not in TEST_FOLDERS), ""
-    )
+    """The name of the innermost folder that is not one for tests, or the empty string."""
+    *folders, _name = path.lower().split("/")
+    for folder in reversed(folders):
+        if folder not in TEST_FOLDERS:
+            return folder
+    return ""

@@ -4,7 +4,7 @@ import math
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,8 +16,13 @@ from curation.retrieval.imports import resolve_imports
 from curation.retrieval.ordering import Floats, scaled
 from curation.retrieval.protocol import Request
 from curation.retrieval.words import twin_stem
+from curation.samples.sample import Query
 
-_K1, _B = 1.2, 0.6
+# BM25's saturation and length normalisation.
+_K1 = 1.2
+_B = 0.6
+# A name that fits more files than this names none of them.
+_MAX_FILES_PER_NAME = 2
 # In commits. What changed together long ago says less.
 _HALF_LIFE = 300
 _MAX_FILES_CHANGED = 40
@@ -26,94 +31,117 @@ _PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]++")
 
 
 def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
-    """For `paths`, which are weighed against one another."""
-    known, files = request.shard.index(file_facts), request.snapshot.files
-    facts, query = [known[path, files[path]] for path in paths], request.query
-    framed, mentioned = _named_in(query.prose, request)
+    """For `paths`, which are weighed against one another.
+
+    An anchor is a file that the query gives, has in a stack frame, or mentions.
+    """
+    query = request.query
+    files = request.snapshot.files
+    known = request.shard.index(file_facts)
+    facts = [known[path, files[path]] for path in paths]
+    symbols = [file.symbols for file in facts]
+    path_terms = [_path_terms(path) for path in paths]
+    name_terms = [_name_terms(path) for path in paths]
+
+    asked = count_terms(_question(query))
+    headline = count_terms(query.prose.strip().partition("\n")[0])
+
+    finder = _FileFinder(files)
+    framed = finder.in_frames(query.prose)
+    mentioned = finder.mentioned_in(query.prose)
     anchors = list(dict.fromkeys([*query.given_files, *framed, *mentioned]))
-    present = {path: known[path, files[path]] for path in anchors if path in files}
-    # A hunk is part of the question; the paths of given files are weighed apart.
-    asked = count_terms(
-        "\n".join(str(its) for key, its in query.fields.items() if key in _text_fields(request))
-    )
-    headline, given_words = (
-        count_terms(query.prose.strip().partition("\n")[0]),
-        set().union(*map(_name_terms, anchors)),
-    )
-    anchor_symbols = dict.fromkeys(sorted(set().union(*(its.symbols for its in present.values()))), 1)
-    stems = set(map(twin_stem, anchors)) - {""}
+    anchor_facts = {path: known[path, files[path]] for path in anchors if path in files}
+    anchor_names = _union(map(_name_terms, anchors))
+    anchor_symbols = _union(file.symbols for file in anchor_facts.values())
+    anchor_terms = _union(file.terms for file in anchor_facts.values())
+    anchor_stems = set(map(twin_stem, anchors)) - {""}
+
     values: dict[str, Sequence[float] | Floats] = {
         "text": _bm25(asked, facts),
         "headline": _bm25(headline, facts),
-        "anchor_names_in_text": _bm25(dict.fromkeys(sorted(given_words), 1), facts),
-        "uses_anchor_symbols": _bm25(anchor_symbols, facts),
-        "defines_asked": _overlap(asked, [its.symbols for its in facts]),
-        "defines_what_anchors_use": _overlap(
-            set().union(*(its.terms for its in present.values())), [its.symbols for its in facts]
-        ),
-        "path": _overlap(asked, [_path_terms(path) for path in paths]),
-        "headline_in_name": _overlap(headline, [_name_terms(path) for path in paths]),
-        "name_like_anchor": _overlap(given_words, [_name_terms(path) for path in paths]),
-        "path_like_anchor": _overlap(
-            set().union(*map(_path_terms, anchors)), [_path_terms(path) for path in paths]
-        ),
-        "twin": [twin_stem(path) in stems for path in paths],
-        "import": _import_links(paths, facts, present),
+        "anchor_names_in_text": _bm25(dict.fromkeys(sorted(anchor_names), 1), facts),
+        "uses_anchor_symbols": _bm25(dict.fromkeys(sorted(anchor_symbols), 1), facts),
+        "defines_asked": _overlap(asked, symbols),
+        "defines_what_anchors_use": _overlap(anchor_terms, symbols),
+        "path": _overlap(asked, path_terms),
+        "headline_in_name": _overlap(headline, name_terms),
+        "name_like_anchor": _overlap(anchor_names, name_terms),
+        "path_like_anchor": _overlap(_union(map(_path_terms, anchors)), path_terms),
+        "twin": [twin_stem(path) in anchor_stems for path in paths],
+        "import": _import_links(paths, facts, anchor_facts),
         "frame": [path in framed for path in paths],
         "mentioned": [path in mentioned for path in paths],
         **_from_history(request, paths, set(anchors)),
-        "size": [math.log(1 + its.length) for its in facts],
+        "size": [math.log(1 + file.length) for file in facts],
     }
-    return {name: scaled(np.array(its, np.float64)) for name, its in values.items()}
+    return {name: scaled(np.array(by_file, np.float64)) for name, by_file in values.items()}
 
 
-def _text_fields(request: Request) -> tuple[str, ...]:
-    return *request.query.task.prose_fields, *request.query.task.patch_fields, "pr_title", "diff_hunk_context"
+def _union(groups: Iterable[Iterable[str]]) -> set[str]:
+    return set().union(*groups)
 
 
-def _named_in(text: str, request: Request) -> tuple[list[str], list[str]]:
-    """The files that stack frames point to, and others that the text names unmistakably."""
-    by_name = defaultdict(list)
-    for path in request.snapshot.files:
-        by_name[path.rpartition("/")[2]].append(path)
+def _question(query: Query) -> str:
+    """The query's prose and hunks. The paths of given files are weighed apart."""
+    wanted = (*query.task.prose_fields, *query.task.patch_fields, "pr_title", "diff_hunk_context")
+    return "\n".join(str(value) for key, value in query.fields.items() if key in wanted)
 
-    def resolve(typed: str) -> list[str]:
-        fits = [
-            p
-            for p in by_name.get(typed.rpartition("/")[2], ())
-            if f"/{p}".endswith(f"/{typed}") or typed.endswith(f"/{p}")
-        ]
-        return [typed] if typed in fits else fits if len(fits) < 3 else []
 
-    frames = [frame.path.removeprefix("./") for frame in find_frames(text)]
-    # A test that is new in the change is at no base commit, and its name still tells.
-    framed = [path for typed in frames for path in resolve(typed) or [typed] * (role_of(typed) is Role.TEST)]
-    return framed, [
-        path
-        for word in _PATH_LIKE.findall(text)
-        if "." in word.strip(".")
-        for path in resolve(word.strip("."))
-    ]
+class _FileFinder:
+    """Finds the files of a snapshot that a text names, by whole or partial paths."""
+
+    def __init__(self, paths: Iterable[str]):
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            self._by_name[path.rpartition("/")[2]].append(path)
+
+    def in_frames(self, text: str) -> list[str]:
+        found = []
+        for frame in find_frames(text):
+            written = frame.path.removeprefix("./")
+            if files := self._resolve(written):
+                found += files
+            elif role_of(written) is Role.TEST:
+                # A test that is new in the change is at no base commit, and its name still tells.
+                found.append(written)
+        return found
+
+    def mentioned_in(self, text: str) -> list[str]:
+        found = []
+        for word in _PATH_LIKE.findall(text):
+            written = word.strip(".")
+            if "." in written:
+                found += self._resolve(written)
+        return found
+
+    def _resolve(self, written: str) -> list[str]:
+        same_name = self._by_name.get(written.rpartition("/")[2], [])
+        if written in same_name:
+            return [written]
+        fitting = [path for path in same_name if path.endswith(f"/{written}") or written.endswith(f"/{path}")]
+        return fitting if len(fitting) <= _MAX_FILES_PER_NAME else []
 
 
 def _bm25(query: Mapping[str, int], facts: Sequence[FileFacts]) -> Floats:
-    lengths = np.array([its.length for its in facts], np.float64)
-    damping, scores = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1)), np.zeros(len(facts))
+    lengths = np.array([file.length for file in facts], np.float64)
+    damping = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
+    scores = np.zeros(len(facts))
     for term, repeats in query.items():
-        counts = np.array([its.terms.get(term, 0) for its in facts], np.float64)
-        scores += (
-            (1 + math.log(repeats)) * _idf(np.count_nonzero(counts), len(facts)) * counts / (counts + damping)
-        )
+        counts = np.array([file.terms.get(term, 0) for file in facts], np.float64)
+        weight = (1 + math.log(repeats)) * _idf(np.count_nonzero(counts), len(facts))
+        scores += weight * counts / (counts + damping)
     return scores
 
 
-def _overlap(wanted: Collection[str], sets: Sequence[frozenset[str]]) -> list[float]:
-    shared = [its.intersection(wanted) for its in sets]
-    holders = Counter(term for its in shared for term in its)
-    return [
-        math.fsum(_idf(holders[t], len(sets)) for t in its) / (1 + len(whole)) ** 0.25
-        for its, whole in zip(shared, sets, strict=True)
-    ]
+def _overlap(wanted: Collection[str], terms_by_file: Sequence[frozenset[str]]) -> list[float]:
+    """For each file, how rare the wanted terms that it has are, with a slight discount for having many terms."""
+    shared_by_file = [terms.intersection(wanted) for terms in terms_by_file]
+    holders = Counter(term for shared in shared_by_file for term in shared)
+    scores = []
+    for shared, terms in zip(shared_by_file, terms_by_file, strict=True):
+        rarity = math.fsum(_idf(holders[term], len(terms_by_file)) for term in shared)
+        scores.append(rarity / (1 + len(terms)) ** 0.25)
+    return scores
 
 
 def _idf(holders: int, total: int) -> float:
@@ -132,14 +160,20 @@ def _name_terms(path: str) -> frozenset[str]:
 def _import_links(
     paths: Sequence[str], facts: Sequence[FileFacts], anchors: Mapping[str, FileFacts]
 ) -> list[float]:
+    """For each path, whether it imports an anchor or an anchor imports it."""
     everything = dict(zip(paths, facts, strict=True)) | dict(anchors)
     order = list(everything)
-    pairs = resolve_imports(order, (its.imports for its in everything.values()))
-    linked = {order[other] for pair in pairs for one, other in (pair, pair[::-1]) if order[one] in anchors}
+    linked = set()
+    for importer, imported in resolve_imports(order, (file.imports for file in everything.values())):
+        if order[importer] in anchors:
+            linked.add(order[imported])
+        if order[imported] in anchors:
+            linked.add(order[importer])
     return [path in linked for path in paths]
 
 
 def _from_history(request: Request, paths: Sequence[str], anchors: set[str]) -> dict[str, list[float]]:
+    """How often each path changed with an anchor (`co_change`), and at all (`churn`)."""
     churn: defaultdict[str, float] = defaultdict(float)
     together: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     for age, changed in enumerate(request.history):
@@ -150,12 +184,12 @@ def _from_history(request: Request, paths: Sequence[str], anchors: set[str]) -> 
                 for anchor in anchors.intersection(changed) - {path}:
                     together[anchor][path] += weight
     # Each anchor has one vote, shared among the files that changed with it.
-    votes = [
-        (its, 0.5 + math.fsum(its.get(path, 0) for path in paths)) for _, its in sorted(together.items())
-    ]
-    return {
-        "co_change": [
-            math.sqrt(math.fsum(its.get(path, 0) / total for its, total in votes)) for path in paths
-        ],
-        "churn": [math.log(1 + 4 * churn.get(path, 0)) for path in paths],
-    }
+    votes = []
+    for _, partners in sorted(together.items()):
+        total = 0.5 + math.fsum(partners.get(path, 0) for path in paths)
+        votes.append((partners, total))
+    co_change = []
+    for path in paths:
+        share = math.fsum(partners.get(path, 0) / total for partners, total in votes)
+        co_change.append(math.sqrt(share))
+    return {"co_change": co_change, "churn": [math.log(1 + 4 * churn.get(path, 0)) for path in paths]}

@@ -15,7 +15,8 @@ from curation.retrieval.words import tokenize
 
 Item = TypeVar("Item")
 
-_KEEP_ALPHANUMERIC = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
+# A translation table that turns every byte but ASCII letters and digits into a space.
+_KEEP_ALPHANUMERIC = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
 def sparse_rows(parts: object, shape: tuple[int, int]) -> Any:
@@ -26,13 +27,15 @@ def sparse_rows(parts: object, shape: tuple[int, int]) -> Any:
 
 
 def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:
-    """A sparse matrix of how often each item stands in each row, and each item's column."""
+    """A sparse matrix of how often each item occurs in each row, and each item's column."""
     columns: defaultdict[Item, int] = defaultdict(count().__next__)
-    indices, ends = array("i"), [0]
+    indices = array("i")
+    ends = [0]
     for row in rows:
         indices.extend(map(columns.__getitem__, row))
         ends.append(len(indices))
-    parts = np.ones(len(indices), np.int32), np.frombuffer(indices, np.int32), np.array(ends, np.int32)
+    ones = np.ones(len(indices), np.int32)
+    parts = (ones, np.frombuffer(indices, np.int32), np.array(ends, np.int32))
     return sparse_rows(parts, shape=(len(ends) - 1, len(columns))), dict(columns)
 
 
@@ -41,23 +44,26 @@ class TokenCounts:
     """One row per text, one column per token."""
 
     matrix: Any
+    # The column of each token.
     vocabulary: dict[str, int]
 
     @classmethod
     def of(cls, texts: Iterable[str], split: Callable[[str], list[str]] = tokenize) -> "TokenCounts":
         """Words are cut out by byte translation, and only each distinct word goes through `split`."""
         in_texts, words = count_items(
-            t.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split() for t in texts
+            text.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split() for text in texts
         )
         in_words, vocabulary = count_items(split(word.decode()) for word in words)
         return cls(in_texts @ in_words, vocabulary)
 
     @cached_property
     def lengths(self) -> Floats:
+        """How many tokens each text has."""
         return np.asarray(self.matrix.sum(axis=1), np.float64)
 
     @cached_property
     def distinct(self) -> Floats:
+        """How many different tokens each text has."""
         return np.diff(self.matrix.indptr).astype(np.float64)
 
     @cached_property
@@ -70,4 +76,5 @@ class TokenCounts:
 
     def select(self, rows: Any, tokens: Iterable[str]) -> Any:
         """The counts of known tokens in the given rows, column by column."""
-        return self._by_token[:, [self.vocabulary[token] for token in tokens]].tocsr()[rows].tocsc()
+        columns = [self.vocabulary[token] for token in tokens]
+        return self._by_token[:, columns].tocsr()[rows].tocsc()

@@ -22,10 +22,8 @@ def cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    dask, quiet = (
-        [sys.executable, "-m", "dask"],
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
+    dask = [sys.executable, "-m", "dask"]
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     processes = [subprocess.Popen([*dask, "scheduler", "--port", address.split(":")[1], *quiet])]
     for name in ("w1", "w2"):
         (tmp_path / name).mkdir()

@@ -5,7 +5,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from curation.core.jsonl import dumps
+from curation.core.records import from_json, to_json
 from curation.core.schemas import violations
+from curation.corpus.chunk_files import ChunkLine
 from curation.corpus.profiles.published import Published
 from curation.samples.sample import stable_id
 from tests.support.samples import read_rows, row, write_rows
@@ -23,13 +26,14 @@ def first_chunk_file(arb):
     return Path(arb("build-corpus", *SAMPLES, "--out", "c").json["outputs"][0]["chunks_path"])
 
 
-def test_chunk_files_are_spelled_as_published(arb):
+def test_chunk_files_are_written_as_published(arb):
     for line in first_chunk_file(arb).read_text().splitlines():
         chunk = json.loads(line)
         assert line == json.dumps(chunk, ensure_ascii=False, sort_keys=True)
         parts = ("repo", "base_commit", "path", "kind", "symbol", "start_line", "end_line")
         assert chunk["chunk_id"] == stable_id(*map(chunk.get, parts))
         assert not list(violations("chunk", chunk))
+        assert line == dumps(to_json(from_json(ChunkLine, chunk)))
 
 
 def test_git_and_both_forms_score_alike_even_with_the_repository_gone(arb):
@@ -43,17 +47,19 @@ def test_git_and_both_forms_score_alike_even_with_the_repository_gone(arb):
     shutil.move("c", "moved")
     assert scores(arb, "--corpus", "moved") == scores(arb, "--corpus", "p") == from_git
     assert counts[0] == counts[1]
-    assert (pq.read_table("p/files.parquet").num_rows, pq.read_table("p/snapshots.parquet").num_rows) == (
-        9,
-        21,
-    )
+    assert pq.read_table("p/files.parquet").num_rows == 9
+    assert pq.read_table("p/snapshots.parquet").num_rows == 21
 
 
 def test_each_blob_is_chunked_once_and_a_rerun_writes_only_what_is_lacking(arb, monkeypatch):
-    chunked, chunk = [], Published.chunk
-    monkeypatch.setattr(
-        Published, "chunk", lambda self, text, d: chunked.append(text) or chunk(self, text, d)
-    )
+    chunked = []
+    chunk = Published.chunk
+
+    def recording_chunk(self, text, dialect):
+        chunked.append(text)
+        return chunk(self, text, dialect)
+
+    monkeypatch.setattr(Published, "chunk", recording_chunk)
     lost = first_chunk_file(arb)
     before = {path: (path.stat().st_ino, path.read_bytes()) for path in lost.parent.iterdir()}
     lost.write_text("cut")

@@ -67,7 +67,10 @@ def test_bugswarm():
     files = (
         git(path, "ls-tree", "-r", "--name-only", "HEAD", "tests/analyzer/github_data").decode().splitlines()
     )
-    hits, misses, false_alarms, seen = [], [], [], set()
+    hits = []
+    misses = []
+    false_alarms = []
+    seen = set()
     for file in files:
         job = PurePosixPath(file).name.removesuffix(".log").removesuffix("-orig")
         log = git(path, "show", f"HEAD:{file}") if job in expectations else b""

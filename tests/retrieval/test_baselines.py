@@ -30,7 +30,9 @@ trees = st.dictionaries(
 def naive_scores(name, request):
     chunks = [(path, c) for path in request.candidates for c in request.snapshot.files[path].chunks]
     bags = [Counter(tokenize(f"{path} {c.symbol} {c.kind} {c.text}")) for path, c in chunks]
-    query, lower, n = Counter(tokenize(request.query.text)), request.query.text.lower(), len(chunks)
+    query = Counter(tokenize(request.query.text))
+    lower = request.query.text.lower()
+    n = len(chunks)
     df = Counter(token for bag in bags for token in bag)
     best = {}
     for (path, chunk), bag in zip(chunks, bags, strict=True):

@@ -28,10 +28,8 @@ def test_a_models_own_prompts_are_used(tmp_path):
     model.prompts = {"nl2code_query": "Find the code: "}
     model.save(str(tmp_path / "prompted"))
     model.prompts = {}
-    prompted, prefixed = (
-        parse_retriever(f"embedding({its})")
-        for its in ('"prompted"', f'"{MINILM}", query_prefix="Find the code: "')
-    )
+    prompted = parse_retriever('embedding("prompted")')
+    prefixed = parse_retriever(f'embedding("{MINILM}", query_prefix="Find the code: ")')
     assert prompted.embed(["x"], for_queries=True)[0] == pytest.approx(
         prefixed.embed(["x"], for_queries=True)[0], abs=1e-5
     )

@@ -112,11 +112,11 @@ class Embedder(StandIn):
 
     def answer(self, call):
         texts = call.json.get("input") or [
-            its["content"]["parts"][0]["text"] for its in call.json["requests"]
+            request["content"]["parts"][0]["text"] for request in call.json["requests"]
         ]
         self.texts += texts
         slots = [{zlib.crc32(word.encode()) % 512 for word in re.findall(r"\w+", text)} for text in texts]
-        vectors = [[float(n in its) for n in range(512)] for its in slots]
+        vectors = [[float(slot in filled) for slot in range(512)] for filled in slots]
         data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
         return Reply({"data": data[::-1], "embeddings": [{"values": vector} for vector in vectors]})
 

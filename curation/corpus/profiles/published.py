@@ -1,4 +1,7 @@
-"""The original's corpus, faults included, so that scores compare with the published leaderboard."""
+"""The original's corpus, faults included, so that scores compare with the published leaderboard.
+
+These rules are a frozen specification, and do not follow `curation.languages`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +11,7 @@ from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.symbols import symbol_of
 from curation.languages.roles import BINARY_EXTENSIONS, extension_of
-from curation.repos.git import SUBMODULE_MODE, TreeEntry
+from curation.repos.git import TreeEntry
 
 TRUNCATED = "\n...[truncated]"
 _NOISE_ENDINGS = (".lock", ".min.js", ".map", ".snap", ".snapshot", ".pb.go", ".generated.go", ".g.cs")
@@ -19,6 +22,8 @@ _QUOTED_BY_GIT = re.compile(r'[^ -~]|["\\]')
 
 @dataclass(frozen=True)
 class Published(Profile):
+    """A chunk for the start of each file, and one from each line that looks like a definition to the next."""
+
     name = "published"
 
     max_file_bytes: int = 400_000
@@ -27,24 +32,23 @@ class Published(Profile):
 
     def select(self, tree: list[TreeEntry]) -> list[TreeEntry]:
         listed = [entry for entry in tree if _is_listed(entry.path)][: self.max_files]
-        return [entry for entry in listed if entry.mode != SUBMODULE_MODE and not _is_quoted(entry.path)]
+        return [entry for entry in listed if not entry.is_submodule and not _is_quoted(entry.path)]
 
     def chunk(self, text: str, dialect: str) -> list[Chunk]:
         lines = text.splitlines()
         starts = [(index, symbol) for index, symbol in enumerate(map(symbol_of, lines)) if symbol]
         ends = [*(index for index, _ in starts[1:]), len(lines)]
-        chunks = [
-            Chunk("file", "", 1, len(lines), self._clip(text.replace("\r\n", "\n").replace("\r", "\n")))
-        ]
+        whole = text.replace("\r\n", "\n").replace("\r", "\n")
+        chunks = [Chunk("file", "", 1, len(lines), self._clip(whole))]
         for (start, symbol), end in zip(starts, ends, strict=False):
             chunks.append(Chunk("symbol", symbol, start + 1, end, self._clip("\n".join(lines[start:end]))))
         return chunks
 
     def _clip(self, text: str) -> str:
         text = text.strip()
-        return (
-            text if len(text) <= self.max_chunk_chars else text[: self.max_chunk_chars].rstrip() + TRUNCATED
-        )
+        if len(text) <= self.max_chunk_chars:
+            return text
+        return text[: self.max_chunk_chars].rstrip() + TRUNCATED
 
 
 @lru_cache(maxsize=2**16)
@@ -59,6 +63,7 @@ def _is_listed(path: str) -> bool:
 
 @lru_cache(maxsize=2**16)
 def _is_quoted(path: str) -> bool:
+    """The original cannot open a path that git prints in quotes, and so leaves it out."""
     return _QUOTED_BY_GIT.search(path) is not None
 
 

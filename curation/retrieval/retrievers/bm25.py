@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curation.core.jsonl import Json
 from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
-from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.tokens import TokenCounts
 from curation.retrieval.words import tokenize
 
@@ -19,16 +18,17 @@ _B = 0.75
 
 @dataclass(frozen=True)
 class BM25(Retriever):
+    """A file scores what its best chunk does."""
+
     mode = "corpus"
 
-    def describe(self) -> Json:
+    def describe(self) -> Description:
         return {"mode": self.mode, "ranker": self.label}
 
     def rank(self, request: Request) -> Ranking:
         rows = request.shard.index(DistinctChunks).rows(request)
-        return rank_by_chunks(
-            request, bm25_scores(request.shard.index(chunk_tokens), rows, tokenize(request.query.text))
-        )
+        counts = request.shard.index(chunk_tokens)
+        return rank_by_chunks(request, bm25_scores(counts, rows, tokenize(request.query.text)))
 
 
 def bm25_scores(counts: TokenCounts, rows: Ints, query: Iterable[str]) -> Floats:

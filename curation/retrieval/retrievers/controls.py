@@ -17,6 +17,8 @@ def in_role(request: Request) -> list[str]:
 
 @dataclass(frozen=True)
 class Random(Retriever):
+    """Files in an order that only the seed and the snapshot decide."""
+
     mode = "control"
 
     seed: int = 0
@@ -50,9 +52,8 @@ class Size(Retriever):
     mode = "control"
 
     def rank(self, request: Request) -> Ranking:
-        return Ranking(
-            sorted(in_role(request), key=lambda path: -request.snapshot.files[path].chunks[-1].end_line)
-        )
+        files = request.snapshot.files
+        return Ranking(sorted(in_role(request), key=lambda path: -files[path].chunks[-1].end_line))
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Twin(Retriever):
 
 
 def mentioned_files(request: Request) -> list[str]:
+    """The files that the query gives, and those in its stack frames."""
     return [*request.query.given_files, *(frame.path for frame in find_frames(request.query.prose))]
 
 

@@ -15,31 +15,46 @@ from curation.core.progress import progress
 from curation.retrieval.chunk_index import DistinctChunks
 from curation.retrieval.models import local, remote
 from curation.retrieval.ordering import Floats, rank_by_chunks
-from curation.retrieval.protocol import Ranking, Request, Retriever, Shard
+from curation.retrieval.protocol import Description, Ranking, Request, Retriever, Shard
 
 
 def passage(path: str, kind: str, symbol: str, text: str) -> str:
-    """The published spelling of a chunk. A document of a text collection stands bare."""
-    return (
-        "\n".join([f"path: {path}", f"kind: {kind}", *[f"symbol: {symbol}"] * bool(symbol), "content:", text])
-        if kind
-        else text
-    )
+    """The text that the published baseline embeds for a chunk. A document of a text collection gets no header."""
+    if not kind:
+        return text
+    header = [f"path: {path}", f"kind: {kind}"]
+    if symbol:
+        header.append(f"symbol: {symbol}")
+    return "\n".join([*header, "content:", text])
+
+
+@dataclass(frozen=True)
+class _Vectors:
+    """What one retriever has embedded for one shard so far."""
+
+    by_query: dict[str, Floats] = field(default_factory=dict)
+    # By row among the shard's distinct chunks.
+    by_row: dict[int, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Embedding(Retriever):
+    """Chunks by the dot product of their vector with the query's."""
+
     mode = "embedding"
 
+    # A name or folder for sentence-transformers, `openai:MODEL` or `gemini:MODEL`.
     model: str
     # Where given, a prefix takes the place of the model's own prompt.
     query_prefix: str = ""
     passage_prefix: str = ""
     normalize: bool = True
     batch_size: int = 32
+    # 0 means `batch_size`.
     query_batch_size: int = 0
     device: str = ""
     trust_remote_code: bool = False
+    # A folder for the vectors, in the place of the user's cache.
     cache: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
@@ -55,82 +70,91 @@ class Embedding(Retriever):
         # One process holds the model, and the API key.
         return False
 
-    def describe(self) -> dict[str, object]:
+    def describe(self) -> Description:
         return {"mode": self.mode, "model": self.model, "model_label": self.label}
 
     def rank(self, request: Request) -> Ranking:
-        chunks, (queries, vectors) = request.shard.index(DistinctChunks), request.shard.index(self._memory)
-        rows, text = chunks.rows(request).tolist(), request.query.text
+        distinct = request.shard.index(DistinctChunks)
+        rows = distinct.rows(request).tolist()
         if not rows:
             return Ranking([])
-        if new := [row for row in dict.fromkeys(rows) if row not in vectors]:
-            vectors.update(
-                zip(
-                    new,
-                    self.embed([passage(*chunks.chunks[row]) for row in new], for_queries=False),
-                    strict=True,
-                )
-            )
-        if text not in queries:
+        vectors = request.shard.index(self._no_vectors_yet)
+        new_rows = [row for row in dict.fromkeys(rows) if row not in vectors.by_row]
+        if new_rows:
+            passages = [passage(*distinct.chunks[row]) for row in new_rows]
+            vectors.by_row.update(zip(new_rows, self.embed(passages, for_queries=False), strict=True))
+        text = request.query.text
+        if text not in vectors.by_query:
             texts = list(dict.fromkeys([text, *(query.text for query in request.shard.queries)]))
-            queries.update(zip(texts, self.embed(texts, for_queries=True), strict=True))
+            vectors.by_query.update(zip(texts, self.embed(texts, for_queries=True), strict=True))
+        matrix = np.array([vectors.by_row[row] for row in rows])
         # einsum gives equal rows equal scores, which a blocked matrix product does not.
-        return rank_by_chunks(
-            request, np.einsum("ij,j->i", np.array([vectors[row] for row in rows]), queries[text])
-        )
+        return rank_by_chunks(request, np.einsum("ij,j->i", matrix, vectors.by_query[text]))
 
     def embed(self, texts: Sequence[str], *, for_queries: bool) -> list[Floats]:
-        """Each batch is saved as it ends, so that a kill loses no more than that."""
-        prefix, cache = (
-            self.query_prefix if for_queries else self.passage_prefix,
-            Cache("embeddings", Path(self.cache) if self.cache else None),
-        )
-        provider = self.model.partition(":")[0]
-        where = Endpoint.from_environment(provider.upper()).url if provider in remote.PROVIDERS else ""
-        settings = digest([local.identity(self.model), where, prefix, for_queries])[:16]
+        """A vector for each text. Each batch is saved as it ends, so that a kill loses no more than that."""
+        prefix = self.query_prefix if for_queries else self.passage_prefix
+        cache = Cache("embeddings", Path(self.cache) if self.cache else None)
+        url = self._endpoint().url if self._is_remote else ""
+        settings = digest([local.identity(self.model), url, prefix, for_queries])[:16]
         keys = {text: f"{settings}:{hashlib.sha256(text.encode()).hexdigest()[:32]}" for text in texts}
         found = cache.get_many(keys.values())
         # Texts of like length pad least.
         pending = sorted((text for text, key in keys.items() if key not in found), key=len)
-        size = min(
-            (for_queries and self.query_batch_size) or self.batch_size,
-            remote.MAX_BATCH if where else len(texts) + 1,
-        )
+        size = self._texts_per_batch(for_queries)
+        encode = self._encode_remotely if self._is_remote else self._encode_locally
         with progress("Embedding", len(pending)) as advance:
-            for batch in (pending[start : start + size] for start in range(0, len(pending), size)):
-                encoded = {
-                    keys[t]: v.tobytes()
-                    for t, v in zip(batch, self._encode(batch, prefix, for_queries), strict=True)
-                }
-                cache.put_many(encoded)
-                found |= encoded
+            for start in range(0, len(pending), size):
+                batch = pending[start : start + size]
+                encoded = zip(batch, encode(batch, prefix, for_queries), strict=True)
+                entries = {keys[text]: vector.tobytes() for text, vector in encoded}
+                cache.put_many(entries)
+                found |= entries
                 advance(len(batch))
         vectors = (np.frombuffer(found[keys[text]], np.float32) for text in texts)
-        return [vector / (np.linalg.norm(vector) or 1) if self.normalize else vector for vector in vectors]
+        if self.normalize:
+            return [vector / (np.linalg.norm(vector) or 1) for vector in vectors]
+        return list(vectors)
 
-    def _encode(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
+    @property
+    def _provider(self) -> str:
+        return self.model.partition(":")[0]
+
+    @property
+    def _is_remote(self) -> bool:
+        return self._provider in remote.PROVIDERS
+
+    def _endpoint(self) -> Endpoint:
+        return Endpoint.from_environment(self._provider.upper())
+
+    def _texts_per_batch(self, for_queries: bool) -> int:
+        size = self.query_batch_size if for_queries and self.query_batch_size else self.batch_size
+        return min(size, remote.MAX_BATCH) if self._is_remote else size
+
+    def _encode_locally(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
+        model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
+        encode = model.encode_query if for_queries else model.encode_document
+        prompt = prefix or local.own_prompt(model, for_queries=for_queries)
+        vectors = encode(texts, prompt=prompt, batch_size=len(texts), show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
+
+    def _encode_remotely(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
         provider, _, name = self.model.partition(":")
-        if provider not in remote.PROVIDERS:
-            model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
-            encode = model.encode_query if for_queries else model.encode_document
-            prompt = prefix or local.own_prompt(model, for_queries=for_queries)
-            return np.asarray(
-                encode(texts, prompt=prompt, batch_size=len(texts), show_progress_bar=False), np.float32
-            )
-        endpoint = Endpoint.from_environment(provider.upper())
+        endpoint = self._endpoint()
         try:
-            vectors = np.array(
-                remote.PROVIDERS[provider](endpoint, name, [prefix + t for t in texts], for_queries),
-                np.float32,
+            answer = remote.PROVIDERS[provider](
+                endpoint, name, [prefix + text for text in texts], for_queries
             )
+            vectors = np.array(answer, np.float32)
         except (KeyError, TypeError, ValueError) as error:
             raise ServiceError(f"{endpoint.url} sent no embeddings") from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise ServiceError(f"{endpoint.url} did not send one vector for each text")
         return vectors
 
-    def _memory(self, shard: Shard) -> tuple[dict[str, Floats], dict[int, Floats]]:
-        return {}, {}
+    def _no_vectors_yet(self, shard: Shard) -> _Vectors:
+        """A method, so that the shard keeps one for each retriever."""
+        return _Vectors()
 
 
 RETRIEVERS = {"embedding": Embedding}

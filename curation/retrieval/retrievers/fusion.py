@@ -9,6 +9,8 @@ from curation.retrieval.protocol import Ranking, Request, Retriever
 
 @dataclass(frozen=True)
 class Fusion(Retriever):
+    """A file scores the sum of 1 / (k + rank) over the parts that rank it."""
+
     mode = "fusion"
 
     parts: tuple[Retriever, ...]

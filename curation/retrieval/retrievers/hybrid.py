@@ -21,18 +21,21 @@ def weights() -> dict[str, dict[str, float]]:
 
 def contenders(request: Request) -> tuple[list[str], list[str]]:
     """The candidates of the role that the task asks for, and the rest. Given files are in neither."""
-    roles, given = request.query.task.gold_roles, request.query.given_files
+    query = request.query
+    given = query.given_files
     paths = [path for path in request.candidates if path not in given]
-    return [path for path in paths if role_of(path) in roles], [
-        path for path in paths if role_of(path) not in roles
-    ]
+    in_role = [path for path in paths if role_of(path) in query.task.gold_roles]
+    others = [path for path in paths if role_of(path) not in query.task.gold_roles]
+    return in_role, others
 
 
 @dataclass(frozen=True)
 class Hybrid(Retriever):
+    """Files by a weighted sum of `signals`, those of the task's role before all others."""
+
     mode = "hybrid"
 
-    # 0 needs no repository.
+    # How much history it reads. 0 needs no repository.
     commits: int = 1_000
 
     @property
@@ -40,13 +43,12 @@ class Hybrid(Retriever):
         return self.commits
 
     def rank(self, request: Request) -> Ranking:
-        its = weights().get(request.query.task.name, weights()["other"])
+        task_weights = weights().get(request.query.task.name, weights()["other"])
         ranked = []
-        for paths in filter(None, contenders(request)):
-            ranked += best_first(
-                paths,
-                np.sum([its[name] * values for name, values in signals(request, paths).items()], axis=0),
-            )
+        for paths in contenders(request):
+            if paths:
+                weighted = [task_weights[name] * values for name, values in signals(request, paths).items()]
+                ranked += best_first(paths, np.sum(weighted, axis=0))
         return Ranking(ranked)
 
 

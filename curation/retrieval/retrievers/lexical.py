@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curation.core.jsonl import Json
 from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
-from curation.retrieval.protocol import Ranking, Request, Retriever, Shard
+from curation.retrieval.protocol import Description, Ranking, Request, Retriever, Shard
 from curation.retrieval.tokens import count_items
 from curation.retrieval.words import tokenize
 
@@ -19,13 +18,16 @@ _SYMBOL_BONUS = 5.0
 
 @dataclass(frozen=True)
 class Lexical(Retriever):
+    """A file scores what its best chunk does."""
+
     mode = "corpus"
 
-    def describe(self) -> Json:
+    def describe(self) -> Description:
         return {"mode": self.mode, "ranker": self.label}
 
     def rank(self, request: Request) -> Ranking:
-        counts, rows = request.shard.index(chunk_tokens), request.shard.index(DistinctChunks).rows(request)
+        counts = request.shard.index(chunk_tokens)
+        rows = request.shard.index(DistinctChunks).rows(request)
         terms = counts.known(tokenize(request.query.text))
         present = counts.select(rows, terms).sign()
         weights = [
@@ -43,7 +45,10 @@ class _Names:
 
     def __init__(self, names: list[str], bonus: float):
         matrix, distinct = count_items([names])
-        self._of_row, self._distinct, self._bonus = matrix.indices, [name.lower() for name in distinct], bonus
+        # For each chunk, the position of its name among the distinct ones.
+        self._of_row = matrix.indices
+        self._distinct = [name.lower() for name in distinct]
+        self._bonus = bonus
 
     def bonuses(self, query: str, rows: Ints) -> Floats:
         named = np.array([name != "" and name in query for name in self._distinct], np.float64)
@@ -54,9 +59,9 @@ class _Names:
 def _names(shard: Shard) -> list[_Names]:
     chunks = shard.index(DistinctChunks).chunks
     return [
-        _Names([path for path, *_ in chunks], _PATH_BONUS),
-        _Names([path.rpartition("/")[2] for path, *_ in chunks], _FILE_NAME_BONUS),
-        _Names([symbol for _, _, symbol, _ in chunks], _SYMBOL_BONUS),
+        _Names([chunk.path for chunk in chunks], _PATH_BONUS),
+        _Names([chunk.path.rpartition("/")[2] for chunk in chunks], _FILE_NAME_BONUS),
+        _Names([chunk.symbol for chunk in chunks], _SYMBOL_BONUS),
     ]
 
 

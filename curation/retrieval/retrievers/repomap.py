@@ -1,14 +1,16 @@
-"""The published Aider-style RepoMap: query match, personalised PageRank and affinity."""
+"""The published Aider-style RepoMap: query match, personalised PageRank and affinity.
+
+Its rules are a frozen specification, and do not follow `curation.languages`.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from curation.core.jsonl import Json
 from curation.corpus.filters import is_code, is_test
 from curation.retrieval.ordering import Floats, best_first, scaled
-from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.repo_graph import RepoGraph, RepoIndex
 from curation.retrieval.words import tokenize
 from curation.samples.sample import Query
@@ -21,22 +23,26 @@ _DAMPING = 0.85
 
 
 @dataclass(frozen=True)
-class _Leaning:
+class _TaskBias:
+    """The affinity that a task gives to source files, tests, the given file and its neighbours in the graph."""
+
     source: float = 0.0
     test: float = 0.0
     given: float = 0.0
     near_given: float = 0.0
 
 
-_LEANINGS = {
-    "code2test": _Leaning(test=1.0),
-    "comment2context": _Leaning(given=-1.0, near_given=0.8),
-    "trace2code": _Leaning(source=0.5, test=-0.2),
+_TASK_BIASES = {
+    "code2test": _TaskBias(test=1.0),
+    "comment2context": _TaskBias(given=-1.0, near_given=0.8),
+    "trace2code": _TaskBias(source=0.5, test=-0.2),
 }
 
 
 @dataclass(frozen=True)
 class RepoMap(Retriever):
+    """Files by a weighted sum of the three scores, each scaled to at most 1."""
+
     mode = "repomap"
 
     query_weight: float = 0.65
@@ -48,7 +54,7 @@ class RepoMap(Retriever):
     def label(self) -> str:
         return "aider-style-repomap"
 
-    def describe(self) -> Json:
+    def describe(self) -> Description:
         weights = {
             "query": self.query_weight,
             "pagerank": self.pagerank_weight,
@@ -61,7 +67,8 @@ class RepoMap(Retriever):
             return Ranking([])
         index = request.shard.index(RepoIndex)
         graph = index.graph(request.snapshot, self.max_symbol_refs_per_file)
-        match, affinity = _query_scores(index, graph, request.query), _affinity(graph, request.query)
+        match = _query_scores(index, graph, request.query)
+        affinity = _affinity(graph, request.query)
         scores = (
             self.query_weight * scaled(match)
             + self.pagerank_weight * scaled(_pagerank(graph, match + np.maximum(affinity, 0)))
@@ -72,6 +79,7 @@ class RepoMap(Retriever):
 
 
 def _query_scores(index: RepoIndex, graph: RepoGraph, query: Query) -> Floats:
+    """How well each file's path, symbols and text match the query."""
     terms = index.tokens.known(tokenize(query.text))
     holders = np.diff(index.tokens.select(graph.rows, terms).indptr).tolist()
     weights = {
@@ -93,19 +101,21 @@ def _query_scores(index: RepoIndex, graph: RepoGraph, query: Query) -> Floats:
 
 
 def _affinity(graph: RepoGraph, query: Query) -> Floats:
-    leaning, text = _LEANINGS.get(query.task.name, _Leaning()), query.text.lower()
+    """What each file gains from being mentioned, from being next to one that is, and from the task."""
+    bias = _TASK_BIASES.get(query.task.name, _TaskBias())
+    text = query.text.lower()
+    # The published baseline knows only the first given file.
     given_files = query.given_files[:1]
     mentioned = np.array([path.lower() in text for path in graph.paths], np.float64)
     given = np.array([path in given_files for path in graph.paths], np.float64)
-    by_role = np.array(
-        [leaning.test if is_test(path) else leaning.source * is_code(path) for path in graph.paths]
-    )
-    from_neighbours = graph.weights.sign() @ (mentioned + leaning.near_given * given)
-    affinity: Floats = _MENTION_AFFINITY * mentioned + from_neighbours + leaning.given * given + by_role
+    by_role = np.array([bias.test if is_test(path) else bias.source * is_code(path) for path in graph.paths])
+    from_neighbours = graph.weights.sign() @ (mentioned + bias.near_given * given)
+    affinity: Floats = _MENTION_AFFINITY * mentioned + from_neighbours + bias.given * given + by_role
     return affinity
 
 
 def _pagerank(graph: RepoGraph, preference: Floats) -> Floats:
+    """PageRank that restarts at files in proportion to `preference`."""
     # fsum is exact, so the result does not depend on how a CPU's vector units add up.
     total = math.fsum(preference.tolist())
     restart = preference / total if total > 0 else np.full(len(preference), 1 / len(preference))

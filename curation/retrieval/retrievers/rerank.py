@@ -14,6 +14,8 @@ from curation.retrieval.retrievers.embedding import passage
 
 @dataclass(frozen=True)
 class Rerank(Retriever):
+    """The top `depth` files of `first` in the model's order, and then the rest as they were."""
+
     mode = "rerank"
 
     first: Retriever
@@ -46,10 +48,13 @@ class Rerank(Retriever):
             return first
         best: dict[str, Chunk] = {}
         for path, chunk in first.ranked_chunks(request.snapshot):
-            if path in top and best.setdefault(path, chunk) and len(best) == len(top):
+            if path in top:
+                best.setdefault(path, chunk)
+            if len(best) == len(top):
                 break
         shown = {path: best.get(path) or request.snapshot.files[path].head for path in top}
-        pairs = [(request.query.plain, passage(path, c.kind, c.symbol, c.text)) for path, c in shown.items()]
+        passages = [passage(path, chunk.kind, chunk.symbol, chunk.text) for path, chunk in shown.items()]
+        pairs = [(request.query.plain, text) for text in passages]
         model = local.load("CrossEncoder", self.model, self.device, self.trust_remote_code)
         order = best_first(top, np.asarray(model.predict(pairs, show_progress_bar=False)))
         return Ranking([*order, *first.files[self.depth :]], lambda: ((path, shown[path]) for path in order))
