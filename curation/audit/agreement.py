@@ -2,10 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from statistics import median
+from statistics import fmean, median
+from typing import TypedDict
 
-from curation.audit.decisions import Decision, State, public_name
-from curation.core.jsonl import Json
+from curation.audit.decisions import Auditor, Decision, State, public_name
+from curation.audit.terms import Grade
+from curation.audit.verdicts import Verdict
+
+
+class AuditorCount(Auditor):
+    """An auditor, and how many verdicts they gave."""
+
+    verdicts: int
+
+
+class Agreement(TypedDict):
+    """Who audited, and how well they agree. A version's manifest records it."""
+
+    auditors: list[AuditorCount]
+    # Samples with at least two independent verdicts.
+    audited_twice: int
+    # Krippendorff's alpha over the verdicts on samples, and over the grades of files.
+    alpha_verdicts: float | None
+    alpha_grades: float | None
+
+
+class Status(Agreement):
+    """What `arb audit status` reports."""
+
+    # For each task, how many samples are in each state.
+    tasks: dict[str, dict[str, int]]
+    # How many samples each verdict rejected, the most frequent first.
+    rejections: dict[str, int]
+    # The share of accepted samples whose gold needed no correction.
+    gold_stood: float | None
+    # The time that a verdict took.
+    median_seconds: float | None
 
 
 def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
@@ -16,41 +48,68 @@ def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
         if len(unit) > 1:
             counts = Counter(unit)
             totals += counts
-            observed += (len(unit) ** 2 - sum(count**2 for count in counts.values())) / (len(unit) - 1)
-    expected = totals.total() ** 2 - sum(count**2 for count in totals.values())
-    return 1 - (totals.total() - 1) * observed / expected if expected else None
+            observed += _unequal_pairs(counts) / (len(unit) - 1)
+    expected = _unequal_pairs(totals)
+    if not expected:
+        return None
+    return 1 - (totals.total() - 1) * observed / expected
 
 
-def agreement(decisions: Sequence[Decision]) -> Json:
-    """Adjudicators are left out, since they saw the others' answers."""
-    independent = [
-        [verdict for verdict in decision.verdicts if not verdict.adjudicates] for decision in decisions
-    ]
-    grades: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for verdict in (verdict for its in independent for verdict in its):
-        for path, grade in verdict.grades.items():
-            grades[verdict.sample_id, path].append(grade)
-    auditors = Counter(
-        (public_name(v.auditor), v.auditor, v.auditor_kind) for d in decisions for v in d.verdicts
+def agreement(decisions: Sequence[Decision]) -> Agreement:
+    """Adjudicators are left out of the alphas, since they saw the others' answers."""
+    verdicts_by_sample: list[list[str]] = []
+    grades_by_file: defaultdict[tuple[str, str], list[Grade]] = defaultdict(list)
+    for decision in decisions:
+        independent = [verdict for verdict in decision.verdicts if not verdict.adjudicates]
+        verdicts_by_sample.append([verdict.verdict for verdict in independent])
+        for verdict in independent:
+            for path, grade in verdict.grades.items():
+                grades_by_file[verdict.sample_id, path].append(grade)
+    return Agreement(
+        auditors=_count_auditors(_all_verdicts(decisions)),
+        audited_twice=sum(len(names) > 1 for names in verdicts_by_sample),
+        alpha_verdicts=krippendorff_alpha(verdicts_by_sample),
+        alpha_grades=krippendorff_alpha(grades_by_file.values()),
     )
-    return {
-        "auditors": [
-            {"name": name, "kind": kind, "verdicts": n} for (name, _, kind), n in sorted(auditors.items())
-        ],
-        "audited_twice": sum(len(its) > 1 for its in independent),
-        "alpha_verdicts": krippendorff_alpha([verdict.verdict for verdict in its] for its in independent),
-        "alpha_grades": krippendorff_alpha(grades.values()),
-    }
 
 
-def status(decisions: Sequence[Decision]) -> Json:
+def status(decisions: Sequence[Decision]) -> Status:
     accepted = [decision for decision in decisions if decision.state is State.ACCEPTED]
-    stood = [d.deciding[0].gold(d.sample) == sorted(d.sample.gold_files) for d in accepted]
-    seconds = [v.seconds for decision in decisions for v in decision.verdicts if v.seconds]
-    states = Counter((decision.sample.task.name, decision.state) for decision in decisions)
-    return agreement(decisions) | {
-        "tasks": {task: {state.value: states[task, state] for state in State} for task, _ in sorted(states)},
-        "rejections": dict(Counter(d.reason for d in decisions if d.state is State.REJECTED).most_common()),
-        "gold_stood": sum(stood) / len(stood) if stood else None,
-        "median_seconds": median(seconds) if seconds else None,
-    }
+    rejected = [decision for decision in decisions if decision.state is State.REJECTED]
+    gold_stood = [decision.gold == sorted(decision.sample.gold_files) for decision in accepted]
+    seconds = [verdict.seconds for verdict in _all_verdicts(decisions) if verdict.seconds]
+    return Status(
+        **agreement(decisions),
+        tasks=_count_states(decisions),
+        rejections=dict(Counter(decision.reason.value for decision in rejected).most_common()),
+        gold_stood=fmean(gold_stood) if gold_stood else None,
+        median_seconds=median(seconds) if seconds else None,
+    )
+
+
+def _unequal_pairs(counts: Counter[Hashable]) -> int:
+    """How many ordered pairs of the counted values differ."""
+    return counts.total() ** 2 - sum(count**2 for count in counts.values())
+
+
+def _all_verdicts(decisions: Iterable[Decision]) -> list[Verdict]:
+    return [verdict for decision in decisions for verdict in decision.verdicts]
+
+
+def _count_auditors(verdicts: Iterable[Verdict]) -> list[AuditorCount]:
+    # The whole address is in the key, since two auditors may have the same public name.
+    counts = Counter(
+        (public_name(verdict.auditor), verdict.auditor, verdict.auditor_kind.value) for verdict in verdicts
+    )
+    return [
+        AuditorCount(name=name, kind=kind, verdicts=count)
+        for (name, _, kind), count in sorted(counts.items())
+    ]
+
+
+def _count_states(decisions: Sequence[Decision]) -> dict[str, dict[str, int]]:
+    task_names = sorted({decision.sample.task.name for decision in decisions})
+    counts = {name: {state.value: 0 for state in State} for name in task_names}
+    for decision in decisions:
+        counts[decision.sample.task.name][decision.state] += 1
+    return counts

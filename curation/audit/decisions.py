@@ -1,82 +1,126 @@
-"""What the verdicts on a sample come to, and the sample as they leave it."""
+"""What the verdicts on a sample add up to, and the sample with their corrections."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypedDict
 
-from curation.audit.verdicts import HARD_NEGATIVE, SUPPORTING, VALID, Verdict, judged_digest, latest
+from curation.audit.terms import Grade, VerdictName
+from curation.audit.verdicts import Verdict, judged_digest, latest
+from curation.checks.reasons import Reason
 from curation.samples.sample import Sample
 
 
 class State(StrEnum):
+    """Where a sample's audit stands."""
+
     PENDING = "pending"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     DISPUTED = "disputed"
 
 
+class Auditor(TypedDict):
+    """An auditor, as a release names them."""
+
+    name: str
+    # human or model
+    kind: str
+
+
+class AuditRecord(TypedDict):
+    """The `audit` object of an accepted sample."""
+
+    verdict: str
+    notes: str
+    auditors: list[Auditor]
+    adjudicated: bool
+
+
 @dataclass(frozen=True)
 class Decision:
+    """A sample with its verdicts."""
+
     sample: Sample
-    # Every standing verdict on the sample as it now is.
+    # Each auditor's latest verdict on the sample in its present form, oldest first.
     verdicts: Sequence[Verdict]
 
     @property
     def deciding(self) -> Sequence[Verdict]:
-        return [verdict for verdict in self.verdicts if verdict.adjudicates][-1:] or self.verdicts
+        """The verdicts that count: the last adjudicator's, or else everyone's."""
+        adjudications = [verdict for verdict in self.verdicts if verdict.adjudicates]
+        return [adjudications[-1]] if adjudications else self.verdicts
 
     @property
     def state(self) -> State:
-        outcomes = {tuple(v.gold(self.sample)) if v.verdict == VALID else None for v in self.deciding}
-        if len(outcomes) > 1:
-            return State.DISPUTED
-        if outcomes == {None}:
+        deciding = self.deciding
+        if not deciding:
+            return State.PENDING
+        accepting = [verdict for verdict in deciding if verdict.verdict == VerdictName.VALID]
+        if not accepting:
             return State.REJECTED
-        awaited = not outcomes or any(
-            len(self.deciding) < v.overlap and not v.adjudicates for v in self.deciding
+        gold_sets = {tuple(verdict.gold(self.sample)) for verdict in accepting}
+        if len(accepting) < len(deciding) or len(gold_sets) > 1:
+            return State.DISPUTED
+        awaits_others = any(
+            len(deciding) < verdict.overlap and not verdict.adjudicates for verdict in deciding
         )
-        return State.PENDING if awaited else State.ACCEPTED
+        return State.PENDING if awaits_others else State.ACCEPTED
 
     @property
-    def reason(self) -> str:
-        """Why it was rejected."""
-        reasons = [verdict.verdict for verdict in self.deciding if verdict.verdict != VALID]
-        return "leaked" if "leaked" in reasons else max(reasons, key=reasons.count, default="")
+    def reason(self) -> Reason:
+        """Why a rejected sample was rejected: a leak if any auditor found one, else the most frequent verdict."""
+        names = [verdict.verdict for verdict in self.deciding if verdict.verdict != VerdictName.VALID]
+        if VerdictName.LEAKED in names:
+            return Reason.LEAKED
+        return Reason(max(names, key=names.count))
+
+    @property
+    def gold(self) -> list[str]:
+        """The gold on which the auditors of an accepted sample agree."""
+        return self.deciding[0].gold(self.sample)
 
     def corrected(self) -> Sample:
-        """An accepted sample with the auditors' gold, and the lesser grades on which they all agree."""
-        deciding = self.deciding
-        graded = {path for verdict in deciding for path in verdict.grades}
-        grades = {
-            path: {verdict.grades[path] for verdict in deciding if path in verdict.grades} for path in graded
-        }
-
-        def regraded(before: Iterable[str], grade: str) -> list[str]:
-            return sorted({*(set(before) - graded), *(path for path in graded if grades[path] == {grade})})
-
-        gold = deciding[0].gold(self.sample)
-        sample = self.sample.with_gold(gold)
-        sample = sample.updated(
-            gold={"supporting_files": regraded(sample.paths("supporting_files"), SUPPORTING)}
-        )
-        sample = sample.with_optional("hard_negative_files", regraded(sample.hard_negatives, HARD_NEGATIVE))
-        if gold and sample.no_gold:
+        """An accepted sample with the auditors' gold, and the other grades on which they all agree."""
+        sample = self.sample.with_gold(self.gold)
+        supporting = self._regraded(sample.paths("supporting_files"), Grade.SUPPORTING)
+        sample = sample.updated(gold={"supporting_files": supporting})
+        hard_negatives = self._regraded(sample.hard_negatives, Grade.HARD_NEGATIVE)
+        sample = sample.with_optional("hard_negative_files", hard_negatives)
+        if self.gold and sample.no_gold:
             sample = sample.updated(gold={"no_gold": False})
-        audit = {
-            "verdict": VALID,
-            "notes": "\n".join(verdict.notes for verdict in deciding if verdict.notes),
-            "auditors": [{"name": public_name(v.auditor), "kind": v.auditor_kind} for v in deciding],
-            "adjudicated": deciding[0].adjudicates,
-        }
-        return sample.updated(audit=audit)
+        return sample.updated(audit=dict(self._audit_record()))
+
+    def _regraded(self, proposed: Iterable[str], grade: Grade) -> list[str]:
+        """The proposed paths that nobody graded, and those to which all who graded them gave this grade."""
+        grades_by_path: defaultdict[str, set[Grade]] = defaultdict(set)
+        for verdict in self.deciding:
+            for path, given in verdict.grades.items():
+                grades_by_path[path].add(given)
+        ungraded = {path for path in proposed if path not in grades_by_path}
+        agreed = {path for path, grades in grades_by_path.items() if grades == {grade}}
+        return sorted(ungraded | agreed)
+
+    def _audit_record(self) -> AuditRecord:
+        deciding = self.deciding
+        return AuditRecord(
+            verdict=VerdictName.VALID.value,
+            notes="\n".join(verdict.notes for verdict in deciding if verdict.notes),
+            auditors=[
+                Auditor(name=public_name(verdict.auditor), kind=verdict.auditor_kind.value)
+                for verdict in deciding
+            ],
+            adjudicated=deciding[0].adjudicates,
+        )
 
 
 def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
-    standing: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
+    """A decision for each sample. Verdicts on an earlier form of it do not count."""
+    verdicts: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
     for verdict in latest(log):
-        standing[verdict.sample_id, verdict.digest].append(verdict)
-    return [Decision(sample, standing[sample.id, judged_digest(sample)]) for sample in samples]
+        verdicts[verdict.sample_id, verdict.digest].append(verdict)
+    return [Decision(sample, verdicts[sample.id, judged_digest(sample)]) for sample in samples]
 
 
 def public_name(auditor: str) -> str:

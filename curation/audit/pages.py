@@ -1,40 +1,85 @@
-"""A dossier as a Label Studio task, and an annotation of it as grades."""
+"""What auditors see in Label Studio, and what their annotations say.
 
-from collections.abc import Sequence
-from typing import Any
+Label Studio calls the unit that is annotated a task. Here it is a page, since a task is a kind of sample.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 from markdown_it import MarkdownIt
 
-from curation.audit.dossier import SLOTS, Dossier
-from curation.audit.verdicts import GRADES, VERDICTS, Verdict, judged_digest
+from curation.audit.dossier import SLOTS, Dossier, Slot
+from curation.audit.terms import Grade, VerdictName
+from curation.audit.verdicts import Verdict, judged_digest
 from curation.core.jsonl import Json
 from curation.core.resources import resource
 from curation.core.templates import template
-from curation.samples.task import Task
+from curation.samples.task import Task, tasks
 
-_FORMAT_VERSION = 1
 MODEL_VERSION = "arb"
+_FORMAT_VERSION = 1
+_TASK_TABLE_MARK = "<!-- table of tasks -->"
+
+
+class _Choice(TypedDict):
+    """A radio button that is chosen in advance."""
+
+    from_name: str
+    to_name: str
+    type: str
+    value: dict[str, list[str]]
+
+
+class _Prediction(TypedDict):
+    """The choices that a page opens with."""
+
+    model_version: str
+    result: list[_Choice]
+
+
+class NewPage(TypedDict):
+    """A page, as Label Studio imports it."""
+
+    # The values that annotation/project.xml shows, and those that tie an annotation to its sample.
+    data: dict[str, object]
+    predictions: list[_Prediction]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What an auditor entered on one page."""
+
+    verdict: VerdictName
+    # By path.
+    grades: dict[str, Grade]
+    notes: str
 
 
 def project_config(task: Task) -> str:
+    """The XML that lays out the pages of a task's project."""
     return template("annotation", "project.xml").render(
-        task=task, slots=SLOTS, grades=GRADES, verdicts=VERDICTS
+        task=task, slots=SLOTS, grades=list(Grade), verdicts=list(VerdictName)
     )
 
 
 def guide() -> str:
-    html: str = MarkdownIt("js-default").render(
-        resource("annotation", "guide.md").read_text(encoding="utf-8")
-    )
+    """The auditor's guide as HTML, with what counts as gold in each task."""
+    table = ["| Task | Gold is |", "|---|---|"]
+    for task in tasks().values():
+        if not task.retired:
+            table.append(f"| {task.name} | {task.gold_description} |")
+    markdown = resource("annotation", "guide.md").read_text(encoding="utf-8")
+    html: str = MarkdownIt("js-default").render(markdown.replace(_TASK_TABLE_MARK, "\n".join(table)))
     return html
 
 
-def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> Json:
-    """The verdict is never prefilled, so that it takes a click. A blind page does not show what was proposed."""
+def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> NewPage:
+    """The page for a dossier. A blind one does not show what was proposed; `dispute` is shown to an adjudicator."""
     sample = dossier.sample
     panels: Any = template("annotation", "panels.html").module
     slots = sorted(dossier.slots, key=lambda slot: slot.path) if blind else dossier.slots
-    data: Json = {
+    data: dict[str, object] = {
         "sample_id": sample.id,
         "repo": sample.repo,
         "digest": judged_digest(sample),
@@ -43,38 +88,53 @@ def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> J
         "query": str(panels.query(sample)),
         "evidence": str(panels.evidence(sample, blind, dispute)),
     }
-    for number in range(SLOTS):
-        slot = slots[number] if number < len(slots) else None
-        data[f"path_{number}"] = slot.path if slot else "(no further file)"
-        data[f"code_{number}"] = str(panels.code(slot)) if slot else " "
-    prefilled = [
-        {
-            "from_name": f"grade_{number}",
-            "to_name": "query",
-            "type": "choices",
-            "value": {"choices": [slot.grade]},
-        }
+    for number, slot in enumerate(slots):
+        data[f"path_{number}"] = slot.path
+        data[f"code_{number}"] = str(panels.code(slot))
+    for number in range(len(slots), SLOTS):
+        data[f"path_{number}"] = "(no further file)"
+        data[f"code_{number}"] = " "
+    return NewPage(data=data, predictions=[] if blind else [_prefilled_grades(slots)])
+
+
+def read_answers(paths: Sequence[str], result: Sequence[Json]) -> Answers:
+    """The answers in an annotation's `result`, for a page that shows these paths.
+
+    The server stores any value, so one that the page does not offer raises a ValueError.
+    """
+    values = {item.get("from_name", ""): item.get("value") or {} for item in result}
+    verdict = _chosen(values, "verdict", list(VerdictName))
+    if not verdict:
+        raise ValueError("it has no verdict")
+    grades = {}
+    for number, path in enumerate(paths):
+        if grade := _chosen(values, f"grade_{number}", list(Grade)):
+            grades[path] = Grade(grade)
+    notes = values.get("notes", {}).get("text") or []
+    if not isinstance(notes, list):
+        notes = [notes]
+    return Answers(VerdictName(verdict), grades, "\n".join(str(note) for note in notes))
+
+
+def _prefilled_grades(slots: Sequence[Slot]) -> _Prediction:
+    """The verdict is never prefilled, so that it takes a click."""
+    choices = [
+        _Choice(
+            from_name=f"grade_{number}",
+            to_name="query",
+            type="choices",
+            value={"choices": [slot.grade.value]},
+        )
         for number, slot in enumerate(slots)
     ]
-    return {
-        "data": data,
-        "predictions": [] if blind else [{"model_version": MODEL_VERSION, "result": prefilled}],
-    }
+    return _Prediction(model_version=MODEL_VERSION, result=choices)
 
 
-def read_answers(data: Json, result: Sequence[Json]) -> tuple[str, dict[str, str], str]:
-    """Verdict, grades and notes. The server stores any value, so a ValueError says what the config does not offer."""
-    values = {item.get("from_name"): item.get("value") or {} for item in result}
-
-    def choice(name: str, offered: Sequence[str]) -> str:
-        chosen = values[name].get("choices") if name in values else []
-        if not isinstance(chosen, list) or len(chosen) > 1 or any(value not in offered for value in chosen):
-            raise ValueError(f"{name} is {chosen!r:.80}, which the config does not offer")
-        return str(chosen[0]) if chosen else ""
-
-    if not (verdict := choice("verdict", VERDICTS)):
-        raise ValueError("it has no verdict")
-    grades = {path: choice(f"grade_{number}", GRADES) for number, path in enumerate(data["paths"])}
-    notes = values.get("notes", {}).get("text") or []
-    text = "\n".join(map(str, notes if isinstance(notes, list) else [notes]))
-    return verdict, {path: grade for path, grade in grades.items() if grade}, text
+def _chosen(values: Mapping[str, Json], name: str, offered: Sequence[str]) -> str | None:
+    """The value of the named radio buttons, or None if none was chosen."""
+    if name not in values:
+        return None
+    chosen = values[name].get("choices")
+    if not isinstance(chosen, list) or len(chosen) > 1 or any(value not in offered for value in chosen):
+        raise ValueError(f"{name} is {chosen!r:.80}, which the config does not offer")
+    return str(chosen[0]) if chosen else None

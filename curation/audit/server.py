@@ -11,8 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Literal
 
 import httpx2
+import msgspec
 import platformdirs
 
 from curation.core.cache import cache_home
@@ -21,13 +23,14 @@ from curation.core.errors import ServiceError, UsageError
 from curation.core.files import locked, remove, write_file
 from curation.core.jsonl import pretty, read_json
 from curation.core.progress import notice, progress
+from curation.core.records import from_json, stored_format, to_json
 from curation.core.schemas import require
 
 _REQUIREMENT = "label-studio==1.23.2"
-_FORMAT_VERSION = 1
+_LOOPBACK = "127.0.0.1"
+_CREDENTIALS_FILE = "credentials.json"
 _START_SECONDS = 900
 _STOP_SECONDS = 15
-_LOGIN_VARIABLES = {"USERNAME": "email", "PASSWORD": "password", "USER_TOKEN": "token"}
 _SETTINGS = {
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
@@ -36,122 +39,165 @@ _SETTINGS = {
     "LABEL_STUDIO_DISABLE_SIGNUP_WITHOUT_LINK": "true",
 }
 
+_NonEmpty = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+@stored_format("credentials")
+class Credentials(msgspec.Struct, frozen=True, kw_only=True):
+    """credentials.json of `arb audit serve`: the first user's login, and where the server last listened."""
+
+    schema_version: Literal[1]
+    url: _NonEmpty
+    email: _NonEmpty
+    password: _NonEmpty
+    # For the API.
+    token: _NonEmpty
+
 
 @dataclass(frozen=True)
 class Access:
+    """What a client needs to reach a Label Studio."""
+
     url: str
     token: str = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Served:
+    """A running server."""
+
     access: Access
+    # The file that holds the login.
     credentials: Path
+    # The link with which other auditors sign up.
     invitation: str
     process: "subprocess.Popen[bytes]"
 
 
 def audit_home() -> Path:
-    """Holds verdicts that were not pulled yet, so it is not under the cache."""
-    return Path(
-        os.environ.get("ARB_AUDIT_HOME") or Path(platformdirs.user_data_dir("arb"), "label-studio")
-    ).absolute()
+    """The server's folder. It holds verdicts that were not pulled yet, so it is not under the cache."""
+    default = Path(platformdirs.user_data_dir("arb"), "label-studio")
+    return Path(os.environ.get("ARB_AUDIT_HOME") or default).absolute()
 
 
 def find_access() -> Access:
     """A team's server, by the environment; else the one that `arb audit serve` started."""
-    url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
-    if url and token.isascii() and token.isprintable() and token:
+    url = os.environ.get("LABEL_STUDIO_URL", "").strip()
+    token = os.environ.get("LABEL_STUDIO_API_KEY", "").strip()
+    if url and token and token.isascii() and token.isprintable():
         return Access(url.rstrip("/"), token)
     if url or token:
         raise UsageError("a team's server needs both LABEL_STUDIO_URL and a valid LABEL_STUDIO_API_KEY")
-    if not (path := audit_home() / "credentials.json").exists():
-        raise UsageError(
-            "no Label Studio is known", fix="Start one with `arb audit serve`, or set LABEL_STUDIO_URL."
-        )
-    saved = _read_credentials(path)
-    return Access(saved["url"], saved["token"])
+    path = audit_home() / _CREDENTIALS_FILE
+    if not path.exists():
+        fix = "Start one with `arb audit serve`, or set LABEL_STUDIO_URL."
+        raise UsageError("no Label Studio is known", fix=fix)
+    credentials = _read_credentials(path)
+    return Access(credentials.url, credentials.token)
 
 
 @contextmanager
 def serving(port: int) -> Iterator[Served]:
+    """Install Label Studio if need be, and run it for as long as the block lasts."""
     _require_free(port)
-    program, home, url = _installed(), audit_home(), f"http://127.0.0.1:{port}"
+    program = _install()
+    home = audit_home()
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    path = home / "credentials.json"
-    fresh = {
-        "email": "curator@example.org",
-        "password": secrets.token_urlsafe(18),
-        "token": secrets.token_hex(20),
-    }
-    login = (_read_credentials(path) if path.exists() else fresh) | {"url": url}
-    write_file(path, pretty(login | {"schema_version": _FORMAT_VERSION}), mode=0o600)
-    # By the environment, since any user can read another's command line.
-    environment = without_secrets() | _SETTINGS | {"LABEL_STUDIO_BASE_DATA_DIR": str(home / "data")}
-    environment |= {f"LABEL_STUDIO_{name}": login[key] for name, key in _LOGIN_VARIABLES.items()}
-    options = [
-        "--no-browser",
-        "--internal-host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--enable-legacy-api-token",
-    ]
-    with (home / "server.log").open("wb") as log:
-        process = subprocess.Popen(
-            [program, "start", *options],
-            cwd=home,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    credentials_path = home / _CREDENTIALS_FILE
+    credentials = _save_credentials(credentials_path, url=f"http://{_LOOPBACK}:{port}")
+    access = Access(credentials.url, credentials.token)
+    log = home / "server.log"
+    process = _start(program, credentials, port=port, home=home, log=log)
+    # SIGTERM then acts as Ctrl-C does, so that the server is stopped with us.
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _await_health(process, url, home / "server.log")
-        yield Served(Access(url, login["token"]), path, _invitation(url, login["token"]), process)
+        _await_health(process, access.url, log)
+        yield Served(access, credentials_path, _invitation(access), process)
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, earlier_handler)
         process.terminate()
         with suppress(subprocess.TimeoutExpired):
             process.wait(_STOP_SECONDS)
         process.kill()
 
 
-def _read_credentials(path: Path) -> dict[str, str]:
-    require("credentials", saved := read_json(path), path)
-    return saved
+def _read_credentials(path: Path) -> Credentials:
+    saved = read_json(path)
+    require("credentials", saved, path)
+    return from_json(Credentials, saved, path)
+
+
+def _save_credentials(path: Path, url: str) -> Credentials:
+    """Record the server's URL. The login is made up on the first start, and kept from then on."""
+    if path.exists():
+        credentials = msgspec.structs.replace(_read_credentials(path), url=url)
+    else:
+        credentials = Credentials(
+            schema_version=1,
+            url=url,
+            email="curator@example.org",
+            password=secrets.token_urlsafe(18),
+            token=secrets.token_hex(20),
+        )
+    write_file(path, pretty(to_json(credentials)), mode=0o600)
+    return credentials
 
 
 def _require_free(port: int) -> None:
     """Label Studio would silently move to the next port."""
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:
-        raise UsageError(
-            f"port {port} is in use", fix="Label Studio may be running already; else set --port."
-        ) from error
+        fix = "Label Studio may be running already; else set --port."
+        raise UsageError(f"port {port} is in use", fix=fix) from error
 
 
-def _installed() -> Path:
-    """Its pins clash with ours, so it has an environment of its own."""
+def _install() -> Path:
+    """The `label-studio` program, installed on first use. Its pins clash with ours, so it has its own environment."""
     folder = Path(os.environ.get("ARB_LABEL_STUDIO_ENV") or cache_home() / "label-studio").absolute()
     program = folder / "bin/label-studio"
+    # Outlasts an install that was interrupted.
+    marker = folder / ".installing"
     with locked(folder):
-        if not program.exists() or (folder / ".installing").exists():
+        if not program.exists() or marker.exists():
             notice(f"Installing {_REQUIREMENT} into {folder} (about 800 MB, once)")
-            write_file(folder / ".installing", "")
-            install = [folder / "bin/python", "-m", "pip", "install", "--quiet", _REQUIREMENT]
+            write_file(marker, "")
             with progress("Installing Label Studio"):
-                for command in ([sys.executable, "-m", "venv", folder], install):
-                    step = subprocess.run(
-                        list(map(str, command)), env=without_secrets(), capture_output=True, text=True
-                    )
-                    if step.returncode:
-                        said = (step.stderr or step.stdout).strip().rpartition("\n")[2]
-                        raise ServiceError(f"cannot install {_REQUIREMENT}: {said}")
-            remove(folder / ".installing")
+                _run_installer([sys.executable, "-m", "venv", str(folder)])
+                _run_installer([str(folder / "bin/python"), "-m", "pip", "install", "--quiet", _REQUIREMENT])
+            remove(marker)
     return program
+
+
+def _run_installer(command: list[str]) -> None:
+    finished = subprocess.run(command, env=without_secrets(), capture_output=True, text=True)
+    if finished.returncode:
+        last_line = (finished.stderr or finished.stdout).strip().rpartition("\n")[2]
+        raise ServiceError(f"cannot install {_REQUIREMENT}: {last_line}")
+
+
+def _start(
+    program: Path, credentials: Credentials, *, port: int, home: Path, log: Path
+) -> "subprocess.Popen[bytes]":
+    # The login goes by the environment, since any user can read another's command line.
+    environment = {
+        **without_secrets(),
+        **_SETTINGS,
+        "LABEL_STUDIO_BASE_DATA_DIR": str(home / "data"),
+        "LABEL_STUDIO_USERNAME": credentials.email,
+        "LABEL_STUDIO_PASSWORD": credentials.password,
+        "LABEL_STUDIO_USER_TOKEN": credentials.token,
+    }
+    options = ["--no-browser", "--internal-host", _LOOPBACK, "--port", str(port), "--enable-legacy-api-token"]
+    with log.open("wb") as output:
+        return subprocess.Popen(
+            [program, "start", *options],
+            cwd=home,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
 
 
 def _await_health(process: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
@@ -165,13 +211,13 @@ def _await_health(process: "subprocess.Popen[bytes]", url: str, log: Path) -> No
     raise ServiceError("Label Studio did not start", fix=f"Its log is {log}.")
 
 
-def _invitation(url: str, token: str) -> str:
-    response = httpx2.get(
-        f"{url}/api/invite", headers={"Authorization": f"Token {token}"}, timeout=60, trust_env=False
-    )
+def _invitation(access: Access) -> str:
+    headers = {"Authorization": f"Token {access.token}"}
+    response = httpx2.get(f"{access.url}/api/invite", headers=headers, timeout=60, trust_env=False)
     if not response.is_success:
-        fix = "Restore the credentials file that belongs to this data folder."
         raise ServiceError(
-            f"Label Studio refuses the saved token ({response.status_code})", path=audit_home(), fix=fix
+            f"Label Studio refuses the saved token ({response.status_code})",
+            path=audit_home(),
+            fix="Restore the credentials file that belongs to this data folder.",
         )
-    return f"{url}/user/signup/?token={response.json()['token']}"
+    return f"{access.url}/user/signup/?token={response.json()['token']}"

@@ -1,26 +1,20 @@
 """`arb audit`: Label Studio and spreadsheets."""
 
-from dataclasses import asdict
-from datetime import UTC, datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from curation.audit.terms import AuditorKind, VerdictName
 from curation.cli import options as opt
 from curation.cli.output import print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
 
-
-class Kind(StrEnum):
-    human = "human"
-    model = "model"
-
-
 Log = Annotated[Path, Option("--log", help="The verdict log (JSONL).")]
-AuditorKind = Annotated[Kind, Option("--kind", help="Whether people or a model gave these verdicts.")]
+Kind = Annotated[AuditorKind, Option("--kind", help="Whether people or a model gave these verdicts.")]
 Project = Annotated[str, Option(help="What the projects' titles begin with.")]
+
+_ALL_SETTLED = "The log has a verdict on every sample."
 
 
 def serve(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8080) -> None:
@@ -36,11 +30,11 @@ def serve(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.
         say(f"To invite a second auditor, give them {served.invitation}")
         print(f"From another machine they first run: ssh -L {port}:127.0.0.1:{port} THIS_HOST", flush=True)
         try:
-            raise ServiceError(
-                f"Label Studio stopped with status {served.process.wait()}", path=served.credentials.parent
-            )
+            exit_code = served.process.wait()
         except KeyboardInterrupt:
             say("Stopped. Verdicts stay on disk until you pull them.")
+            return
+        raise ServiceError(f"Label Studio stopped with status {exit_code}", path=served.credentials.parent)
 
 
 def push(
@@ -66,44 +60,43 @@ def push(
     from curation.audit.decisions import State, decide
     from curation.audit.dossier import dossiers
     from curation.audit.server import find_access
-    from curation.audit.studio import Studio
+    from curation.audit.studio import PushOptions, Studio
     from curation.audit.verdicts import read_log
     from curation.core.cache import cache_home
     from curation.core.executor import Workers
     from curation.core.files import locked
+    from curation.core.records import to_json
     from curation.corpus.opening import corpus_for
     from curation.repos.finder import RepoFinder
     from curation.workspace.version import version_of
 
     if disputed and not log:
         raise UsageError("--disputed needs --log")
-    decisions = decide(opt.chosen_samples(files), read_log(log) if log and (disputed or log.exists()) else [])
-    wanted = [d for d in decisions if d.state is (State.DISPUTED if disputed else State.PENDING)]
+    samples = opt.chosen_samples(files)
+    # Before the first pull there is no log yet.
+    verdicts = read_log(log) if log and (disputed or log.exists()) else []
+    wanted_state = State.DISPUTED if disputed else State.PENDING
+    wanted = [decision for decision in decide(samples, verdicts) if decision.state is wanted_state]
     version = version_of(files[0])
     finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
-    corpus, studio = corpus_for(version, finder), Studio(find_access(), project)
+    corpus = corpus_for(version, finder)
+    studio = Studio(find_access(), project)
+    options = PushOptions(overlap=overlap, blind=blind, disputes=disputed)
     with Workers(jobs) as workers, locked(cache_home() / "push"):
-        pushed = studio.push(
-            wanted,
-            lambda new: dossiers(new, corpus, finder, workers),
-            overlap=overlap,
-            blind=blind,
-            disputes=disputed,
-        )
+        results = studio.push(wanted, lambda new: dossiers(new, corpus, finder, workers), options)
     if as_json:
-        print_json([asdict(project) for project in pushed])
-    elif pushed:
-        print_table(
-            ("Task", "Added", "Already there", "Audit at"), [list(asdict(its).values()) for its in pushed]
-        )
+        print_json([to_json(pushed) for pushed in results])
+    elif results:
+        rows = [(pushed.task, pushed.added, pushed.already_there, pushed.url) for pushed in results]
+        print_table(("Task", "Added", "Already there", "Audit at"), rows)
     else:
-        say("No sample is disputed." if disputed else "The log has a verdict on every sample.")
+        say("No sample is disputed." if disputed else _ALL_SETTLED)
 
 
 def pull(
     files: opt.Files,
     log: Log,
-    kind: AuditorKind = Kind.human,
+    kind: Kind = AuditorKind.HUMAN,
     project: Project = "arb",
     as_json: opt.AsJson = False,
 ) -> None:
@@ -116,14 +109,19 @@ def pull(
     from curation.audit.verdicts import append_to_log
 
     opt.refuse_frozen(log)
-    pulled = Studio(find_access(), project).pull(opt.chosen_samples(files), kind.value)
+    studio = Studio(find_access(), project)
+    pulled = studio.pull(opt.chosen_samples(files), kind)
     added = append_to_log(log, pulled.verdicts)
-    counts = {"on_server": len(pulled.verdicts), "added": len(added), "skips": pulled.skipped}
-    print_fields(counts | {"rejected": len(pulled.rejected)}, as_json=as_json)
+    counts = {
+        "on_server": len(pulled.verdicts),
+        "added": len(added),
+        "skips": pulled.skipped,
+        "rejected": len(pulled.rejected),
+    }
+    print_fields(counts, as_json=as_json)
     if pulled.rejected:
-        raise DataError(
-            f"rejected {some(pulled.rejected)}", fix="The rest is in the log. Mend these on the server."
-        )
+        fix = "The rest is in the log. Mend these on the server."
+        raise DataError(f"rejected {some(pulled.rejected)}", fix=fix)
 
 
 def export(
@@ -138,13 +136,19 @@ def export(
     """
     from curation.audit.decisions import State, decide
     from curation.audit.sheet import export_sheet
-    from curation.audit.verdicts import VERDICTS, read_log
+    from curation.audit.verdicts import read_log
 
     opt.refuse_frozen(out)
-    decisions = decide(opt.chosen_samples(files), read_log(log) if log and log.exists() else [])
+    verdicts = read_log(log) if log and log.exists() else []
+    decisions = decide(opt.chosen_samples(files), verdicts)
     samples = [decision.sample for decision in decisions if decision.state in (State.PENDING, State.DISPUTED)]
+    if not samples:
+        say(f"{_ALL_SETTLED} No sheet was written.")
+        return
     export_sheet(samples, out, force=force)
-    say(f"Wrote {len(samples)} rows to {out}. Verdicts: {', '.join(VERDICTS)}.")
+    say(f"Wrote {len(samples)} rows to {out}. Verdicts: {', '.join(VerdictName)}.")
+    for task in dict.fromkeys(sample.task for sample in samples):
+        say(f"Gold for {task.name}: {task.gold_description}")
 
 
 def import_(
@@ -152,7 +156,7 @@ def import_(
     sheet: Annotated[Path, Argument(help="The filled-in CSV.")],
     log: Log,
     auditor: Annotated[str | None, Option(help="Who filled it in. Default: your user name.")] = None,
-    kind: AuditorKind = Kind.human,
+    kind: Kind = AuditorKind.HUMAN,
     adjudicate: Annotated[bool, Option("--adjudicate", help="These verdicts settle disagreements.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -162,14 +166,14 @@ def import_(
     """
     import getpass
 
-    from curation.audit.sheet import import_sheet
-    from curation.audit.verdicts import Verdict, append_to_log
+    from curation.audit.sheet import SheetAuthor, import_sheet
+    from curation.audit.verdicts import append_to_log
 
     opt.refuse_frozen(log)
-    now = datetime.now(UTC).isoformat()
-    stamp = Verdict("", "", auditor or getpass.getuser(), kind.value, "", now, adjudicates=adjudicate)
-    verdicts = import_sheet(opt.chosen_samples([file]), sheet, stamp)
-    print_fields({"in_sheet": len(verdicts), "added": len(append_to_log(log, verdicts))}, as_json=as_json)
+    author = SheetAuthor(name=auditor or getpass.getuser(), kind=kind, adjudicates=adjudicate)
+    verdicts = import_sheet(opt.chosen_samples([file]), sheet, author)
+    added = append_to_log(log, verdicts)
+    print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
 
 
 def status(files: opt.Files, log: Log, as_json: opt.AsJson = False) -> None:
@@ -181,13 +185,13 @@ def status(files: opt.Files, log: Log, as_json: opt.AsJson = False) -> None:
     from curation.audit.decisions import State, decide
     from curation.audit.verdicts import read_log
 
-    report = agreement.status(decide(opt.chosen_samples(files), read_log(log)))
+    decisions = decide(opt.chosen_samples(files), read_log(log))
+    report = agreement.status(decisions)
     if as_json:
-        return print_json(report)
-    print_table(
-        ("Task", *map(str.title, State)), [(task, *its.values()) for task, its in report.pop("tasks").items()]
-    )
-    print_table(
-        ("Auditor", "Kind", "Verdicts"), [list(auditor.values()) for auditor in report.pop("auditors")]
-    )
-    return print_fields(report)
+        print_json(report)
+        return
+    task_rows = [(task, *counts.values()) for task, counts in report["tasks"].items()]
+    print_table(("Task", *(state.title() for state in State)), task_rows)
+    auditor_rows = [(auditor["name"], auditor["kind"], auditor["verdicts"]) for auditor in report["auditors"]]
+    print_table(("Auditor", "Kind", "Verdicts"), auditor_rows)
+    print_fields({name: value for name, value in report.items() if name not in ("tasks", "auditors")})

@@ -13,7 +13,8 @@ from tests.support.samples import read_rows, row, write_rows
 
 pytestmark = pytest.mark.full
 MARKUP = "<script>alert(1)</script> Vec<T>"
-PUSH, PULL = (("audit", verb, "c.jsonl", "--log", "log.jsonl", "--json") for verb in ("push", "pull"))
+PUSH = ("audit", "push", "c.jsonl", "--log", "log.jsonl", "--json")
+PULL = ("audit", "pull", "c.jsonl", "--log", "log.jsonl", "--json")
 
 
 def free_port():
@@ -62,13 +63,12 @@ def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
         [first, rows[3] | {"base_commit": commit, "candidate_corpus": first["candidate_corpus"]}],
     )
     with serving(free_port()) as served:
-        url, login = served.access.url, json.loads(served.credentials.read_text())
-        assert (
-            served.credentials.stat().st_mode & 0o077,
-            sign_up(f"{url}/user/signup/", "eve@example.org"),
-        ) == (0, None)
+        url = served.access.url
+        login = json.loads(served.credentials.read_text())
+        assert served.credentials.stat().st_mode & 0o077 == 0
+        assert sign_up(f"{url}/user/signup/", "eve@example.org") is None
         pushes = [arb(*PUSH, "--overlap", 2).json[0] for _ in range(2)]
-        assert [(its["added"], its["already_there"]) for its in pushes] == [(2, 0), (0, 2)]
+        assert [(push["added"], push["already_there"]) for push in pushes] == [(2, 0), (0, 2)]
         with browser_page() as page:
             log_in(page, url, login["email"], login["password"])
             page.goto(pushes[0]["url"])
@@ -81,7 +81,8 @@ def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
             page.locator(".arb-left").locator("label", has_text="valid").click()
             with page.expect_response(lambda response: "/annotations" in response.url):
                 page.get_by_role("button", name="submit").first.click()
-        bob, cy = (sign_up(served.invitation, f"{name}@example.org") for name in ("bob", "cy"))
+        bob = sign_up(served.invitation, "bob@example.org")
+        cy = sign_up(served.invitation, "cy@example.org")
         disputed, skipped = sorted(tasks_of(bob, pushes[0]["url"]), key=lambda task: task["id"])
         annotate(bob, disputed, "noisy")
         annotate(bob, skipped, "valid", was_cancelled=True)
@@ -92,10 +93,8 @@ def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
         annotate(cy, task, "valid", [clicked[path] for path in task["data"]["paths"]])
         annotate(cy, skipped, "splendid")
         refused = arb(*PULL, code=1)
-        assert (refused.json["added"], "['splendid'], which the config does not offer" in refused.err) == (
-            1,
-            True,
-        )
+        assert refused.json["added"] == 1
+        assert "['splendid'], which the config does not offer" in refused.err
         log = Path("log.jsonl").read_bytes()
         with monkeypatch.context() as team:
             team.setenv("LABEL_STUDIO_URL", url)
@@ -106,14 +105,11 @@ def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
             ).raise_for_status()
             team.setenv("LABEL_STUDIO_API_KEY", personal.json()["token"])
             assert arb(*PULL, code=1).json["on_server"] == 3
-    assert ("cannot reach Label Studio" in arb(*PULL, code=1).err, Path("log.jsonl").read_bytes()) == (
-        True,
-        log,
-    )
+    assert "cannot reach Label Studio" in arb(*PULL, code=1).err
+    assert Path("log.jsonl").read_bytes() == log
     arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl")
-    [frozen], paths = read_rows(Path("benchmark/v1/samples.jsonl")), disputed["data"]["paths"]
-    assert (frozen["gold"]["root_cause_files"], frozen["gold"]["hard_negative_files"]) == (
-        sorted(paths[:2]),
-        [paths[2]],
-    )
+    [frozen] = read_rows(Path("benchmark/v1/samples.jsonl"))
+    paths = disputed["data"]["paths"]
+    assert frozen["gold"]["root_cause_files"] == sorted(paths[:2])
+    assert frozen["gold"]["hard_negative_files"] == [paths[2]]
     assert frozen["audit"]["auditors"] == [{"name": "cy", "kind": "human"}]

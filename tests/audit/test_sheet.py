@@ -9,6 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from curation.audit.agreement import krippendorff_alpha
+from curation.audit.pages import guide
+from curation.samples.task import tasks
 from tests.support.samples import read_rows, row, write_rows
 
 IDS = ["123456789012345678901234", "12e345678901234567890123", "abc"]
@@ -30,9 +32,9 @@ def sheet(arb):
 
 def save(rows, delimiter=",", encoding="utf-8", above=(), cell=str, order=list):
     text = io.StringIO()
-    table = [order(rows[0]), *(order(its.values()) for its in rows)]
+    table = [order(rows[0]), *(order(cells.values()) for cells in rows)]
     csv.writer(text, delimiter=delimiter).writerows(
-        [*above, *([cell(value) for value in its] for its in table), [], [""] * 3]
+        [*above, *([cell(value) for value in line] for line in table), [], [""] * 3]
     )
     Path("s.csv").write_bytes(text.getvalue().encode(encoding))
 
@@ -42,7 +44,7 @@ def import_(arb, *flags, code=0):
 
 
 def test_no_cell_can_become_a_formula_or_a_number(sheet):
-    assert [(its["sample_id"][0], its["query_excerpt"][:2]) for its in sheet] == [
+    assert [(cells["sample_id"][0], cells["query_excerpt"][:2]) for cells in sheet] == [
         ("'", "'="),
         ("'", "'="),
         ("a", "'="),
@@ -95,7 +97,9 @@ def test_a_sheet_imports_to_the_same_verdicts_however_it_was_saved(arb, sheet, h
 def test_a_damaged_row_is_named_and_nothing_is_imported(arb, sheet, damage, message):
     save([sheet[0], sheet[1] | damage, sheet[2]])
     error = import_(arb, code=1).err
-    assert (message in error, "s.csv: row " in error, Path("log.jsonl").exists()) == (True, True, False)
+    assert message in error
+    assert "s.csv: row " in error
+    assert not Path("log.jsonl").exists()
     assert "holds verdicts" in arb("audit", "export", "c.jsonl", "--out", "s.csv", code=2).err
 
 
@@ -110,11 +114,10 @@ def test_a_disagreement_waits_for_the_adjudicator_and_a_changed_candidate_starts
     assert status()["tasks"]["code2test"] == {"pending": 0, "accepted": 1, "rejected": 1, "disputed": 1}
     save(sheet[:1])
     import_(arb, "--auditor", "cy", "--adjudicate")
-    assert (status()["gold_stood"], status()["rejections"], status()["alpha_verdicts"]) == (
-        0.5,
-        {"too_easy": 1},
-        pytest.approx(6 / 11),
-    )
+    report = status()
+    assert report["gold_stood"] == 0.5
+    assert report["rejections"] == {"too_easy": 1}
+    assert report["alpha_verdicts"] == pytest.approx(6 / 11)
     write_rows(Path("c.jsonl"), [row(IDS[0], text="Reworded")])
     assert status()["tasks"]["code2test"]["pending"] == 1
 
@@ -136,3 +139,38 @@ def test_a_verdict_may_be_typed_as_a_sentence_or_in_full_width(arb, sheet):
     save([sheet[0] | {"verdict": "Too easy."}, sheet[1] | {"verdict": "ｖａｌｉｄ"}])
     import_(arb)
     assert [verdict["verdict"] for verdict in read_rows(Path("log.jsonl"))] == ["too_easy", "valid"]
+
+
+def test_commas_in_a_title_or_a_column_name_are_no_delimiters(arb, sheet):
+    Path("s.csv").write_text("Audit, week 3\n\nsample_id;verdict;time, roughly\nabc;valid;2,5\n")
+    assert import_(arb, "--json").json["added"] == 1
+
+
+def test_no_sheet_is_written_when_every_sample_is_settled(arb, sheet):
+    save(sheet)
+    import_(arb)
+    exported = arb("audit", "export", "c.jsonl", "--log", "log.jsonl", "--out", "rest.csv")
+    assert "No sheet was written" in exported.out
+    assert not Path("rest.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ({"verdict": "fine"}, "log.jsonl:1: verdict: 'fine' is not one of"),
+        ({"time": "Monday"}, "log.jsonl:1: time: 'Monday' is not an ISO 8601 time"),
+        ({"schema_version": 2}, "upgrade arb"),
+    ],
+)
+def test_a_damaged_line_of_the_log_is_named(arb, sheet, damage, message):
+    save(sheet)
+    import_(arb)
+    log = Path("log.jsonl")
+    write_rows(log, [read_rows(log)[0] | damage])
+    assert message in arb("audit", "status", "c.jsonl", "--log", log, code=1).err
+
+
+def test_the_guide_says_what_gold_is_in_each_task():
+    html = guide()
+    for task in tasks().values():
+        assert f"<td>{task.gold_description}</td>" in html

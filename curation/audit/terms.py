@@ -1,0 +1,31 @@
+"""The words that an auditor chooses from. annotation/guide.md says when to give each."""
+
+from enum import StrEnum, auto
+
+
+class VerdictName(StrEnum):
+    """What an auditor says of a sample. All but `valid` reject it. The order gives the hotkeys."""
+
+    VALID = auto()
+    NOISY = auto()
+    LEAKED = auto()
+    AMBIGUOUS = auto()
+    TOO_EASY = auto()
+    DUPLICATE = auto()
+    NOT_ROOT_CAUSE = auto()
+
+
+class Grade(StrEnum):
+    """What an auditor says of one file."""
+
+    GOLD = auto()
+    SUPPORTING = auto()
+    HARD_NEGATIVE = auto()
+    IRRELEVANT = auto()
+
+
+class AuditorKind(StrEnum):
+    """Whether a person or a model gave a verdict."""
+
+    HUMAN = auto()
+    MODEL = auto()
