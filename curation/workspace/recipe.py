@@ -147,7 +147,7 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # How many samples of each task a new version has.
     targets: Annotated[dict[str, _Target], _KEYS_ARE_TASKS] = {}
     balance: Balance = Balance()
-    splits: Annotated[Splits, _TIME_NEEDS_CUTOFF] | None = None
+    splits: Annotated[Splits | None, _TIME_NEEDS_CUTOFF] = None
     gates: Annotated[Gates, _OVERLAP_NEEDS_FILES] = Gates()
     publish: Publish = Publish()
 
