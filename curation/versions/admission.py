@@ -195,12 +195,12 @@ def _apply_verdicts(decision: Decision, options: FreezeOptions) -> Sample | Drop
     if decision.state is State.ACCEPTED:
         return decision.corrected()
     if decision.state is State.REJECTED:
-        return Drop(decision.reason, "the auditors' verdict", sample)
+        return Drop(Reason(decision.reason), "the auditors' verdict", sample)
     if decision.state is State.DISPUTED:
         return Drop(Reason.DISPUTED, "awaits an adjudicator: `arb audit push --disputed`", sample)
     own_verdict = (sample.row.get("audit") or {}).get("verdict")
     if own_verdict in VERDICTS and own_verdict != VALID:
-        return Drop(own_verdict, "the row's own verdict", sample)
+        return Drop(Reason(own_verdict), "the row's own verdict", sample)
     if any(
         verdict.sample_id == sample.id and verdict.verdict == Reason.LEAKED for verdict in options.verdicts
     ):

@@ -41,12 +41,11 @@ def test_a_write_that_finds_no_room_is_named_and_loses_nothing(arb, expected):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
     )
-    assert (done.returncode, done.stderr.startswith("error: again/"), done.stderr.count("\n")) == (
-        1,
-        True,
-        1,
-    ), done.stderr
-    assert (tree_of(Path("again/benchmark")), rebuilt(arb)) == (frozen, expected)
+    assert done.returncode == 1, done.stderr
+    assert done.stderr.startswith("error: again/")
+    assert done.stderr.count("\n") == 1
+    assert tree_of(Path("again/benchmark")) == frozen
+    assert rebuilt(arb) == expected
 
 
 @pytest.mark.parametrize("seed", range(3))

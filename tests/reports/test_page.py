@@ -20,8 +20,6 @@ def test_the_report_works_offline_and_markup_stays_text(arb, workspace, rows):
         assert page.inner_text("#shown") == "1 of 4"
         page.click("#sample-ship summary")
         assert MARKUP in page.inner_text("#sample-ship")
-        assert (page.title(), page.locator("img").count(), len(requests)) == (
-            "Agent Retrieval Bench v1",
-            0,
-            1,
-        )
+        assert page.title() == "Agent Retrieval Bench v1"
+        assert page.locator("img").count() == 0
+        assert len(requests) == 1

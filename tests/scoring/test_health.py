@@ -31,7 +31,8 @@ def test_health_shows_the_churn_shortcut_skew_leaks_and_overlap(arb, skewed):
     )
     report = arb("health", "v1", *ROOT, "--against", swebench, "--json").json
     mrr = {system["label"]: system["MRR"]["trace2code"] for system in report["systems"]}
-    assert (mrr["churn"], mrr["size"] < 1) == (1, True)
+    assert mrr["churn"] == 1
+    assert mrr["size"] < 1
     assert report["tasks"]["trace2code"]["gold_file"]["top"] == [["acme/shop:shop/shipping.py", 1]]
     assert (report["leaks"], report["duplicates"]) == ({"gold_in_query": ["s1"]}, {"s2": "s0"})
     assert (report["gold_absent"], report["gold_cut"]) == ({"cut": ["gone.py"]}, {"cut": ["shop/big.py"]})
@@ -49,12 +50,11 @@ def test_a_gate_stops_a_release_and_cannot_pass_without_history(arb, skewed):
     assert not list(Path("work/releases/v1").glob("*.zst"))
     Path("repos/acme__shop.git").unlink()
     without = arb("health", "v1", *ROOT, code=1)
-    assert ("churn is not computed for acme/shop" in without.out, "is not computed" in without.err) == (
-        True,
-        True,
-    )
+    assert "churn is not computed for acme/shop" in without.out
+    assert "is not computed" in without.err
 
 
 def test_after_scores_only_later_samples(arb, skewed):
     outcome = arb("eval", "bm25", "--derived", "work/benchmark/v1", "--after", "2021-05-01", "--json")
-    assert (json.loads(outcome.out)["evaluated"], "1 samples that have no date" in outcome.err) == (1, True)
+    assert json.loads(outcome.out)["evaluated"] == 1
+    assert "1 samples that have no date" in outcome.err

@@ -37,18 +37,20 @@ BASELINES = {
 def measure(name, command, cwd, cache=None):
     """Wall and CPU seconds, and the peak of the memory that the process and its children hold together."""
     env = os.environ | ({"ARB_CACHE": str(cache)} if cache else {})
-    before, start, peak = os.times(), time.perf_counter(), 0
+    before = os.times()
+    start = time.perf_counter()
+    peak = 0
     process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(
-                peak, sum(its.memory_info().rss for its in (process, *process.children(recursive=True)))
-            )
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
         with suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=0.1)
     if process.returncode:
         sys.exit(f"{name} failed")
-    wall, after = time.perf_counter() - start, os.times()
+    wall = time.perf_counter() - start
+    after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     print(f"{name:<44}{wall:8.2f} s wall{cpu:8.2f} s CPU{peak / 2**20:7.0f} MB", flush=True)
     return {"wall": wall, "cpu": cpu, "peak": peak}
@@ -59,7 +61,8 @@ def workload(folder):
     if not (folder / "extra.jsonl").exists():
         chosen = []
         for repo, count in WORKLOAD.items():
-            out = folder / f"{repo.partition('/')[2]}.jsonl"
+            _, name = repo.split("/")
+            out = folder / f"{name}.jsonl"
             subprocess.run(
                 [*ARB, "mine", repo, "--task", "code2test", "--since", SINCE[repo], "--out", out, "--json"],
                 check=True,
@@ -86,7 +89,8 @@ def run_original(program, folder, samples):
         write_version(Version(fresh(folder) / "data", "v1"), samples)
         # It fetches into its repositories, so it gets clones of its own.
         for repo in WORKLOAD:
-            source, remote = RepoFinder.configured().path(repo), folder / "remote" / f"{repo}.git"
+            source = RepoFinder.configured().path(repo)
+            remote = folder / "remote" / f"{repo}.git"
             for clone in (remote, folder / "repos" / source.name):
                 subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", source, clone], check=True)
         corpus = [
@@ -99,14 +103,12 @@ def run_original(program, folder, samples):
             "--remote-base",
             folder / "remote",
         ]
-        steps = {"build-corpus": [program, *corpus]} | {
-            name: [program, *evaluation(name, "data/eval/v1")] for name in BASELINES
-        }
+        steps = {"build-corpus": [program, *corpus]}
+        for name in BASELINES:
+            steps[name] = [program, *evaluation(name, "data/eval/v1")]
         steps["tar | zstd"] = ["sh", "-c", "tar -cf - -C data . | zstd -q -f -o bundle.tar.zst"]
-        write_json(
-            folder / "times.json",
-            {name: measure(f"original {name}", its, folder) for name, its in steps.items()},
-        )
+        times = {name: measure(f"original {name}", command, folder) for name, command in steps.items()}
+        write_json(folder / "times.json", times)
     return json.loads((folder / "times.json").read_text())
 
 
@@ -122,24 +124,68 @@ def evaluation(name, out):
     ]
 
 
-def agreement(ours, theirs):
+def top_files(folder, name):
+    lines = (folder / f"{name}_details.jsonl").read_bytes().splitlines()
+    return [json.loads(line)["top_files"] for line in lines]
+
+
+def check_agreement(our_results, original_results):
     for name in BASELINES:
-        mine, peer = (
-            [
-                json.loads(line)["top_files"]
-                for line in (its / f"{name}_details.jsonl").read_bytes().splitlines()
-            ]
-            for its in (ours, theirs)
-        )
-        same, overlap = (
-            sum(a == b for a, b in zip(mine, peer, strict=True)),
-            sum(len({*a} & {*b}) / len(b) for a, b in zip(mine, peer, strict=True)),
-        )
-        print(
-            f"{name}: the same top 20 on {same} of {len(peer)} samples, mean overlap {overlap / len(peer):.3f}"
-        )
-        if name != "repomap" and same < len(peer):
+        pairs = list(zip(top_files(our_results, name), top_files(original_results, name), strict=True))
+        same = sum(ours == theirs for ours, theirs in pairs)
+        overlap = sum(len(set(ours) & set(theirs)) / len(theirs) for ours, theirs in pairs) / len(pairs)
+        print(f"{name}: the same top 20 on {same} of {len(pairs)} samples, mean overlap {overlap:.3f}")
+        if name != "repomap" and same < len(pairs):
             sys.exit(f"{name} disagrees with the original")
+
+
+def time_releases(ours, samples, extra):
+    """Returns the cold release's wall seconds."""
+    write_version(Version(ours / "data", "v1"), samples)
+    write_version(Version(ours / "data", "v2"), samples + extra)
+
+    def release(name, version):
+        return measure(f"release, {name}", [*ARB, "release", version, "--root", "data"], ours, ours / "cache")
+
+    cold = release("cold", "v1")
+    release("nothing changed", "v1")
+    release("child with one more sample", "v2")
+    return cold["wall"]
+
+
+def time_baselines(ours, chunks):
+    """Returns the wall seconds of the three baselines on the chunk files, cold and warm."""
+    walls = {"cold": 0, "warm": 0}
+    for state in walls:
+        for name in BASELINES:
+            command = [*ARB, *evaluation(name, ours / "eval")]
+            walls[state] += measure(f"{name} on chunk files, {state}", command, chunks, ours / "cache-3")[
+                "wall"
+            ]
+    bm25 = [*ARB, *evaluation("bm25", ours / "eval")]
+    measure("bm25 alone on chunk files, cold", bm25, chunks, ours / "cache-4")
+    measure(
+        "bm25s on chunk files", [sys.executable, Path(__file__).with_name("with_bm25s.py"), "data"], chunks
+    )
+    return walls
+
+
+def print_speedups(original_times, release_wall, baseline_walls):
+    # The lesser of its wall and CPU time, so that other load on the machine cannot flatter us.
+    cost = {step: min(times["wall"], times["cpu"]) for step, times in original_times.items()}
+    total = sum(cost.values())
+    print(f"cold release: {total / release_wall:.1f} times as fast as {total:.0f} s")
+    baselines = sum(cost[name] for name in BASELINES)
+    for state, wall in baseline_walls.items():
+        print(f"baselines, {state}: {baselines / wall:.1f} times as fast")
+
+
+def print_sizes(ours, original):
+    bundles = [original / "bundle.tar.zst", *(ours / "data/releases/v1").glob("*.zst")]
+    packed = [*(ours / "data/corpus/v1").iterdir(), *(ours / "data/benchmark/v1").iterdir()]
+    sizes = [bundle.stat().st_size for bundle in bundles]
+    sizes.append(sum(path.stat().st_size for path in packed))
+    print("MB of its bundle, ours, and ours packed:", *(f"{size / 1e6:.1f}" for size in sizes))
 
 
 def main():
@@ -149,67 +195,23 @@ def main():
     arguments = parser.parse_args()
     folder = arguments.folder.absolute()
     samples, extra = workload(folder / "workload")
-    original = arguments.original and run_original(
-        arguments.original.absolute(), folder / "original", samples
-    )
+    original_times = None
+    if arguments.original:
+        original_times = run_original(arguments.original.absolute(), folder / "original", samples)
     ours = fresh(folder / "ours")
-    write_version(Version(ours / "data", "v1"), samples)
-    write_version(Version(ours / "data", "v2"), samples + extra)
-    releases = {"cold": "v1", "nothing changed": "v1", "child with one more sample": "v2"}
-    times = {
-        name: measure(f"release, {name}", [*ARB, "release", v, "--root", "data"], ours, ours / "cache")
-        for name, v in releases.items()
-    }
-    chunks = folder / "original" if original else fresh(folder / "chunks")
-    if not original:
+    release_wall = time_releases(ours, samples, extra)
+    if original_times:
+        chunks = folder / "original"
+    else:
+        chunks = fresh(folder / "chunks")
         write_version(Version(chunks / "data", "v1"), samples)
-        measure(
-            "build-corpus, cold",
-            [*ARB, "build-corpus", *SAMPLES, "--out", "data/corpus/v1"],
-            chunks,
-            ours / "cache-2",
-        )
-    for state in ("cold", "warm"):
-        walls = [
-            measure(
-                f"{n} on chunk files, {state}",
-                [*ARB, *evaluation(n, ours / "eval")],
-                chunks,
-                ours / "cache-3",
-            )["wall"]
-            for n in BASELINES
-        ]
-        times[f"baselines, {state}"] = {"wall": sum(walls)}
-    measure(
-        "bm25 alone on chunk files, cold",
-        [*ARB, *evaluation("bm25", ours / "eval")],
-        chunks,
-        ours / "cache-4",
-    )
-    measure(
-        "bm25s on chunk files", [sys.executable, Path(__file__).with_name("with_bm25s.py"), "data"], chunks
-    )
-    if original:
-        agreement(ours / "eval", chunks / "data/eval/v1")
-        # The lesser of its wall and CPU time, so that other load on the machine cannot flatter us.
-        cost = {name: min(its["wall"], its["cpu"]) for name, its in original.items()}
-        print(
-            f"cold release: {sum(cost.values()) / times['cold']['wall']:.1f} times as fast as {sum(cost.values()):.0f} s"
-        )
-        for state in ("cold", "warm"):
-            print(
-                f"baselines, {state}: {sum(cost[n] for n in BASELINES) / times[f'baselines, {state}']['wall']:.1f} times as fast"
-            )
-        sizes = [chunks / "bundle.tar.zst", *(ours / "data/releases/v1").glob("*.zst")]
-        packed = sum(
-            path.stat().st_size
-            for kind in ("corpus", "benchmark")
-            for path in (ours / "data" / kind / "v1").iterdir()
-        )
-        print(
-            "MB of its bundle, ours, and ours packed:",
-            *(f"{size / 1e6:.1f}" for size in (*(p.stat().st_size for p in sizes), packed)),
-        )
+        build = [*ARB, "build-corpus", *SAMPLES, "--out", "data/corpus/v1"]
+        measure("build-corpus, cold", build, chunks, ours / "cache-2")
+    baseline_walls = time_baselines(ours, chunks)
+    if original_times:
+        check_agreement(ours / "eval", chunks / "data/eval/v1")
+        print_speedups(original_times, release_wall, baseline_walls)
+        print_sizes(ours, chunks)
 
 
 if __name__ == "__main__":

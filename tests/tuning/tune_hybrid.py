@@ -32,10 +32,12 @@ FLOORS = {"frame": 1.5, "mentioned": 1.5}
 def main(files):
     samples = []
     for path in files:
-        early = [s for s in load_samples([Path(path)]) if s.metadata["merged_at"] < str(CUTOFF_YEAR)]
+        loaded = load_samples([Path(path)])
+        early = [sample for sample in loaded if sample.metadata["merged_at"] < str(CUTOFF_YEAR)]
         samples += sorted(early, key=lambda sample: sample.metadata["merged_at"])[-PER_FILE:]
     gold = {sample.query.text: sample.gold_files for sample in samples}
-    cases, names = defaultdict(list), []
+    cases_by_task = defaultdict(list)
+    names = []
 
     class Recorder(Hybrid):
         def rank(self, request):
@@ -45,16 +47,18 @@ def main(files):
                 values = signals(request, paths)
                 names[:] = values
                 task = request.query.task.name
-                cases[task if task in ("code2test", "trace2code") else "other"].append(
-                    (np.array(list(values.values())).T, is_gold)
-                )
+                if task not in ("code2test", "trace2code"):
+                    task = "other"
+                cases_by_task[task].append((np.array(list(values.values())).T, is_gold))
             return Ranking([])
 
     evaluate([System(Recorder())], samples, GitCorpus(RepoFinder.configured(), profile_named()))
-    fitted = {task: dict(zip(names, fit(its, names), strict=True)) for task, its in sorted(cases.items())}
+    fitted = {}
+    for task, cases in sorted(cases_by_task.items()):
+        fitted[task] = dict(zip(names, fit(cases, names), strict=True))
     about = {
         "schema_version": 1,
-        "samples": {task: len(its) for task, its in sorted(cases.items())},
+        "samples": {task: len(cases_by_task[task]) for task in fitted},
         "weights": fitted,
     }
     resource("retrieval", "hybrid_weights.json").write_text(json.dumps(about, indent=2) + "\n")
@@ -64,7 +68,8 @@ def fit(cases, names):
     """The non-negative weights under which a softmax over each sample's files gives its gold the most."""
 
     def loss(weights):
-        total, gradient = PRIOR * ((weights - 1) ** 2).sum(), 2 * PRIOR * (weights - 1)
+        total = PRIOR * ((weights - 1) ** 2).sum()
+        gradient = 2 * PRIOR * (weights - 1)
         for values, is_gold in cases:
             scores = values @ weights
             total += (special.logsumexp(scores) - special.logsumexp(scores[is_gold])) / len(cases)
@@ -74,9 +79,8 @@ def fit(cases, names):
         return total, gradient
 
     bounds = [(FLOORS.get(name, 0), None) for name in names]
-    return [
-        round(w, 2) for w in optimize.minimize(loss, np.ones(len(names)), jac=True, bounds=bounds).x.tolist()
-    ]
+    best = optimize.minimize(loss, np.ones(len(names)), jac=True, bounds=bounds)
+    return [round(weight, 2) for weight in best.x.tolist()]
 
 
 if __name__ == "__main__":

@@ -181,11 +181,9 @@ def test_splits_keep_a_pull_request_and_a_repository_on_one_side():
 
     assert {len(ids) for ids in sides(by="repo").values()} == {10, 6}
     by_time = sides(by="time", cutoff="2013-01-01")
-    assert (by_time["dev"], "s3" in by_time["test"], "s4" in by_time["test"]) == (
-        ["s0", "s1", "s2"],
-        False,
-        True,
-    )
+    assert by_time["dev"] == ["s0", "s1", "s2"]
+    assert "s3" not in by_time["test"]
+    assert "s4" in by_time["test"]
 
 
 def test_no_report_lands_in_a_frozen_version_or_on_its_own_twin(arb, new):
