@@ -112,6 +112,8 @@ class Language:
     # In lower case and without the dot, like every extension here.
     extensions: tuple[str, ...]
     files: FileNames = field(default_factory=FileNames)
+    # For a language that keeps tests inside source files: the lines of each, from 1, given the file's bytes.
+    inline_tests: Callable[[bytes], list[range]] | None = None
     grammars: tuple[Grammar, ...] = ()
     traces: Traces = field(default_factory=Traces)
     imports: Imports = field(default_factory=Imports)

@@ -1,10 +1,15 @@
 """Rust."""
 
 import re
+from typing import TYPE_CHECKING
 
 from curation.languages.language import SLASH_COMMENTS, Edits, FileNames, Grammar, Imports, Language, Traces
 from curation.languages.minor import TEST_SUFFIX
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_FOR_TESTS = re.compile(rb"#\[(?:cfg\((?:all\([^()]*)?\btest\b|(?:\w+::)*test\b)")
 _NUMBERED_FUNCTION = re.compile(r"\s*+\d++: ++(?:0x\S++ - )?(\S.*)")
 
 
@@ -14,10 +19,42 @@ def _read_function(line: str, above: str) -> str:
     return function[1] if function else ""
 
 
+def _inline_tests(data: bytes) -> list[range]:
+    """The lines of each item that is compiled only for tests, with its attributes."""
+    if not _FOR_TESTS.search(data):
+        return []
+    import tree_sitter
+    import tree_sitter_rust
+
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language()))
+    return _test_items(parser.parse(data).root_node)
+
+
+def _test_items(parent: "Node") -> list[range]:
+    found = []
+    attributes: list[Node] = []
+    for node in parent.named_children:
+        if node.type == "attribute_item":
+            attributes.append(node)
+            continue
+        if node.type.endswith("comment"):
+            continue
+        body = node.child_by_field_name("body")
+        if any(_FOR_TESTS.match(attribute.text or b"") for attribute in attributes):
+            first_row, _ = attributes[0].start_point
+            last_row, _ = node.end_point
+            found.append(range(first_row + 1, last_row + 2))
+        elif node.type == "mod_item" and body:
+            found += _test_items(body)
+        attributes = []
+    return found
+
+
 LANGUAGE = Language(
     name="Rust",
     extensions=("rs",),
     files=FileNames(tests=rf"(?:tests?|{TEST_SUFFIX})\.rs"),
+    inline_tests=_inline_tests,
     grammars=(
         Grammar(
             dialect="rust",

@@ -7,6 +7,7 @@ from curation.core.errors import DataError
 from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
 from curation.samples.sample import Sample
+from curation.samples.task import unknown_task
 from curation.workspace.version import PROPOSALS
 
 ALL_SAMPLES = "samples.jsonl"
@@ -32,13 +33,16 @@ def sample_files(places: Iterable[Path]) -> list[Path]:
 
 
 def load_samples(places: Sequence[Path]) -> list[Sample]:
-    """Samples in file order. A row that stands in two files, as in a version's folder, counts once."""
+    """Samples in file order. A row that is in two files, as in a version's folder, counts once."""
     samples: dict[str, Sample] = {}
     for path in sample_files(places):
-        records, in_this_file = list(read_records(path)), set()
+        records = list(read_records(path))
+        in_this_file = set()
         require_each("sample", records, "`arb validate` lists every problem in the file.")
         for record in records:
             sample = Sample(record.value, record)
+            if cause := unknown_task(record.value["task_type"]):
+                raise sample.error(f"task_type: {cause}")
             first = samples.setdefault(sample.id, sample)
             if first.origin and (sample.id in in_this_file or first != sample):
                 raise sample.error(f"the id is already used at {first.origin.path}:{first.origin.line}")

@@ -46,14 +46,34 @@ class Span(NamedTuple):
         return cls(path, int(lines["start_line"]), int(lines["end_line"]))
 
 
+class Patches(NamedTuple):
+    """A fix that came as two patches on the base commit, and that no commit holds."""
+
+    tests: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class TestSource:
+    """A test that fails before the fix. An agent could open it, though it may not exist at the base commit."""
+
+    # Its id, as the test tool names it.
+    test: str
+    # Blank where the test stands inside a gold file.
+    path: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Query:
     """All that a retriever may know of a sample."""
 
     task: Task
     fields: Json
-    # Set for the queries of plain text collections, which have no published spelling.
+    # Set for the queries of plain text collections, whose text is not JSON.
     verbatim: bool = False
+    # For a proven failure. It is no part of `text`, so only a retriever that asks for it sees it.
+    failing_tests: tuple[TestSource, ...] = ()
 
     @cached_property
     def text(self) -> str:
@@ -122,7 +142,11 @@ class Sample:
 
     @cached_property
     def query(self) -> Query:
-        return Query(self.task, self.row["query"])
+        sources = (self.row.get("query_context") or {}).get("failing_tests") or ()
+        failing_tests = tuple(
+            TestSource(source["test"], source["path"], source["text"]) for source in sources
+        )
+        return Query(self.task, self.row["query"], failing_tests=failing_tests)
 
     @property
     def gold(self) -> Json:
@@ -180,6 +204,20 @@ class Sample:
         return commit if isinstance(commit, str) and commit else None
 
     @property
+    def patches(self) -> Patches | None:
+        """The fix of a sample that has no fix commit, such as one imported from SWE-bench."""
+        fix = self.gold.get("patch")
+        tests = self.gold.get("test_patch")
+        if self.fix_commit or not isinstance(fix, str) or not isinstance(tests, str):
+            return None
+        return Patches(tests, fix)
+
+    @property
+    def commits(self) -> list[str]:
+        """The base commit, and then the fix commit if there is one."""
+        return [self.base_commit, self.fix_commit] if self.fix_commit else [self.base_commit]
+
+    @property
     def change(self) -> str:
         """Names the pull request, so that samples which share one are not taken as independent."""
         return f"{self.repo}#{self.metadata.get('pr') or self.fix_commit or self.id}"
@@ -225,8 +263,11 @@ class Sample:
         return Sample(self.row | {key: value}) if key in self.row else self.updated(gold={key: value})
 
     def error(self, cause: str, fix: str = "") -> DataError:
-        path, line = (self.origin.path, self.origin.line) if self.origin else (None, None)
-        return DataError(f"sample {self.id}: {cause}", path=path, line=line, fix=fix)
+        """An error about this sample that names the file and the line that it was read from."""
+        message = f"sample {self.id}: {cause}"
+        if self.origin is None:
+            return DataError(message, fix=fix)
+        return DataError(message, path=self.origin.path, line=self.origin.line, fix=fix)
 
     def _optional(self, key: str) -> list[Any]:
         return list(self.row.get(key) or self.row["gold"].get(key) or [])
@@ -234,8 +275,12 @@ class Sample:
 
 def snapshot_refs(samples: Iterable[Sample]) -> list[SnapshotRef]:
     """Distinct snapshots by repository and age, so that neighbours share most of their files."""
-    ordered = sorted(samples, key=lambda s: (s.repo, s.date.timestamp() if s.date else 0, s.base_commit))
-    return list(dict.fromkeys(sample.ref for sample in ordered))
+    return list(dict.fromkeys(sample.ref for sample in sorted(samples, key=_age)))
+
+
+def _age(sample: Sample) -> tuple[str, float, str]:
+    seconds = sample.date.timestamp() if sample.date else 0
+    return sample.repo, seconds, sample.base_commit
 
 
 def by_snapshot(samples: Sequence[Sample]) -> dict[SnapshotRef, list[Sample]]:

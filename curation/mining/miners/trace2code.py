@@ -12,10 +12,12 @@ from curation.languages.roles import Role
 from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.change import Check, Extra
+from curation.mining.edits import is_substantive
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.commits import merge_base
-from curation.repos.diffs import changed_files
+from curation.repos.diffs import FileChange, changed_files
+from curation.repos.inline_tests import SplitHunks, may_hold_tests, split_hunks
 from curation.samples.sample import SHORTLISTED, Sample
 from curation.samples.tasks.trace2code import TASK
 
@@ -54,11 +56,15 @@ def mine(analysis: ChangeAnalysis) -> Outcomes:
 def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
     """A candidate with an empty query, if the change touches both source and tests."""
     tests = [file for file in analysis.files(Role.TEST, Role.FIXTURE) if not file.is_deleted]
-    if analysis.files(Role.SOURCE) and not tests:
+    inline = _with_inline_tests(analysis)
+    if analysis.files(Role.SOURCE) and not tests and not inline:
         return analysis.drop(Reason.NO_TEST_CHANGE)
     if drop := analysis.check_source_edit():
         return drop
-    sources = analysis.edited(Role.SOURCE)
+    only_tests = [file for file, hunks in inline.items() if not is_substantive(file.path, hunks.code)]
+    sources = [file for file in analysis.edited(Role.SOURCE) if file not in only_tests]
+    if not sources and only_tests:
+        return analysis.drop(Reason.NO_SOURCE_CHANGE, "only the tests inside source files changed")
     if not sources:
         return analysis.drop(Reason.GOLD_NOT_AT_BASE, "only new source files have code changes")
 
@@ -74,6 +80,20 @@ def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
         **score_evidence(SHORTLISTED, base=0.1, signals=signals), title=analysis.title
     )
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
+
+
+def _with_inline_tests(analysis: ChangeAnalysis) -> dict[FileChange, SplitHunks]:
+    """The source files whose own tests changed, with their hunks."""
+    files = [file for file in analysis.files(Role.SOURCE) if file.is_edit and may_hold_tests(file.path)]
+    git = analysis.repo.git
+    blobs = dict(git.read_blobs(git.sizes([blob for file in files for blob in (file.old_blob, file.blob)])))
+    found = {}
+    for file in files:
+        if file.old_blob in blobs and file.blob in blobs:
+            found[file] = split_hunks(
+                file.path, blobs[file.old_blob], blobs[file.blob], analysis.hunks[file.path]
+            )
+    return {file: hunks for file, hunks in found.items() if is_substantive(file.path, hunks.tests)}
 
 
 def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:

@@ -1,0 +1,67 @@
+"""Patches as people and benchmarks hand them over, and commits made from them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from curation.core.errors import DataError
+from curation.repos.git import Repository, git
+
+# Nobody's hooks, templates or filters may enter.
+PRISTINE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+# The same patch on the same base is always the same commit.
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "arb"), ("EMAIL", "arb@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+_PLACEHOLDER = re.compile(rb"(?m)^Binary files .* differ\r?$")
+
+
+@dataclass(frozen=True)
+class Patched:
+    """A throwaway repository that borrows the objects of another, and has a commit for each patch."""
+
+    repository: Repository
+    commits: Sequence[str]
+
+
+def applicable(patch: bytes) -> bytes:
+    """The patch as `git apply` takes it. A plain `git diff` names binary files without their content; those go."""
+    sections = re.split(rb"(?m)^(?=diff --git )", patch)
+    kept = b"".join(section for section in sections if not _PLACEHOLDER.search(section))
+    # A binary section must end in a blank line, which is often trimmed.
+    return kept.removesuffix(b"\n") + b"\n\n" if kept.strip() else b""
+
+
+@contextmanager
+def patched(repository: Repository, base: str, patches: Sequence[str]) -> Iterator[Patched]:
+    """Apply the patches in turn, without writing to the repository. Raises DataError where one does not apply."""
+    objects = repository.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    hash_name = repository.text("rev-parse", "--show-object-format")
+    with TemporaryDirectory(prefix="arb-") as folder:
+        git("init", "--quiet", "--bare", "--template=", f"--object-format={hash_name}", folder, env=PRISTINE)
+        Path(folder, "objects/info/alternates").write_text(f"{objects}\n")
+        scratch = Repository(Path(folder))
+        scratch.run("read-tree", base, env=PRISTINE)
+        commits = [base]
+        for patch in patches:
+            commits.append(_commit(scratch, commits[-1], patch))
+        yield Patched(scratch, commits[1:])
+
+
+def _commit(scratch: Repository, parent: str, patch: str) -> str:
+    options = ("--cached", "--allow-empty", "--whitespace=nowarn")
+    try:
+        # Git would take the working folder for a part of this repository's tree.
+        scratch.run("-C", scratch.git_dir, "apply", *options, stdin=applicable(patch.encode()), env=PRISTINE)
+    except DataError as error:
+        raise DataError(error.cause) from error
+    tree = scratch.text("write-tree")
+    return (
+        scratch.run("commit-tree", tree, "-p", parent, "-m", "patch", env=PRISTINE | _AUTHOR).decode().strip()
+    )
