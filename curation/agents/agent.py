@@ -1,37 +1,43 @@
 """Who makes the patch: any command in a sealed tree, the built-in stage two, or a file of predictions."""
 
+import re
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from curation.agents.edits import INSTRUCTIONS, apply_edits
 from curation.agents.patches import make_patch, read_tree
-from curation.agents.seal import Past
+from curation.agents.seal import SealedHistory
+from curation.agents.workplace import TestEnvironment, Workplace, open_workplace
 from curation.core.api_client import Chat
 from curation.core.cache import cache_home
 from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
-from curation.core.jsonl import Json
+from curation.environments.trouble import BrokenEnvironmentError
 from curation.sandbox.host import base_python
-from curation.sandbox.process import Limits, Sandbox, scratch_folder
+from curation.sandbox.process import Limits, Sandbox, SandboxOptions
 from curation.sandbox.tree import Files
 
 # Settings such as MAX_TOKENS=4096 only sound like secrets.
 _SHORTEST_SECRET = 8
 UNANSWERED = "the endpoint gave no answer"
+NO_ENVIRONMENT = "its environment could not be built"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Assignment:
     sample_id: str
     prompt: str
     retrieved: Sequence[str]
     base: Files
-    past: Past | None
-    # Where the future is kept.
-    repositories: Sequence[Path]
+    # Only for an agent that works in a tree.
+    history: SealedHistory | None = None
+    environment: TestEnvironment | None = None
+    # The repositories that hold the fix, which the agent must not see.
+    repositories: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,12 @@ class Attempt:
     # How the agent ended, if not well.
     trouble: str = ""
     tokens: int | None = None
+    # The time of the agent itself, where arb had more to do than wait for it.
+    seconds: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
 
     def masked(self, content: bytes) -> bytes:
-        """For what is saved. The patch is graded as it was made."""
+        """The content without secrets, for saving. The patch is graded as it was made."""
         for secret in self.secrets:
             content = content.replace(secret.encode(), b"<secret>")
         return content
@@ -53,10 +61,10 @@ class Attempt:
 class Agent(Protocol):
     """Its `repr` identifies it in saved results, and so holds no secret."""
 
-    def attempt(self, assignment: Assignment) -> Attempt: ...
+    @property
+    def name(self) -> str: ...
 
-    def describe(self) -> Json:
-        """What the summary says of it."""
+    def attempt(self, assignment: Assignment) -> Attempt: ...
 
 
 @dataclass(frozen=True)
@@ -69,40 +77,65 @@ class CommandAgent:
     exposed: Sequence[Path] = ()
     hidden: Sequence[Path] = field(default=(), repr=False)
 
+    @property
+    def name(self) -> str:
+        return self.command
+
     def attempt(self, assignment: Assignment) -> Attempt:
-        words = shlex.split(self.command)
-        # The scripts that the command names must be there to be run.
-        named = [Path(word) for word in words if word.startswith("/") and Path(word).is_file()]
-        with scratch_folder() as scratch:
-            if assignment.past:
-                assignment.past.unpack(scratch)
-            before = read_tree(scratch)
-            programs, hidden = (
-                [*words[:1], base_python(), "git", "node"],
-                [*self.hidden, *assignment.repositories, cache_home()],
-            )
-            sandbox = Sandbox(
-                {"tree": scratch}, self.isolated, programs, [*self.exposed, *named], hidden, self.limits
-            )
-            command = ["/bin/sh", "-c", self.command]
-            done = sandbox.run(command, env=self.env, network=self.network, stdin=assignment.prompt.encode())
-            patch, log = make_patch(before, read_tree(scratch)), done.output
+        options = SandboxOptions(self.isolated, self.limits)
+        try:
+            with open_workplace(assignment.history, assignment.environment, options) as workplace:
+                return self._attempt_in(workplace, assignment)
+        except BrokenEnvironmentError as error:
+            return Attempt(b"", error.trouble.output, NO_ENVIRONMENT)
+
+    def _attempt_in(self, workplace: Workplace, assignment: Assignment) -> Attempt:
+        before = read_tree(workplace.tree, workplace.spared)
+        done = self._sandbox(workplace, assignment).run(
+            ["/bin/sh", "-c", self._with_own_program() if assignment.environment else self.command],
+            writable=tuple(workplace.sandbox.folders.keys() - {"cache"}),
+            env={**workplace.variables, **self.env},
+            network=self.network,
+            stdin=assignment.prompt.encode(),
+        )
+        patch = make_patch(before, read_tree(workplace.tree, workplace.spared))
+        trouble: str = done.stopped
+        if done.exit_code and not trouble:
+            trouble = f"exit status {done.exit_code}"
         secrets = [
             self.env[name] for name in secret_names(self.env) if len(self.env[name]) >= _SHORTEST_SECRET
         ]
-        trouble = done.stopped or (f"exit status {done.exit_code}" if done.exit_code else "")
-        return Attempt(patch, log, trouble, secrets=secrets)
+        return Attempt(patch, done.output, trouble, seconds=done.seconds, secrets=secrets)
 
-    def describe(self) -> Json:
-        return {"agent": self.command, "network": self.network or not self.isolated}
+    def _sandbox(self, workplace: Workplace, assignment: Assignment) -> Sandbox:
+        words = shlex.split(self.command)
+        # The scripts that the command names must be there to be run.
+        scripts = [Path(word) for word in words if word.startswith("/") and Path(word).is_file()]
+        sandbox = workplace.sandbox
+        return replace(
+            sandbox,
+            programs=[*sandbox.programs, *words[:1], base_python(), "git", "node"],
+            exposed=[*sandbox.exposed, *self.exposed, *scripts],
+            hidden=[*self.hidden, *assignment.repositories, cache_home()],
+            limits=self.limits,
+        )
+
+    def _with_own_program(self) -> str:
+        """`python agent.py` means the user's Python, although the project's now comes first on the PATH."""
+        program = re.match(r"\s*([\w.-]+)(?=\s|$)", self.command)
+        path = shutil.which(program[1]) if program else None
+        if program is None or path is None:
+            return self.command
+        return shlex.quote(path) + self.command[program.end() :]
 
 
 @dataclass(frozen=True)
 class ChatAgent:
     chat: Chat
 
-    def describe(self) -> Json:
-        return {"agent": self.chat.model}
+    @property
+    def name(self) -> str:
+        return self.chat.model
 
     def attempt(self, assignment: Assignment) -> Attempt:
         try:
@@ -111,9 +144,8 @@ class ChatAgent:
             return Attempt(b"", str(error), UNANSWERED)
         files, refusals = apply_edits(assignment.base, assignment.retrieved, reply)
         log = "\n".join([reply, *(f"Refused: {refusal}" for refusal in refusals)])
-        return Attempt(
-            make_patch(assignment.base, files), log, f"{len(refusals)} edits refused" * bool(refusals), tokens
-        )
+        trouble = f"{len(refusals)} edits refused" if refusals else ""
+        return Attempt(make_patch(assignment.base, files), log, trouble, tokens)
 
 
 @dataclass(frozen=True)
@@ -121,8 +153,9 @@ class Predictions:
     # By sample id.
     patches: Mapping[str, str]
 
+    @property
+    def name(self) -> str:
+        return "predictions"
+
     def attempt(self, assignment: Assignment) -> Attempt:
         return Attempt(self.patches.get(assignment.sample_id, "").encode())
-
-    def describe(self) -> Json:
-        return {"agent": "predictions"}

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from curation.sandbox.tree import File, Files
 
-_SEARCH, _DIVIDER, _REPLACE = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
+_SEARCH = "<<<<<<< SEARCH"
+_DIVIDER = "======="
+_REPLACE = ">>>>>>> REPLACE"
 INSTRUCTIONS = f"""
 Answer with edits in exactly this form. The lines to find must stand once in the file, as shown above.
 
@@ -27,43 +29,59 @@ class Edit:
 
 
 def parse_edits(reply: str) -> Iterator[Edit]:
-    path, parts = "", list[list[str]]()
-    for line in [*reply.replace("\r\n", "\n").split("\n"), _SEARCH]:
+    path = ""
+    # The lines of each side of the block that is open, or none between blocks.
+    sides: list[list[str]] = []
+    for line in reply.replace("\r\n", "\n").split("\n"):
         marker = line.strip()
         if marker == _SEARCH:
-            yield from [Edit(path, "", None)] * bool(parts)
-            parts = [[]]
-        elif not parts:
-            path = (
-                marker.strip("#*`: ").partition(" (lines ")[0]
-                if marker and not marker.startswith("```")
-                else path
-            )
+            if sides:
+                yield Edit(path, "", None)
+            sides = [[]]
+        elif not sides:
+            path = _path_on(marker) or path
         elif marker == _REPLACE:
-            yield Edit(path, "\n".join(parts[0]), "\n".join(parts[1]) if len(parts) == 2 else None)
-            parts = []
+            replacement = "\n".join(sides[1]) if len(sides) == 2 else None
+            yield Edit(path, "\n".join(sides[0]), replacement)
+            sides = []
         elif marker == _DIVIDER:
-            parts.append([])
+            sides.append([])
         else:
-            parts[-1].append(line)
+            sides[-1].append(line)
+    if sides:
+        yield Edit(path, "", None)
 
 
 def apply_edits(files: Files, allowed: Collection[str], reply: str) -> tuple[dict[str, File], list[str]]:
     """The edited files, and why each refused edit was refused."""
-    result, refusals = dict(files), []
+    edited = dict(files)
+    refusals = []
     for edit in parse_edits(reply):
         if edit.replace is None or not edit.search.strip():
             refusals.append(f"{edit.path}: the edit is malformed")
-        elif edit.path not in allowed or edit.path not in files:
+            continue
+        if edit.path not in allowed or edit.path not in files:
             refusals.append(f"{edit.path}: not one of the embedded files")
+            continue
+        file = edited[edit.path]
+        search = _as_in(file, edit.search)
+        count = file.data.count(search)
+        if count == 1:
+            edited[edit.path] = File(file.data.replace(search, _as_in(file, edit.replace)), file.mode)
         else:
-            file = result[edit.path]
-            ending = "\r\n" if b"\r\n" in file.data else "\n"
-            search, replace = (
-                text.replace("\n", ending).encode(errors="replace") for text in (edit.search, edit.replace)
-            )
-            if (count := file.data.count(search)) == 1:
-                result[edit.path] = file._replace(data=file.data.replace(search, replace))
-            else:
-                refusals.append(f"{edit.path}: the lines to find stand {count} times")
-    return result, refusals
+            refusals.append(f"{edit.path}: the lines to find occur {count} times")
+    return edited, refusals
+
+
+def _path_on(line: str) -> str:
+    """The path that a line before a block names, without the Markdown that models put around it."""
+    if line.startswith("```"):
+        return ""
+    path, _, _ = line.strip("#*`: ").partition(" (lines ")
+    return path
+
+
+def _as_in(file: File, text: str) -> bytes:
+    """The text with the file's line ends."""
+    ending = "\r\n" if b"\r\n" in file.data else "\n"
+    return text.replace("\n", ending).encode(errors="replace")

@@ -3,49 +3,63 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from curation.agents.outcomes import failure_kind, summarise
+from msgspec import structs
+
+from curation.agents.agent import CommandAgent
+from curation.agents.outcomes import AgentSummary, Trial, count_by_prompt, failure_kind
 from curation.agents.trials import ORACLE, Experiment, run_trials
 from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import locked
-from curation.core.jsonl import Json, write_json, write_jsonl
+from curation.core.jsonl import write_json, write_jsonl
+from curation.core.records import to_json
 from curation.retrieval.registry import parse_retriever
 from curation.samples.sample import Sample
 from curation.scoring.evaluate import System, evaluate
 
-_FORMAT_VERSION = 1
 _DETAILS = "details.jsonl"
 
 
-def run_experiment(samples: Sequence[Sample], experiment: Experiment, out: Path, workers: Workers) -> Json:
-    retrieved = {sample.id: sample.gold_files for sample in samples}
-    if experiment.retriever != ORACLE:
-        system = System(parse_retriever(experiment.retriever), depth=experiment.top)
-        [run] = evaluate([system], samples, experiment.corpus, workers=workers, finder=experiment.finder)
-        retrieved = {row["sample_id"]: row["top_files"] for row in run.details}
-    about = {
-        "retriever": experiment.retriever,
-        "top": experiment.top,
-        "sandbox": experiment.conditions.isolated,
-    }
+def run_experiment(
+    samples: Sequence[Sample], experiment: Experiment, out: Path, workers: Workers
+) -> AgentSummary:
+    retrieved = _retrieve(samples, experiment, workers)
     with locked(out):
-        rows = run_trials(samples, retrieved, experiment, out, workers)
-        summary = {
-            "schema_version": _FORMAT_VERSION,
-            **experiment.agent.describe(),
-            **about,
-            "prompts": summarise(rows),
-        }
-        write_jsonl(
-            out / _DETAILS,
-            (row | {"schema_version": _FORMAT_VERSION, "failure": failure_kind(row)} for row in rows),
-        )
-        write_json(out / "summary.json", summary)
+        trials = run_trials(samples, retrieved, experiment, out, workers)
+        details = [structs.replace(trial, failure=failure_kind(trial)) for trial in trials]
+        summary = _summary(trials, experiment)
+        write_jsonl(out / _DETAILS, map(to_json, details))
+        write_json(out / "summary.json", to_json(summary))
     return summary
 
 
-def require_grades(summary: Json, out: Path) -> None:
-    if ungraded := sum(its["not_graded"] for its in summary["prompts"].values()):
+def require_grades(summary: AgentSummary, out: Path) -> None:
+    ungraded = sum(counts.not_graded for counts in summary.prompts.values())
+    if ungraded:
         raise DataError(
             f"{ungraded} attempts have no grade", path=out / _DETAILS, fix="A rerun tries them again."
         )
+
+
+def _retrieve(samples: Sequence[Sample], experiment: Experiment, workers: Workers) -> dict[str, list[str]]:
+    """The files that the agent is told of, by sample id."""
+    if experiment.retriever == ORACLE:
+        return {sample.id: sample.gold_files for sample in samples}
+    system = System(parse_retriever(experiment.retriever), depth=experiment.top)
+    [run] = evaluate([system], samples, experiment.corpus, workers=workers, finder=experiment.finder)
+    return {row["sample_id"]: row["top_files"] for row in run.details}
+
+
+def _summary(trials: Sequence[Trial], experiment: Experiment) -> AgentSummary:
+    agent = experiment.agent
+    summary = AgentSummary(
+        agent=agent.name,
+        retriever=experiment.retriever,
+        top=experiment.top,
+        sandbox=experiment.sandbox.isolated,
+        prompts=count_by_prompt(trials),
+    )
+    if not isinstance(agent, CommandAgent):
+        return summary
+    has_network = agent.network or not agent.isolated
+    return structs.replace(summary, network=has_network, test_environment=experiment.test_environment)

@@ -1,51 +1,80 @@
 """Whether a patch resolves a sample: real tests on a clean tree, with no network and no model as judge."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from curation.agents.patches import apply_patch, changed_paths
 from curation.core.errors import DataError
 from curation.proving.case import Case
-from curation.proving.proof import settle
-from curation.proving.testbed import CannotRunError, open_testbed
+from curation.proving.repairing import Repairer
+from curation.proving.testbed import CannotRunError, Testbed
+from curation.repos.inline_tests import with_inline_tests
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
-from curation.sandbox.tree import Files
+from curation.sandbox.tree import File, Files
+
+
+class Status(StrEnum):
+    RESOLVED = "resolved"
+    UNRESOLVED = "unresolved"
+    PATCH_DOES_NOT_APPLY = "patch_does_not_apply"
+    # Even the true fix fails.
+    BROKEN_ENVIRONMENT = "broken_environment"
+    # The model's endpoint gave none.
+    NO_ANSWER = "no_answer"
+
+    @property
+    def is_graded(self) -> bool:
+        """The other two say nothing of the agent, so a rerun tries them again."""
+        return self not in (Status.BROKEN_ENVIRONMENT, Status.NO_ANSWER)
 
 
 @dataclass(frozen=True)
 class Grade:
-    # resolved, unresolved, patch_does_not_apply, or broken_environment where even the true fix fails.
-    status: str
+    status: Status
     edited: list[str]
     output: str = ""
 
 
-def grade(sample: Sample, case: Case, patch: bytes, conditions: SandboxOptions) -> Grade:
+def grade(sample: Sample, case: Case, patch: bytes, options: SandboxOptions) -> Grade:
     try:
         patched = apply_patch(case.base, patch)
     except DataError as error:
-        return Grade("patch_does_not_apply", [], error.cause)
+        return Grade(Status.PATCH_DOES_NOT_APPLY, [], error.cause)
     edited = changed_paths(case.base, patched)
-    required = [*sample.evidence["fail_to_pass"], *sample.evidence.get("pass_to_pass", ())]
-    if case.runner is None:
-        return Grade("broken_environment", edited, "no known test tool fits")
-    with open_testbed(case.runner, conditions) as bed:
+    required = {*sample.evidence["fail_to_pass"], *sample.evidence.get("pass_to_pass", ())}
+    runner = case.new_runner()
+    if runner is None:
+        return Grade(Status.BROKEN_ENVIRONMENT, edited, "no known test tool fits")
+    with Testbed(runner, options) as bed:
+        trouble = _find_environment(bed, case, required)
+        if trouble is not None:
+            return Grade(Status.BROKEN_ENVIRONMENT, edited, trouble)
         try:
-            control = settle(bed, case.tree_with(case.fix))
+            results = bed.run(_with_tests_restored(case, patched), expected=required)
         except CannotRunError as error:
-            return Grade("broken_environment", edited, error.detail)
-        if not all(map(control.passed.get, required)):
-            return Grade("broken_environment", edited, control.output)
-        try:
-            results = bed.run(_with_tests_restored(case, patched))
-        except CannotRunError as error:
-            return Grade("unresolved", edited, str(error))
-    return Grade(
-        "resolved" if all(map(results.passed.get, required)) else "unresolved", edited, results.output
-    )
+            return Grade(Status.UNRESOLVED, edited, str(error))
+    status = Status.RESOLVED if required <= results.passing else Status.UNRESOLVED
+    return Grade(status, edited, results.output)
+
+
+def _find_environment(bed: Testbed, case: Case, required: set[str]) -> str | None:
+    """Put an environment in use in which the true fix passes. Returns what went wrong where there is none."""
+    output = ""
+    try:
+        for control in Repairer(bed, case, retry=True).working_runs():
+            if required <= control.passing:
+                return None
+            output = control.output
+    except CannotRunError as error:
+        return error.detail
+    return output
 
 
 def _with_tests_restored(case: Case, patched: Files) -> Files:
     """Tests, their helpers and their settings are the sample's, whatever the patch did to them or added."""
-    ours = {path: file for path, file in case.failing_tree.items() if case.is_given(path)}
-    return {path: file for path, file in patched.items() if not case.is_given(path)} | ours
+    tree = {path: file for path, file in patched.items() if not case.is_given(path)}
+    tree |= {path: file for path, file in case.failing_tree.items() if case.is_given(path)}
+    for path in case.test_hunks.keys() & tree.keys():
+        tree[path] = File(with_inline_tests(path, tree[path].data, case.new[path].data), tree[path].mode)
+    return tree

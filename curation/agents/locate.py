@@ -44,36 +44,33 @@ def read_place(folder: Path, commit: str | None, depth: int, workers: Workers) -
     except DataError:
         if commit:
             raise
-        return _working_tree(
-            folder, [os.path.relpath(path, folder) for path in folder.rglob("*")], workers
-        ), ()
+        paths = [os.path.relpath(path, folder) for path in folder.rglob("*")]
+        return _read_files(folder, paths, workers), ()
     tip = repository.resolve(commit or "HEAD")
     history = histories(repository, [tip], depth)[tip] if tip and depth else ()
-    if not commit and repository.git_dir != folder.absolute():
-        top = Path(decode_path(git("-C", folder, "rev-parse", "--show-toplevel")).removesuffix("\n"))
-        listed = git(
-            "-C",
-            folder,
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--full-name",
-            "-co",
-            "--exclude-standard",
-        )
-        return _working_tree(top, decode_path(listed).split("\0")[:-1], workers), history
+    is_bare = repository.git_dir == folder.absolute()
+    if not commit and not is_bare:
+        return _working_tree(folder, workers), history
     if tip is None:
         raise DataError(f"there is no commit {commit or 'HEAD'}", path=folder)
-    corpus = GitCorpus(
-        RepoFinder.configured().with_sources({_HERE: str(repository.git_dir)}), profile_named("syntax")
-    )
+    finder = RepoFinder.configured().with_sources({_HERE: str(repository.git_dir)})
+    corpus = GitCorpus(finder, profile_named("syntax"))
     corpus.prepare([SnapshotRef(_HERE, tip)], workers)
     return corpus.snapshot(SnapshotRef(_HERE, tip)), history
 
 
-def _working_tree(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot:
-    profile, blobs, listing = profile_named("syntax"), {}, []
+def _working_tree(folder: Path, workers: Workers) -> Snapshot:
+    """The files in a folder that git tracks or does not ignore."""
+    top = decode_path(git("-C", folder, "rev-parse", "--show-toplevel")).removesuffix("\n")
+    options = ("-z", "--full-name", "--cached", "--others", "--exclude-standard")
+    listed = decode_path(git("-C", folder, "-c", "core.fsmonitor=false", "ls-files", *options))
+    return _read_files(Path(top), list(filter(None, listed.split("\0"))), workers)
+
+
+def _read_files(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot:
+    profile = profile_named("syntax")
+    blobs = {}
+    listing = []
     for entry in profile.select([TreeEntry(path, "", "") for path in sorted(set(paths))]):
         # Listed files may be deleted, or be links to anywhere.
         with suppress(OSError):
@@ -83,9 +80,8 @@ def _working_tree(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot
                 blob = blob_id(data)
                 blobs[blob] = data
                 listing.append((entry.path, blob))
-    [files] = Chunker(profile, FileStore()).files(
-        [listing], lambda wanted: ((b, blobs[b]) for b in wanted), workers
-    )
+    chunker = Chunker(profile, FileStore())
+    [files] = chunker.files([listing], lambda wanted: ((blob, blobs[blob]) for blob in wanted), workers)
     return Snapshot(SnapshotRef(_HERE, ""), files)
 
 
@@ -101,7 +97,6 @@ def rerank_by_chat(text: str, hits: Sequence[Hit], chat: "Chat") -> list[Hit]:
     reply, _ = chat.ask(
         f"{text}\n\nFiles:\n\n{listing}\n\nWhich must change? Answer with their numbers only, likeliest first."
     )
-    named = (int(number) - 1 for number in re.findall(r"\b\d{1,4}\b", reply))
-    return [
-        hits[position] for position in dict.fromkeys([*named, *range(len(hits))]) if 0 <= position < len(hits)
-    ]
+    positions = [int(number) - 1 for number in re.findall(r"\b\d{1,4}\b", reply)]
+    named = [position for position in positions if 0 <= position < len(hits)]
+    return [hits[position] for position in dict.fromkeys([*named, *range(len(hits))])]

@@ -1,44 +1,113 @@
-"""Did the agent use what was retrieved?"""
+"""What came of each attempt, and of all: did the agent use what was retrieved?"""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
-from curation.agents.trials import UNGRADED
-from curation.core.jsonl import Json
+import msgspec
+
+from curation.agents.grading import Status
+from curation.core.records import stored_format
+
+FailureKind = Literal["not_found", "found_but_not_used", "used_but_wrong"]
 
 
-def failure_kind(row: Json) -> str | None:
-    gold = set(row["gold_files"])
-    if row["status"] in ("resolved", *UNGRADED):
+@stored_format("agent-details")
+class Trial(msgspec.Struct, frozen=True, kw_only=True):
+    """A line of `details.jsonl` of `arb eval-agent`: one sample under one prompt."""
+
+    schema_version: Literal[1] = 1
+    sample_id: str
+    prompt: str
+    status: Status
+    # Why it was not resolved, where it was graded.
+    failure: FailureKind | None = None
+    # How the agent ended, if not well.
+    agent_trouble: str
+    gold_files: list[str]
+    retrieved: list[str]
+    edited: list[str]
+    # None for an empty patch.
+    patch_sha256: str | None
+    seconds: float
+    tokens: int | None
+    # Holds its prompt, patch and logs, below the folder of results.
+    folder: str
+
+    @property
+    def has_retrieved_gold(self) -> bool:
+        return set(self.gold_files) <= set(self.retrieved)
+
+    @property
+    def has_edited_gold(self) -> bool:
+        return set(self.gold_files) <= set(self.edited)
+
+
+class PromptCounts(msgspec.Struct, frozen=True, kw_only=True):
+    """Counts of samples, for one prompt."""
+
+    samples: int
+    resolved: int
+    gold_retrieved: int
+    gold_edited: int
+    edited_outside_list: int
+    same_patch_as_another_prompt: int
+    not_found: int
+    found_but_not_used: int
+    used_but_wrong: int
+    not_graded: int
+    agent_trouble: int
+    # Totals. Tokens are known only of a model that reports them.
+    seconds: float
+    tokens: int | None
+
+
+@stored_format("agent-summary")
+class AgentSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """`summary.json` of `arb eval-agent`."""
+
+    schema_version: Literal[1] = 1
+    # The command, the model, or `predictions`.
+    agent: str
+    # For a command: whether it could reach the network, and whether it had the tests' environment.
+    network: bool | msgspec.UnsetType = msgspec.UNSET
+    test_environment: bool | msgspec.UnsetType = msgspec.UNSET
+    retriever: str
+    top: int
+    sandbox: bool
+    prompts: dict[str, PromptCounts]
+
+
+def failure_kind(trial: Trial) -> FailureKind | None:
+    if trial.status == Status.RESOLVED or not trial.status.is_graded:
         return None
-    if gold <= set(row["edited"]):
+    if trial.has_edited_gold:
         return "used_but_wrong"
-    return "found_but_not_used" if gold <= set(row["retrieved"]) else "not_found"
+    return "found_but_not_used" if trial.has_retrieved_gold else "not_found"
 
 
-def summarise(rows: Sequence[Json]) -> dict[str, Json]:
-    """Counts of samples, by prompt."""
-    patches = Counter((row["sample_id"], row["patch_sha256"]) for row in rows if row["patch_sha256"])
-    summary = {}
-    for prompt in dict.fromkeys(row["prompt"] for row in rows):
-        its = [row for row in rows if row["prompt"] == prompt]
-        kinds, tokens = (
-            Counter(map(failure_kind, its)),
-            [row["tokens"] for row in its if row["tokens"] is not None],
-        )
-        summary[prompt] = {
-            "samples": len(its),
-            "resolved": sum(row["status"] == "resolved" for row in its),
-            "gold_retrieved": sum(set(row["gold_files"]) <= set(row["retrieved"]) for row in its),
-            "gold_edited": sum(set(row["gold_files"]) <= set(row["edited"]) for row in its),
-            "edited_outside_list": sum(not set(row["edited"]) <= set(row["retrieved"]) for row in its),
-            "same_patch_as_another_prompt": sum(
-                patches[row["sample_id"], row["patch_sha256"]] > 1 for row in its
+def count_by_prompt(trials: Sequence[Trial]) -> dict[str, PromptCounts]:
+    patches = Counter((trial.sample_id, trial.patch_sha256) for trial in trials if trial.patch_sha256)
+    counts = {}
+    for prompt in dict.fromkeys(trial.prompt for trial in trials):
+        group = [trial for trial in trials if trial.prompt == prompt]
+        kinds = Counter(map(failure_kind, group))
+        tokens = [trial.tokens for trial in group if trial.tokens is not None]
+        counts[prompt] = PromptCounts(
+            samples=len(group),
+            resolved=sum(trial.status == Status.RESOLVED for trial in group),
+            gold_retrieved=sum(trial.has_retrieved_gold for trial in group),
+            gold_edited=sum(trial.has_edited_gold for trial in group),
+            edited_outside_list=sum(not set(trial.edited) <= set(trial.retrieved) for trial in group),
+            same_patch_as_another_prompt=sum(
+                patches[trial.sample_id, trial.patch_sha256 or ""] > 1 for trial in group
             ),
-            **{kind: kinds[kind] for kind in ("not_found", "found_but_not_used", "used_but_wrong")},
-            "not_graded": sum(row["status"] in UNGRADED for row in its),
-            "agent_trouble": sum(bool(row["agent_trouble"]) for row in its),
-            "seconds": round(sum(row["seconds"] for row in its), 2),
-            "tokens": sum(tokens) if tokens else None,
-        }
-    return summary
+            not_found=kinds["not_found"],
+            found_but_not_used=kinds["found_but_not_used"],
+            used_but_wrong=kinds["used_but_wrong"],
+            not_graded=sum(not trial.status.is_graded for trial in group),
+            agent_trouble=sum(bool(trial.agent_trouble) for trial in group),
+            seconds=round(sum(trial.seconds for trial in group), 2),
+            tokens=sum(tokens) if tokens else None,
+        )
+    return counts

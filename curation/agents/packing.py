@@ -11,11 +11,15 @@ from curation.retrieval.file_facts import count_terms
 from curation.samples.sample import Span
 from curation.scoring.metrics import count_tokens
 
+# A word of the query counts this much more in the name of a definition than in its body.
+_NAME_WEIGHT = 3
+
 
 def best_chunks(path: str, document: Document, query: str) -> list[Chunk]:
     """All of a file's definitions and windows, those that match the query best first."""
-    chunks, profile = document.chunks, profile_named("syntax")
+    chunks = document.chunks
     if chunks[0].kind == "file":
+        profile = profile_named("syntax")
         chunks = profile.chunk(document.text, profile.dialect(path))
     asked = count_terms(query).keys()
     shared = [asked & count_terms(chunk.text).keys() for chunk in chunks]
@@ -23,10 +27,11 @@ def best_chunks(path: str, document: Document, query: str) -> list[Chunk]:
 
     def match(position: int) -> float:
         named = asked & count_terms(chunks[position].symbol).keys()
-        rarity = math.fsum(
-            math.log(1 + len(chunks) / holders[term]) * (1 + 2 * (term in named)) for term in shared[position]
-        )
-        return rarity / math.pow(200 + len(chunks[position].text), 0.25)
+        weights = []
+        for term in shared[position]:
+            rarity = math.log(1 + len(chunks) / holders[term])
+            weights.append(rarity * _NAME_WEIGHT if term in named else rarity)
+        return math.fsum(weights) / math.pow(200 + len(chunks[position].text), 0.25)
 
     return [chunks[position] for position in sorted(range(len(chunks)), key=match, reverse=True)]
 
@@ -41,17 +46,19 @@ def pack(
     turns = []
     for place, path in enumerate((path for path in paths if path in snapshot.files), 1):
         for turn, chunk in enumerate(best_chunks(path, snapshot.files[path], query), 1):
-            is_first = any(
-                s.path == path and s.start_line <= chunk.end_line and chunk.start_line <= s.end_line
-                for s in first
-            )
+            is_first = any(span.path == path and _overlaps(span, chunk) for span in first)
             turns.append((not is_first, place * turn, place, path, chunk))
     taken: dict[str, list[Chunk]] = {path: [] for path in paths}
     for *_, path, chunk in sorted(turns):
-        if (cost := count_tokens(_block(path, chunk.start_line, chunk.end_line, chunk.text))) <= budget:
+        cost = count_tokens(_block(path, chunk.start_line, chunk.end_line, chunk.text))
+        if cost <= budget:
             taken[path].append(chunk)
             budget -= cost
     return "\n".join(block for path, chunks in taken.items() for block in _blocks(path, chunks))
+
+
+def _overlaps(span: Span, chunk: Chunk) -> bool:
+    return span.start_line <= chunk.end_line and chunk.start_line <= span.end_line
 
 
 def _blocks(path: str, chunks: list[Chunk]) -> Iterator[str]:

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 
 from curation.samples.sample import Sample
 
+_TASK = (
+    "New tests for this repository fail. Change the source code so that they pass. The tests may not be in the "
+    "tree yet, and any edit to tests is discarded."
+)
 _ADDITIONS = {
     "none": "",
     "hint": "A search suggests that these files matter, the likeliest first:\n{files}\n",
@@ -15,12 +19,8 @@ PROMPTS = tuple(_ADDITIONS)
 
 def problem_statement(sample: Sample) -> str:
     command = sample.query.fields.get("command")
-    return (
-        "New tests for this repository fail. Change the source code so that they pass. The tests may not be in the "
-        "tree yet, and any edit to tests is discarded.\n\n"
-        + f"$ {command}\n" * bool(command)
-        + f"{sample.query.prose}\n"
-    )
+    typed = f"$ {command}\n" if command else ""
+    return f"{_TASK}\n\n{typed}{sample.query.prose}\n"
 
 
 def prompt_for(kind: str, sample: Sample, retrieved: Sequence[str], code: str) -> str:

@@ -1,17 +1,14 @@
 """A repository at the base commit from which the future cannot be reached."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from curation.repos.git import Repository, git
-
-# Nobody's hooks, templates or filters may enter.
-PRISTINE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+from curation.repos.patches import PRISTINE
 
 
 @dataclass(frozen=True)
-class Past:
+class SealedHistory:
     """A pack of exactly the objects that a commit reaches. Copying a clone and pruning it leaves too much."""
 
     commit: str
@@ -20,7 +17,7 @@ class Past:
     shallow: tuple[str, ...]
 
     @classmethod
-    def of(cls, repository: Repository, revision: str) -> "Past":
+    def of(cls, repository: Repository, revision: str) -> "SealedHistory":
         commit = repository.text("rev-parse", f"{revision}^{{commit}}")
         options = (
             "--revs",
@@ -31,12 +28,9 @@ class Past:
             "--missing=allow-any",
         )
         roots = repository.text("rev-list", "--max-parents=0", commit).split()
-        cut = tuple(
-            root
-            for root in roots
-            if "\nparent " in repository.text("cat-file", "commit", root).partition("\n\n")[0]
-        )
-        return cls(commit, repository.run("pack-objects", *options, stdin=f"{commit}\n".encode()), cut)
+        shallow = tuple(root for root in roots if _names_a_parent(repository, root))
+        pack = repository.run("pack-objects", *options, stdin=f"{commit}\n".encode())
+        return cls(commit, pack, shallow)
 
     def unpack(self, folder: Path) -> None:
         hash_name = "sha1" if len(self.commit) == 40 else "sha256"
@@ -55,3 +49,8 @@ class Past:
         git("-C", folder, "index-pack", "--stdin", stdin=self.pack, env=PRISTINE)
         git("-C", folder, "update-ref", "refs/heads/main", self.commit, env=PRISTINE)
         git("-C", folder, "read-tree", "--reset", "-u", "HEAD", env=PRISTINE)
+
+
+def _names_a_parent(repository: Repository, commit: str) -> bool:
+    headers, _, _ = repository.text("cat-file", "commit", commit).partition("\n\n")
+    return "\nparent " in headers

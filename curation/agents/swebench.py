@@ -6,14 +6,18 @@ from pathlib import Path
 from curation.agents.patches import make_patch
 from curation.agents.prompts import problem_statement
 from curation.core.errors import DataError, some
-from curation.core.jsonl import Json, dumps, read_records, write_jsonl
+from curation.core.jsonl import dumps, read_records, write_jsonl
 from curation.proving.case import Case
 from curation.repos.finder import RepoFinder, folder_name
 from curation.samples.sample import Sample
 
 
 def proven(samples: Sequence[Sample]) -> list[Sample]:
-    found = [sample for sample in samples if sample.evidence.get("fail_to_pass") and sample.fix_commit]
+    found = [
+        sample
+        for sample in samples
+        if sample.evidence.get("fail_to_pass") and (sample.fix_commit or sample.patches)
+    ]
     if not found:
         raise DataError(
             "none of these samples has tests that prove it", fix="Use the output of `arb reproduce`."
@@ -22,7 +26,8 @@ def proven(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def instance_id(sample: Sample) -> str:
-    return f"{folder_name(sample.repo)}-{sample.id}"
+    """An imported row keeps its id, so that the predictions made for it can be graded."""
+    return str(sample.evidence.get("instance_id") or f"{folder_name(sample.repo)}-{sample.id}")
 
 
 def write_tasks(samples: Sequence[Sample], finder: RepoFinder, config: Path | None, out: Path) -> int:
@@ -31,17 +36,18 @@ def write_tasks(samples: Sequence[Sample], finder: RepoFinder, config: Path | No
     return len(rows)
 
 
-def _task(sample: Sample, case: Case) -> Json:
+def _task(sample: Sample, case: Case) -> dict[str, str]:
+    """A row with SWE-bench's columns."""
     given = case.failing_tree
     return {
         "instance_id": instance_id(sample),
         "repo": sample.repo,
         "base_commit": sample.base_commit,
-        "environment_setup_commit": sample.fix_commit,
+        "environment_setup_commit": sample.commits[-1],
         "problem_statement": problem_statement(sample),
         "hints_text": "",
-        "patch": make_patch(given, case.tree_with(case.fix), keep_ignored=True).decode(errors="replace"),
-        "test_patch": make_patch(case.base, given, keep_ignored=True).decode(errors="replace"),
+        "patch": make_patch(given, case.fixed_tree, keep_ignored=True).decode(),
+        "test_patch": make_patch(case.base, given, keep_ignored=True).decode(),
         "FAIL_TO_PASS": dumps(sample.evidence["fail_to_pass"]),
         "PASS_TO_PASS": dumps(sample.evidence.get("pass_to_pass", [])),
         "created_at": sample.metadata.get("created_at", ""),
@@ -61,11 +67,12 @@ def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[str, str]:
                 raise DataError("a prediction has instance_id and model_patch", path=path, line=record.line)
             if name not in ours:
                 unknown.append(name)
-            elif patches.setdefault(ours[name], row["model_patch"] or "") != (row["model_patch"] or ""):
+                continue
+            patch = row["model_patch"] or ""
+            if patches.setdefault(ours[name], patch) != patch:
                 raise DataError(f"{name} has two different predictions", path=path, line=record.line)
-    if unknown or not patches:
-        raise DataError(
-            f"predicts for unknown instances: {some(unknown)}" if unknown else "holds no predictions",
-            path=path,
-        )
+    if unknown:
+        raise DataError(f"predicts for unknown instances: {some(unknown)}", path=path)
+    if not patches:
+        raise DataError("holds no predictions", path=path)
     return patches

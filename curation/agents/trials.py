@@ -7,16 +7,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from curation.agents.agent import UNANSWERED, Agent, Assignment, CommandAgent
-from curation.agents.grading import grade
+from curation.agents.agent import NO_ENVIRONMENT, UNANSWERED, Agent, Assignment, CommandAgent
+from curation.agents.grading import Status, grade
+from curation.agents.outcomes import Trial
 from curation.agents.packing import pack
 from curation.agents.prompts import prompt_for
-from curation.agents.seal import Past
+from curation.agents.seal import SealedHistory
+from curation.agents.workplace import TestEnvironment
 from curation.core.executor import Workers
 from curation.core.files import write_file
 from curation.core.journal import Journal
-from curation.core.jsonl import Json, digest
+from curation.core.jsonl import digest
 from curation.core.progress import progress
+from curation.core.records import from_json, to_json
 from curation.corpus.corpus import Corpus
 from curation.proving.case import Case
 from curation.repos.finder import RepoFinder
@@ -25,25 +28,29 @@ from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
 
 ORACLE = "oracle"
-# Neither says anything of the agent, so a rerun tries them again.
-UNGRADED = ("broken_environment", "no_answer")
+# Where the agent never got to work, its empty patch says nothing of it.
+_STATUS_OF_TROUBLE = {UNANSWERED: Status.NO_ANSWER, NO_ENVIRONMENT: Status.BROKEN_ENVIRONMENT}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Experiment:
     agent: Agent
     prompts: Sequence[str]
     retriever: str
+    # How many files are retrieved, and the most tokens of their code that a prompt embeds.
     top: int
     budget: int
     corpus: Corpus
     finder: RepoFinder
-    conditions: SandboxOptions
+    # For grading.
+    sandbox: SandboxOptions
     config: Path | None = None
+    # Whether an agent that is a command works in the environment that proved the sample.
+    test_environment: bool = True
 
 
-@dataclass(frozen=True)
-class _Trial:
+@dataclass(frozen=True, kw_only=True)
+class _Job:
     key: str
     repo: str
     sample: Sample
@@ -51,7 +58,15 @@ class _Trial:
     agent: Agent
     assignment: Assignment
     case: Case
-    conditions: SandboxOptions
+    sandbox: SandboxOptions
+
+
+@dataclass(frozen=True)
+class _FinishedJob:
+    key: str
+    trial: Trial
+    # What to keep in the trial's folder, by name.
+    files: Mapping[str, bytes]
 
 
 def run_trials(
@@ -60,81 +75,105 @@ def run_trials(
     experiment: Experiment,
     out: Path,
     workers: Workers,
-) -> list[Json]:
+) -> list[Trial]:
     journal = Journal(out / ".journal")
+    trials = {key: from_json(Trial, saved, out / ".journal") for key, saved in journal.results.items()}
+    done = {key for key, trial in trials.items() if trial.status.is_graded}
     keys = {
         (sample.id, prompt): _key(sample, prompt, retrieved[sample.id], experiment)
         for sample in samples
         for prompt in experiment.prompts
     }
-    done = {key for key, row in journal.results.items() if row["status"] not in UNGRADED}
 
-    def trials() -> Iterator[_Trial]:
+    def jobs() -> Iterator[_Job]:
         for sample in sorted(samples, key=lambda sample: sample.repo):
-            if pending := {
-                prompt: key for prompt in experiment.prompts if (key := keys[sample.id, prompt]) not in done
-            }:
-                yield from _prepare(sample, pending, retrieved[sample.id], experiment)
+            own_keys = {prompt: keys[sample.id, prompt] for prompt in experiment.prompts}
+            pending = {prompt: key for prompt, key in own_keys.items() if key not in done}
+            if pending:
+                yield from _jobs_of(sample, pending, retrieved[sample.id], experiment)
 
     with progress("Running the agent", len(set(keys.values()) - done)) as advance:
-        for key, row, files in workers.map(_run, trials()):
-            folder = Path(quote(row["sample_id"], safe="").replace(".", "%2E"), f"{row['prompt']}-{key[:8]}")
-            for name, content in files.items():
-                write_file(out / folder / name, content)
-            journal.add(key, row | {"folder": folder.as_posix()})
+        for finished in workers.map(_run, jobs()):
+            for name, content in finished.files.items():
+                write_file(out / finished.trial.folder / name, content)
+            journal.add(finished.key, to_json(finished.trial))
+            trials[finished.key] = finished.trial
             advance(1)
-    return [journal.results[key] for key in keys.values()]
+    return [trials[key] for key in keys.values()]
 
 
 def _key(sample: Sample, prompt: str, retrieved: Sequence[str], experiment: Experiment) -> str:
     told = [retrieved, experiment.budget, experiment.retriever == ORACLE]
-    grading = [
-        asdict(experiment.conditions),
-        asdict(load_settings(sample.repo, experiment.finder, experiment.config)),
-    ]
+    if _has_test_environment(experiment):
+        told.append("test environment")
+    settings = load_settings(sample.repo, experiment.finder, experiment.config)
+    grading = [asdict(experiment.sandbox), settings.identity()]
     return digest([sample.row, prompt, repr(experiment.agent), told, grading])
 
 
-def _prepare(
-    sample: Sample, pending: Mapping[str, str], retrieved: Sequence[str], experiment: Experiment
-) -> Iterator[_Trial]:
-    case, agent = Case.of(sample, experiment.finder, experiment.config), experiment.agent
-    code, repository = "", experiment.finder.get(sample.repo, [sample.base_commit])
-    past = Past.of(repository, sample.base_commit) if isinstance(agent, CommandAgent) else None
-    if "embedded" in pending:
+def _has_test_environment(experiment: Experiment) -> bool:
+    return experiment.test_environment and isinstance(experiment.agent, CommandAgent)
+
+
+def _jobs_of(
+    sample: Sample, keys: Mapping[str, str], retrieved: Sequence[str], experiment: Experiment
+) -> Iterator[_Job]:
+    """A job for each prompt that `keys` names."""
+    case = Case.of(sample, experiment.finder, experiment.config)
+    repository = experiment.finder.get(sample.repo, [sample.base_commit])
+    history = None
+    if isinstance(experiment.agent, CommandAgent):
+        history = SealedHistory.of(repository, sample.base_commit)
+    code = ""
+    if "embedded" in keys:
         first = sample.spans if experiment.retriever == ORACLE else ()
-        code = pack(
-            experiment.corpus.snapshot(sample.ref), retrieved, sample.query.prose, experiment.budget, first
-        )
-    for prompt, key in pending.items():
+        snapshot = experiment.corpus.snapshot(sample.ref)
+        code = pack(snapshot, retrieved, sample.query.prose, experiment.budget, first)
+    for prompt, key in keys.items():
         assignment = Assignment(
-            sample.id,
-            prompt_for(prompt, sample, retrieved, code),
-            retrieved,
-            case.base,
-            past,
-            [experiment.finder.repos_dir, repository.git_dir],
+            sample_id=sample.id,
+            prompt=prompt_for(prompt, sample, retrieved, code),
+            retrieved=retrieved,
+            base=case.base,
+            history=history,
+            environment=TestEnvironment.of(case) if _has_test_environment(experiment) else None,
+            repositories=[experiment.finder.repos_dir, repository.git_dir],
         )
-        yield _Trial(key, sample.repo, sample, prompt, agent, assignment, case, experiment.conditions)
+        yield _Job(
+            key=key,
+            repo=sample.repo,
+            sample=sample,
+            prompt=prompt,
+            agent=experiment.agent,
+            assignment=assignment,
+            case=case,
+            sandbox=experiment.sandbox,
+        )
 
 
-def _run(trial: _Trial) -> tuple[str, Json, dict[str, bytes]]:
+def _run(job: _Job) -> _FinishedJob:
     started = time.monotonic()
-    attempt = trial.agent.attempt(trial.assignment)
-    seconds, sample, retrieved = time.monotonic() - started, trial.sample, trial.assignment.retrieved
-    graded = grade(sample, trial.case, attempt.patch, trial.conditions)
-    row = {
-        "sample_id": sample.id,
-        "prompt": trial.prompt,
-        "status": "no_answer" if attempt.trouble == UNANSWERED else graded.status,
-        "agent_trouble": attempt.trouble,
-        "gold_files": sample.gold_files,
-        "retrieved": list(retrieved),
-        "edited": graded.edited,
-        "patch_sha256": hashlib.sha256(attempt.patch).hexdigest() if attempt.patch else None,
-        "seconds": round(seconds, 2),
-        "tokens": attempt.tokens,
+    attempt = job.agent.attempt(job.assignment)
+    seconds = attempt.seconds or time.monotonic() - started
+    graded = grade(job.sample, job.case, attempt.patch, job.sandbox)
+    sample_folder = quote(job.sample.id, safe="").replace(".", "%2E")
+    trial = Trial(
+        sample_id=job.sample.id,
+        prompt=job.prompt,
+        status=_STATUS_OF_TROUBLE.get(attempt.trouble, graded.status),
+        agent_trouble=attempt.trouble,
+        gold_files=job.sample.gold_files,
+        retrieved=list(job.assignment.retrieved),
+        edited=graded.edited,
+        patch_sha256=hashlib.sha256(attempt.patch).hexdigest() if attempt.patch else None,
+        seconds=round(seconds, 2),
+        tokens=attempt.tokens,
+        folder=f"{sample_folder}/{job.prompt}-{job.key[:8]}",
+    )
+    files = {
+        "patch.diff": attempt.patch,
+        "prompt.txt": job.assignment.prompt.encode(),
+        "agent.log": attempt.log.encode(),
+        "tests.log": graded.output.encode(),
     }
-    files = {"prompt.txt": trial.assignment.prompt, "agent.log": attempt.log, "tests.log": graded.output}
-    saved = {"patch.diff": attempt.patch} | {name: text.encode() for name, text in files.items()}
-    return trial.key, row, {name: attempt.masked(content) for name, content in saved.items()}
+    return _FinishedJob(job.key, trial, {name: attempt.masked(content) for name, content in files.items()})

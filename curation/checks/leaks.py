@@ -1,11 +1,16 @@
 """Ways in which a query gives away its answer."""
 
 import re
+from functools import cache
 
+from curation.languages.registry import all_languages
 from curation.samples.sample import Sample, strings_in
 
 _PATCH_HEADER = re.compile(r"diff --git|--- a/|\+\+\+ b/")
 _ABBREVIATED_COMMIT = 7
+# Folders that hold a project's modules without being part of their names.
+_SOURCE_ROOT = re.compile(r"(?:.*?/)??(?:src|lib)/(?:main/\w+/)?")
+_SUBMODULE = r"(?:::|\.)[a-z_]+(?:::|\.)|/"
 
 
 def patch_header(sample: Sample) -> str | None:
@@ -22,12 +27,16 @@ def names_fix(sample: Sample, *, abbreviated: bool = False) -> bool:
 
 
 def gold_named(sample: Sample) -> list[str]:
-    """The gold files whose path or file name stands in the query."""
-    task, fields = sample.task, sample.query.fields
+    """The gold files whose path or file name stands in the query, or that a trace names as a module."""
+    task = sample.task
+    fields = sample.query.fields
     exempt = () if task.given_name_is_leak else task.given_fields
     text = "\n".join(strings_in([value for key, value in fields.items() if key not in exempt]))
+    trace = str(fields.get("failure_excerpt") or "")
     return [
-        path for path in sample.gold_files if path in sample.query.given_files or mentions_file(text, path)
+        path
+        for path in sample.gold_files
+        if path in sample.query.given_files or mentions_file(text, path) or mentions_module(trace, path)
     ]
 
 
@@ -36,3 +45,28 @@ def mentions_file(text: str, path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     lowered = text.lower()
     return name in lowered and re.search(rf"(?<!\w){re.escape(name)}(?![a-z0-9_])", lowered) is not None
+
+
+def mentions_module(text: str, path: str) -> bool:
+    """`shop::cart::total` and `shop.cart` name `shop/src/cart.rs` and `shop/cart.py`, as the file name would."""
+    module = path.rpartition(".")[0]
+    root = _SOURCE_ROOT.match(module)
+    parts = module[root.end() if root else 0 :].split("/")
+    # Such a file stands for its folder, which holds others too. A path that goes on into those does not name it.
+    is_index = parts[-1] in _index_files()
+    if is_index or parts[-1] in ("lib", "main"):
+        parts.pop()
+    if not parts:
+        return False
+    last = re.escape(parts[-1])
+    if len(parts) > 1:
+        name = rf"(?<!\w){re.escape(parts[-2])}(?:::|\.|/){last}(?![\w-])"
+    else:
+        name = rf"\w::{last}(?=::)|(?:src|lib)/{last}(?![\w-])"
+    pattern = f"(?:{name})(?!{_SUBMODULE})" if is_index else name
+    return re.search(pattern, text) is not None
+
+
+@cache
+def _index_files() -> set[str]:
+    return {stem for language in all_languages() for stem in language.imports.index_files}

@@ -14,8 +14,9 @@ from curation.cli.proving import conditions
 from curation.core.errors import DataError, UsageError, some
 
 if TYPE_CHECKING:
+    from curation.agents.locate import Hit
+    from curation.agents.outcomes import AgentSummary
     from curation.core.api_client import Chat
-    from curation.core.jsonl import Json
 
 Budget = Annotated[int, Option(min=1, help="The most tokens of packed code.")]
 Top = Annotated[int, Option("--top", "-k", min=1, help="How many files.")]
@@ -59,40 +60,45 @@ def locate(
 
     if text in (None, "-") and not sys.stdin.isatty():
         text = sys.stdin.buffer.read().decode(errors="replace")
-    if not text or not text.strip() or task not in tasks():
-        raise UsageError(
-            "give a text to look for" if task in tasks() else f"--task is one of {', '.join(tasks())}"
-        )
-    query, ranker = (
-        Query(tasks()[task], {tasks()[task].prose_fields[0]: text.encode(errors="replace").decode()}),
-        parse_retriever(retriever),
-    )
+    if task not in tasks():
+        raise UsageError(f"--task is one of {', '.join(tasks())}")
+    if not text or not text.strip():
+        raise UsageError("give a text to look for")
+    text_field = tasks()[task].prose_fields[0]
+    query = Query(tasks()[task], {text_field: text.encode(errors="replace").decode()})
+    ranker = parse_retriever(retriever)
     with Workers(jobs) as workers:
         snapshot, history = locating.read_place(repo, commit, ranker.history_depth, workers)
     if not snapshot.files:
         raise DataError("holds no text files", path=repo)
     hits = locating.locate(query, snapshot, history, ranker, top)
-    hits = locating.rerank_by_chat(query.prose, hits, _chat(rerank)) if rerank else hits
+    if rerank:
+        hits = locating.rerank_by_chat(query.prose, hits, _chat(rerank))
     code = packing.pack(snapshot, [hit.path for hit in hits], query.prose, budget) if pack else None
+    _print_hits(hits, code, as_json=as_json)
+
+
+def _print_hits(hits: list["Hit"], code: str | None, *, as_json: bool) -> None:
     if as_json:
-        spans = [
-            [{"start_line": c.start_line, "end_line": c.end_line, "symbol": c.symbol} for c in hit.spans]
-            for hit in hits
-        ]
-        print_json(
-            {
-                "files": [{"path": hit.path, "spans": its} for hit, its in zip(hits, spans, strict=True)],
-                "code": code,
-            }
-        )
-    elif code is not None:
-        (print if is_piped() else say)(code)
-    else:
-        rows = [
-            (n, hit.path, [f"{c.start_line}-{c.end_line} {c.symbol}".strip() for c in hit.spans])
-            for n, hit in enumerate(hits, 1)
-        ]
+        print_json({"files": list(map(_hit_as_json, hits)), "code": code})
+    elif code is None:
+        rows = []
+        for rank, hit in enumerate(hits, 1):
+            lines = [f"{span.start_line}-{span.end_line} {span.symbol}".strip() for span in hit.spans]
+            rows.append((rank, hit.path, lines))
         print_table(("#", "File", "Lines"), rows)
+    elif is_piped():
+        print(code)
+    else:
+        say(code)
+
+
+def _hit_as_json(hit: "Hit") -> object:
+    spans = [
+        {"start_line": span.start_line, "end_line": span.end_line, "symbol": span.symbol}
+        for span in hit.spans
+    ]
+    return {"path": hit.path, "spans": spans}
 
 
 def seal(
@@ -106,7 +112,7 @@ def seal(
 
     Example: arb seal 27801f382096eabc8e450072 --derived data/benchmark/v1 --out work/sealed
     """
-    from curation.agents.seal import Past
+    from curation.agents.seal import SealedHistory
     from curation.core.files import atomic_folder
     from curation.repos.finder import RepoFinder
     from curation.workspace.version import version_of
@@ -121,7 +127,7 @@ def seal(
     if repository.missing_commits([sample.base_commit]):
         raise sample.error(f"{sample.repo} has no commit {sample.base_commit}")
     with atomic_folder(out) as folder:
-        Past.of(repository, sample.base_commit).unpack(folder)
+        SealedHistory.of(repository, sample.base_commit).unpack(folder)
     say(f"Sealed {sample.ref} in {out}")
 
 
@@ -149,6 +155,10 @@ def eval_agent(
     network: Annotated[
         bool, Option("--network", help="Give the agent the network. Grading never has it.")
     ] = False,
+    no_test_environment: Annotated[
+        bool,
+        Option("--no-test-environment", help="Do not give the agent the environment that proved the sample."),
+    ] = False,
     agent_timeout: Annotated[float, Option(min=0.1, help="Seconds for one attempt.")] = 1800,
     limit_samples: opt.LimitSamples = None,
     timeout: opt.Timeout = 600,
@@ -172,14 +182,16 @@ def eval_agent(
     from curation.corpus.opening import corpus_for
     from curation.repos.finder import RepoFinder
     from curation.sandbox.process import Limits
+    from curation.workspace.guard import refuse_frozen
     from curation.workspace.version import version_of
 
-    prompts = _prompts(prompt, agent, model, predictions)
-    if unset := [name.partition("=")[0] for name in env or () if name not in os.environ]:
-        raise UsageError(f"--env names a variable that is not set: {some(unset)}")
-    opt.refuse_frozen(out)
+    _require_one_agent(agent, model, predictions)
+    prompts = _prompts(prompt, agent, model)
+    passed_variables = _variables(env or [])
+    refuse_frozen(out)
     places = opt.sample_places(samples, derived)
-    proven, version = swebench.proven(opt.chosen_samples(places)), version_of(places[0])
+    proven = swebench.proven(opt.chosen_samples(places))
+    version = version_of(places[0])
     finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
     patcher: agents.Agent
     if predictions:
@@ -187,43 +199,73 @@ def eval_agent(
     elif model:
         patcher = agents.ChatAgent(_chat(model, agent_timeout))
     else:
-        passed, exposed = (
-            {name: os.environ[name] for name in env or ()},
-            [path.resolve() for path in expose or ()],
+        patcher = agents.CommandAgent(
+            command=agent or "",
+            isolated=not no_sandbox,
+            network=network,
+            limits=Limits(agent_timeout, memory),
+            env=passed_variables,
+            exposed=[path.resolve() for path in expose or ()],
+            hidden=[*places, out],
         )
-        limits, hidden = Limits(agent_timeout, memory), [*places, out]
-        patcher = agents.CommandAgent(agent or "", not no_sandbox, network, limits, passed, exposed, hidden)
-    grading, corpus = conditions(no_sandbox, timeout, memory), corpus_for(version, finder)
-    experiment = Experiment(patcher, prompts, retriever, top, budget, corpus, finder, grading, config)
+    experiment = Experiment(
+        agent=patcher,
+        prompts=prompts,
+        retriever=retriever,
+        top=top,
+        budget=budget,
+        corpus=corpus_for(version, finder),
+        finder=finder,
+        sandbox=conditions(no_sandbox, timeout, memory),
+        config=config,
+        test_environment=not no_test_environment,
+    )
     with opt.workers(jobs, scheduler) as workers:
         summary = run_experiment(proven[:limit_samples], experiment, out, workers)
     _print_outcomes(summary, as_json=as_json)
     require_grades(summary, out)
 
 
-def _prompts(
-    asked: list[str] | None, agent: str | None, model: str | None, predictions: Path | None
-) -> list[str]:
-    from curation.agents.prompts import PROMPTS
-
-    if sum(map(bool, (agent, model, predictions))) != 1:
+def _require_one_agent(agent: str | None, model: str | None, predictions: Path | None) -> None:
+    if len([given for given in (agent, model, predictions) if given]) != 1:
         raise UsageError("give exactly one of --agent, --model and --predictions")
     try:
         shlex.split(agent or "")
     except ValueError as error:
         raise UsageError(f"cannot read the --agent command: {error}") from error
-    possible = PROMPTS if agent else ("embedded",) if model else ("none",)
+
+
+def _prompts(asked: list[str] | None, agent: str | None, model: str | None) -> list[str]:
+    from curation.agents.prompts import PROMPTS
+
+    possible = ["none"]
+    if agent:
+        possible = list(PROMPTS)
+    elif model:
+        possible = ["embedded"]
     prompts = [name.strip() for typed in asked or possible for name in typed.split(",")]
     if not set(prompts) <= set(possible):
         raise UsageError(f"--prompt can be {', '.join(possible)} here")
     return prompts
 
 
-def _print_outcomes(summary: "Json", *, as_json: bool) -> None:
+def _variables(names: list[str]) -> dict[str, str]:
+    # A value that was typed after the name by mistake may be a secret, and is not repeated.
+    unset = [name.partition("=")[0] for name in names if name not in os.environ]
+    if unset:
+        raise UsageError(f"--env names a variable that is not set: {some(unset)}")
+    return {name: os.environ[name] for name in names}
+
+
+def _print_outcomes(summary: "AgentSummary", *, as_json: bool) -> None:
+    from curation.agents.outcomes import PromptCounts
+    from curation.core.records import to_json
+
     if as_json:
-        return print_json(summary)
-    columns = list(summary["prompts"].values())
-    return print_table(
-        ("", *summary["prompts"]),
-        [(key.replace("_", " "), *(its[key] for its in columns)) for key in columns[0]],
-    )
+        print_json(to_json(summary))
+        return
+    rows = [
+        (name.replace("_", " "), *(getattr(counts, name) for counts in summary.prompts.values()))
+        for name in PromptCounts.__struct_fields__
+    ]
+    print_table(("", *summary.prompts), rows)

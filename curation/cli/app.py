@@ -31,8 +31,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Curate": [
         mining.draft,
         mining.mine,
+        proving.import_,
         mining.excerpt,
         proving.reproduce,
+        proving.cache,
         versions.validate,
         versions.health,
         versions.freeze,

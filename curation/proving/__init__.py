@@ -1,1 +1,1 @@
-"""Running other people's tests: the sandbox, the runners, and proving gold."""
+"""Proving gold by running tests."""

@@ -1,82 +1,213 @@
-"""A fix taken apart into tests and the rest, as a value that needs no repository."""
+"""A fix taken apart into its tests and the rest, as a value that needs no repository."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from curation.core.jsonl import Json
+from curation.core.errors import DataError
+from curation.core.records import from_json
+from curation.environments.ecosystem import ecosystems
+from curation.environments.plan import EnvironmentPlan
+from curation.environments.project import Project
 from curation.languages.roles import Role, Roles
-from curation.proving.runner import Project, Runner, runner_for
+from curation.proving.runner import Runner, runner_for
+from curation.repos.commits import read_commits
 from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between
 from curation.repos.finder import RepoFinder
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
-from curation.repos.settings import RepoSettings, load_settings
+from curation.repos.inline_tests import split_hunks
+from curation.repos.patches import patched
+from curation.repos.settings import TestSettings, load_settings
 from curation.samples.sample import Sample
-from curation.sandbox.tree import Edits, File, Files, edited, read_files
+from curation.sandbox.tree import Edits, File, Files, edited, read_files, with_hunks
 
 
 @dataclass(frozen=True)
+class FixCommits:
+    """A sample's fix as commits. For one that came as patches, the repository is a throwaway one."""
+
+    repository: Repository
+    base: str
+    fix: str
+    # The paths that the sample itself says are tests.
+    test_paths: frozenset[str] = frozenset()
+
+
+@contextmanager
+def fix_commits(sample: Sample, finder: RepoFinder) -> Iterator[FixCommits]:
+    repository = finder.get(sample.repo, sample.commits)
+    for commit in repository.missing_commits(sample.commits):
+        raise sample.error(f"{sample.repo} has no commit {commit}")
+    base = repository.resolve(sample.base_commit) or sample.base_commit
+    if sample.patches is None:
+        yield FixCommits(repository, base, repository.resolve(sample.commits[-1]) or base)
+        return
+    with patched(repository, base, [sample.patches.tests, sample.patches.fix]) as made:
+        with_tests, with_fix = made.commits
+        [tests] = changed_files(made.repository, [(base, with_tests)])
+        yield FixCommits(made.repository, base, with_fix, frozenset(change.path for change in tests))
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Where a commit stands in its project's history. `Project` says what each field is for."""
+
+    day: date
+    packages_day: date
+    tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Case:
     repo: str
+    # Names the fix among the repository's others.
+    commit: str
+    timing: Timing
     base: Files
     changes: Sequence[FileChange]
     # The new content of every changed file.
     new: Files
+    # By path, the hunks of the fix itself, and those of the tests that stand inside source files.
     hunks: Mapping[str, Sequence[Hunk]]
+    test_hunks: Mapping[str, Sequence[Hunk]]
     roles: Roles
-    settings: Json
-
-    @classmethod
-    def _read(cls, repo: str, repository: Repository, base: str, fix: str, settings: RepoSettings) -> "Case":
-        [every] = changed_files(repository, [(base, fix)])
-        changes = [change for change in every if SUBMODULE_MODE not in (change.mode, change.old_mode)]
-        new = read_files(repository, (TreeEntry(c.path, c.blob, c.mode) for c in changes if c.status != "D"))
-        hunks = hunks_between(repository, base, fix, [change for change in changes if change.is_edit])
-        return cls(
-            repo,
-            read_files(repository, repository.tree(base)),
-            changes,
-            new,
-            hunks,
-            settings.roles,
-            settings.tests,
-        )
+    test_paths: frozenset[str]
+    settings: TestSettings
+    # The environment that proved the sample before, if one did.
+    recorded: EnvironmentPlan | None
 
     @classmethod
     def of(cls, sample: Sample, finder: RepoFinder, config: Path | None) -> "Case":
-        commits = [sample.base_commit, sample.fix_commit or sample.base_commit]
-        repository, settings = finder.get(sample.repo, commits), load_settings(sample.repo, finder, config)
-        base, fix = map(repository.resolve, commits)
-        if not base or not fix:
-            raise sample.error(f"{sample.repo} has no commit {commits[bool(base)]}")
-        return cls._read(sample.repo, repository, base, fix, settings)
-
-    def is_test(self, path: str) -> bool:
-        return self.roles(path) in (Role.TEST, Role.FIXTURE)
-
-    @cached_property
-    def runner(self) -> Runner | None:
-        tests = [change.path for change in self.changes if self.is_test(change.path) and change.status != "D"]
-        return runner_for(
-            Project(self.repo, edited(self.base, self.edits(self.changes)), tests, self.settings)
+        settings = load_settings(sample.repo, finder, config)
+        recorded = _recorded_environment(sample)
+        with fix_commits(sample, finder) as commits:
+            repository = commits.repository
+            [every] = changed_files(repository, [(commits.base, commits.fix)])
+            changes = [change for change in every if SUBMODULE_MODE not in (change.mode, change.old_mode)]
+            kept = [
+                TreeEntry(change.path, change.blob, change.mode)
+                for change in changes
+                if not change.is_deleted
+            ]
+            new = read_files(repository, kept)
+            base = read_files(repository, repository.tree(commits.base))
+            edits = [
+                change
+                for change in changes
+                if change.is_edit and change.path in new and change.old_path in base
+            ]
+            hunks = hunks_between(repository, commits.base, commits.fix, edits)
+        split = {
+            edit.path: split_hunks(edit.path, base[edit.old_path].data, new[edit.path].data, hunks[edit.path])
+            for edit in edits
+            if settings.roles(edit.path) is Role.SOURCE
+        }
+        timing = _timing(finder.get(sample.repo, sample.commits), sample.commits[-1], base)
+        test_settings = settings.tests.on(timing.day)
+        if recorded and test_settings == TestSettings():
+            test_settings = recorded.settings
+        return cls(
+            repo=sample.repo,
+            commit=commits.fix,
+            timing=timing,
+            base=base,
+            changes=changes,
+            new=new,
+            hunks=hunks | {path: parts.code for path, parts in split.items()},
+            test_hunks={path: parts.tests for path, parts in split.items() if parts.tests},
+            roles=settings.roles,
+            test_paths=commits.test_paths,
+            settings=test_settings,
+            recorded=recorded if recorded and recorded.settings == test_settings else None,
         )
 
+    def is_test(self, path: str) -> bool:
+        return path in self.test_paths or self.roles(path) in (Role.TEST, Role.FIXTURE)
+
     def is_given(self, path: str) -> bool:
-        """Tests, and the files that say what to install, are there in every run."""
-        return self.is_test(path) or bool(self.runner and self.runner.is_dependency_file(path))
+        """Whether a file is there in every run: tests, what they may read, and what says what to install."""
+        if self.is_test(path) or self.roles(path) in (Role.EXAMPLE, Role.DOCS):
+            return True
+        return any(ecosystem.is_dependency_file(path) for ecosystem in ecosystems().values())
+
+    @cached_property
+    def changed_tests(self) -> list[str]:
+        kept = [change.path for change in self.changes if not change.is_deleted]
+        return [path for path in kept if self.is_test(path) or path in self.test_hunks]
 
     @cached_property
     def fix(self) -> list[FileChange]:
-        return [change for change in self.changes if not self.is_given(change.path)]
+        """The changes that may be gold."""
+        rest = [change for change in self.changes if not self.is_given(change.path)]
+        return [change for change in rest if change.path not in self.test_hunks or self.hunks[change.path]]
 
     @cached_property
     def failing_tree(self) -> Files:
-        return edited(self.base, self.edits([change for change in self.changes if change not in self.fix]))
+        """The base with all of the change but the fix."""
+        given = self.edits([change for change in self.changes if change not in self.fix])
+        inline = {
+            change.old_path: self.partly_fixed(change, ())
+            for change in self.fix
+            if change.path in self.test_hunks
+        }
+        return edited(self.base, given, inline)
+
+    @cached_property
+    def fixed_tree(self) -> Files:
+        return self.tree_with(self.fix)
 
     def tree_with(self, changes: Sequence[FileChange]) -> dict[str, File]:
         return edited(self.failing_tree, self.edits(changes))
 
+    def partly_fixed(self, change: FileChange, hunks: Sequence[Hunk]) -> File:
+        """A file with its own tests and these hunks of the fix."""
+        applied = [*hunks, *self.test_hunks.get(change.path, ())]
+        return with_hunks(self.base[change.old_path], self.new[change.path], applied)
+
     def edits(self, changes: Sequence[FileChange]) -> Edits:
         removed: dict[str, File | None] = {change.old_path: None for change in changes}
         return removed | {change.path: self.new.get(change.path) for change in changes}
+
+    def new_runner(self) -> Runner | None:
+        """The tool that runs the changed tests. Its environment is installed from the failing tree."""
+        project = Project(
+            repo=self.repo,
+            files=self.failing_tree,
+            tests=self.changed_tests,
+            day=self.timing.day,
+            packages_day=self.timing.packages_day,
+            tag=self.timing.tag,
+            settings=self.settings,
+        )
+        return runner_for(project)
+
+
+def _recorded_environment(sample: Sample) -> EnvironmentPlan | None:
+    if not sample.evidence.get("environment"):
+        return None
+    try:
+        return from_json(EnvironmentPlan, sample.evidence["environment"])
+    except DataError as error:
+        raise sample.error(f"metadata.evidence.environment: {error.cause}") from error
+
+
+def _timing(repository: Repository, revision: str, files: Files) -> Timing:
+    [commit] = read_commits(repository, [revision], "--max-count=1").values()
+    day = commit.committed.date()
+    # The commits of one month share their packages, from the last change to what they declare.
+    month = day.replace(day=1)
+    declaring = [
+        path
+        for path in files
+        if path.count("/") <= 2 and any(kind.is_dependency_file(path) for kind in ecosystems().values())
+    ]
+    options = ("-1", "--first-parent", f"--since={month}T00:00:00Z", "--format=%cd", "--date=short-local")
+    changed = repository.text("log", *options, commit.sha, "--", *declaring[:500]) if declaring else ""
+    try:
+        tag = repository.text("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", f"{commit.sha}^")
+    except DataError:
+        tag = ""
+    return Timing(day, min(date.fromisoformat(changed), day) if changed else month, tag)

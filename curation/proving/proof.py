@@ -1,20 +1,30 @@
 """Proving gold: which tests go from failing to passing, and the least of the fix that they need."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+import os
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from curation.core.jsonl import Json
-from curation.languages.roles import Role
-from curation.logs.excerpt import excerpt_lines
+import msgspec
+
+from curation.checks.reasons import Reason
+from curation.core.errors import DataError
+from curation.logs.cleaning import scrub
+from curation.logs.excerpt import MAX_EXCERPT_CHARS, excerpt_lines
+from curation.logs.paths import shorten_installed_paths
+from curation.logs.volatile import stabilise
 from curation.proving.case import Case
-from curation.proving.runner import Results
-from curation.proving.testbed import CannotRunError, Testbed, open_testbed
-from curation.repos.diffs import FileChange, Hunk
-from curation.sandbox.process import SandboxOptions, last_words
-from curation.sandbox.tree import Files, edited, with_hunks
+from curation.proving.failing_tests import failing_test_sources
+from curation.proving.minimising import needed_files, needed_hunks
+from curation.proving.outcomes import Cost, NoProof, Outcome, Proof
+from curation.proving.repairing import Repairer
+from curation.proving.results import Results
+from curation.proving.testbed import CannotRunError, Log, Testbed
+from curation.sandbox.process import SandboxOptions
+from curation.sandbox.tree import Files
 
-Part = TypeVar("Part")
+_CRASH_LINES = 25
+_SLOW_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -25,158 +35,205 @@ class ProofBudget:
     hunk_runs: int = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ProofJob:
     key: str
     case: Case
-    conditions: SandboxOptions
-    rigour: ProofBudget
+    sandbox: SandboxOptions
+    budget: ProofBudget
+    # Try even where neighbouring commits have failed.
+    retry: bool = False
 
     @property
     def repo(self) -> str:
         return self.case.repo
 
 
-def prove(job: ProofJob) -> tuple[str, Json]:
-    """The job's key, and either the proof or the `reason` why there is none."""
-    if job.case.runner is None:
-        return job.key, {"reason": "no_runner", "detail": "no known test tool fits the changed tests"}
-    with open_testbed(job.case.runner, job.conditions) as bed:
+@dataclass(frozen=True)
+class FinishedJob:
+    key: str
+    outcome: Outcome
+    logs: list[Log] = field(default_factory=list)
+
+
+def prove(job: ProofJob) -> FinishedJob:
+    started = time.monotonic()
+    cpu_before = _cpu_seconds()
+    runner = job.case.new_runner()
+    if runner is None:
+        return FinishedJob(
+            job.key, NoProof(reason=Reason.NO_RUNNER, detail="no known test tool fits the changed tests")
+        )
+    outcome: Outcome
+    with Testbed(runner, job.sandbox) as bed:
         try:
-            return job.key, _prove(job.case, bed, job.rigour)
+            outcome = _Prover(job, bed).prove()
         except CannotRunError as error:
-            return job.key, {"reason": error.reason, "detail": error.detail}
+            outcome = NoProof(reason=error.reason, detail=error.detail)
+        except DataError as error:
+            outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=error.cause)
+    cost = Cost(
+        total=round(time.monotonic() - started, 2),
+        installing=round(sum(log.seconds for log in bed.logs if log.purpose == "install"), 2),
+        testing=round(sum(log.seconds for log in bed.logs if log.purpose in ("build", "tests")), 2),
+        cpu=round(_cpu_seconds() - cpu_before, 2),
+    )
+    return FinishedJob(job.key, msgspec.structs.replace(outcome, cost=cost), bed.logs)
 
 
-def settle(bed: Testbed, fixed: Files) -> Results:
-    """Use the first environment in which the fixed tree runs, and return that run."""
-    failure = CannotRunError("broken_environment")
-    for setup in bed.setups():
+class _Prover:
+    """Holds the three sets of tests, which shrink as tests show themselves flaky."""
+
+    def __init__(self, job: ProofJob, bed: Testbed):
+        self._job = job
+        self._case = job.case
+        self._bed = bed
+        self._fail_to_pass: set[str] = set()
+        self._pass_to_pass: set[str] = set()
+        self._flaky: set[str] = set()
+        self._is_slow = False
+
+    def prove(self) -> Proof:
+        """Raises CannotRunError with the reason where there is no proof."""
+        failure, only = self._failing_run(self._find_fail_to_pass())
+        self._repeat_fixed_side()
+        needed = needed_files(self._case, self._passes)
+        added = [change.path for change in needed if change.is_added]
+        if added:
+            raise CannotRunError(Reason.NEEDED_FILE_NOT_AT_BASE, ", ".join(added))
+        hunks = needed_hunks(self._case, needed, self._passes, self._job.budget.hunk_runs)
+        if any(map(failure.has_failed, self._flaky)):
+            # The query must show no test that has since been set aside.
+            failure, only = self._failing_run(failure)
+
+        gold = sorted(change.old_path for change in needed)
+        others = [
+            change.old_path for change in self._case.changes if change not in needed and not change.is_added
+        ]
+        fail_to_pass = sorted(self._fail_to_pass)
+        kind, excerpt = _quote(failure, fail_to_pass)
+        environment = self._bed.environment
+        return Proof(
+            gold=gold,
+            supporting=sorted(path for path in others if not self._case.is_test(path)),
+            tests=sorted(filter(self._case.is_test, others)),
+            spans=[(change.old_path, *hunk.base_lines) for change, hunk in hunks.parts],
+            spans_minimal=hunks.is_minimal,
+            fail_to_pass=fail_to_pass,
+            pass_to_pass=sorted(self._pass_to_pass),
+            flaky=sorted(self._flaky),
+            failure_kind=kind,
+            excerpt=excerpt,
+            runner=self._bed.runner.name,
+            command=self._bed.shown_command(only),
+            tool_versions=[f"{toolchain.name} {toolchain.version}" for toolchain in environment.toolchains],
+            environment=environment.record,
+            failing_tests=failing_test_sources(self._case, fail_to_pass, gold),
+        )
+
+    def _find_fail_to_pass(self) -> Results:
+        """The run without the fix, in the first environment in which a test that passes with it fails."""
+        after = Results()
+        for after in Repairer(self._bed, self._case, retry=self._job.retry).working_runs():
+            before = self._bed.run(self._case.failing_tree, expected=after.passing)
+            self._fail_to_pass = set(filter(before.has_failed, after.passing))
+            self._pass_to_pass = after.passing & before.passing
+            if self._fail_to_pass:
+                self._is_slow = before.seconds > _SLOW_SECONDS
+                return before
+        still_failing = sorted(after.passed.keys() - after.passing) or sorted(after.unloaded)
+        if still_failing:
+            raise CannotRunError(
+                Reason.FAILS_WITH_FIX, f"no test goes from failing to passing; {still_failing[0]} fails"
+            )
+        raise CannotRunError(Reason.NO_FAILURE, "no test goes from failing to passing")
+
+    def _failing_run(self, first: Results) -> tuple[Results, list[str]]:
+        """A run in which the fail-to-pass tests and no others failed, and the tests that it was limited to."""
+        failed = first.passed.keys() - first.passing
+        if self._job.budget.repeats == 1 and failed == self._fail_to_pass and not first.unloaded:
+            return first, []
+        clean_runs = 0
+        while True:
+            only = sorted(self._fail_to_pass)
+            failure = self._bed.run(self._case.failing_tree, only)
+            lucky = {test for test in only if not failure.has_failed(test)}
+            self._set_aside(lucky)
+            clean_runs = 0 if lucky else clean_runs + 1
+            if clean_runs >= self._confirmations:
+                return failure, only
+
+    def _repeat_fixed_side(self) -> None:
+        for _ in range(self._job.budget.repeats - 1):
+            again = self._bed.run(self._case.fixed_tree, expected=self._required)
+            self._set_aside(self._required - again.passing)
+
+    def _passes(self, files: Files) -> bool:
+        """Whether the required tests pass. Where all of them take long, the fail-to-pass ones go first."""
         try:
-            bed.use(setup)
+            if (
+                self._is_slow
+                and self._pass_alone
+                and not self._pass_steadily(files, sorted(self._fail_to_pass))
+            ):
+                return False
+            return self._pass_steadily(files, [])
         except CannotRunError as error:
-            failure = error
-            continue
-        results = bed.run(fixed)
-        if results.passed:
-            return results
-        words = last_words(results.output)
-        state = "do not build" if results.unbuilt else "give no result"
-        failure = CannotRunError("broken_environment", f"with the whole fix the tests {state}: {words}")
-    raise failure
-
-
-def _prove(case: Case, bed: Testbed, rigour: ProofBudget) -> Json:
-    fixed = case.tree_with(case.fix)
-    after, before = settle(bed, fixed), bed.run(case.failing_tree)
-    passing = {test for test, passed in after.passed.items() if passed}
-    # A crash at start-up leaves no results at all, and is a failure of every test.
-    unreported_fail = before.unbuilt or not before.passed
-    turned = {test for test in passing if not before.passed.get(test, not unreported_fail)}
-    if not turned:
-        still_failing = not all(after.passed.values())
-        return {
-            "reason": "fails_with_fix" if still_failing else "no_failure",
-            "detail": "no test goes from failing to passing",
-        }
-    stable, turned, failure = _confirm(case, bed, passing, turned, rigour.repeats)
-    if not turned:
-        return {
-            "reason": "flaky",
-            "detail": "no test failed every time before the fix and passed every time after",
-        }
-    kept = {test for test in stable if before.passed.get(test)}
-
-    def passes(files: Files) -> bool:
-        try:
-            results = bed.run(files).passed
-        except CannotRunError:
+            if error.reason == Reason.FLAKY:
+                raise
             return False
-        return all(results.get(test) for test in turned | kept)
 
-    needed = _needed_files(case, passes)
-    if new := [change.path for change in needed if change.status == "A"]:
-        return {"reason": "needed_file_not_at_base", "detail": ", ".join(new)}
-    hunks, is_minimal = _needed_hunks(case, needed, passes, rigour.hunk_runs)
+    def _pass_steadily(self, files: Files, only: list[str]) -> bool:
+        """A failure counts only if it repeats, since it makes a file gold."""
+        failed = set(only) or self._required
+        results = self._bed.run(files, only, expected=failed)
+        failed -= results.passing
+        for _ in range(self._confirmations):
+            if not failed or results.is_compile_error:
+                break
+            results = self._bed.run(files, only, expected=failed)
+            self._set_aside(failed & results.passing)
+            failed -= results.passing
+        return not failed
+
+    @cached_property
+    def _pass_alone(self) -> bool:
+        """Whether the fail-to-pass tests pass with the fix when no other test runs before them."""
+        return self._fail_to_pass <= self._bed.run(self._case.fixed_tree, sorted(self._fail_to_pass)).passing
+
+    @property
+    def _required(self) -> set[str]:
+        return self._fail_to_pass | self._pass_to_pass
+
+    @property
+    def _confirmations(self) -> int:
+        return max(self._job.budget.repeats - 1, 1)
+
+    def _set_aside(self, flaky: set[str]) -> None:
+        self._flaky |= flaky
+        self._fail_to_pass -= flaky
+        self._pass_to_pass -= flaky
+        if not self._fail_to_pass:
+            raise CannotRunError(
+                Reason.FLAKY, "no test failed every time before the fix and passed every time after"
+            )
+
+
+def _quote(failure: Results, tests: list[str]) -> tuple[str, str]:
+    """The kind of a failure, and its excerpt."""
     found = excerpt_lines(failure.output.splitlines())
-    return {
-        "gold": sorted(change.old_path for change in needed),
-        "supporting": sorted(
-            c.old_path
-            for c in case.changes
-            if c not in needed and c.status != "A" and not case.is_test(c.path)
-        ),
-        "tests": sorted(c.old_path for c in case.changes if c.status != "A" and case.is_test(c.path)),
-        "spans": [[change.old_path, *hunk.base_lines] for change, hunk in hunks],
-        "spans_minimal": is_minimal,
-        "fail_to_pass": sorted(turned),
-        "pass_to_pass": sorted(kept),
-        "flaky": sorted(passing - stable),
-        "failure_kind": "compile_error" if failure.unbuilt else found.kind if found else "unknown",
-        "excerpt": found.text if found else "",
-        "runner": bed.runner.name,
-        "command": bed.runner.plain_command(),
-        "tool_versions": bed.tool_versions,
-    }
+    if found:
+        return ("compile_error" if failure.is_compile_error else found.kind), found.text
+    # A process that dies, or that cannot load its tests, prints no report for an excerpt to be cut from.
+    lines = [line for line in failure.output.splitlines() if line.strip()]
+    start = next(
+        (number for number, line in enumerate(lines) if "error" in line.lower()), max(len(lines) - 5, 0)
+    )
+    shown = "\n".join([f"FAILED {tests[0]}", *lines[start : start + _CRASH_LINES]])
+    text = scrub(stabilise(shorten_installed_paths(scrub(shown)))[:MAX_EXCERPT_CHARS])
+    return ("compile_error" if failure.is_compile_error else "crash"), text
 
 
-def _confirm(
-    case: Case, bed: Testbed, passing: set[str], turned: set[str], repeats: int
-) -> tuple[set[str], set[str], Results]:
-    """The stable tests, those of them that turn, and a failing run of these alone."""
-    stable = set(passing)
-    for _ in range(repeats - 1):
-        again = bed.run(case.tree_with(case.fix)).passed
-        stable = {test for test in stable if again.get(test)}
-    turned, clean_runs, failure = turned & stable, 0, Results({}, False, "")
-    while turned and clean_runs < max(repeats - 1, 1):
-        failure = bed.run(case.failing_tree, sorted(turned))
-        lucky = {test for test in turned if failure.passed.get(test)}
-        stable, turned, clean_runs = stable - lucky, turned - lucky, 0 if lucky else clean_runs + 1
-    return stable, turned, failure
-
-
-def _needed_files(case: Case, passes: Callable[[Files], bool]) -> list[FileChange]:
-    # New files go first, so that an existing file is preferred where either would do.
-    ordered = sorted(case.fix, key=lambda change: (change.status != "A", change.path))
-    sources = [change for change in ordered if case.roles(change.path) is Role.SOURCE]
-    if sources and sources != ordered and passes(case.tree_with(sources)):
-        ordered = sources
-    return minimise(ordered, lambda changes: passes(case.tree_with(changes)))[0]
-
-
-def _needed_hunks(
-    case: Case, needed: Sequence[FileChange], passes: Callable[[Files], bool], budget: int
-) -> tuple[list[tuple[FileChange, Hunk]], bool]:
-    hunks = [(change, hunk) for change in needed for hunk in case.hunks.get(change.path, ())]
-    with_any = {change for change, _ in hunks}
-
-    def suffices(chosen: Sequence[tuple[FileChange, Hunk]]) -> bool:
-        parts = {change: [hunk for owner, hunk in chosen if owner == change] for change in with_any}
-        # Each file is already known to be needed.
-        if not all(parts.values()):
-            return False
-        partial = {
-            c.path: with_hunks(case.base[c.old_path], case.new[c.path], its) for c, its in parts.items()
-        }
-        return passes(edited(case.tree_with(needed), partial))
-
-    return minimise(hunks, suffices, budget)
-
-
-def minimise(
-    parts: Sequence[Part], suffices: Callable[[list[Part]], bool], budget: int = -1
-) -> tuple[list[Part], bool]:
-    """Take parts out in turn until none can go. Also says whether that was reached within the budget of tries."""
-    kept, position, failures = list(parts), 0, 0
-    # One part may be needed only by another that goes later, so each is tried again after any removal.
-    while len(kept) > 1 and failures < len(kept):
-        if budget == 0:
-            return kept, False
-        budget -= 1
-        position %= len(kept)
-        if suffices(rest := kept[:position] + kept[position + 1 :]):
-            kept, failures = rest, 0
-        else:
-            position, failures = position + 1, failures + 1
-    return kept, True
+def _cpu_seconds() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system

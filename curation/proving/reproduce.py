@@ -1,50 +1,53 @@
-"""`arb reproduce`: run the proofs, and turn them into samples, drops and a report."""
+"""`arb reproduce`: run the proofs, and write the samples, the drops, the logs and a report."""
 
-import shlex
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
 
 from curation.checks.gates import Drop, Funnel, strongest_first
-from curation.checks.leaks import gold_named
-from curation.core.executor import SERIAL, Workers
-from curation.core.files import locked
+from curation.checks.reasons import Reason
+from curation.core.errors import DataError
+from curation.core.executor import Workers
+from curation.core.files import locked, write_file
 from curation.core.journal import Journal
-from curation.core.jsonl import Json, digest, write_json
-from curation.core.progress import progress
+from curation.core.jsonl import digest, write_json
+from curation.core.progress import notice, progress
+from curation.core.records import to_json
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
-from curation.logs.cleaning import scrub
-from curation.mining.miner import score_evidence
-from curation.mining.spans import with_spans
 from curation.proving.case import Case
-from curation.proving.proof import ProofBudget, ProofJob, prove
+from curation.proving.outcomes import CandidateCost, NoProof, Outcome, Proof, Report, read_outcome
+from curation.proving.proof import FinishedJob, ProofBudget, ProofJob, prove
+from curation.proving.proven_samples import check_gold, with_outcome, with_symbols
 from curation.repos.finder import RepoFinder
 from curation.repos.settings import load_settings
-from curation.samples.sample import PROVEN, Sample
+from curation.samples.sample import Sample, snapshot_refs
 from curation.samples.tasks.trace2code import TASK
 from curation.sandbox.process import SandboxOptions
 
-_FORMAT_VERSION = 1
 # These may pass another time, or on another machine.
-_WORTH_RETRYING = ("broken_environment", "timeout", "flaky", "no_runner")
-_EVIDENCE = (
-    "runner",
-    "tool_versions",
-    "failure_kind",
-    "fail_to_pass",
-    "pass_to_pass",
-    "flaky",
-    "spans_minimal",
+_WORTH_RETRYING = (
+    Reason.BROKEN_ENVIRONMENT,
+    Reason.FAILS_WITH_FIX,
+    Reason.FLAKY,
+    Reason.NO_RUNNER,
+    Reason.TIMEOUT,
 )
+_INTERRUPTED = NoProof(reason=Reason.NOT_REPRODUCED, detail="the run was interrupted; run it again to go on")
 
 
 @dataclass(frozen=True)
 class ReproduceOptions:
     finder: RepoFinder
-    conditions: SandboxOptions = field(default_factory=SandboxOptions)
-    rigour: ProofBudget = field(default_factory=ProofBudget)
+    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
+    budget: ProofBudget = field(default_factory=ProofBudget)
+    # A repository's settings file, or a folder of them.
     config: Path | None = None
     keep_named: bool = False
     retry: bool = False
@@ -53,135 +56,162 @@ class ReproduceOptions:
 @dataclass(frozen=True)
 class Reproduction:
     funnel: Funnel
-    # For each sample that came with gold of its own: confirmed, disputed or unproven.
-    checks: list[Json]
-
-    @property
-    def verdicts(self) -> dict[str, int]:
-        return dict(Counter(check["verdict"] for check in self.checks))
+    report: Report
 
 
 def report_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.report.json")
 
 
-def reproduce(samples: Sequence[Sample], out: Path, plan: ReproduceOptions, workers: Workers) -> Reproduction:
+def logs_folder(out: Path) -> Path:
+    return out.with_name(f"{out.stem}.logs")
+
+
+def reproduce(
+    samples: Sequence[Sample], out: Path, options: ReproduceOptions, workers: Workers
+) -> Reproduction:
     with locked(out):
-        results = _results(samples, Journal(out.with_name(f".{out.stem}.journal")), plan, workers)
-        outcomes = {sample.id: _outcome(sample, results[sample.id], plan) for sample in samples}
-        funnel = Funnel.of(outcomes[sample.id] for sample in samples if sample.awaits_reproduction)
-        funnel.replace_kept(_with_symbols(funnel.kept, plan.finder))
-        funnel.apply_rules(GitCorpus(plan.finder, profile_named(), offline=True))
-        funnel.replace_kept(strongest_first(funnel.kept))
-        funnel.drop_repeats()
-        # Rows that were samples already keep their place, whatever today's gates would say of them.
-        given = [sample for sample in samples if not sample.awaits_reproduction]
-        funnel.replace_kept([*funnel.kept, *(outcomes[sample.id] for sample in given)])
-        done = Reproduction(funnel, [_check(sample, results[sample.id]) for sample in given])
-        funnel.write(out)
-        counts = {"kept": len(funnel.kept), "dropped": funnel.reasons, "verdicts": done.verdicts}
-        write_json(report_path(out), {"schema_version": _FORMAT_VERSION, **counts, "checks": done.checks})
-    return done
+        proofs = _Proofs(samples, out, options)
+        try:
+            proofs.run(workers)
+        except BaseException:
+            # What has been proven is worth hours, and must not wait for the rest.
+            if proofs.has_finished_any:
+                _write(samples, proofs.outcomes, out, options)
+            raise
+        return _write(samples, proofs.outcomes, out, options)
 
 
-def _results(
-    samples: Sequence[Sample], journal: Journal, plan: ReproduceOptions, workers: Workers
-) -> dict[str, Json]:
-    settings = {
-        repo: load_settings(repo, plan.finder, plan.config) for repo in {sample.repo for sample in samples}
-    }
-    results = {sample.id: refusal for sample in samples if (refusal := _refusal(sample, plan.finder))}
-    keys = {
-        sample.id: digest([sample.ref, sample.fix_commit, asdict(settings[sample.repo]), asdict(plan.rigour)])
-        for sample in samples
-        if sample.id not in results
-    }
-    done = {
-        key
-        for key, result in journal.results.items()
-        if not (plan.retry and result.get("reason") in _WORTH_RETRYING)
-    }
-    pending = {
-        keys[sample.id]: sample for sample in samples if sample.id in keys and keys[sample.id] not in done
-    }
+class _Proofs:
+    """The outcome of each sample: from the journal where it is there, and else by running its tests."""
 
-    by_repo = sorted(pending.items(), key=lambda item: item[1].repo)
-    jobs = (
-        ProofJob(key, Case.of(s, plan.finder, plan.config), plan.conditions, plan.rigour)
-        for key, s in by_repo
-    )
-    with progress("Running tests", len(pending)) as advance:
-        for key, result in workers.map(prove, jobs):
-            journal.add(key, result)
-            advance(1)
-    return results | {id_: journal.results[key] for id_, key in keys.items()}
+    def __init__(self, samples: Sequence[Sample], out: Path, options: ReproduceOptions):
+        self._out = out
+        self._options = options
+        self._journal = Journal(out.with_name(f".{out.stem}.journal"))
+        self.outcomes: dict[str, Outcome] = {}
+        self.has_finished_any = False
+        # Samples of one change share a proof.
+        self._pending: dict[str, list[Sample]] = {}
+        # In order of date, so that neighbours follow each other into the same environment.
+        order = {ref: position for position, ref in enumerate(snapshot_refs(samples))}
+        for sample in sorted(samples, key=lambda sample: order[sample.ref]):
+            known = _refusal(sample, options.finder) or self._saved(sample)
+            if known:
+                self.outcomes[sample.id] = known
+            else:
+                self._pending.setdefault(self._key(sample), []).append(sample)
 
+    def run(self, workers: Workers) -> None:
+        with progress("Running tests", len(self._pending)) as advance:
+            for number, finished in enumerate(workers.map(prove, self._jobs()), 1):
+                summary = self._keep(finished)
+                advance(1)
+                # A terminal has the bar.
+                if not sys.stderr.isatty():
+                    notice(f"[{number}/{len(self._pending)}] {summary}")
 
-def _refusal(sample: Sample, finder: RepoFinder) -> Json | None:
-    if sample.task.gold_keys != TASK.gold_keys:
-        return {"reason": "wrong_task", "detail": f"running tests proves nothing of {sample.task.name}"}
-    if not sample.fix_commit or not sample.fix_commit.isalnum():
-        return {"reason": "no_fix_commit", "detail": "gold.fix_commit names no commit"}
-    commits = [sample.base_commit, sample.fix_commit]
-    if absent := finder.get(sample.repo, commits).missing_commits(commits):
-        return {"reason": "missing_commit", "detail": absent[0]}
-    return None
+    def _key(self, sample: Sample) -> str:
+        settings = load_settings(sample.repo, self._options.finder, self._options.config)
+        fix = sample.patches or sample.fix_commit
+        return digest([sample.ref, fix, settings.identity(), asdict(self._options.budget)])
 
-
-def _outcome(sample: Sample, result: Json, plan: ReproduceOptions) -> Sample | Drop:
-    if "reason" in result:
-        return Drop(result["reason"], scrub(result["detail"]), sample)
-    proven = _with_proof(sample, result)
-    if not sample.query.prose.strip():
-        if not result["excerpt"]:
-            return Drop("no_test_failure", "the output shows no failure that can be quoted", proven)
-        query = {"failure_excerpt": result["excerpt"], "command": shlex.join(result["command"])}
-        proven = proven.updated(
-            query=query | {"run_strategy": "fail_to_pass", "source_type": "local_test_reproduction"}
+    def _saved(self, sample: Sample) -> Outcome | None:
+        saved = self._journal.results.get(self._key(sample))
+        if saved is None:
+            return None
+        outcome = read_outcome(saved)
+        is_retried = (
+            self._options.retry and isinstance(outcome, NoProof) and outcome.reason in _WORTH_RETRYING
         )
-    if sample.awaits_reproduction and len(proven.gold_files) > TASK.max_gold:
-        return Drop("too_many_gold", f"{len(proven.gold_files)} files", proven)
-    if gold_named(proven) and (plan.keep_named or not sample.awaits_reproduction):
-        return proven.updated(metadata={"evidence": proven.evidence | {"names_gold": True}})
-    return proven
+        return None if is_retried else outcome
+
+    def _jobs(self) -> Iterator[ProofJob]:
+        options = self._options
+        for key, samples in self._pending.items():
+            try:
+                case = Case.of(samples[0], options.finder, options.config)
+            except DataError as error:
+                reason = Reason.PATCH_DOES_NOT_APPLY if samples[0].patches else Reason.MALFORMED
+                self.outcomes |= {sample.id: NoProof(reason=reason, detail=error.cause) for sample in samples}
+                continue
+            yield ProofJob(
+                key=key, case=case, sandbox=options.sandbox, budget=options.budget, retry=options.retry
+            )
+
+    def _keep(self, finished: FinishedJob) -> str:
+        """Save a result and its logs. Returns a line that sums it up."""
+        samples = self._pending[finished.key]
+        outcome = finished.outcome
+        if finished.logs:
+            log = logs_folder(self._out) / f"{quote(samples[0].id, safe='')}.log"
+            earlier = log.read_text(errors="replace") if log.exists() else ""
+            text = "\n".join(entry.text for entry in finished.logs)
+            write_file(log, (earlier + text).encode(errors="replace"))
+            if isinstance(outcome, NoProof):
+                detail = f"{outcome.detail}\nLog: {log.parent.name}/{log.name}"
+                outcome = msgspec.structs.replace(outcome, detail=detail)
+        self._journal.add(finished.key, to_json(outcome))
+        self.outcomes |= {sample.id: outcome for sample in samples}
+        self.has_finished_any = True
+        return f"{samples[0].repo} {samples[0].id}: {_summary(outcome)} ({outcome.cost.total:.0f} s)"
 
 
-def _with_proof(sample: Sample, result: Json) -> Sample:
-    signals = {
-        "fails_at_run_time": (result["failure_kind"] != "compile_error", 0.2),
-        "one_file": (len(result["gold"]) == 1, 0.05),
-        "other_tests_still_pass": (bool(result["pass_to_pass"]), 0.05),
-    }
-    details = {key: result[key] for key in _EVIDENCE} | {"command": shlex.join(result["command"])}
-    evidence = sample.evidence | score_evidence(PROVEN, 0.7, signals, **details)
-    reason = "needed by the failing tests" if result["spans_minimal"] else "changed by the fix"
-    spans = [
-        {"path": p, "start_line": start, "end_line": end, "reason": reason}
-        for p, start, end in result["spans"]
-    ]
-    gold = {"related_tests": result["tests"], "supporting_files": result["supporting"]}
-    proven = sample.with_gold(result["gold"]).updated(
-        gold=gold, metadata={"confidence": "strong", "evidence": evidence}
+def _summary(outcome: Outcome) -> str:
+    if isinstance(outcome, Proof):
+        summary = f"proven, gold {', '.join(outcome.gold)}"
+    else:
+        cause, _, _ = outcome.detail.partition("\n")
+        summary = f"{outcome.reason}, {cause[:200]}"
+    # What tests printed must not reach the terminal as control codes.
+    return "".join(filter(str.isprintable, summary))
+
+
+def _refusal(sample: Sample, finder: RepoFinder) -> NoProof | None:
+    """Why a sample's tests are not even tried."""
+    if sample.task.gold_keys != TASK.gold_keys:
+        return NoProof(reason=Reason.WRONG_TASK, detail=f"running tests proves nothing of {sample.task.name}")
+    if not sample.patches and not (sample.fix_commit or "").isalnum():
+        return NoProof(reason=Reason.NO_FIX_COMMIT, detail="gold.fix_commit names no commit")
+    absent = finder.get(sample.repo, sample.commits).missing_commits(sample.commits)
+    return NoProof(reason=Reason.MISSING_COMMIT, detail=absent[0]) if absent else None
+
+
+def _write(
+    samples: Sequence[Sample], known: Mapping[str, Outcome], out: Path, options: ReproduceOptions
+) -> Reproduction:
+    outcomes = {sample.id: known.get(sample.id, _INTERRUPTED) for sample in samples}
+
+    def judged(sample: Sample) -> Sample | Drop:
+        return with_outcome(sample, outcomes[sample.id], keep_named=options.keep_named)
+
+    funnel = Funnel.of(judged(sample) for sample in samples if sample.awaits_reproduction)
+    funnel.apply(partial(with_symbols, finder=options.finder))
+    funnel.apply_rules(GitCorpus(options.finder, profile_named(), offline=True))
+    funnel.replace_kept(strongest_first(funnel.kept))
+    funnel.drop_repeats()
+    # Rows that were samples already keep their place, whatever today's gates would say of them.
+    given = [sample for sample in samples if not sample.awaits_reproduction]
+    funnel.replace_kept([*funnel.kept, *map(judged, given)])
+    funnel.write(out)
+
+    checks = [check_gold(sample, outcomes[sample.id]) for sample in given]
+    report = Report(
+        kept=len(funnel.kept),
+        dropped=funnel.reasons,
+        verdicts=dict(Counter(check.verdict for check in checks)),
+        checks=checks,
+        costs=[_cost(sample, outcomes[sample.id]) for sample in samples],
     )
-    return proven.with_optional("gold_spans", spans)
+    write_json(report_path(out), to_json(report))
+    return Reproduction(funnel, report)
 
 
-def _with_symbols(samples: Sequence[Sample], finder: RepoFinder) -> Iterator[Sample]:
-    for repo in sorted({sample.repo for sample in samples}):
-        its = [sample for sample in samples if sample.repo == repo]
-        located = with_spans(its, finder.get(repo, [sample.base_commit for sample in its]), SERIAL)
-        for sample, found in zip(its, located, strict=True):
-            yield sample.updated(gold={"root_cause_symbols": found.gold["root_cause_symbols"]})
-
-
-def _check(sample: Sample, result: Json) -> Json:
-    row = {"id": sample.id, "repo": sample.repo, "claimed": sample.gold_files}
-    if "reason" in result:
-        return row | {"verdict": "unproven", "reason": result["reason"], "detail": scrub(result["detail"])}
-    claimed, proven = set(sample.gold_files), set(result["gold"])
-    differences = {"not_needed": sorted(claimed - proven), "also_needed": sorted(proven - claimed)}
-    return (
-        row
-        | {"verdict": "confirmed" if claimed == proven else "disputed", "proven": result["gold"]}
-        | differences
+def _cost(sample: Sample, outcome: Outcome) -> CandidateCost:
+    return CandidateCost(
+        id=sample.id,
+        repo=sample.repo,
+        language=sample.language,
+        outcome=outcome.reason if isinstance(outcome, NoProof) else "proven",
+        seconds=outcome.cost,
     )

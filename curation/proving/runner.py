@@ -1,139 +1,70 @@
-"""What a test tool must tell us. A runner builds commands and reads results; it runs nothing itself."""
+"""What a test tool must tell us: which tests a change touches, how to run them, and what came of it."""
 
-import posixpath
-import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from functools import cache, cached_property
 from typing import ClassVar
 
 from curation.core.errors import DataError
-from curation.core.jsonl import Json
 from curation.core.plugins import discover
-from curation.sandbox.tree import Files, walk
+from curation.environments.ecosystem import Ecosystem
+from curation.environments.environment import Environment
+from curation.environments.project import Project
+from curation.proving.results import Results
+from curation.sandbox.process import Finished
 
-_MAX_REPORT_BYTES = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Project:
-    repo: str
-    # The tree with the whole fix.
-    files: Files
-    # The test files and fixtures that the fix touches.
-    tests: Sequence[str]
-    # The `[tests]` table of the repository's settings.
-    settings: Json = field(default_factory=dict)
-
-    def text(self, path: str) -> str:
-        return self.files[path].text if path in self.files else ""
-
-    def nearest(self, path: str, *names: str) -> str | None:
-        """The closest folder at or above the path's that holds one of the named files."""
-        while path:
-            path = posixpath.dirname(path)
-            if any(posixpath.join(path, name) in self.files for name in names):
-                return path
-        return None
+# A command names its tests up to this number, and only their files beyond it.
+MAX_NAMED_TESTS = 12
 
 
 @dataclass(frozen=True)
-class Setup:
-    """One way to build an environment. Its commands are shell, and see $ARB_ENV, $ARB_CACHE_DIR and $ARB_OUT."""
-
-    commands: Sequence[str]
-    # What the environment depends on besides the commands. None means every dependency file.
-    inputs: object = None
-    # For the runner's own use when it builds the test command.
-    options: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Places:
-    """Folders as the commands see them."""
-
-    tree: str
-    env: str
-    cache: str
-    # A build folder that no other job uses at the same time.
-    build: str
-    out: str
-
-
-@dataclass(frozen=True)
-class Results:
-    # By test id. Skipped tests are absent.
-    passed: Mapping[str, bool]
-    # Some tests did not compile or could not be loaded, and so have no result.
-    unbuilt: bool
-    # As a developer would have seen it.
-    output: str
+class TestCommand:
+    # A shell command that starts at the top of the tree.
+    script: str
+    # The same without the arguments that only write arb's report, for queries.
+    shown: str
+    # How the ids of its tests start.
+    scope: str = ""
+    # The ids that it was asked for. None means all the tests that the change touches.
+    only: Sequence[str] = ()
+    # Files to put in $ARB_OUT first.
+    helper_files: Mapping[str, str] = field(default_factory=dict)
 
 
 class Runner(ABC):
     name: ClassVar[str]
-    programs: ClassVar[tuple[str, ...]]
-    version_command: ClassVar[str]
-    # Names of the files that say what must be installed.
-    dependency_files: ClassVar[str]
-    # Names of the files and folders that an install leaves in the tree, and that tests need.
-    installed: ClassVar[tuple[str, ...]] = ()
-
-    # Its test command must write to the repository's cache of downloads and builds.
-    writes_cache: ClassVar[bool] = False
-    # Its downloads go to the job's build folder, so an environment belongs to that folder.
-    installs_into_build: ClassVar[bool] = False
+    ecosystem_kind: ClassVar[type[Ecosystem]]
 
     def __init__(self, project: Project):
         self.project = project
 
     @abstractmethod
-    def applies(self) -> bool: ...
+    def fit(self) -> int:
+        """How surely this tool runs the changed tests: 0 for not at all, and more for each sign that it does."""
 
     @abstractmethod
-    def setups(self) -> list[Setup]:
-        """Ways to install, the most faithful first."""
+    def project_folder(self) -> str:
+        """Where the manifest of the tests' project is."""
+
+    def find_tests(self, environment: Environment) -> None:  # noqa: B027
+        """Ask the tool which tests the changed files belong to. The tree holds the whole fix."""
 
     @abstractmethod
-    def environment(self, places: Places) -> dict[str, str]: ...
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        """The commands that run the tests which the change touches, or `only` those with these ids."""
 
     @abstractmethod
-    def plain_command(self) -> list[str]:
-        """What a developer would type to run these tests."""
+    def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results: ...
 
-    @abstractmethod
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        """A shell command that runs the project's tests, or `only` these ids, with no network."""
+    @cached_property
+    def ecosystem(self) -> Ecosystem:
+        return self.ecosystem_kind(self.project, self.project_folder())
 
-    @abstractmethod
-    def read(self, output: str, out: Path, tree: Path) -> Results: ...
-
-    def helper_files(self, only: Sequence[str]) -> dict[str, str]:
-        """Files to put in the `out` folder before a command runs."""
-        return {}
-
-    def custom_setup(self, commands: Sequence[str]) -> Setup:
-        """The setup for a repository that names its own install commands."""
-        return Setup(commands)
-
-    def install_environment(self, places: Places) -> dict[str, str]:
-        return self.environment(places)
-
-    def needed_programs(self) -> list[str]:
-        return list(self.programs)
-
-    def is_dependency_file(self, path: str) -> bool:
-        return re.fullmatch(self.dependency_files, posixpath.basename(path)) is not None
-
-    def shell(self, program: str, *arguments: str) -> str:
-        """The repository's own `command`, if it has one, takes the program's place."""
-        return f"{self.project.settings.get('command', program)} {shlex.join(arguments)}"
-
-    def tests_ending(self, *endings: str) -> list[str]:
-        return [path for path in self.project.tests if path.endswith(endings)]
+    def program(self, usual: str, *arguments: str) -> str:
+        """A shell command, in which the repository's own `command` takes the usual program's place."""
+        return f"{self.project.settings.command or usual} {shlex.join(arguments)}".rstrip()
 
 
 @cache
@@ -142,26 +73,19 @@ def runners() -> dict[str, type[Runner]]:
 
 
 def runner_for(project: Project) -> Runner | None:
-    if name := project.settings.get("runner"):
-        if name not in runners():
-            raise DataError(f"{project.repo}: unknown runner {name!r}; known are {', '.join(runners())}")
+    name = project.settings.runner
+    if name and name not in runners():
+        raise DataError(f"{project.repo}: unknown runner {name!r}; known are {', '.join(runners())}")
+    if name:
         return runners()[name](project)
-    return next(
-        (runner for runner in (kind(project) for kind in runners().values()) if runner.applies()), None
-    )
+    best = max((kind(project) for kind in runners().values()), key=lambda runner: runner.fit())
+    return best if best.fit() else None
 
 
-def reports(root: Path, pattern: str) -> Iterator[bytes]:
-    """What the tests wrote under `root`. They could have made any of it a link to a file of the host."""
-    for path, status in sorted(walk(root), key=lambda found: found[0]):
-        is_plain = (root / path).is_file() and not (root / path).is_symlink()
-        if re.fullmatch(pattern, path) and is_plain and status.st_size <= _MAX_REPORT_BYTES:
-            yield (root / path).read_bytes()
-
-
-def tally(results: Iterable[tuple[str, bool]]) -> dict[str, bool]:
-    """A test that is reported several times has passed only if it always did."""
-    passed: dict[str, bool] = {}
-    for test, ok in results:
-        passed[test] = passed.get(test, True) and ok
-    return passed
+def by_unit(tests: Sequence[str]) -> dict[str, list[str]]:
+    """Test ids of the form `unit::name`, as the names of each file, package, target or class."""
+    names: dict[str, list[str]] = {}
+    for test in tests:
+        unit, _, name = test.partition("::")
+        names.setdefault(unit, []).append(name)
+    return names

@@ -1,188 +1,154 @@
 """A place to run one project's tests on many variants of its tree."""
 
-import hashlib
-import posixpath
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import count
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Self
 
-from filelock import FileLock, Timeout
+from curation.checks.reasons import Reason
+from curation.environments.environment import Environment, Purpose
+from curation.environments.plan import EnvironmentPlan
+from curation.environments.store import open_environment
+from curation.environments.trouble import without_colour
+from curation.proving.results import Results
+from curation.proving.runner import Runner, TestCommand
+from curation.sandbox.process import Finished, SandboxOptions
+from curation.sandbox.tree import Files
 
-from curation.core.cache import cache_home
-from curation.core.files import locked, remove, write_file
-from curation.core.jsonl import digest
-from curation.proving.runner import Places, Results, Runner, Setup
-from curation.repos.finder import folder_name
-from curation.sandbox.host import mirror_settings
-from curation.sandbox.process import Finished, Limits, Sandbox, SandboxOptions, last_words
-from curation.sandbox.tree import Checkout, File, Files, edited
-
-_INSTALL_SECONDS = 1_800
-_READY = "tools.txt"
+# How often the tests are started again after a crash, in one run.
+_MAX_RESTARTS = 30
+_MAX_LOG_CHARS = 500_000
 
 
 class CannotRunError(Exception):
-    """Why the tests gave no answer: `broken_environment`, `timeout` or `output_limit`."""
+    """The tests gave no answer."""
 
-    def __init__(self, reason: str, detail: str = ""):
+    def __init__(self, reason: Reason, detail: str = ""):
         super().__init__(f"{reason}: {detail}")
         self.reason = reason
         self.detail = detail
 
 
+@dataclass(frozen=True)
+class Log:
+    """One command that was run, and all that it printed."""
+
+    purpose: Purpose
+    text: str
+    seconds: float
+
+
 class Testbed:
-    """Environments are built once per distinct set of dependency files; downloads and builds are per repository."""
+    def __init__(self, runner: Runner, options: SandboxOptions):
+        self.runner = runner
+        self.options = options
+        self.logs: list[Log] = []
+        self._held = ExitStack()
+        self._environment: Environment | None = None
 
-    def __init__(self, runner: Runner, conditions: SandboxOptions, home: Path, slot: Path):
-        self.runner, self._conditions, self._home, self._slot = runner, conditions, home, slot
-        self._checkout = Checkout(slot / "tree")
-        self._setup, self._env = Setup(()), home
-        self._generated: dict[str, File] = {}
+    def __enter__(self) -> Self:
+        return self
 
-    def setups(self) -> list[Setup]:
-        custom = self.runner.project.settings.get("install")
-        return self.runner.setups() if custom is None else [self.runner.custom_setup(custom)]
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._held.close()
 
     @property
-    def tool_versions(self) -> list[str]:
-        return (self._env / _READY).read_text(errors="replace").splitlines()
+    def environment(self) -> Environment:
+        if self._environment is None:
+            raise RuntimeError("no environment is in use")
+        return self._environment
 
-    def use(self, setup: Setup) -> None:
-        self._setup, self._env = setup, self._home / "envs" / self._key(setup)
-        self._checkout.spare.clear()
-        with locked(self._env):
-            if not (self._env / _READY).exists():
-                self._install(setup)
-        self._checkout.show({})
-        self._generated = {}
-        for path, is_folder in self._installed_in(self._env / "tree"):
-            if not is_folder:
-                self._generated[path] = File((self._env / "tree" / path).read_bytes())
-            elif target := self._checkout.place(path):
-                shutil.copytree(self._env / "tree" / path, target, symlinks=True)
-                self._checkout.spare.add(path)
+    def use(self, plan: EnvironmentPlan, fixed: Files) -> None:
+        """Change to the plan's environment, and find the tests there. Raises BrokenEnvironmentError."""
+        self._held.close()
+        self._environment = None
+        self.logs.append(Log("install", f"Environment: {plan}\n", 0))
+        opening = open_environment(self.runner.ecosystem, plan, self.options, self._keep_log)
+        self._environment = self._held.enter_context(opening)
+        self._environment.show(fixed)
+        self.runner.find_tests(self._environment)
 
-    def run(self, files: Files, only: Sequence[str] = ()) -> Results:
-        self._checkout.show(edited(files, self._generated))
-        settings, limits = self.runner.project.settings, self._conditions.limits
-        sandbox, places = self._sandbox(
-            replace(limits, seconds=settings.get("timeout", limits.seconds)), only
-        )
-        script = " && ".join(
-            [
-                *(f"({step})" for step in settings.get("build", ())),
-                self.runner.command(self._setup, places, only),
-            ]
-        )
-        writable = ("tree", "out", "build", *["cache"] * self.runner.writes_cache)
-        finished = self._shell(sandbox, script, self.runner.environment(places), writable)
-        if finished.stopped:
-            raise CannotRunError(finished.stopped, f"stopped within {sandbox.limits.seconds:g} s")
-        results = self.runner.read(finished.output, self._slot / "out", self._checkout.root)
-        return replace(
-            results, output=results.output.replace(places.tree + "/", "").replace(places.tree, ".")
-        )
+    def run(self, files: Files, only: Sequence[str] = (), expected: Collection[str] = ()) -> Results:
+        """Run the tests, or `only` these. After a crash, those that it hid are run too, `expected` ones among them."""
+        results = self._run_once(files, only)
+        batches = _batches_after(results, set(only or expected))
+        for _ in range(_MAX_RESTARTS):
+            if not batches:
+                break
+            batch = sorted(test for test in batches.pop() if not results.has_result(test))
+            if batch:
+                again = self._run_once(files, batch)
+                results += again
+                batches += _batches_after(again, set(batch))
+        return results
 
-    def _install(self, setup: Setup) -> None:
-        remove(self._env)
-        self._env.mkdir(parents=True)
-        self._checkout.show(self.runner.project.files)
-        sandbox, places = self._sandbox(replace(self._conditions.limits, seconds=_INSTALL_SECONDS))
-        environment = mirror_settings() | self.runner.install_environment(places)
-        for command in setup.commands:
-            finished = self._shell(sandbox, command, environment, tuple(sandbox.folders), network=True)
-            if finished.exit_code or finished.stopped:
-                raise CannotRunError(
-                    "broken_environment", f"`{command[:80]}` failed: {last_words(finished.output)}"
-                )
-        versions = self._shell(
-            sandbox, self.runner.version_command, self.runner.environment(places), ("tree",)
-        )
-        # The install could have left links here that lead to the host's files.
-        for ours in ("tree", _READY):
-            remove(self._env / ours)
-        for path, _ in self._installed_in(self._checkout.root):
-            (self._env / "tree" / path).parent.mkdir(parents=True, exist_ok=True)
-            (self._checkout.root / path).rename(self._env / "tree" / path)
-        write_file(self._env / _READY, versions.output)
-
-    def _installed_in(self, root: Path) -> Iterator[tuple[str, bool]]:
-        """(path, is a folder) of what the runner keeps from an install. Fixtures of that name are not it."""
-        project = self.runner.project
-        for folder in sorted(
-            {posixpath.dirname(path) for path in project.files if self.runner.is_dependency_file(path)} | {""}
-        ):
-            for path in (posixpath.join(folder, name) for name in self.runner.installed):
-                is_real = (root / path).exists() and (root / path).resolve() == root.resolve() / path
-                if is_real and not any(tracked.startswith(f"{path}/") for tracked in project.files):
-                    yield path, (root / path).is_dir()
-
-    def _key(self, setup: Setup) -> str:
-        project, inputs = self.runner.project, setup.inputs
-        if inputs is None:
-            named = filter(self.runner.is_dependency_file, sorted(project.files))
-            inputs = [(path, hashlib.sha256(project.files[path].data).hexdigest()) for path in named]
-        tools = [shutil.which(program) for program in self.runner.needed_programs()]
-        # Outside a sandbox an install records real paths, which differ by slot.
-        slot = self._slot.name if self.runner.installs_into_build or not self._conditions.isolated else ""
-        return digest([self.runner.name, setup.commands, inputs, tools, project.settings.get("env"), slot])[
-            :20
+    def shown_command(self, only: Sequence[str]) -> str:
+        """The command that runs these tests, as a developer would type it."""
+        commands = [
+            *self._own_builds(),
+            *(command.shown for command in self.runner.commands(self.environment, only)),
         ]
+        if len(commands) == 1:
+            return commands[0]
+        return "; ".join(f"({command})" if command.startswith("cd ") else command for command in commands)
 
-    def _sandbox(self, limits: Limits, only: Sequence[str] = ()) -> tuple[Sandbox, Places]:
-        Checkout(self._slot / "out").show(
-            {n: File(text.encode()) for n, text in self.runner.helper_files(only).items()}
+    def _run_once(self, files: Files, only: Sequence[str]) -> Results:
+        results = Results()
+        for command in self.runner.commands(self.environment, only):
+            results += self._run_command(files, command)
+        # One test was run, and the process died: that is its failure.
+        if results.cut_short and len(only) == 1:
+            fatal = [test for test in (*only, *results.running) if test not in results.passed]
+            results += Results(passed=dict.fromkeys(fatal, False))
+        return results
+
+    def _run_command(self, files: Files, command: TestCommand) -> Results:
+        environment = self.environment
+        environment.show(files)
+        script = " && ".join([*(f"({step})" for step in self._own_builds()), command.script])
+        finished = environment.shell("tests", script, command.helper_files)
+        if finished.stopped:
+            raise CannotRunError(Reason(finished.stopped), f"stopped after {finished.seconds:.0f} s")
+        results = self.runner.read(
+            environment, command, replace(finished, output=without_colour(finished.output))
         )
-        folders = {"tree": self._checkout.root, "env": self._env, "cache": self._home / "cache"}
-        folders |= {"build": self._slot / "build", "out": self._slot / "out"}
-        for folder in folders.values():
-            folder.mkdir(parents=True, exist_ok=True)
-        sandbox = Sandbox(
-            folders,
-            self._conditions.isolated,
-            self.runner.needed_programs(),
-            hidden=[cache_home()],
-            limits=limits,
+        tree = environment.places.tree
+        output = results.output
+        if not results.passed:
+            output += environment.build_failure
+        for place in (f"file://{tree}/", f"{tree}/"):
+            output = output.replace(place, "")
+        return replace(results, output=output.replace(tree, "."), seconds=finished.seconds)
+
+    def _own_builds(self) -> list[str]:
+        return self.runner.project.settings.build or []
+
+    def _keep_log(self, purpose: Purpose, script: str, finished: Finished) -> None:
+        output = finished.output
+        if len(output) > _MAX_LOG_CHARS:
+            half = _MAX_LOG_CHARS // 2
+            output = f"{output[:half]}\n[{len(output) - 2 * half:,} characters left out]\n{output[-half:]}"
+        ending = finished.stopped or f"exit status {finished.exit_code}"
+        self.logs.append(
+            Log(
+                purpose,
+                f"$ {script}\n{output}\n[{ending} after {finished.seconds:.1f} s]\n",
+                finished.seconds,
+            )
         )
-        return sandbox, Places(*map(sandbox.inside, ("tree", "env", "cache", "build", "out")))
-
-    def _shell(
-        self,
-        sandbox: Sandbox,
-        script: str,
-        env: dict[str, str],
-        writable: Sequence[str],
-        *,
-        network: bool = False,
-    ) -> Finished:
-        folders = {
-            "ARB_ENV": sandbox.inside("env"),
-            "ARB_CACHE_DIR": sandbox.inside("cache"),
-            "ARB_OUT": sandbox.inside("out"),
-        }
-        env = env | folders | self.runner.project.settings.get("env", {})
-        # On standard input, since a list of tests can be longer than an argument may be.
-        stdin = f"{{ {script}\n}} < /dev/null\n".encode(errors="surrogateescape")
-        return sandbox.run(["/bin/sh"], writable=writable, env=env, network=network, stdin=stdin)
 
 
-@contextmanager
-def open_testbed(runner: Runner, conditions: SandboxOptions) -> Iterator[Testbed]:
-    """Takes the first slot that no other process holds. Cargo trusts file times, so builds cannot be shared live."""
-    home = cache_home() / "execution" / folder_name(runner.project.repo)
-    home.mkdir(parents=True, exist_ok=True)
-    for number in count():
-        try:
-            held = FileLock(home / f".slot-{number}.lock", timeout=0).acquire()
-        except Timeout:
-            continue
-        with held:
-            slot = home / f"slot-{number}"
-            try:
-                yield Testbed(runner, conditions, home, slot)
-            finally:
-                shutil.rmtree(slot / "tree", ignore_errors=True)
-        return
+def _batches_after(results: Results, wanted: set[str]) -> list[list[str]]:
+    """What to run next after a crash, the last first: each suspect alone, and then the tests that were waiting."""
+    if not results.cut_short:
+        return []
+    left = sorted(test for test in wanted | results.waiting | results.running if not results.has_result(test))
+    suspects = [test for test in left if test in results.running]
+    if not suspects and not results.passed:
+        # Nothing says which test it was, so halving finds out.
+        middle = len(left) // 2
+        return [left[middle:], left[:middle]]
+    return [[test for test in left if test not in suspects], *([test] for test in reversed(suspects))]

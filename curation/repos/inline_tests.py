@@ -49,6 +49,16 @@ def split_hunks(path: str, old: bytes, new: bytes, hunks: Sequence[Hunk]) -> Spl
     return split
 
 
+def with_inline_tests(path: str, code: bytes, donor: bytes) -> bytes:
+    """A source file with the tests of another version of it in place of its own."""
+    own = {line for lines in inline_test_lines(path, code) for line in lines}
+    kept = [line for number, line in enumerate(code.split(b"\n"), 1) if number not in own]
+    donor_lines = donor.split(b"\n")
+    for lines in inline_test_lines(path, donor):
+        kept += donor_lines[lines.start - 1 : lines.stop - 1]
+    return b"\n".join([*kept, b""])
+
+
 def _touches(start: int, count: int, tests: set[int]) -> bool:
     return not tests.isdisjoint(range(start, start + count))
 

@@ -22,9 +22,9 @@ _SYSTEM = (
 )
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _FROM_ETC = (
-    "alternatives ca-certificates* crypto-policies fonts gai.conf gradle group host.conf hosts java* ld.so.* "
-    "localtime maven mime.types nsswitch.conf os-release passwd pki/ca-trust pki/java pki/tls/certs protocols "
-    "python3* resolv.conf services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone"
+    "alternatives ca-certificates* chromium* crypto-policies fonts gai.conf gradle group host.conf hosts java* "
+    "ld.so.* localtime maven mime.types nsswitch.conf os-release passwd pki/ca-trust pki/java pki/tls/certs "
+    "protocols python3* resolv.conf services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone"
 ).split()
 _CREDENTIAL_FILES = (
     "credentials",
@@ -35,17 +35,21 @@ _CREDENTIAL_FILES = (
     ".netrc",
     ".condarc",
 )
+_TOOLCHAIN_HOMES = ("JAVA_HOME", "GOROOT", "RUSTUP_HOME")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 # Where packages come from. They reach install commands only, and without any user or password.
 _MIRRORS = (
-    "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_DEFAULT_TIMEOUT GOPROXY GOSUMDB NPM_CONFIG_REGISTRY "
-    "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
+    "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_DEFAULT_TIMEOUT UV_DEFAULT_INDEX UV_INDEX GOPROXY GOSUMDB "
+    "NPM_CONFIG_REGISTRY HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
 ).split()
 
 
 @dataclass(frozen=True)
 class HostView:
+    """The part of the host that a sandbox is shown."""
+
     readable: list[Path]
+    # Files below the readable paths that may hold credentials, and are shown empty.
     masked: list[Path]
     environment: dict[str, str]
 
@@ -56,36 +60,48 @@ def base_python() -> str:
 
 
 def host_view(programs: Iterable[str], exposed: Iterable[Path] = ()) -> HostView:
+    """What must be visible for these programs to run. Earlier programs come earlier on the PATH."""
     found = [Path(path).absolute() for path in map(shutil.which, programs) if path]
-    homes = {name: os.environ[name] for name in ("JAVA_HOME", "GOROOT", "RUSTUP_HOME") if name in os.environ}
+    homes = _variables(_TOOLCHAIN_HOMES)
     if (Path.home() / ".rustup").is_dir():
         homes.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
-    certificates = {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
-    toolchains = [
-        *(root for program in found for root in _toolchain(program)),
-        *map(Path, homes.values()),
-        *exposed,
-    ]
-    system = [*map(Path, _SYSTEM), *(path for pattern in _FROM_ETC for path in Path("/etc").glob(pattern))]
-    readable: list[Path] = []
-    for path in sorted({*system, *toolchains, *map(Path, certificates.values())}):
-        if path.exists() and not any(map(path.is_relative_to, readable)):
-            readable.append(path)
-    masked = [
-        root / name
-        for root in {*toolchains, Path("/usr")}
-        for name in _CREDENTIAL_FILES
-        if (root / name).is_file()
-    ]
+    certificates = _variables(_CERTIFICATES)
+
+    toolchains = {*map(Path, homes.values()), *exposed}
+    for program in found:
+        toolchains.update(_installation_of(program))
+    system = set(map(Path, _SYSTEM))
+    for pattern in _FROM_ETC:
+        system.update(Path("/etc").glob(pattern))
+
+    readable = _outermost({*system, *toolchains, *map(Path, certificates.values())})
+    credentials = [root / name for root in {*toolchains, Path("/usr")} for name in _CREDENTIAL_FILES]
     search_path = dict.fromkeys([*(str(program.parent) for program in found), *_SYSTEM_PATH])
-    return HostView(readable, masked, homes | certificates | {"PATH": os.pathsep.join(search_path)})
+    return HostView(
+        readable=readable,
+        masked=[path for path in credentials if path.is_file()],
+        environment=homes | certificates | {"PATH": os.pathsep.join(search_path)},
+    )
 
 
 def mirror_settings() -> dict[str, str]:
-    return {name: hide_credentials(os.environ[name]) for name in _MIRRORS if name in os.environ}
+    return {name: hide_credentials(value) for name, value in _variables(_MIRRORS).items()}
 
 
-def _toolchain(program: Path) -> Iterator[Path]:
+def _variables(names: Iterable[str]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    """Those paths that exist and lie inside none of the others."""
+    outermost: list[Path] = []
+    for path in sorted(paths):
+        if path.exists() and not any(map(path.is_relative_to, outermost)):
+            outermost.append(path)
+    return outermost
+
+
+def _installation_of(program: Path) -> Iterator[Path]:
     """The program, and the installation around it if that holds nothing of the user's."""
     yield program
     if (program.parent.parent / "pyvenv.cfg").exists():
@@ -97,4 +113,7 @@ def _toolchain(program: Path) -> Iterator[Path]:
         or root.name in (".local", ".cargo")
         or Path.cwd().is_relative_to(root)
     )
-    yield root if real.parent.name == "bin" and not is_personal and len(root.parts) > 2 else real
+    if real.parent.name == "bin" and not is_personal and len(root.parts) > 2:
+        yield root
+    else:
+        yield real

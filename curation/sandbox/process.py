@@ -5,14 +5,14 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
-from curation.core.environment import without_secrets
 from curation.core.errors import ServiceError
 from curation.sandbox.host import HostView, host_view
 
@@ -24,6 +24,9 @@ _NO_SANDBOX = (
     "Install it (apt install bubblewrap), or pass --no-sandbox to run this code with your own rights."
 )
 
+# Why arb ended a program, or "" where it ended by itself.
+Stopped = Literal["", "timeout", "output_limit"]
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -33,6 +36,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class SandboxOptions:
+    # False runs the code with the user's own rights, and only clears the environment.
     isolated: bool = True
     limits: Limits = field(default_factory=Limits)
 
@@ -40,31 +44,29 @@ class SandboxOptions:
 @dataclass(frozen=True)
 class Finished:
     exit_code: int
+    # Standard output and standard error, as they were interleaved.
     output: str
-    # `timeout` or `output_limit`, where we ended it.
-    stopped: str = ""
+    stopped: Stopped = ""
+    seconds: float = 0
 
-
-def last_words(output: str) -> str:
-    """The first errors, since build tools end with general advice, and then the last lines."""
-    lines = [line[:300] for line in output.splitlines() if line.strip()]
-    errors = [line for line in lines[:-4] if "error" in line.lower()]
-    return "\n".join([*errors[:4], *lines[-4:]])
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code or self.stopped)
 
 
 def require_bubblewrap() -> None:
+    """Start a sandbox exactly as real runs do, since containers refuse some of its mounts and not others."""
     if not shutil.which("bwrap"):
         raise ServiceError(
             "bubblewrap is not installed, and it is what keeps tests away from your files", fix=_NO_SANDBOX
         )
-    probe = subprocess.run(
-        ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"],
-        capture_output=True,
-        text=True,
-        env=without_secrets(),
-    )
-    if probe.returncode:
-        raise ServiceError(f"bubblewrap cannot start here ({probe.stderr.strip()})", fix=_NO_SANDBOX)
+    with scratch_folder() as scratch:
+        probe = Sandbox({"tree": scratch}).run(["true"])
+    if probe.failed:
+        raise ServiceError(
+            f"bubblewrap cannot start here ({probe.output.strip()})",
+            fix="Allow user namespaces and a new /proc, or pass --no-sandbox to run this code with your own rights.",
+        )
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,16 @@ class Sandbox:
 
     folders: Mapping[str, Path]
     isolated: bool = True
+    # Programs that are put on the PATH, with the installations that they belong to.
     programs: Sequence[str] = ()
+    # Further paths that can be read.
     exposed: Sequence[Path] = ()
+    # Paths that must stay out of sight, even where they lie inside one that can be read.
     hidden: Sequence[Path] = ()
     limits: Limits = field(default_factory=Limits)
 
     def inside(self, name: str) -> str:
+        """The path of one of the folders, as the command sees it."""
         return str(_INSIDE / name if self.isolated else self.folders[name].absolute())
 
     def run(
@@ -97,30 +103,17 @@ class Sandbox:
             tempfile.TemporaryFile() as output,
             tempfile.TemporaryFile() as given,
         ):
-            home = "/tmp" if self.isolated else str(scratch)
-            environment = view.environment | {
-                "HOME": home,
-                "TMPDIR": home,
-                "LANG": "C.UTF-8",
-                "TZ": "UTC",
-                "CI": "true",
-            }
-            environment |= {"NO_COLOR": "1"} | dict(env or {})
-            environment["PATH"] = environment["PATH"].replace("$PATH", view.environment["PATH"])
-            kib, blocks = int(self.limits.memory_gib * 2**20), _MAX_FILE_BYTES // 512
-            limited = [
-                "/bin/sh",
-                "-c",
-                f'ulimit -c 0; ulimit -d {kib}; ulimit -f {blocks}; exec "$@"',
-                "sh",
-                *command,
-            ]
             given.write(stdin)
             given.seek(0)
+            (scratch / "tmp").mkdir()
+            words = self._within_limits(command)
+            if self.isolated:
+                words = [*self._bubblewrap(view, scratch, writable, network), *words]
+            started = time.monotonic()
             process = subprocess.Popen(
-                [*self._bubblewrap(view, scratch, writable, network), *limited] if self.isolated else limited,
+                words,
                 cwd=self.folders["tree"],
-                env=environment,
+                env=self._variables(view, scratch, env or {}),
                 stdin=given,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -132,45 +125,71 @@ class Sandbox:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+            seconds = time.monotonic() - started
             output.seek(0)
-            return Finished(
-                process.returncode, output.read(MAX_OUTPUT_BYTES).decode(errors="replace"), stopped
-            )
+            text = output.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+        return Finished(process.returncode, text, stopped, seconds)
 
-    def _wait(self, process: "subprocess.Popen[bytes]", output: IO[bytes]) -> str:
+    def _variables(self, view: HostView, scratch: Path, env: Mapping[str, str]) -> dict[str, str]:
+        home = "/tmp" if self.isolated else str(scratch / "tmp")
+        fixed = {"HOME": home, "TMPDIR": home, "LANG": "C.UTF-8", "TZ": "UTC", "CI": "true", "NO_COLOR": "1"}
+        variables = view.environment | fixed | dict(env)
+        variables["PATH"] = variables["PATH"].replace("$PATH", view.environment["PATH"])
+        return variables
+
+    def _within_limits(self, command: Sequence[str]) -> list[str]:
+        memory_kib = int(self.limits.memory_gib * 2**20)
+        file_blocks = _MAX_FILE_BYTES // 512
+        # The shell waits for the command, so that a death by signal is reported as a terminal would.
+        script = f'ulimit -c 0; ulimit -d {memory_kib}; ulimit -f {file_blocks}; "$@"; exit $?'
+        return ["/bin/sh", "-c", script, "sh", *command]
+
+    def _wait(self, process: "subprocess.Popen[bytes]", output: IO[bytes]) -> Stopped:
         deadline = time.monotonic() + self.limits.seconds
+        # A thread notices the end at once, where `wait` with a timeout would only poll for it.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
         while os.fstat(output.fileno()).st_size <= MAX_OUTPUT_BYTES:
-            if process.poll() is not None:
+            if not waiter.is_alive():
                 return ""
             if time.monotonic() > deadline:
                 return "timeout"
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_SECONDS)
+            waiter.join(_POLL_SECONDS)
         return "output_limit"
 
     def _bubblewrap(self, view: HostView, scratch: Path, writable: Sequence[str], network: bool) -> list[str]:
         # In its own process namespace, everything dies with the first process.
-        options: list[object] = [
-            shutil.which("bwrap"),
-            "--unshare-all",
-            "--die-with-parent",
-            "--cap-drop",
-            "ALL",
-        ]
-        options += ["--share-net"] * network
-        options += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev", "--bind", scratch, "/tmp"]
-        for path in view.readable:
-            # A link to a program must stay a link, since many find their files from their real place.
-            is_program_link = path.is_symlink() and any(map(path.resolve().is_relative_to, view.readable))
-            options += ["--symlink", path.resolve(), path] if is_program_link else ["--ro-bind", path, path]
-        for path in view.masked:
-            options += ["--ro-bind", os.devnull, path]
-        for path in (path.resolve() for path in self.hidden if path.exists()):
-            if any(map(path.is_relative_to, view.readable)):
-                options += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+        options: list[object] = [shutil.which("bwrap"), "--unshare-all", "--as-pid-1", "--die-with-parent"]
+        options += ["--cap-drop", "ALL", "--hostname", "localhost"]
+        if network:
+            options.append("--share-net")
+        options += ["--proc", "/proc", "--dev", "/dev", "--bind", scratch / "tmp", "/tmp"]
+        options += self._host_mounts(view, scratch)
         for name, folder in self.folders.items():
             options += ["--bind" if name in writable else "--ro-bind", folder.absolute(), self.inside(name)]
         return [*map(str, options), "--remount-ro", "/", "--chdir", self.inside("tree"), "--"]
+
+    def _host_mounts(self, view: HostView, scratch: Path) -> list[object]:
+        # /dev/null would do as an empty file, but it cannot be opened on a mount without devices.
+        empty = scratch / "empty"
+        empty.touch()
+        mounts: list[object] = []
+        for path in view.readable:
+            # A link to a program must stay a link, since many find their files from their real place.
+            if path.is_symlink() and any(map(path.resolve().is_relative_to, view.readable)):
+                mounts += ["--symlink", path.resolve(), path]
+            else:
+                mounts += ["--ro-bind", path, path]
+        for path in [path.resolve() for path in self.hidden if path.exists()]:
+            if not any(map(path.is_relative_to, view.readable)):
+                continue
+            mounts += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", empty, path]
+            for toolchain in self.exposed:
+                if toolchain != path and toolchain.is_relative_to(path):
+                    mounts += ["--ro-bind", toolchain, toolchain]
+        for path in view.masked:
+            mounts += ["--ro-bind", empty, path]
+        return mounts
 
 
 @contextmanager

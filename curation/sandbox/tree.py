@@ -3,7 +3,9 @@
 import os
 import shutil
 import stat
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,8 @@ from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
 
 LINK_MODE = "120000"
 EXECUTABLE_MODE = "100755"
+_YEAR_2001 = 1_000_000_000
+_FIFTEEN_YEARS = 500_000_000
 
 
 class File(NamedTuple):
@@ -22,6 +26,10 @@ class File(NamedTuple):
     @property
     def text(self) -> str:
         return self.data.decode(errors="replace")
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == LINK_MODE
 
 
 Files = Mapping[str, File]
@@ -45,17 +53,29 @@ def edited(files: Files, *edits: Edits) -> dict[str, File]:
 
 def with_hunks(old: File, new: File, hunks: Sequence[Hunk]) -> File:
     """The old file with only these hunks, which have no context, applied."""
-    lines, new_lines = _lines(old.data), _lines(new.data)
-    for hunk in sorted(hunks, key=lambda hunk: -hunk.old_start):
-        start, source = hunk.old_start - bool(hunk.old_count), hunk.new_start - bool(hunk.new_count)
+    lines = _lines(old.data)
+    new_lines = _lines(new.data)
+    for hunk in sorted(
+        hunks, key=lambda hunk: (_index(hunk.old_start, hunk.old_count), hunk.new_start), reverse=True
+    ):
+        start = _index(hunk.old_start, hunk.old_count)
+        source = _index(hunk.new_start, hunk.new_count)
         lines[start : start + hunk.old_count] = new_lines[source : source + hunk.new_count]
     return File(b"".join(lines), new.mode)
+
+
+def _index(line: int, count: int) -> int:
+    """Where a side of a hunk starts, from 0. An empty side is numbered by the line before it."""
+    return line - 1 if count else line
 
 
 def _lines(data: bytes) -> list[bytes]:
     """As git counts them: only LF ends a line."""
     *whole, rest = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [rest] * bool(rest)
+    lines = [line + b"\n" for line in whole]
+    if rest:
+        lines.append(rest)
+    return lines
 
 
 def walk(root: Path, spare: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
@@ -73,6 +93,12 @@ def walk(root: Path, spare: Collection[str] = ()) -> Iterator[tuple[str, os.stat
                 yield folder + entry.name, entry.stat(follow_symlinks=False)
 
 
+def read_folder(root: Path) -> dict[str, File]:
+    """Every file and link below a folder."""
+    found = {path: read_back(root, path, status) for path, status in walk(root)}
+    return {path: file for path, file in found.items() if file}
+
+
 def read_back(root: Path, path: str, status: os.stat_result) -> File | None:
     if stat.S_ISLNK(status.st_mode):
         return File(os.fsencode((root / path).readlink()), LINK_MODE)
@@ -84,31 +110,63 @@ def read_back(root: Path, path: str, status: os.stat_result) -> File | None:
 class Checkout:
     """Whatever a test did to the folder is undone before the next, and untouched files keep their times."""
 
-    def __init__(self, root: Path):
+    def __init__(self, root: Path, dated_by_content: tuple[str, ...] = ()):
         self.root = root
+        # Files with these endings get a time that follows from their bytes.
+        self._dated_by_content = dated_by_content
         # Installed packages, which are too many to check each time.
         self.spare: set[str] = set()
         self._written: dict[str, tuple[File, tuple[int, int]]] = {}
         root.mkdir(parents=True, exist_ok=True)
 
     def show(self, files: Files) -> None:
+        """Make the folder hold these files and nothing else, apart from what is spared."""
         intact = set()
         for path, status in walk(self.root, self.spare):
-            if self._written.get(path) == (files.get(path), (status.st_ino, status.st_ctime_ns)):
+            if self._written.get(path) == (files.get(path), _signature(status)):
                 intact.add(path)
             else:
                 (self.root / path).unlink()
+        self._remove_empty_folders()
         for path in sorted(files.keys() - intact):
-            target = self.place(path)
-            if target is None:
+            self._write(path, files[path])
+
+    def changes(self) -> dict[str, File]:
+        """The files that something else has added or changed since `show`."""
+        changed = {}
+        for path, status in walk(self.root, self.spare):
+            written, signature = self._written.get(path, (None, None))
+            if signature == _signature(status):
                 continue
-            if files[path].mode == LINK_MODE:
-                target.symlink_to(os.fsdecode(files[path].data))
-            else:
-                target.write_bytes(files[path].data)
-                target.chmod(0o755 if files[path].mode == EXECUTABLE_MODE else 0o644)
-            status = target.lstat()
-            self._written[path] = files[path], (status.st_ino, status.st_ctime_ns)
+            file = read_back(self.root, path, status)
+            if file and file != written:
+                changed[path] = file
+        return changed
+
+    def _remove_empty_folders(self) -> None:
+        """Python imports an empty folder as a package, and tests that make a folder expect it to be new."""
+        folders = []
+        for folder, below, _ in os.walk(self.root):
+            relative = os.path.relpath(folder, self.root)
+            below[:] = [name for name in below if os.path.normpath(f"{relative}/{name}") not in self.spare]
+            folders.append(folder)
+        for folder in reversed(folders[1:]):
+            with suppress(OSError):
+                Path(folder).rmdir()
+
+    def _write(self, path: str, file: File) -> None:
+        target = self.place(path)
+        if target is None:
+            return
+        if file.is_link:
+            target.symlink_to(os.fsdecode(file.data))
+        else:
+            target.write_bytes(file.data)
+            target.chmod(0o755 if file.mode == EXECUTABLE_MODE else 0o644)
+            if path.endswith(self._dated_by_content):
+                moment = _YEAR_2001 + zlib.crc32(file.data) % _FIFTEEN_YEARS
+                os.utime(target, (moment, moment))
+        self._written[path] = file, _signature(target.lstat())
 
     def place(self, path: str) -> Path | None:
         """Where a path goes, cleared, with real folders above it. None inside what is spared."""
@@ -128,3 +186,7 @@ class Checkout:
             shutil.rmtree(target)
         target.unlink(missing_ok=True)
         return target
+
+
+def _signature(status: os.stat_result) -> tuple[int, int]:
+    return status.st_ino, status.st_ctime_ns

@@ -4,7 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curation.agents.edits import apply_edits
@@ -61,9 +61,9 @@ def test_a_sealed_repository_holds_no_object_that_the_base_cannot_reach(arb, rep
     reachable = {line.split()[0] for line in repo.git("rev-list", "--objects", base).splitlines()}
     assert set(sealed("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()) == reachable
     assert sealed("for-each-ref", "--format=%(refname) %(objectname)") == f"refs/heads/main {base}"
-    assert [sealed(*its) for its in (["remote"], ["reflog"], ["status", "--short"], ["fsck", "--full"])] == [
-        ""
-    ] * 4
+    assert [
+        sealed(*words) for words in (["remote"], ["reflog"], ["status", "--short"], ["fsck", "--full"])
+    ] == [""] * 4
     assert not Path("sealed/.git/objects/info/alternates").exists()
 
 
@@ -98,7 +98,7 @@ def test_outcomes(evaluate, agent, retriever, counted):
 def test_four_prompts_are_kept_compared_and_not_run_twice(evaluate, tmp_path):
     flags = ("--agent", f"cat; echo ran >> {shlex.quote(str(tmp_path))}/runs; {FIX}", "--top", 1)
     summary = evaluate(*flags)
-    assert [its["same_patch_as_another_prompt"] for its in summary.values()] == [1] * 4
+    assert [counts["same_patch_as_another_prompt"] for counts in summary.values()] == [1] * 4
     logs = {
         row["prompt"]: Path("out", row["folder"], "agent.log").read_text()
         for row in read_rows(Path("out/details.jsonl"))
@@ -264,3 +264,49 @@ def test_a_committed_file_stays_in_a_patch_although_it_is_ignored():
     old = {".gitignore": File(b"*.log\n")}
     new = old | {"tests/data/a.log": File(b"fixture")}
     assert apply_patch(old, make_patch(old, new, keep_ignored=True)) == new
+
+
+def test_a_binary_file_that_a_plain_diff_only_names_does_not_spoil_the_patch(repo):
+    repo.commit("Start", {"a.py": "1\n"})
+    repo.commit("Mend", {"a.py": "2\n", "0.bin": b"\0\1", "z.bin": b"\0\2"})
+    patch = repo.git("diff", "HEAD~1").encode()
+    assert apply_patch({"a.py": File(b"1\n")}, patch) == {"a.py": File(b"2\n")}
+
+
+@given(st.binary(max_size=30), st.binary(max_size=30))
+@settings(max_examples=25)
+def test_a_patch_of_any_bytes_survives_being_stored_as_text(before, after):
+    old = {"a.py": File(b"# caf\xe9\n" + before), "b.py": File(before)}
+    new = {"a.py": File(b"# caf\xe9\n" + after), "b.py": File(after)}
+    assert apply_patch(old, json.loads(json.dumps(make_patch(old, new).decode())).encode()) == new
+
+
+@pytest.mark.full
+def test_an_agent_can_run_the_tests_and_finds_nothing_of_the_fix(arb, repo):
+    manifest = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["six"]\n[tool.setuptools]\npackages = ["shop"]\n'
+    repo.commit("Open the shop", SHOP | {"pyproject.toml": manifest})
+    dearer = SHOP["shop/shipping.py"].replace("4", "5  # the planted answer")
+    repo.commit("Dearer", {"shop/shipping.py": dearer, TEST: SHOP[TEST].replace("4", "5")})
+    arb("mine", "acme/shop", "--task", "trace2code", "--out", "mined.jsonl", "--jobs", 1)
+    arb("reproduce", "mined.jsonl", "--out", "proven.jsonl", "--repeats", 1, "--keep-named")
+    agent = f"true; python -c 'import six' && pytest -q {TEST}; grep -rl 'planted answe[r]' /arb; {FIX}"
+    logs = {}
+    for flags in ([], ["--no-test-environment"]):
+        summary = arb(
+            "eval-agent",
+            "proven.jsonl",
+            "--agent",
+            agent,
+            "--prompt",
+            "none",
+            "--out",
+            "out",
+            "--json",
+            *flags,
+        ).json
+        [trial] = read_rows(Path("out/details.jsonl"))
+        assert (trial["status"], trial["edited"]) == ("resolved", ["shop/shipping.py"])
+        logs[summary["test_environment"]] = Path("out", trial["folder"], "agent.log").read_text()
+    assert "1 passed" in logs[True]
+    assert "/arb/" not in logs[True]
+    assert "1 passed" not in logs[False]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.proving import reproduce as reproduce_module
-from curation.proving.proof import minimise
+from curation.proving.minimising import minimise
 from curation.repos.diffs import changed_files, hunks_between
 from curation.sandbox.tree import Checkout, File, with_hunks
 from tests.support.repos import SHOP
@@ -27,7 +27,7 @@ def shop(repo):
     return repo
 
 
-def test_gold_is_the_least_that_turns_the_tests(arb, shop, reproduce):
+def test_gold_is_the_least_that_makes_the_tests_pass(arb, shop, reproduce):
     source = "RATE = 1\n" + SHOP["shop/prices.py"].replace("amount, 2", "amount, 3")
     check = (
         "from shop.prices import round_cents\n\n\ndef test_mils():\n    assert round_cents(0.1234) == 0.123\n"
@@ -50,7 +50,8 @@ def test_gold_is_the_least_that_turns_the_tests(arb, shop, reproduce):
         [f"{TEST}::test_mils"],
         [f"{TEST}::test_shipping_cost"],
     )
-    assert (evidence["failure_kind"], proven["query"]["command"]) == ("assertion", f"python -m pytest {TEST}")
+    assert evidence["failure_kind"] == "assertion"
+    assert proven["query"]["command"].endswith(f" {TEST}::test_mils")
     assert "assert 0.12 == 0.123" in proven["query"]["failure_excerpt"]
     assert "apply_discount" not in gold["root_cause_symbols"]
     arb("validate", "--strict", "proven.jsonl")
@@ -144,8 +145,9 @@ def test_nothing_more_can_be_taken_from_a_minimised_set(needed, user, used):
     def suffices(parts):
         return needed <= set(parts) and (user not in parts or used in parts)
 
-    kept, finished = minimise(range(7), suffices)
-    assert finished and suffices(kept)
+    minimised = minimise(range(7), suffices)
+    kept = minimised.parts
+    assert minimised.is_minimal and suffices(kept)
     assert not any(suffices([other for other in kept if other != part]) for part in kept)
 
 

@@ -1,7 +1,7 @@
 """Each tool for real, in the sandbox: a fix of three files, of which two are needed together."""
 
 import json
-import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -76,6 +76,29 @@ PROJECTS = {
             "test('adds', () => expect(require('../src/left')() + require('../src/right')()).toBe({n}))\n",
         ),
     ),
+    "mocha": (
+        {
+            "package.json": json.dumps(
+                {"scripts": {"test": "mocha --ui tdd test"}, "devDependencies": {"mocha": "^10"}}
+            )
+        },
+        ("src/{name}.js", "module.exports = () => {n}\n"),
+        (
+            "test/sum.js",
+            "test('steady', () => {{}})\nsuite('sum (a+b)', () => test('adds', () =>\n"
+            "  require('assert').strictEqual(require('../src/left')() + require('../src/right')(), {n})))\n",
+        ),
+    ),
+    "node": (
+        {"package.json": json.dumps({"scripts": {"test": "node --test"}})},
+        ("src/{name}.js", "module.exports = () => {n}\n"),
+        (
+            "test/sum.test.js",
+            "const {{ describe, it }} = require('node:test')\nit('steady', () => {{}})\n"
+            "describe('sum (a+b)', () => {{ it('adds', () =>\n"
+            "  require('assert').strictEqual(require('../src/left')() + require('../src/right')(), {n})) }})\n",
+        ),
+    ),
     "maven": ({"pom.xml": POM}, *JAVA),
     "gradle": ({"build.gradle": GRADLE}, *JAVA),
 }
@@ -84,29 +107,20 @@ PROJECTS = {
 def files_of(tool, n):
     others, (path, source), (test_path, test) = PROJECTS[tool]
     names = [{"name": name, "Name": name.title(), "n": n} for name in ("left", "right", "spare")]
-    return (
-        others
-        | {path.format(**its): source.format(**its) for its in names}
-        | {test_path: test.format(n=2 * n)}
-    )
+    sources = {path.format(**name): source.format(**name) for name in names}
+    return others | sources | {test_path: test.format(n=2 * n)}
 
 
-# Debian's Gradle is too old for today's Java, so it is tried only where a user has one.
-GRADLE_MARKS = [
-    pytest.mark.real,
-    pytest.mark.skipif(not shutil.which("gradle"), reason="gradle is not installed"),
-]
-
-
-@pytest.mark.parametrize(
-    "tool", [pytest.param(t, marks=GRADLE_MARKS if t == "gradle" else pytest.mark.full) for t in PROJECTS]
-)
+@pytest.mark.full
+@pytest.mark.parametrize("tool", PROJECTS)
 def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
+    repo.now = datetime(2025, 7, 1, tzinfo=UTC)
     repo.commit("Start", files_of(tool, 1))
     repo.commit("Count higher", files_of(tool, 21))
     done = reproduce("--repeats", 1)
     assert [(row["reason"], row["detail"]) for row in done.dropped] == []
-    gold, evidence = done.kept[0]["gold"], done.kept[0]["metadata"]["evidence"]
+    gold = done.kept[0]["gold"]
+    evidence = done.kept[0]["metadata"]["evidence"]
     assert [path.lower().split("/")[-1].split(".")[0] for path in gold["root_cause_files"]] == [
         "left",
         "right",
@@ -117,6 +131,9 @@ def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
         "eady",
     ]
     assert "42" in done.kept[0]["query"]["failure_excerpt"]
+    [source] = done.kept[0]["query_context"]["failing_tests"]
+    assert "42" in source["text"]
+    assert "teady" not in source["text"]
 
 
 @pytest.mark.full
@@ -143,4 +160,4 @@ def test_a_broken_install_is_told_from_a_failure(repo, reproduce):
     repo.commit("Start", files_of("cargo", 1) | broken)
     repo.commit("Count higher", files_of("cargo", 2) | broken)
     [row] = reproduce().dropped
-    assert (row["reason"], "`cargo fetch" in row["detail"]) == ("broken_environment", True)
+    assert (row["reason"], "gone" in row["detail"]) == ("broken_environment", True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from curation.core.errors import ServiceError
 from curation.sandbox import process as sandbox_module
 from curation.sandbox.host import base_python
 from curation.sandbox.process import Limits, Sandbox
@@ -76,7 +77,8 @@ def test_nothing_outlives_a_timeout(tmp_path, isolated):
     assert python(tmp_path, code, isolated, seconds=4).stopped == "timeout"
     assert (tmp_path / "tree/forked").exists()
     for _ in range(100):
-        time.sleep(0.1 * bool(running(f"# {tmp_path}")))
+        if running(f"# {tmp_path}"):
+            time.sleep(0.1)
     assert not running(f"# {tmp_path}")
 
 
@@ -88,6 +90,21 @@ def test_memory_and_output_are_limited(tmp_path, monkeypatch, isolated):
     assert (done.stopped, len(done.output)) == ("output_limit", 1000)
 
 
-def test_the_cause_of_a_failed_build_is_quoted_and_not_only_the_advice_after_it():
-    output = "compiling\n[ERROR] Shop.java:3: cannot find symbol\n" + "[ERROR] see the manual\n" * 20
-    assert "cannot find symbol" in sandbox_module.last_words(output)
+@pytest.mark.full
+def test_a_masked_file_reads_as_empty(tmp_path):
+    for name in ("node/etc/npmrc", "node/bin/node"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("planted")
+        (tmp_path / name).chmod(0o755)
+    code = f"print(repr(open({str(tmp_path / 'node/etc/npmrc')!r}).read()))"
+    assert python(tmp_path, code, programs=[str(tmp_path / "node/bin/node")]).output == "''\n"
+
+
+def test_a_machine_that_refuses_a_new_proc_is_found_out_before_any_run(tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_text(
+        '#!/bin/sh\ncase "$*" in *--proc*) echo "Cannot mount proc"; exit 1;; esac\n'
+    )
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ServiceError, match="Cannot mount proc"):
+        sandbox_module.require_bubblewrap()

@@ -4,74 +4,116 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
-from curation.proving.runner import Places, Results, Runner, Setup, tally
+import msgspec
 
-_RESULT = re.compile(
-    r"(?m)^\s+Running (?:unittests )?(\S+)|^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED)$"
-)
+from curation.environments.ecosystems.rust import ALL_FEATURES, DEFAULT_FEATURES, Rust
+from curation.environments.environment import Environment
+from curation.environments.project import Project, strings, table
+from curation.proving.cargo_targets import Metadata, TestTarget, changed_targets
+from curation.proving.results import Results
+from curation.proving.runner import Runner, TestCommand, by_unit
+from curation.sandbox.process import Finished
+
+# A child process of a test can print into the middle of these lines, so they are sought anywhere.
+_RESULT = re.compile(r"test ([\w:#]+)(?: - should panic)? \.\.\. (ok$|FAILED$|ignored|)", re.MULTILINE)
+_FAILURES = re.compile(r"\nfailures:\n((?:    \S+\n)+)\ntest result: ")
 
 
 class CargoTest(Runner):
     name = "cargo"
-    programs = ("cargo", "rustc", "rustdoc", "rustup", "cc")
-    version_command = "cargo --version; rustc --version"
-    dependency_files = r"Cargo\.(?:toml|lock)"
-    installed = ("Cargo.lock",)
-    writes_cache = True
+    ecosystem_kind = Rust
 
-    def applies(self) -> bool:
-        return self._package() is not None
+    def __init__(self, project: Project):
+        super().__init__(project)
+        self._targets: list[TestTarget] = []
 
-    def setups(self) -> list[Setup]:
-        """Tests behind a feature are silently left out without it, but some features build only on nightly."""
-        fetch = [f"cargo fetch --manifest-path {shlex.quote(self._manifest())}"]
-        return [Setup(fetch, options=["--all-features"]), Setup(fetch)]
+    def fit(self) -> int:
+        in_crate = [path for path in self.project.tests if self.project.folders_with(path, "Cargo.toml")]
+        return 10 * sum(path.endswith(".rs") for path in in_crate) + 2 if in_crate else 0
 
-    def environment(self, places: Places) -> dict[str, str]:
-        return {
-            "CARGO_HOME": f"{places.cache}/cargo",
-            "CARGO_TARGET_DIR": places.build,
-            "CARGO_PROFILE_DEV_DEBUG": "0",
-            # Warnings that old code denies have multiplied since.
-            "RUSTFLAGS": "--cap-lints=allow",
-        }
+    def project_folder(self) -> str:
+        """The top of the workspace, or the outermost package."""
+        first = next(iter(self.project.tests_ending(".rs") or self.project.tests), "")
+        folders = self.project.folders_with(first, "Cargo.toml")
+        # Test data can hold workspaces of its own.
+        folders = [folder for folder in folders if "/tests/" not in f"/{folder}/"] or folders or [""]
+        for folder in folders:
+            manifest = self.project.toml(folder, "Cargo.toml")
+            excluded = strings(table(manifest, "workspace").get("exclude"))
+            is_excluded = posixpath.relpath(folders[0] or ".", folder or ".") in excluded
+            if "workspace" in manifest and not is_excluded:
+                return folder
+        return folders[0]
 
-    def plain_command(self) -> list[str]:
-        return ["cargo", "test", *self._targets()]
+    def find_tests(self, environment: Environment) -> None:
+        answer = environment.shell(
+            "query", self.ecosystem.in_folder("cargo metadata --no-deps --format-version 1")
+        )
+        lines = [line for line in answer.output.splitlines() if line.startswith("{")]
+        metadata = msgspec.json.decode(lines[0], type=Metadata) if lines else Metadata([])
+        self._targets = changed_targets(self.project, metadata, environment.places.tree)
 
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        options = ("--offline", "--no-fail-fast", "--manifest-path", self._manifest(), *setup.options)
-        names = ["--exact", *sorted({test.partition("::")[2] for test in only})] if only else []
-        return self.shell("cargo test", *options, *self._targets(), "--", *names)
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        """One for each target, since one that does not compile keeps cargo from running any."""
+        wanted = by_unit(only)
+        commands = []
+        for target in self._targets:
+            if only and target.unit not in wanted:
+                continue
+            filters = ["--exact", *sorted(wanted[target.unit])] if only else target.modules(self.project)
+            arguments = [*self._options(environment, target), target.flag]
+            if filters:
+                arguments += ["--", *filters]
+            command = self.program("cargo test", *arguments)
+            flags = " ".join(f"--cfg {name}" for name in target.flags(self.project))
+            if flags:
+                # Unlike RUSTFLAGS, this adds to the flags in the project's own configuration.
+                command = f"CARGO_BUILD_RUSTFLAGS={shlex.quote(flags)} {command}"
+            command = self.ecosystem.in_folder(command)
+            commands.append(TestCommand(script=command, shown=command, scope=f"{target.unit}::", only=only))
+        return commands
 
-    def read(self, output: str, out: Path, tree: Path) -> Results:
-        results, target = [], ""
-        for running, test, outcome in _RESULT.findall(output):
-            target = running or target
-            if test:
-                results.append((f"{target}::{test}", outcome == "ok"))
-        return Results(tally(results), "error: could not compile" in output, output)
-
-    def _package(self) -> str | None:
-        return self.project.nearest(next(iter(self.tests_ending(".rs")), ""), "Cargo.toml")
-
-    def _manifest(self) -> str:
-        return posixpath.join(".", self._package() or "", "Cargo.toml")
-
-    def _targets(self) -> list[str]:
-        package, targets = self._package() or ".", set()
-        for path in self.tests_ending(".rs"):
-            top, *rest = posixpath.relpath(path, package).split("/")
-            is_folder_target = (
-                posixpath.normpath(f"{package}/tests/{''.join(rest[:1])}/main.rs") in self.project.files
+    def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
+        output = finished.output
+        if not re.search(r"(?m)^running \d+ tests?$", output):
+            unloaded = frozenset([command.scope] if finished.exit_code else [])
+            return Results(
+                output=output, unloaded=unloaded, is_compile_error="error: could not compile" in output
             )
-            if top == "tests" and (len(rest) == 1 or is_folder_target):
-                targets.add(f"--test={rest[0].removesuffix('.rs')}")
-            elif top != "..":
-                targets.add("--tests")
-        return ["--tests"] if "--tests" in targets else sorted(targets)
+        lines = {name: outcome for name, outcome in _RESULT.findall(output) if outcome != "ignored"}
+        if "\ntest result: " in output:
+            # The closing list is whole whatever was printed before it.
+            failed = {name for names in _FAILURES.findall(output)[-1:] for name in names.split()}
+            passed = {command.scope + name: name not in failed for name in [*lines, *failed]}
+            return Results(passed=passed, output=output)
+        passed = {command.scope + name: outcome == "ok" for name, outcome in lines.items() if outcome}
+        running = [name for name, outcome in lines.items() if not outcome]
+        running += re.findall(r"thread '([\w:#]+)'(?: \(\d+\))? has overflowed", output)
+        return Results(
+            passed=passed,
+            output=output,
+            cut_short=True,
+            running=frozenset(command.scope + name for name in running),
+            waiting=frozenset(self._listed(environment, command)),
+        )
+
+    def _options(self, environment: Environment, target: TestTarget) -> list[str]:
+        options = []
+        manifest = posixpath.relpath(target.manifest, self.ecosystem.folder or ".")
+        if manifest != "Cargo.toml":
+            options.append(f"--manifest-path={manifest}")
+        if environment.plan.has(DEFAULT_FEATURES):
+            return options
+        if environment.plan.has(ALL_FEATURES):
+            return [*options, "--all-features"]
+        features = target.features(self.project)
+        return [*options, f"--features={','.join(features)}"] if features else options
+
+    def _listed(self, environment: Environment, command: TestCommand) -> list[str]:
+        separator = "" if " -- " in command.script else " --"
+        listing = environment.shell("query", f"{command.script}{separator} --list").output
+        return [command.scope + name for name in re.findall(r"(?m)^(\S+): test$", listing)]
 
 
 RUNNER = CargoTest

@@ -1,103 +1,159 @@
 """go test, read through its JSON events."""
 
-import json
 import posixpath
 import re
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
-from curation.proving.runner import Places, Results, Runner, Setup, tally
+import msgspec
 
-_TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
+from curation.environments.ecosystems.go import Go
+from curation.environments.environment import Environment
+from curation.proving.results import Results, tally
+from curation.proving.runner import Runner, TestCommand, by_unit
+from curation.sandbox.process import Finished
+
+_TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test(?!Main\()|Example|Fuzz)\w*)\(")
+_SUITE_METHOD = re.compile(r"(?m)^func \([^)]*\) Test")
+_BUILD_TAG = re.compile(r"(?m)^// ?(?:go:|\+)build (\w+)$")
+_NOT_A_TAG = ("linux", "unix", "windows", "darwin", "ignore", "race", "cgo", "amd64", "arm64", "js", "wasm")
+
+
+class Event(msgspec.Struct, frozen=True, rename="pascal"):
+    """A line of `go test -json`."""
+
+    action: str = ""
+    test: str = ""
+    output: str = ""
 
 
 class GoTest(Runner):
     name = "go"
-    programs = ("go", "gcc")
-    version_command = "go version"
-    dependency_files = r"go\.(?:mod|sum|work)"
-    installed = ("go.mod", "go.sum")
-    writes_cache = True
+    ecosystem_kind = Go
 
-    def applies(self) -> bool:
-        return bool(self._packages())
+    def fit(self) -> int:
+        if not self.project.tests or not self._changed_by_package():
+            return 0
+        return 10 * len(self.project.tests_ending("_test.go")) + 4
 
-    def setups(self) -> list[Setup]:
-        module = self._module()
-        if module is None:
-            # Older than modules: what it imports decides what must be fetched.
-            imports = {
-                line for path in self.project.files if path.endswith(".go") for line in self._imports(path)
-            }
-            start = f"rm -rf vendor && go mod init {shlex.quote('github.com/' + self.project.repo)}"
-            return [Setup([start, "go mod tidy -e"], inputs=sorted(imports))]
-        # Old go.mod files list less than today's go wants; listing the tests' imports completes them.
-        return [
-            Setup(
-                [f"cd ./{shlex.quote(module)} && go list -e -deps -test ./... > /dev/null && go mod download"]
-            )
-        ]
+    def project_folder(self) -> str:
+        first = next(iter(self.project.tests_ending("_test.go") or self.project.tests), "")
+        return self.project.nearest(first.partition("testdata/")[0] + "x", "go.mod") or ""
 
-    def environment(self, places: Places) -> dict[str, str]:
-        return self.install_environment(places) | {"GOPROXY": "off", "GONOSUMDB": "*"}
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        commands = []
+        wanted = by_unit(only)
+        for package, changed in self._changed_by_package().items():
+            path = self._import_path(package)
+            if only and path not in wanted:
+                continue
+            names = wanted.get(path) or self._tests_in(changed)
+            tags = {tag for file in changed for tag in _BUILD_TAG.findall(self.project.text(file))}
+            options = ["-count=1", "-vet=off"]
+            if tags := tags - set(_NOT_A_TAG):
+                options.append(f"-tags={','.join(sorted(tags))}")
+            for selection in _selections(names):
+                relative = posixpath.relpath(package or ".", self.ecosystem.folder or ".")
+                arguments = [*options, *selection, relative if relative == "." else f"./{relative}"]
+                command = TestCommand(
+                    script=self.ecosystem.in_folder(self.program("go test", "-json", *arguments)),
+                    shown=self.ecosystem.in_folder(self.program("go test", *arguments)),
+                    scope=f"{path}::",
+                    only=[f"{path}::{name}" for name in names or self._tests_in(self._test_files(package))],
+                )
+                commands.append(command)
+        return commands
 
-    def install_environment(self, places: Places) -> dict[str, str]:
-        return {
-            "GOPATH": f"{places.cache}/go",
-            "GOCACHE": f"{places.cache}/go-build",
-            "GOFLAGS": "-mod=mod -modcacherw -buildvcs=false",
-            "GOTOOLCHAIN": "local",
-            "GOWORK": "off",
-            # The compiler spends a third of a short build collecting garbage.
-            "GOGC": "400",
-        }
-
-    def plain_command(self) -> list[str]:
-        return ["go", "test", *self._packages()]
-
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        in_changed_files = (
-            n
-            for path in self.tests_ending("_test.go")
-            for n in _TEST_FUNCTION.findall(self.project.text(path))
+    def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
+        events = list(map(_event, finished.output.splitlines()))
+        output = "".join(event.output for event in events)
+        started = {command.scope + event.test for event in events if event.action == "run"}
+        if not started:
+            unloaded = frozenset([command.scope] if finished.exit_code else [])
+            is_compile_error = bool(re.search(r"\[(?:build|setup) failed\]", output))
+            return Results(output=output, unloaded=unloaded, is_compile_error=is_compile_error)
+        # A test binary that reaches its end says so on a line of its own.
+        cut_short = bool(finished.exit_code) and not re.search(r"(?m)^(?:PASS|FAIL)$", output)
+        ended = _ended(events, output if cut_short else None)
+        passed = tally((command.scope + test, action == "pass") for test, action in ended if action != "skip")
+        running = started - {command.scope + test for test, _ in ended}
+        return Results(
+            passed=passed,
+            output=output,
+            cut_short=cut_short,
+            running=frozenset(running),
+            waiting=frozenset(set(command.only) - started),
         )
-        names = sorted({test.partition("::")[2].partition("/")[0] for test in only} or set(in_changed_files))
-        selection = ["-run", f"^({'|'.join(names)})$"] if names else []
-        # Debugging information takes most of the linker's time.
-        options = ("-json", "-count=1", "-vet=off", "-ldflags=-s -w", "-gcflags=-dwarf=false")
-        return f"cd ./{shlex.quote(self._module() or '')} && " + self.shell(
-            "go test", *options, *selection, *self._packages()
-        )
 
-    def read(self, output: str, out: Path, tree: Path) -> Results:
-        text, results = [], []
-        for line in output.splitlines():
-            try:
-                event = dict(json.loads(line))
-            except (ValueError, TypeError):
-                event = {"Output": line + "\n"}
-            text.append(str(event.get("Output", "")))
-            if event.get("Test") and event.get("Action") in ("pass", "fail"):
-                results.append((f"{event.get('Package')}::{event['Test']}", event["Action"] == "pass"))
-        shown = "".join(text)
-        return Results(tally(results), "[build failed]" in shown or "[setup failed]" in shown, shown)
-
-    def _module(self) -> str | None:
-        return self.project.nearest(next(iter(self.tests_ending(".go") or self.project.tests), "x"), "go.mod")
-
-    def _packages(self) -> list[str]:
+    def _changed_by_package(self) -> dict[str, list[str]]:
+        """The changed files of each folder that has tests. Data belongs to the nearest such folder above it."""
         with_tests = {posixpath.dirname(path) for path in self.project.files if path.endswith("_test.go")}
-        owners = {posixpath.dirname(path.partition("testdata/")[0]) for path in self.project.tests}
-        relative = (
-            posixpath.relpath(folder or ".", self._module() or ".") for folder in sorted(owners & with_tests)
-        )
+        module = self.project_folder()
+        changed: dict[str, list[str]] = {}
+        for path in self.project.tests:
+            folder = posixpath.dirname(path.partition("testdata/")[0])
+            while folder and folder not in with_tests:
+                folder = posixpath.dirname(folder)
+            if (
+                folder in with_tests
+                and (self.project.nearest(posixpath.join(folder, "x"), "go.mod") or "") == module
+            ):
+                changed.setdefault(folder, []).append(path)
+        return dict(sorted(changed.items()))
+
+    def _test_files(self, package: str) -> list[str]:
         return [
-            folder if folder == "." else f"./{folder}" for folder in relative if not folder.startswith("..")
+            path
+            for path in self.project.files
+            if path.endswith("_test.go") and posixpath.dirname(path) == package
         ]
 
-    def _imports(self, path: str) -> list[str]:
-        return re.findall(r'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"(\w+\.\w+/[^"]+)"$', self.project.text(path))
+    def _tests_in(self, files: Sequence[str]) -> list[str]:
+        """Their test functions. None, which runs the whole package, where other tests may reach what changed."""
+        texts = [self.project.text(path) for path in files]
+        if not all(path.endswith("_test.go") for path in files) or any(map(_SUITE_METHOD.search, texts)):
+            return []
+        return sorted({name for text in texts for name in _TEST_FUNCTION.findall(text)})
+
+    def _import_path(self, package: str) -> str:
+        module = re.search(r'(?m)^module\s+"?([^\s"]+)', self.project.text(self.ecosystem.folder, "go.mod"))
+        root = module[1] if module else f"github.com/{self.project.repo}"
+        return posixpath.normpath(f"{root}/{posixpath.relpath(package or '.', self.ecosystem.folder or '.')}")
+
+
+def _selections(names: Sequence[str]) -> list[list[str]]:
+    """The `-run` arguments of each command. A subtest whose parent is not wanted needs a command of its own."""
+    if not names:
+        return [[]]
+    siblings: dict[tuple[str, ...], list[str]] = {}
+    for name in names:
+        *parents, last = name.split("/")
+        has_wanted_parent = any("/".join(parents[:depth]) in names for depth in range(1, len(parents) + 1))
+        if not has_wanted_parent:
+            siblings.setdefault(tuple(parents), []).append(last)
+    selections = []
+    for path, lasts in siblings.items():
+        levels = [*map(re.escape, path), "|".join(map(re.escape, sorted(lasts)))]
+        selections.append(["-run", "/".join(f"^({level})$" for level in levels)])
+    return selections
+
+
+def _event(line: str) -> Event:
+    try:
+        return msgspec.json.decode(line, type=Event)
+    except msgspec.DecodeError:
+        return Event(output=line + "\n")
+
+
+def _ended(events: Sequence[Event], crash_output: str | None) -> list[tuple[str, str]]:
+    """Each test that ended, and how. After a crash, go blames tests that never ended, so their own lines decide."""
+    ended = [
+        (event.test, event.action)
+        for event in events
+        if event.test and event.action in ("pass", "fail", "skip")
+    ]
+    if crash_output is None:
+        return ended
+    return [(test, action) for test, action in ended if f"--- {action.upper()}: {test} (" in crash_output]
 
 
 RUNNER = GoTest

@@ -1,25 +1,21 @@
-from collections.abc import Sequence
+"""Jest."""
 
-from curation.proving.node import NodeRunner
-from curation.proving.runner import Places, Setup
+from curation.proving.runners._jest_report import JestLikeRunner
 
 
-class Jest(NodeRunner):
+class Jest(JestLikeRunner):
     name = "jest"
-    version_command = "node --version; jest --version"
+    call = r"jest(?:\.js)?"
+    module = "@jest/globals"
 
-    def plain_command(self) -> list[str]:
-        return ["npx", "jest", *self.test_files()]
+    def run_arguments(self) -> list[str]:
+        return ["--ci", "--coverage=false", "--runInBand", "--forceExit", "--runTestsByPath"]
 
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        options = (
-            "--json",
-            f"--outputFile={places.out}/results.json",
-            "--ci",
-            "--coverage=false",
-            "--runInBand",
-        )
-        return self.shell("jest", *options, "--runTestsByPath", *self.selection(only))
+    def report_arguments(self, path: str) -> list[str]:
+        return ["--json", f"--outputFile={path}"]
+
+    def list_arguments(self) -> list[str]:
+        return ["--listTests"]
 
 
 RUNNER = Jest

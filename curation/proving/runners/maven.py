@@ -1,64 +1,37 @@
-import shlex
+"""Maven's Surefire."""
+
 from collections.abc import Sequence
 
-from curation.proving.jvm import JvmRunner
-from curation.proving.runner import Places, Setup
+from curation.environments.ecosystems.maven import Maven
+from curation.environments.environment import Environment
+from curation.proving.runner import TestCommand
+from curation.proving.runners._jvm import JvmRunner
 
-# Checks that say nothing of behaviour, and that often want git or the network.
-_SKIPPED = (
-    "checkstyle",
-    "enforcer",
-    "rat",
-    "spotless.check",
-    "jacoco",
-    "animal.sniffer",
-    "license",
-    "maven.gitcommitid",
-)
+# The modules that the tested one is built from have none of the chosen tests.
+_LENIENT = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
 
 
-class Maven(JvmRunner):
+class Surefire(JvmRunner):
     name = "maven"
-    programs = ("mvn", "java")
-    version_command = "mvn --batch-mode --version | head -n 1; java -version 2>&1 | head -n 1"
-    dependency_files = r"pom\.xml"
+    ecosystem_kind = Maven
     build_files = ("pom.xml",)
     report_files = r"(?:.*/)?target/surefire-reports/TEST-.*\.xml"
     compile_failure = r"COMPILATION ERROR|Compilation failure"
+    crash = r"forked VM terminated without"
 
-    def setups(self) -> list[Setup]:
-        # Surefire fetches its provider only to run tests, so it is given a JVM that runs nothing.
-        idle_jvm = 'mkdir -p "$ARB_OUT/bin" && ln -s /bin/true "$ARB_OUT/bin/java"'
-        options = shlex.join(self._options())
-        fetch_provider = f'mvn {options} test -Djvm="$ARB_OUT/bin/java" -DforkCount=1 || true'
-        return [Setup([f"mvn {options} test-compile", idle_jvm, fetch_provider])]
+    def fit(self) -> int:
+        """Of a project with both builds, Maven's needs no download beyond the packages."""
+        fit = super().fit()
+        return fit + 1 if fit else 0
 
-    def environment(self, places: Places) -> dict[str, str]:
-        # The quick JIT suits short builds, and javac needs a deep stack for long expressions.
-        return {
-            "MAVEN_OPTS": f"-Dmaven.repo.local={places.cache}/maven -XX:TieredStopAtLevel=1 -Xmx2g -Xss16m"
-        }
-
-    def plain_command(self) -> list[str]:
-        return ["mvn", "test", f"-Dtest={','.join(name.rpartition('.')[2] for name in self.classes())}"]
-
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        options = Maven(self.project, self.ecosystem.folder).options(environment.plan)
         selection = f"-Dtest={','.join(self.selection(only, '#'))}"
-        lenient = (
-            "-DfailIfNoTests=false",
-            "-Dsurefire.failIfNoSpecifiedTests=false",
-            "-Dmaven.test.failure.ignore=true",
-        )
-        return self.shell("mvn", "--offline", *self._options(), "test", selection, *lenient)
-
-    def _options(self) -> list[str]:
-        modules = ["--projects", ",".join(self.modules()), "--also-make"] if all(self.modules()) else []
-        return [
-            "--batch-mode",
-            "--no-transfer-progress",
-            *modules,
-            *(f"-D{check}.skip=true" for check in _SKIPPED),
-        ]
+        arguments = [*options, "test", selection, *_LENIENT]
+        # Without the second, one module's failure would keep the next one's tests from running.
+        reporting = ["--offline", "-Dmaven.test.failure.ignore=true"]
+        script = self.ecosystem.in_folder(self.program("mvn", *arguments, *reporting))
+        return [TestCommand(script, self.ecosystem.in_folder(self.program("mvn", *arguments)), only=only)]
 
 
-RUNNER = Maven
+RUNNER = Surefire

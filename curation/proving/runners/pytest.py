@@ -1,116 +1,138 @@
-"""pytest. The project is never installed: its tree comes first on PYTHONPATH."""
+"""pytest, which also runs unittest's tests."""
 
 import json
 import posixpath
-import re
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
-from curation.proving.python_needs import project_name, requirements, unpinned
-from curation.proving.runner import Places, Results, Runner, Setup, reports, tally
-from curation.sandbox.host import base_python
+from curation.environments.ecosystem import as_argument
+from curation.environments.ecosystems.python import Python
+from curation.environments.environment import Environment
+from curation.environments.project import Project
+from curation.languages.roles import Role, role_of
+from curation.proving.data_users import stem_of, users_of
+from curation.proving.results import Events, Results, reporter
+from curation.proving.runner import MAX_NAMED_TESTS, Runner, TestCommand
+from curation.sandbox.process import Finished
 
-_PLUGIN = Path(__file__).parent.parent / "pytest_report.py"
-_TEST_FILE = re.compile(r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py")
-_RESULT = re.compile(rb'(?m)^\[(?:null|".*"), (?:true|false)\]$')
+_USUAL_PATTERNS = ("test*.py", "*_test.py")
+_OPTIONS = ("--tb=short", "--continue-on-collection-errors", "--maxfail=0", "--rootdir=.")
 
 
 class Pytest(Runner):
     name = "pytest"
-    programs = ()
-    version_command = "python --version; python -m pytest --version"
-    dependency_files = (
-        r"pyproject\.toml|setup\.(?:py|cfg)|.*requirements.*\.txt|uv\.lock|poetry\.lock|(?:tox|pytest)\.ini"
-    )
+    ecosystem_kind = Python
 
-    def applies(self) -> bool:
-        return bool(self.tests_ending(".py")) or (
-            self.project.nearest("x", "pyproject.toml", "setup.py") is not None and bool(self._files())
+    def __init__(self, project: Project):
+        super().__init__(project)
+        self._files: list[str] = []
+        # Where only data changed, the cases of a parametrised test that are named after it.
+        self._cases: list[str] = []
+
+    def fit(self) -> int:
+        changed = self.project.tests_ending(".py")
+        named_as_tests = [path for path in changed if _matches(path, _USUAL_PATTERNS)]
+        is_python = any(
+            self.project.folders_with(path, "pyproject.toml", "setup.py") for path in self.project.tests
         )
+        if named_as_tests or (changed and is_python):
+            return 10 * len(named_as_tests) + 5
+        return 1 if changed or (is_python and self._users(_USUAL_PATTERNS)) else 0
 
-    def needed_programs(self) -> list[str]:
-        return [self.project.settings.get("python") or base_python()]
+    def project_folder(self) -> str:
+        first = next(iter(self.project.tests_ending(".py") or self.project.tests), "")
+        for folder in self.project.folders_with(first, "pyproject.toml", "setup.py"):
+            # Test data can hold projects of its own, and a pyproject.toml can hold only a linter's settings.
+            tables = self.project.toml(folder, "pyproject.toml").keys()
+            is_project = self.project.has(folder, "setup.py") or tables & {"project", "build-system"}
+            if is_project and role_of(posixpath.join(folder, "module.py")) not in (Role.TEST, Role.FIXTURE):
+                return folder
+        return ""
 
-    def setups(self) -> list[Setup]:
-        """Old pins often do not run on today's Python, so the same packages unpinned come second."""
-        pinned = requirements(self.project)
-        choices = dict.fromkeys(map(tuple, (pinned, sorted({unpinned(line) for line in pinned}))))
-        return [
-            Setup([self._venv(), f"python -m pip install --quiet {shlex.join(its)}"], inputs=())
-            for its in choices
+    def find_tests(self, environment: Environment) -> None:
+        changed = [path for path in self.project.tests_ending(".py") if path.startswith(self._prefix)]
+        patterns: Sequence[str] = _USUAL_PATTERNS
+        if not changed or not all(_matches(path, patterns) for path in changed):
+            patterns = self._ask(environment, "--markers").names("pattern") or patterns
+        self._files = [path for path in changed if _matches(path, patterns)]
+        self._cases = []
+        if self._files:
+            return
+        # A test file whose name no pattern matches is still run when it is named.
+        self._files = [
+            path for path in changed if role_of(path) is Role.TEST and "def test" in self.project.text(path)
         ]
+        self._files = self._files or self._users(patterns)
+        if self._files:
+            collected = self._ask(environment, "--collect-only", "--rootdir=.", *self._arguments(self._files))
+            stems = {stem_of(path) for path in self.project.tests}
+            self._cases = [
+                self._prefix + test
+                for test in collected.names("collected")
+                if any(stem in test.partition("[")[2] for stem in stems)
+            ]
 
-    def custom_setup(self, commands: Sequence[str]) -> Setup:
-        return Setup([self._venv(), *commands] if commands else [])
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        only = only or self._cases
+        files = sorted({test.partition("::")[0] for test in only}) or self._files
+        if not files:
+            return []
+        # An id on the command line cannot hold every parameter, so the plug-in narrows these further.
+        functions = sorted({test.partition("[")[0].replace("::()", "") for test in only})
+        targets = functions if 0 < len(functions) <= MAX_NAMED_TESTS else files
+        pytest = self.program("python -m pytest", *_OPTIONS, *self._arguments(targets))
+        return [self._command(pytest, only)]
 
-    def environment(self, places: Places) -> dict[str, str]:
-        roots = [f"{places.tree}/{folder}" for folder in ("src", "lib") if self._is_import_root(folder)]
-        return {
-            "PATH": f"{places.env}/venv/bin:$PATH",
-            "PYTHONPATH": ":".join([*roots, places.tree, places.out]),
-            # Cached bytecode would hide an edit of the same size within the same second.
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONHASHSEED": "0",
-            "PIP_CACHE_DIR": f"{places.cache}/pip",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-            "SETUPTOOLS_SCM_PRETEND_VERSION": "9999",
-        }
-
-    def install_environment(self, places: Places) -> dict[str, str]:
-        # pip must not take the tree for an installed package, nor import from it.
-        return self.environment(places) | {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}
-
-    def helper_files(self, only: Sequence[str]) -> dict[str, str]:
-        # Many packages look up their own version, which needs the metadata of an install.
-        name = re.sub(r"[^\w.]+", "_", project_name(self.project))
-        return {
-            "arb_report.py": _PLUGIN.read_text(),
-            "only.json": json.dumps(list(only)),
-            f"{name}-9999.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 9999\n",
-        }
-
-    def plain_command(self) -> list[str]:
-        return ["python", "-m", "pytest", *self._files()]
-
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        options = (
-            "-p",
-            "arb_report",
-            "-p",
-            "no:cacheprovider",
-            "--tb=short",
-            "--continue-on-collection-errors",
+    def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
+        events = Events(environment.out)
+        results = events.results(self._prefix, finished.output)
+        unloaded = {self._prefix + name.removeprefix(".") for name in events.names("unloaded")}
+        if not events.names("loaded", "started") and not unloaded and finished.exit_code:
+            unloaded.add("")
+        is_import_error = bool(events.names("unloaded")) or "while loading conftest" in finished.output
+        return replace(
+            results, unloaded=frozenset(unloaded), is_compile_error=is_import_error and bool(unloaded)
         )
-        files = [f"./{path}" for path in self._files()]
-        return self.shell("python -m pytest", *options, "--maxfail=0", "--rootdir=.", *files)
 
-    def read(self, output: str, out: Path, tree: Path) -> Results:
-        lines = [
-            json.loads(line) for report in reports(out, r"results\.jsonl") for line in _RESULT.findall(report)
-        ]
-        unbuilt = any(test is None for test, _ in lines) or "while loading conftest" in output
-        return Results(tally((test, passed) for test, passed in lines if test), unbuilt, output)
+    @property
+    def _prefix(self) -> str:
+        return posixpath.join(self.ecosystem.folder, "")
 
-    def _venv(self) -> str:
-        return f'{shlex.quote(self.needed_programs()[0])} -m venv "$ARB_ENV/venv"'
-
-    def _is_import_root(self, folder: str) -> bool:
-        holds_code = any(
-            path.startswith(f"{folder}/") and path.endswith(".py") for path in self.project.files
+    def _command(self, pytest: str, only: Sequence[str] = ()) -> TestCommand:
+        wanted = json.dumps([test.removeprefix(self._prefix) for test in only])
+        return TestCommand(
+            script=self.ecosystem.in_folder(f"export PYTEST_PLUGINS=arb_report && {pytest}"),
+            shown=self.ecosystem.in_folder(pytest),
+            only=only,
+            helper_files=reporter("arb_report.py") | {"only.json": wanted},
         )
-        return holds_code and f"{folder}/__init__.py" not in self.project.files
 
-    def _files(self) -> list[str]:
-        """The changed test files; where only helpers or data changed, the tests around them."""
-        if changed := list(filter(_TEST_FILE.fullmatch, self.project.tests)):
-            return changed
-        tops = {path.partition("/")[0] for path in self.project.tests if posixpath.dirname(path)}
-        return [
+    def _ask(self, environment: Environment, *arguments: str) -> Events:
+        command = self._command(self.program("python -m pytest", *arguments))
+        environment.shell("query", command.script, command.helper_files)
+        return Events(environment.out)
+
+    def _arguments(self, targets: Sequence[str]) -> list[str]:
+        return [as_argument(target.removeprefix(self._prefix)) for target in targets]
+
+    def _users(self, patterns: Sequence[str]) -> list[str]:
+        tests = [
             path
             for path in self.project.files
-            if path.partition("/")[0] in tops and _TEST_FILE.fullmatch(path)
+            if path.startswith(self._prefix) and role_of(path) is Role.TEST and _matches(path, patterns)
         ]
+        return users_of(self.project, self.project.tests, tests)
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    """As pytest reads `python_files`: a pattern with a slash is for the end of the path, and any other for the name."""
+    return any(
+        fnmatchcase(f"/{path}", f"*/{pattern}")
+        if "/" in pattern
+        else fnmatchcase(posixpath.basename(path), pattern)
+        for pattern in patterns
+    )
 
 
 RUNNER = Pytest

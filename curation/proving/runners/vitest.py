@@ -1,19 +1,22 @@
-from collections.abc import Sequence
+"""Vitest."""
 
-from curation.proving.node import NodeRunner
-from curation.proving.runner import Places, Setup
+from curation.proving.runners._jest_report import JestLikeRunner
 
 
-class Vitest(NodeRunner):
+class Vitest(JestLikeRunner):
     name = "vitest"
-    version_command = "node --version; vitest --version"
+    call = "vitest"
+    module = "vitest"
 
-    def plain_command(self) -> list[str]:
-        return ["npx", "vitest", "run", *self.test_files()]
+    def run_arguments(self) -> list[str]:
+        return ["run"]
 
-    def command(self, setup: Setup, places: Places, only: Sequence[str]) -> str:
-        report = ("--reporter=default", "--reporter=json", f"--outputFile.json={places.out}/results.json")
-        return self.shell("vitest run", *report, "--coverage.enabled=false", *self.selection(only))
+    def report_arguments(self, path: str) -> list[str]:
+        return ["--reporter=default", "--reporter=json", f"--outputFile={path}"]
+
+    def list_arguments(self) -> list[str]:
+        # `vitest list` came late. A run of no test names the files in every version.
+        return ["run", "--reporter=json", "--testNamePattern=^$"]
 
 
 RUNNER = Vitest

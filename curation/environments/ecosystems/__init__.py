@@ -1,0 +1,1 @@
+"""One module per ecosystem, each with an `ECOSYSTEM`."""

@@ -1,0 +1,73 @@
+"""Maven. A POM names exact versions, so the day only chooses the JDK."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from curation.environments.ecosystem import Places
+from curation.environments.jvm import JvmEcosystem, modules_of, trust_store_option
+from curation.environments.plan import EnvironmentPlan, Repair
+from curation.environments.toolchains import Toolchain, ToolchainKind
+from curation.environments.trouble import Trouble
+
+MAVEN = ToolchainKind(name="maven", program="mvn", conda_package="maven")
+
+# A repair: pass `-D<value>.skip=true`.
+SKIP_PLUGIN = "skip_plugin"
+
+# Checks that say nothing of behaviour, and that often want git or the network.
+_SKIPPED = "checkstyle enforcer rat spotless.check jacoco animal.sniffer license maven.gitcommitid".split()
+_ESSENTIAL = ("compiler", "surefire", "resources")
+
+
+class Maven(JvmEcosystem):
+    name = "maven"
+    dependency_files = r"pom\.xml"
+    install_example = 'install = ["mvn --batch-mode test-compile"]'
+
+    def toolchains(self, plan: EnvironmentPlan) -> list[Toolchain]:
+        return [*super().toolchains(plan), MAVEN.get("")]
+
+    def install_steps(self, plan: EnvironmentPlan, toolchain: Toolchain) -> list[str]:
+        maven = shlex.join(["mvn", *self.options(plan)])
+        # Surefire fetches its provider only to run tests, so it is given a JVM that runs nothing.
+        idle_jvm = 'mkdir -p "$ARB_OUT/bin" && ln -s /bin/true "$ARB_OUT/bin/java"'
+        # The new tests may not compile without the fix, which must not keep the plug-ins from being fetched.
+        lenient = "-Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore=true"
+        fetch = f'{maven} test {lenient} -Djvm="$ARB_OUT/bin/java" -DforkCount=1 > "$ARB_OUT/log" 2>&1'
+        verdict = (
+            'cat "$ARB_OUT/log"; grep -qE "BUILD SUCCESS|Failed to execute goal \\S*surefire" "$ARB_OUT/log"'
+        )
+        clean = "find . -type d -name target -exec test -f {}/../pom.xml \\; -prune -exec rm -rf {} +"
+        return [f"{idle_jvm} && {{ {fetch}; {verdict}; }}", clean]
+
+    def options(self, plan: EnvironmentPlan) -> list[str]:
+        """Maven's options for the modules whose tests changed."""
+        options = ["--batch-mode", "--no-transfer-progress"]
+        modules = modules_of(self, ("pom.xml",))
+        if modules and all(modules):
+            options += ["--projects", ",".join(modules), "--also-make"]
+        poms = "".join(
+            self.project.text(path) for path in self.project.files if self.is_dependency_file(path)
+        )
+        skipped = [name for name in _SKIPPED if "<parent>" in poms or name.partition(".")[0] in poms]
+        return [*options, *(f"-D{name}.skip=true" for name in [*skipped, *plan.values(SKIP_PLUGIN)])]
+
+    def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
+        # The quick JIT suits short builds, and javac needs a deep stack for long expressions.
+        speed = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g -Xss16m"
+        return {
+            "JAVA_HOME": str(toolchain.home),
+            "MAVEN_OPTS": f"-Dmaven.repo.local={places.cache}/maven {speed} {trust_store_option()}",
+        }
+
+    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        yield from super().repairs(plan, trouble)
+        for plugin in trouble.find(r"Failed to execute goal [\w.-]+:([\w.-]+):"):
+            name = re.sub(r"^maven-|(?:-maven)?-plugin$", "", plugin)
+            if name not in _ESSENTIAL:
+                yield Repair(SKIP_PLUGIN, name)
+                yield Repair(SKIP_PLUGIN, f"maven.{name}")
+
+
+ECOSYSTEM = Maven

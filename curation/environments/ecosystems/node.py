@@ -1,0 +1,256 @@
+"""JavaScript and TypeScript, installed by the project's own package manager."""
+
+import posixpath
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import cached_property
+
+from curation.environments import node_packages
+from curation.environments.declared import ci_versions, pinned_version
+from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_folder
+from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
+from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
+from curation.environments.trouble import Stage, Trouble
+from curation.languages.roles import Role, role_of
+
+NODE = ToolchainKind(
+    name="node",
+    program="node",
+    conda_package="nodejs",
+    releases=release_days("14:2020-04 16:2021-04 18:2022-04 20:2023-04 22:2024-04 24:2025-05 26:2026-04"),
+    catching_up=timedelta(days=180),
+    homes=(
+        "~/.nvm/versions/node/*",
+        "~/.local/share/fnm/node-versions/*/installation",
+        "/opt/hostedtoolcache/node/*/*",
+    ),
+)
+
+# Repairs
+BUILD = "build"
+LINK_BROWSER = "link_browser"
+NO_SCRIPTS = "no_scripts"
+NO_LOCK = "no_lock"
+
+# The headless shell comes first, since old versions of Playwright and Puppeteer cannot drive a recent full browser.
+_BROWSERS = (
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+)
+# Browsers and the like, which packages download as they are installed, from hosts of their own.
+_SKIPPED_DOWNLOADS = {
+    "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1",
+    "PUPPETEER_SKIP_DOWNLOAD": "1",
+    "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD": "1",
+    "CYPRESS_INSTALL_BINARY": "0",
+    "ELECTRON_SKIP_BINARY_DOWNLOAD": "1",
+    "CHROMEDRIVER_SKIP_DOWNLOAD": "true",
+    "SENTRYCLI_SKIP_DOWNLOAD": "1",
+}
+# The tests already run in a sandbox, inside which Chromium cannot make its own.
+_BROWSER_SCRIPT = f"""#!/bin/sh
+for name in {" ".join(_BROWSERS)}; do
+    command -v "$name" >/dev/null && exec "$name" --no-sandbox "$@"
+done
+echo "error: the tests need a browser; install Chromium" >&2
+exit 1
+"""
+_NOT_BUILT = (
+    r"Cannot find (?:module|package)|Failed to resolve (?:entry|import)|Failed to load url|ERR_MODULE_NOT_FOUND"
+    r"|ENOENT.*/(?:dist|lib|build)/"
+)
+
+
+class Node(Ecosystem):
+    name = "node"
+    toolchain = NODE
+    programs = ("git", "cc", "python3", *_BROWSERS)
+    dependency_files = (
+        r"package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|\.npmrc"
+        r"|\.yarnrc(?:\.yml)?|patches/[^/]+\.patch"
+    )
+    package_folder = "node_modules"
+    install_example = 'install = ["npm ci"]'
+
+    @cached_property
+    def _manager(self) -> node_packages.PackageManager:
+        return node_packages.package_manager(self.project, self.folder)
+
+    def toolchain_choices(self) -> list[str]:
+        declared = ci_versions(self.project, r"node(?:[-_.]?(?:js|versions?))?")
+        choices = NODE.choices(
+            self.project.day,
+            declared,
+            lambda major: node_packages.allows_node(self.project, self.folder, major),
+        )
+        choices = choices or NODE.choices(self.project.day, declared)
+        pinned = pinned_version(self.project, "nodejs", ".nvmrc", ".node-version")
+        majors = [NODE.series_of(version) for version in pinned]
+        return list(dict.fromkeys([*(major for major in majors if major in NODE.releases), *choices]))
+
+    def install_steps(self, plan: EnvironmentPlan, toolchain: Toolchain) -> list[str]:
+        steps = []
+        if self._manager.version:
+            # In the environment, and not through npx, whose variables make projects take it for npm.
+            wanted = [self._manager.package]
+            if self._manager.version in ("*", ">=9", ">=11") and plan.as_of:
+                wanted.append(f"--before={self.project.day + timedelta(days=1)}")
+            steps.append(f'cd / && npm install --global --prefix "$ARB_ENV/tools" {shlex.join(wanted)}')
+        steps.append(self._install_command(plan))
+        if plan.added_packages:
+            # Beside the project, where Node looks last, so that its own lock file stays as it is.
+            added = shlex.join([*self._before(plan), *map(as_argument, plan.added_packages)])
+            steps.append(f'cd / && npm install --prefix "$ARB_ENV/added" --legacy-peer-deps {added}')
+            steps.append(
+                'mkdir -p node_modules && for package in "$ARB_ENV"/added/node_modules/*; do '
+                '[ -e "node_modules/${package##*/}" ] || ln -s "$package" node_modules/; done'
+            )
+        return steps
+
+    def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
+        return {"browser": _BROWSER_SCRIPT}
+
+    def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
+        tools = [
+            posixpath.join(places.tree, self.folder, "node_modules/.bin"),
+            f"{places.env}/tools/bin",
+            f"{places.env}/added/node_modules/.bin",
+        ]
+        variables = _SKIPPED_DOWNLOADS | {
+            "PATH": ":".join([*tools, "$PATH"]),
+            "PLAYWRIGHT_BROWSERS_PATH": f"{places.build}/browsers",
+            "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS": "1",
+            "PUPPETEER_EXECUTABLE_PATH": f"{places.out}/browser",
+            "CHROME_BIN": f"{places.out}/browser",
+            "npm_config_cache": f"{places.downloads}/npm",
+            "npm_config_audit": "false",
+            "npm_config_fund": "false",
+            "npm_config_update_notifier": "false",
+            "npm_config_unsafe_perm": "true",
+            # Native modules are built against this Node's own headers, which need no download.
+            "npm_config_nodedir": str(toolchain.home),
+            "YARN_CACHE_FOLDER": f"{places.downloads}/yarn",
+        }
+        if self._manager.name == "pnpm":
+            settings = {
+                "store_dir": f"{places.downloads}/pnpm",
+                "manage_package_manager_versions": "false",
+                "verify_deps_before_run": "false",
+                "engine_strict": "false",
+            }
+            for name, value in settings.items():
+                variables[f"npm_config_{name}"] = value
+                variables[f"pnpm_config_{name}"] = value
+        if self._manager.is_yarn_berry:
+            del variables["YARN_CACHE_FOLDER"]
+            variables["YARN_GLOBAL_FOLDER"] = f"{places.downloads}/berry"
+            variables["YARN_ENABLE_GLOBAL_CACHE"] = "1"
+            variables["YARN_NODE_LINKER"] = "node-modules"
+            variables["YARN_ENABLE_TELEMETRY"] = "0"
+        return variables
+
+    def offline_variables(self) -> dict[str, str]:
+        return {"npm_config_cache": "/tmp/npm", "npm_config_offline": "true", "FORCE_COLOR": "0"}
+
+    def build_steps(self, plan: EnvironmentPlan, made_by_install: Sequence[str]) -> list[str]:
+        steps = []
+        for path in plan.values(LINK_BROWSER):
+            link = f'"$ARB_BUILD/browsers"/{shlex.quote(path)}'
+            steps.append(f'mkdir -p "$(dirname {link})" && cp "$ARB_OUT/browser" {link}')
+        # What an install script built would otherwise stay as it was, whatever the patch.
+        was_built = any(
+            path.endswith((".js", ".mjs", ".cjs")) and "/." not in f"/{path}" for path in made_by_install
+        )
+        if plan.has(BUILD) or was_built:
+            steps += self._build_commands()
+        return steps
+
+    def is_build_input(self, path: str) -> bool:
+        return role_of(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
+
+    def is_shared(self, repair: Repair) -> bool:
+        return repair.kind not in (BUILD, LINK_BROWSER)
+
+    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.stage == Stage.INSTALL:
+            yield from self._install_repairs(plan, trouble)
+        if trouble.stage != Stage.TESTS:
+            return
+        if any(map(shutil.which, _BROWSERS)):
+            for path in trouble.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
+                yield Repair(LINK_BROWSER, path)
+        if trouble.find(_NOT_BUILT) and self._build_commands():
+            yield Repair(BUILD)
+        for package in trouble.find(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)'"):
+            if not self._is_own_package(package):
+                yield Repair(ADD_PACKAGE, package)
+
+    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.stage == Stage.INSTALL:
+            yield Repair(NO_SCRIPTS)
+        if trouble.stage == Stage.TESTS and self._build_commands():
+            yield Repair(BUILD)
+        yield from self.other_toolchains(1)
+        if trouble.stage == Stage.INSTALL:
+            yield Repair(NO_LOCK)
+
+    def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.find(r"ETARGET|NO_MATCHING_VERSION|No matching version|ENOVERSIONS"):
+            yield from self.later_days(plan)
+        if trouble.find(r"OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|are in sync|needs to be updated|YN0028"):
+            yield Repair(NO_LOCK)
+        if trouble.find(r"ELIFECYCLE|(?i:command failed)|gyp ERR!|YN0009|IGNORED_BUILDS"):
+            yield Repair(NO_SCRIPTS)
+
+    def _install_command(self, plan: EnvironmentPlan) -> str:
+        manager = self._manager
+        is_locked = manager.has_lock_file and not plan.has(NO_LOCK)
+        no_scripts = "--ignore-scripts"
+        if manager.name == "pnpm":
+            words = ["pnpm", "install", "--frozen-lockfile" if is_locked else "--no-frozen-lockfile"]
+        elif manager.is_yarn_berry:
+            words = ["yarn", "install", "--immutable" if is_locked else "--no-immutable"]
+            no_scripts = "--mode=skip-build"
+        elif manager.name == "yarn":
+            words = [
+                "yarn",
+                "install",
+                "--ignore-engines",
+                "--frozen-lockfile" if is_locked else "--non-interactive",
+            ]
+        elif is_locked:
+            words = ["npm", "ci", "--legacy-peer-deps"]
+        else:
+            words = ["npm", "install", "--legacy-peer-deps", *self._before(plan)]
+        if plan.has(NO_SCRIPTS):
+            words.append(no_scripts)
+        return shlex.join(words)
+
+    def _before(self, plan: EnvironmentPlan) -> list[str]:
+        return [f"--before={plan.as_of + timedelta(days=1)}"] if plan.as_of else []
+
+    def _build_commands(self) -> list[str]:
+        """The project's own `build` script, or else those of the packages that have no entry point without one."""
+        run = f"{self._manager.name} run"
+        scripts = node_packages.scripts_of(self.project, self.folder)
+        members = node_packages.packages_to_build(self.project, self.folder)
+        if "build" in scripts:
+            return [f"{run} build"]
+        if members:
+            return [
+                in_folder(posixpath.relpath(member, self.folder or "."), f"{run} build") for member in members
+            ]
+        return [f"{run} {name}" for name in ("compile", "prepare") if name in scripts][:1]
+
+    def _is_own_package(self, name: str) -> bool:
+        """A package of the project's own must never be taken from the registry."""
+        manifests = [path for path in self.project.files if posixpath.basename(path) == "package.json"]
+        return any(self.project.json(path).get("name") == name for path in manifests)
+
+
+ECOSYSTEM = Node

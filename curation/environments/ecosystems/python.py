@@ -1,0 +1,297 @@
+"""Python, installed by uv as of the commit's day, with the project itself in editable mode."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from curation.core.errors import ServiceError
+from curation.environments.declared import ci_versions, pinned_version
+from curation.environments.ecosystem import Ecosystem, Places, as_argument
+from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
+from curation.environments.python_needs import PythonProject
+from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
+from curation.environments.trouble import Stage, Trouble
+from curation.sandbox.host import base_python, mirror_settings
+
+PYTHON = ToolchainKind(
+    name="python",
+    program="python3",
+    conda_package="python",
+    releases=release_days(
+        "3.6:2016-12 3.7:2018-06 3.8:2019-10 3.9:2020-10 3.10:2021-10 3.11:2022-10 3.12:2023-10 3.13:2024-10 "
+        "3.14:2025-10 3.15:2026-10"
+    ),
+    catching_up=timedelta(days=180),
+    homes=("~/.pyenv/versions/3*", "~/.local/share/uv/python/cpython-*", "/opt/hostedtoolcache/Python/*/*"),
+)
+
+# Repairs
+LEAVE_OUT = "leave_out"
+NEWER_PACKAGE = "newer_package"
+NOT_EDITABLE = "not_editable"
+NOT_INSTALLED = "project_not_installed"
+ALL_LISTS = "all_lists"
+NO_LOCK = "no_lock"
+
+# Build backends learnt editable installs about then, and setuptools its standard hooks by the second day.
+_EDITABLE_BACKENDS = date(2022, 9, 1)
+_STANDARD_BACKENDS = date(2019, 9, 1)
+_UV = '"$ARB_UV" --no-config'
+_NATIVE_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$")
+_PACKAGE_OF_MODULE = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "Crypto": "pycryptodome",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "git": "GitPython",
+    "jose": "python-jose",
+    "jwt": "PyJWT",
+    "multipart": "python-multipart",
+    "OpenSSL": "pyOpenSSL",
+    "PIL": "pillow",
+    "pkg_resources": "setuptools",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "xdist": "pytest-xdist",
+    "yaml": "PyYAML",
+    "zmq": "pyzmq",
+}
+# What pytest says when a well-known plug-in is missing.
+_PLUGIN_OF_MESSAGE = {
+    r"unrecognized arguments:.* --(?:no-)?cov": "pytest-cov",
+    r"unrecognized arguments:.* (?:-n|--numprocesses|--dist)": "pytest-xdist",
+    r"unrecognized arguments:.* --timeout|Unknown config option: timeout": "pytest-timeout",
+    r"unrecognized arguments:.* --benchmark|fixture 'benchmark' not found": "pytest-benchmark",
+    r"Unknown config option: asyncio_|'asyncio' not found in `markers`": "pytest-asyncio",
+    r"fixture 'mocker' not found": "pytest-mock",
+}
+
+
+class Python(Ecosystem):
+    name = "python"
+    toolchain = PYTHON
+    dependency_files = (
+        r"pyproject\.toml|setup\.(?:py|cfg)|[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
+        r"|(?:uv|poetry|pdm)\.lock|(?:tox|pytest)\.ini"
+    )
+    dated_by_content = (".py",)
+    installs_project = True
+    install_example = 'install = ["pip install -e . pytest"]'
+
+    @cached_property
+    def _declared(self) -> PythonProject:
+        return PythonProject(self.project, self.folder)
+
+    def toolchain_choices(self) -> list[str]:
+        declared = (
+            ci_versions(self.project, r"py(?:thon)?(?:[-_.]?versions?)?") or self._declared.declared_pythons()
+        )
+        choices = PYTHON.choices(self.project.day, declared, self._declared.allows_python)
+        pinned = map(PYTHON.series_of, pinned_version(self.project, "python", ".python-version"))
+        return list(dict.fromkeys([*(series for series in pinned if series in choices), *choices])) or [""]
+
+    def toolchains(self, plan: EnvironmentPlan) -> list[Toolchain]:
+        named = plan.settings.python
+        if plan.toolchain and not named:
+            return super().toolchains(plan)
+        found = PYTHON.at(Path(shutil.which(named) or named) if named else Path(base_python()))
+        if found is None:
+            raise ServiceError(f"the interpreter {named} does not run")
+        return [found]
+
+    def exposed(self) -> list[Path]:
+        return [Path(find_uv_bin())]
+
+    def install_steps(self, plan: EnvironmentPlan, toolchain: Toolchain) -> list[str]:
+        day = self._day(plan, toolchain)
+        # One install does, where the build backends of the day can make it editable.
+        at_once = self._is_editable(plan) and (day is None or day >= _EDITABLE_BACKENDS)
+        arguments = [*self._project_arguments(plan, editable=at_once), *self._test_arguments(plan)]
+        # Environments of older Pythons came with setuptools, and projects relied on that.
+        if as_numbers(toolchain.version) < (3, 12):
+            arguments.append("setuptools")
+        # Later ones compile what they import into a folder of its own.
+        if as_numbers(toolchain.version) < (3, 8):
+            arguments.append("--compile-bytecode")
+        if not at_once:
+            arguments.append("--no-editable")
+        lists = '--constraints "$ARB_OUT/versions.txt" --excludes "$ARB_OUT/left_out.txt"'
+        steps = [
+            f'{_UV} venv --quiet --python {shlex.quote(str(toolchain.program))} "$ARB_ENV/venv"',
+            f"{_UV} pip install {lists} {shlex.join([*self._cutoff(plan, day), *arguments])}",
+        ]
+        if not at_once:
+            steps += self._build(plan)
+        return steps
+
+    def custom_steps(self, commands: Sequence[str], toolchain: Toolchain) -> list[str]:
+        venv = f'{shlex.quote(str(toolchain.program))} -m venv "$ARB_ENV/venv"'
+        return [venv, *commands] if commands else []
+
+    def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
+        locked = [] if plan.has(NO_LOCK) else self._declared.locked_versions
+        return {
+            "versions.txt": "\n".join(plan.packages or locked),
+            "left_out.txt": "\n".join(plan.values(LEAVE_OUT)),
+        }
+
+    def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
+        roots = [posixpath.join(places.tree, root).rstrip("/") for root in self._import_roots()]
+        variables = {
+            "PATH": f"{places.env}/venv/bin:$PATH",
+            "VIRTUAL_ENV": f"{places.env}/venv",
+            # The tree wins over any copy of the project that is installed.
+            "PYTHONPATH": os.pathsep.join([*roots, places.out]),
+            "PYTHONHASHSEED": "0",
+            "PIP_CACHE_DIR": f"{places.downloads}/pip",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            "ARB_UV": find_uv_bin(),
+            "UV_CACHE_DIR": f"{places.downloads}/uv",
+            "UV_LINK_MODE": "copy",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_SYSTEM_CERTS": "1",
+            "UV_NO_WRAP": "1",
+        }
+        # pip compiles what it installs. uv does not, and tests cannot write to the environment.
+        if plan.settings.install is None:
+            variables["PYTHONPYCACHEPREFIX"] = f"{places.build}/bytecode"
+        mirrors = mirror_settings()
+        if "PIP_INDEX_URL" in mirrors and "UV_DEFAULT_INDEX" not in mirrors:
+            variables["UV_DEFAULT_INDEX"] = mirrors["PIP_INDEX_URL"]
+        return variables
+
+    def offline_variables(self) -> dict[str, str]:
+        return {"UV_OFFLINE": "1"}
+
+    def packages_command(self) -> str:
+        return f"{_UV} pip freeze --quiet"
+
+    def build_steps(self, plan: EnvironmentPlan, made_by_install: Sequence[str]) -> list[str]:
+        return self._build(plan) if any(path.endswith(".so") for path in made_by_install) else []
+
+    def is_build_input(self, path: str) -> bool:
+        return _NATIVE_SOURCE.search(path) is not None
+
+    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.stage == Stage.INSTALL:
+            yield from self._install_repairs(plan, trouble)
+        if trouble.stage != Stage.TESTS:
+            return
+        for module in trouble.find(r"(?:ModuleNotFound|Import)Error: .*No module named '?(\w+)(?![\w.])"):
+            if module == "distutils":
+                yield Repair(ADD_PACKAGE, "setuptools")
+            elif module not in sys.stdlib_module_names and not self._has_module(module):
+                yield Repair(ADD_PACKAGE, _PACKAGE_OF_MODULE.get(module, canonicalize_name(module)))
+        for message, plugin in _PLUGIN_OF_MESSAGE.items():
+            if trouble.find(message):
+                yield Repair(ADD_PACKAGE, plugin)
+        for plugins in trouble.find(r"Missing required plugins: ([\w, -]+)"):
+            yield from (Repair(ADD_PACKAGE, plugin) for plugin in plugins.split(", "))
+
+    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.stage == Stage.TESTS:
+            yield Repair(ALL_LISTS)
+        yield from self.other_toolchains(2)
+        yield from self.later_days(plan)
+
+    def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        if trouble.find(
+            r"Failed to build `(?:\S+ @ )?file://|Failed to build editable|--editable|build_editable"
+        ):
+            yield Repair(NOT_EDITABLE if self._is_editable(plan) else NOT_INSTALLED)
+        for package in trouble.find(r"Failed to (?:download and )?build `([\w.-]+)(?:==| @ (?!file:))"):
+            yield Repair(NEWER_PACKAGE, package)
+            yield Repair(LEAVE_OUT, package)
+        if trouble.find("No solution found"):
+            # The commit may ask for what came out just before it, or for what has been withdrawn since.
+            missing = trouble.find(
+                r"(?:no versions? of |[Bb]ecause (?:only )?)([\w.-]+)(?:[=<>!~\[{]\S*)?"
+                r"(?:| was not found| is available| was yanked| has no )"
+            )
+            yield from [*self.later_days(plan)][:1]
+            if self._declared.locked_versions:
+                yield Repair(NO_LOCK)
+            for package in missing[:1]:
+                yield Repair(NEWER_PACKAGE, package)
+                yield Repair(LEAVE_OUT, package)
+
+    def _is_installed(self, plan: EnvironmentPlan) -> bool:
+        return self._declared.is_package and not plan.has(NOT_INSTALLED)
+
+    def _is_editable(self, plan: EnvironmentPlan) -> bool:
+        return self._is_installed(plan) and not plan.has(NOT_EDITABLE)
+
+    def _project_arguments(self, plan: EnvironmentPlan, *, editable: bool) -> list[str]:
+        if self._is_installed(plan):
+            # uv passes over the extras that the project does not have.
+            project = f".[{','.join(self._declared.needs(everything=plan.has(ALL_LISTS)).extras)}]"
+            return ["--editable", project] if editable else [project]
+        if self._declared.has_standard_metadata:
+            return ["--requirements", "pyproject.toml"]
+        return self._declared.poetry_requirements("dependencies")
+
+    def _test_arguments(self, plan: EnvironmentPlan) -> list[str]:
+        needs = self._declared.needs(everything=plan.has(ALL_LISTS))
+        arguments = [f"--group={group}" for group in needs.groups]
+        arguments += [f"--requirements={as_argument(path)}" for path in needs.requirement_files]
+        return [*arguments, *needs.requirements, *map(as_argument, plan.added_packages), "pytest"]
+
+    def _build(self, plan: EnvironmentPlan) -> list[str]:
+        """Build the project in its tree, so that its extensions are beside their sources."""
+        if self._is_editable(plan):
+            cutoff = self._cutoff(plan, plan.as_of and max(plan.as_of, _EDITABLE_BACKENDS))
+            return [f"{_UV} pip install --no-deps --reinstall {shlex.join(cutoff)} --editable ."]
+        has_extensions = "ext_modules" in self.project.text(self.folder, "setup.py")
+        return ["python setup.py build_ext --inplace"] if has_extensions and self._is_installed(plan) else []
+
+    def _day(self, plan: EnvironmentPlan, toolchain: Toolchain) -> date | None:
+        """Packages older than the interpreter rarely run on it."""
+        released = PYTHON.releases.get(PYTHON.series_of(toolchain.version))
+        if plan.as_of is None or released is None:
+            return plan.as_of
+        if released + PYTHON.catching_up <= self.project.day:
+            return plan.as_of
+        return max(plan.as_of, released + PYTHON.catching_up)
+
+    def _cutoff(self, plan: EnvironmentPlan, day: date | None) -> list[str]:
+        if day is None:
+            return []
+        exceptions = dict.fromkeys(plan.values(NEWER_PACKAGE), day + timedelta(days=730))
+        if day < _STANDARD_BACKENDS:
+            exceptions |= dict.fromkeys(("setuptools", "wheel"), _STANDARD_BACKENDS)
+        return [
+            f"--exclude-newer={day}",
+            *(f"--exclude-newer-package={package}={later}" for package, later in exceptions.items()),
+        ]
+
+    def _import_roots(self) -> list[str]:
+        roots = []
+        for name in ("src", "lib"):
+            folder = posixpath.join(self.folder, name)
+            holds_code = any(
+                path.startswith(f"{folder}/") and path.endswith(".py") for path in self.project.files
+            )
+            if holds_code and not self.project.has(folder, "__init__.py"):
+                roots.append(folder)
+        return [*roots, self.folder]
+
+    def _has_module(self, name: str) -> bool:
+        """A module of the project's own must never be taken from the index."""
+        return any(
+            f"/{name}/" in f"/{path}" or f"/{path}".endswith(f"/{name}.py") for path in self.project.files
+        )
+
+
+ECOSYSTEM = Python

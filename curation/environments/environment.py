@@ -1,0 +1,282 @@
+"""One environment, installed: a tree that can be set to any variant of the project, and a shell in it."""
+
+import hashlib
+import posixpath
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from curation.core.cache import cache_home
+from curation.core.errors import DataError
+from curation.core.files import remove
+from curation.core.jsonl import digest, read_json, write_json
+from curation.core.records import from_json, to_json
+from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.plan import EnvironmentPlan
+from curation.environments.toolchains import Toolchain
+from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
+from curation.sandbox.host import mirror_settings
+from curation.sandbox.process import Finished, Sandbox, SandboxOptions
+from curation.sandbox.tree import Checkout, File, Files, read_folder
+
+READY = "ready.json"
+TEST_FOLDERS = ("tree", "out", "build")
+_INSTALL_SECONDS = 1_800
+_GIT = "git -c user.name=arb -c user.email=arb@localhost"
+
+Purpose = Literal["install", "build", "query", "tests"]
+# Is told of every command: what it was for, the command, and how it ended.
+Listener = Callable[[Purpose, str, Finished], None]
+
+
+class Installed(msgspec.Struct, frozen=True, kw_only=True):
+    """What an install left behind. It is written last, so an environment that has it is whole."""
+
+    schema_version: Literal[1] = 1
+    packages: tuple[str, ...] = ()
+    # Paths in the tree that hold installed packages, and that stay from one run to the next.
+    spared: tuple[str, ...] = ()
+    # A digest of the sources that the install built the project from.
+    built_from: str = ""
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where an environment's folders are on the host."""
+
+    # Holds `tree`, `env` and what the install made. It belongs to one environment.
+    own: Path
+    # Holds `build` and `out`. It belongs to one job at a time.
+    slot: Path
+    # Holds `cache` and `downloads`. All of a repository's environments share it.
+    shared: Path
+
+
+def environment_key(ecosystem: Ecosystem, plan: EnvironmentPlan, toolchains: Sequence[Toolchain]) -> str:
+    """The same for all commits whose install would do the same."""
+    files = ecosystem.project.files
+    inputs = [
+        _content_digest(files, ecosystem.is_dependency_file),
+        ecosystem.install_inputs(),
+        ecosystem.helper_files(plan),
+        _install_steps(ecosystem, plan, toolchains[0]),
+        [str(toolchain.program) for toolchain in toolchains],
+        [ecosystem.name, ecosystem.project.tag, plan.settings.env],
+    ]
+    return digest(inputs)[:16]
+
+
+class Environment:
+    def __init__(
+        self,
+        ecosystem: Ecosystem,
+        plan: EnvironmentPlan,
+        *,
+        toolchains: Sequence[Toolchain],
+        folders: Folders,
+        options: SandboxOptions,
+        listener: Listener,
+    ):
+        self.ecosystem = ecosystem
+        self.plan = plan
+        self.toolchains = toolchains
+        self.out = folders.slot / "out"
+        self.checkout = Checkout(folders.own / "tree", ecosystem.dated_by_content)
+        self._folders = folders
+        self._options = options
+        self._listener = listener
+        self._installed = Installed()
+        self._made_by_install: Files = {}
+        # What each build made, by a digest of its sources, since a proof returns to the same trees.
+        self._builds: dict[str, Files] = {}
+        # The output of the last build, if it failed.
+        self.build_failure = ""
+
+    @property
+    def record(self) -> EnvironmentPlan:
+        """The plan with the exact versions that it came to."""
+        return msgspec.structs.replace(
+            self.plan, toolchain=self.toolchains[0].version, packages=self._installed.packages
+        )
+
+    @property
+    def places(self) -> Places:
+        sandbox = self.sandbox("install")
+        return Places(**{name: sandbox.inside(name) for name in sandbox.folders})
+
+    def prepare(self) -> None:
+        """Install, unless that has been done. Raises BrokenEnvironmentError."""
+        ready = self._folders.own / READY
+        try:
+            self._installed = from_json(Installed, read_json(ready))
+            ready.touch()
+        except DataError:
+            self._installed = self._install()
+            write_json(ready, to_json(self._installed))
+        self.checkout.spare = {".git", *self._installed.spared}
+        self._made_by_install = read_folder(self._folders.own / "made")
+        if self.ecosystem.installs_project:
+            self._builds[self._installed.built_from] = {}
+
+    def show(self, files: Files) -> None:
+        """Set the tree to these files, and bring whatever is built from them up to date."""
+        tree = self._with_installed_files(files)
+        steps = self.ecosystem.build_steps(self.plan, list(self._made_by_install))
+        self.build_failure = ""
+        if not steps or self.plan.settings.install is not None:
+            self.checkout.show(tree)
+            return
+        sources = _content_digest(files, self.ecosystem.is_build_input)
+        if sources in self._builds:
+            self.checkout.show(tree | dict(self._builds[sources]))
+            return
+        self.checkout.show(tree)
+        # A failed build is the tests' to report: it may have made all that they need.
+        built = [self.shell("build", self.ecosystem.in_folder(step)) for step in steps]
+        self.build_failure = "".join(finished.output for finished in built if finished.failed)
+        self._builds[sources] = self.checkout.changes()
+
+    def shell(self, purpose: Purpose, script: str, helper_files: Mapping[str, str] | None = None) -> Finished:
+        """Run a shell script at the top of the tree. Only an install has the network."""
+        self.lay_out(helper_files)
+        sandbox = self.sandbox(purpose)
+        # On standard input, since a list of tests can be longer than an argument may be.
+        stdin = f"{{ {script}\n}} < /dev/null\n".encode(errors="surrogateescape")
+        finished = sandbox.run(
+            ["/bin/sh"],
+            writable=tuple(sandbox.folders) if self._may_install(purpose) else TEST_FOLDERS,
+            env=self.variables(purpose),
+            network=purpose == "install",
+            stdin=stdin,
+        )
+        self._listener(purpose, script, finished)
+        return finished
+
+    def lay_out(self, helper_files: Mapping[str, str] | None = None) -> None:
+        """Empty the `out` folder, and put the files there that the next command needs."""
+        texts = self.ecosystem.helper_files(self.plan) | dict(helper_files or {})
+        Checkout(self.out).show({name: File(text.encode(), "100755") for name, text in texts.items()})
+
+    def sandbox(self, purpose: Purpose) -> Sandbox:
+        folders = {
+            "tree": self.checkout.root,
+            "env": self._folders.own / "env",
+            "cache": self._folders.shared / "cache",
+            "build": self._folders.slot / "build",
+            "out": self.out,
+        }
+        if self._may_install(purpose):
+            folders["downloads"] = self._folders.shared / "downloads"
+        for folder in folders.values():
+            folder.mkdir(parents=True, exist_ok=True)
+        seconds = self.plan.settings.timeout or self._options.limits.seconds
+        if purpose in ("install", "build"):
+            seconds = max(seconds, _INSTALL_SECONDS)
+        downloaded = [toolchain.prefix for toolchain in self.toolchains if toolchain.prefix]
+        return Sandbox(
+            folders,
+            isolated=self._options.isolated,
+            programs=[*(str(toolchain.program) for toolchain in self.toolchains), *self.ecosystem.programs],
+            exposed=[*downloaded, *self.ecosystem.exposed()],
+            hidden=[cache_home()],
+            limits=replace(self._options.limits, seconds=seconds),
+        )
+
+    def variables(self, purpose: Purpose) -> dict[str, str]:
+        places = self.places
+        variables = {
+            "ARB_ENV": places.env,
+            "ARB_CACHE_DIR": places.cache,
+            "ARB_BUILD": places.build,
+            "ARB_OUT": places.out,
+            # The last toolchain is a helper where there are several, such as a cargo that can resolve by date.
+            "ARB_HELPER": str(self.toolchains[-1].home),
+        }
+        variables |= self.ecosystem.variables(self.plan, places, self.toolchains[0])
+        if purpose == "install":
+            variables = mirror_settings() | variables | {"PYTHONPATH": ""}
+        else:
+            variables |= self.ecosystem.offline_variables()
+        return variables | (self.plan.settings.env or {})
+
+    def _may_install(self, purpose: Purpose) -> bool:
+        return purpose == "install" or (purpose == "build" and self.ecosystem.installs_project)
+
+    def _with_installed_files(self, files: Files) -> dict[str, File]:
+        """A lock file stays as the install completed it. Any other file of the project wins over one that it made."""
+        tree = {**self._made_by_install, **files}
+        for path, file in self._made_by_install.items():
+            if self.ecosystem.is_dependency_file(path):
+                tree[path] = file
+        return tree
+
+    def _install(self) -> Installed:
+        project = self.ecosystem.project
+        remove(self._folders.own)
+        self.checkout = Checkout(self.checkout.root, self.ecosystem.dated_by_content)
+        self.checkout.show(project.files)
+        steps = _install_steps(self.ecosystem, self.plan, self.toolchains[0])
+        if steps:
+            self.shell("install", _git_stub(project.tag))
+        for step in steps:
+            finished = self.shell("install", step)
+            if finished.failed:
+                remove(self._folders.own)
+                ending = f"\nerror: stopped at the {finished.stopped}" if finished.stopped else ""
+                raise BrokenEnvironmentError(Trouble(Stage.INSTALL, step, finished.output + ending))
+        packages = self._installed_packages() if steps else ()
+        spared = self._package_paths()
+        self.checkout.spare = {".git", *spared}
+        Checkout(self._folders.own / "made").show(self.checkout.changes())
+        built_from = _content_digest(project.files, self.ecosystem.is_build_input)
+        return Installed(packages=packages, spared=spared, built_from=built_from)
+
+    def _installed_packages(self) -> tuple[str, ...]:
+        command = self.ecosystem.packages_command()
+        if not command:
+            return ()
+        lines = self.shell("install", self.ecosystem.in_folder(command)).output.splitlines()
+        return tuple(line for line in lines if "==" in line and " " not in line and line.isprintable())
+
+    def _package_paths(self) -> tuple[str, ...]:
+        """Each entry of each package folder. What tests add beside them, such as caches, is then cleared."""
+        name = self.ecosystem.package_folder
+        if not name:
+            return ()
+        files = self.ecosystem.project.files
+        root = self.checkout.root.resolve()
+        tracked = {path[: path.index(f"{name}/")] + name for path in files if f"{name}/" in path}
+        paths = []
+        for parent in {posixpath.dirname(path) for path in files if self.ecosystem.is_dependency_file(path)}:
+            relative = posixpath.join(parent, name)
+            folder = root / relative
+            # The install could have left a link here that leads to the host's files.
+            if folder.is_dir() and folder.resolve() == folder and relative not in tracked:
+                paths += [f"{relative}/{entry.name}" for entry in folder.iterdir()]
+        return tuple(sorted(paths))
+
+
+def _install_steps(ecosystem: Ecosystem, plan: EnvironmentPlan, toolchain: Toolchain) -> list[str]:
+    if plan.settings.install is not None:
+        return ecosystem.custom_steps(plan.settings.install, toolchain)
+    return [ecosystem.in_folder(step) for step in ecosystem.install_steps(plan, toolchain)]
+
+
+def _git_stub(tag: str) -> str:
+    """Builds ask git for the version, and install hooks into it. One empty commit answers, and tells nothing."""
+    commit = f"{_GIT} commit --quiet --allow-empty --message=base"
+    return (
+        f"git init --quiet --template= && {commit} && {_GIT} tag -m base -- {shlex.quote(tag or 'v9999.0.0')}"
+    )
+
+
+def _content_digest(files: Files, is_wanted: Callable[[str], bool]) -> str:
+    content = hashlib.sha256()
+    for path in sorted(filter(is_wanted, files)):
+        content.update(f"{path}\0{len(files[path].data)}\0".encode(errors="surrogateescape"))
+        content.update(files[path].data)
+    return content.hexdigest()

@@ -1,0 +1,90 @@
+"""What worked, and what did not, for a repository's other commits of about the same time."""
+
+from collections import Counter
+from datetime import date
+
+import msgspec
+
+from curation.core.errors import DataError
+from curation.core.journal import Journal
+from curation.core.jsonl import digest
+from curation.core.records import from_json, to_json
+from curation.environments.ecosystem import Ecosystem
+from curation.environments.plan import EnvironmentPlan, Repair
+from curation.environments.store import repository_home
+from curation.environments.trouble import Stage, Trouble
+
+_ERA_DAYS = 90
+# After this many commits of an era have failed in the same way, the others are not tried.
+_ENOUGH_FAILURES = 3
+
+
+class Experience(msgspec.Struct, frozen=True, kw_only=True):
+    """How building the environment of one commit ended."""
+
+    # The ecosystem, the project's folder and the settings. Only what was learnt under the same ones counts.
+    setting: str
+    day: date
+    repairs: tuple[Repair, ...] = ()
+    # For a failure, what its first attempt ran into.
+    stage: Stage | None = None
+    signature: str = ""
+    cause: str = ""
+
+
+class Neighbours:
+    def __init__(self, ecosystem: Ecosystem, commit: str, *, forget_failures: bool = False):
+        project = ecosystem.project
+        self._ecosystem = ecosystem
+        self._setting = digest([ecosystem.name, ecosystem.folder, to_json(project.settings)])
+        self._key = digest([self._setting, commit])
+        self._journal = Journal(repository_home(project.repo) / "experience.jsonl")
+        era = sorted(self._same_era(), key=lambda other: abs(other.day - project.day))
+        self._successes = [other for other in era if other.stage is None]
+        self._failures = [] if forget_failures else [other for other in era if other.stage is not None]
+
+    def repairs_that_worked(self) -> tuple[Repair, ...]:
+        """Those of the nearest commit whose tests ran."""
+        return self._successes[0].repairs if self._successes else ()
+
+    def hopeless_install(self) -> Trouble | None:
+        """The failure of an era in which no install has worked, and several have failed alike."""
+        failures = [other for other in self._failures if other.stage == Stage.INSTALL]
+        counts = Counter(other.signature for other in failures)
+        if self._successes or max(counts.values(), default=0) < _ENOUGH_FAILURES:
+            return None
+        usual = max(failures, key=lambda other: counts[other.signature])
+        step = f"the install of {counts[usual.signature]} neighbouring commits"
+        return Trouble(Stage.INSTALL, step, usual.cause)
+
+    def could_not_repair(self, trouble: Trouble) -> bool:
+        return sum(other.signature == trouble.signature for other in self._failures) >= _ENOUGH_FAILURES
+
+    def note_success(self, plan: EnvironmentPlan) -> None:
+        repairs = tuple(filter(self._ecosystem.is_shared, plan.repairs))
+        self._note(Experience(setting=self._setting, day=self._ecosystem.project.day, repairs=repairs))
+
+    def note_failure(self, trouble: Trouble) -> None:
+        failure = Experience(
+            setting=self._setting,
+            day=self._ecosystem.project.day,
+            stage=trouble.stage,
+            signature=trouble.signature,
+            cause=trouble.cause,
+        )
+        self._note(failure)
+
+    def _note(self, experience: Experience) -> None:
+        self._journal.add(self._key, to_json(experience))
+
+    def _same_era(self) -> list[Experience]:
+        found = []
+        for saved in self._journal.results.values():
+            try:
+                other = from_json(Experience, saved)
+            except DataError:
+                continue
+            distance = abs(other.day - self._ecosystem.project.day)
+            if other.setting == self._setting and distance.days <= _ERA_DAYS:
+                found.append(other)
+        return found

@@ -1,0 +1,224 @@
+"""Which of a Python project's own lists hold what its tests need. uv and the build backend then read them."""
+
+import configparser
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from curation.environments.declared import ci_files
+from curation.environments.project import Project, strings, table
+
+_FOR_TESTS = ("test", "tests", "testing")
+_FOR_DEVELOPMENT = ("dev", "develop", "development", "ci")
+_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
+_REQUIREMENT_FILES = (
+    "requirements/{}.txt",
+    "requirements/requirements-{}.txt",
+    "requirements-{}.txt",
+    "requirements_{}.txt",
+    "{}-requirements.txt",
+    "{}_requirements.txt",
+    "{}/requirements.txt",
+)
+# Lists that CI installs for other jobs than the tests.
+_NOT_FOR_TESTS = re.compile(
+    r"doc|lint|typ|style|release|publish|bench|translat|action|min|old|gpu|cuda|\$|\{"
+)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Names and paths are relative to the project's folder."""
+
+    extras: list[str]
+    # Standard dependency groups.
+    groups: list[str]
+    requirement_files: list[str]
+    # What tools keep in tables of their own, which uv does not read.
+    requirements: list[str]
+
+
+class PythonProject:
+    def __init__(self, project: Project, folder: str):
+        self._project = project
+        self._folder = folder
+        self._pyproject = project.toml(folder, "pyproject.toml")
+
+    @property
+    def is_package(self) -> bool:
+        """Whether a build backend can install it."""
+        tools = table(self._pyproject, "tool")
+        if table(tools, "uv").get("package") is False or table(tools, "poetry").get("package-mode") is False:
+            return False
+        declared = {"project", "build-system"} & self._pyproject.keys()
+        return bool(declared) or self._project.has(self._folder, "setup.py")
+
+    @property
+    def has_standard_metadata(self) -> bool:
+        return "project" in self._pyproject
+
+    def needs(self, *, everything: bool = False) -> Needs:
+        """The lists that are named for tests, or that CI installs. Those for development stand in where none is."""
+        needs = self._named(_FOR_TESTS)
+        has_test_list = (
+            needs.groups or needs.requirement_files or needs.requirements or self._has_test_extra()
+        )
+        names = [*_FOR_TESTS]
+        if everything or not has_test_list:
+            names += _FOR_DEVELOPMENT
+        if everything:
+            names += ["all", "full"]
+        needs = self._named(names)
+        tox_requirements, tox_files = self._tox_dependencies()
+        from_ci = self._from_ci(r"-r +([\w./-]+\.txt)")
+        files = self._existing(["requirements.txt", *needs.requirement_files, *tox_files, *from_ci])
+        extras = [
+            *needs.extras,
+            *self._tox("extras"),
+            *self._from_ci(r"\.\[([\w, -]+)\]|--extras?[ =]([\w,-]+)"),
+        ]
+        groups = [*needs.groups, *self._groups(self._from_ci(r"--group[ =]([\w-]+)"))]
+        if any("--all-extras" in text for text in ci_files(self._project)):
+            extras += _for_tests(table(self._pyproject, "project", "optional-dependencies"))
+            extras += _for_tests(table(self._pyproject, "tool", "poetry", "extras"))
+        return Needs(
+            extras=sorted({extra for extra in extras if re.fullmatch(r"[A-Za-z0-9][\w.-]*", extra)}),
+            groups=sorted(set(groups)),
+            requirement_files=files,
+            requirements=sorted({*needs.requirements, *tox_requirements}),
+        )
+
+    @cached_property
+    def _packaging_text(self) -> str:
+        names = ("pyproject.toml", "setup.py", "setup.cfg")
+        return "\n".join(self._project.text(self._folder, name) for name in names)
+
+    def poetry_requirements(self, *keys: str) -> list[str]:
+        """The names in one of Poetry's tables. Its lock file, or else the day, decides their versions."""
+        requirements = []
+        for name, wanted in table(self._pyproject, "tool", "poetry", *keys).items():
+            details = table(wanted)
+            if name == "python" or details.keys() & {"path", "git", "url"}:
+                continue
+            extras = strings(details.get("extras"))
+            requirements.append(f"{name}[{','.join(extras)}]" if extras else name)
+        return requirements
+
+    @cached_property
+    def locked_versions(self) -> list[str]:
+        """`name==version` from a lock file. A package that is locked at several versions is left to the resolver."""
+        locks = [self._project.toml(folder, name) for folder in (self._folder, "") for name in _LOCK_FILES]
+        locked = next((lock["package"] for lock in locks if "package" in lock), [])
+        published = [
+            package
+            for package in locked
+            if "version" in package and table(package, "source").keys() <= {"registry"}
+        ]
+        counts = Counter(package["name"] for package in published)
+        return [
+            f"{package['name']}=={package['version']}"
+            for package in published
+            if counts[package["name"]] == 1
+        ]
+
+    def declared_pythons(self) -> list[str]:
+        """The versions in tox's list of environments, and in the classifiers."""
+        text = self._packaging_text
+        versions = re.findall(r"Python :: (3\.\d+)", text)
+        for environments in re.findall(
+            r"(?<!py)py\{?([\d,]+)", " ".join(self._tox("envlist", "tox", split=False))
+        ):
+            versions += [
+                f"3.{digits[1:]}" for digits in environments.split(",") if digits[:1] == "3" and digits[1:]
+            ]
+        return versions
+
+    def allows_python(self, series: str) -> bool:
+        text = self._packaging_text
+        found = re.search(r"""(?:requires-python|python_requires)\s*=\s*['"]?([<>=!~][^'"\n#]+)""", text)
+        wanted = (
+            found[1]
+            if found
+            else str(table(self._pyproject, "tool", "poetry", "dependencies").get("python", ""))
+        )
+        try:
+            return SpecifierSet(wanted.replace("^", ">=")).contains(f"{series}.99")
+        except InvalidSpecifier:
+            return True
+
+    def _named(self, names: Iterable[str]) -> Needs:
+        names = list(names)
+        tools = table(self._pyproject, "tool")
+        requirements = []
+        for name in names:
+            requirements += self.poetry_requirements("group", name, "dependencies")
+            requirements += strings(table(tools, "pdm", "dev-dependencies").get(name))
+        hatch_environments = [*names, "hatch-test"]
+        if "dev" in names:
+            hatch_environments.append("default")
+            requirements += self.poetry_requirements("dev-dependencies")
+            requirements += strings(table(tools, "uv").get("dev-dependencies"))
+        extras = list(names)
+        for name in hatch_environments:
+            environment = table(tools, "hatch", "envs", name)
+            requirements += strings(environment.get("dependencies")) + strings(
+                environment.get("extra-dependencies")
+            )
+            extras += strings(environment.get("features"))
+        files = self._existing(pattern.format(name) for name in names for pattern in _REQUIREMENT_FILES)
+        return Needs(extras, self._groups(names), files, list(filter(requirement_name, requirements)))
+
+    def _has_test_extra(self) -> bool:
+        """Extras can be computed by code, so this only looks for their usual spelling."""
+        text = self._packaging_text
+        return re.search(r"""(?m)(?:^|['"])test(?:s|ing)?(?:['"]\s*:| *= *(?:\[|$))""", text) is not None
+
+    def _groups(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in table(self._pyproject, "dependency-groups")]
+
+    def _existing(self, paths: Iterable[str]) -> list[str]:
+        normal = dict.fromkeys(map(posixpath.normpath, paths))
+        return [path for path in normal if self._project.has(self._folder, path)]
+
+    def _from_ci(self, pattern: str) -> list[str]:
+        found = []
+        for text in ci_files(self._project):
+            if re.search(r"pytest|\btests?\.sh|\btox\b|coverage run|make test", text):
+                for match in re.finditer(pattern, text):
+                    found += re.split(r"[, ]+", match[match.lastindex or 0])
+        return _for_tests(found)
+
+    def _tox(self, key: str, section: str = "testenv", *, split: bool = True) -> list[str]:
+        """The lines of a tox setting that hold for every environment."""
+        parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
+        with suppress(configparser.Error):
+            parser.read_string(self._project.text(self._folder, "tox.ini"))
+        value = parser.get(section, key, fallback="").replace("{toxinidir}/", "")
+        lines = [line.strip() for line in value.splitlines() if not re.match(r"\s*[\w!{},.-]+:\s|\s*$", line)]
+        return [word for line in lines for word in re.split(r"[, ]+", line)] if split else lines
+
+    def _tox_dependencies(self) -> tuple[list[str], list[str]]:
+        lines = self._tox("deps", split=False)
+        files = [line.removeprefix("-r").strip() for line in lines if line.startswith("-r")]
+        return list(filter(requirement_name, lines)), files
+
+
+def requirement_name(text: str) -> str:
+    """The package that a requirement asks the index for, or "" where it is none."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        return ""
+    return "" if requirement.url else canonicalize_name(requirement.name)
+
+
+def _for_tests(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name and not _NOT_FOR_TESTS.search(name)]

@@ -1,0 +1,108 @@
+"""The environments on disk. Each is built once, and is held by one job at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from curation.core.cache import cache_home
+from curation.core.errors import ServiceError
+from curation.core.files import remove
+from curation.environments.ecosystem import Ecosystem
+from curation.environments.environment import READY, Environment, Folders, Listener, environment_key
+from curation.environments.plan import EnvironmentPlan
+from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
+from curation.repos.finder import folder_name
+from curation.sandbox.process import SandboxOptions
+
+# Commits are proven in order of date, so an environment that has not been used lately is rarely wanted again.
+_KEPT_PER_REPOSITORY = 8
+
+
+def environments_home() -> Path:
+    return cache_home() / "environments"
+
+
+def repository_home(repo: str) -> Path:
+    return environments_home() / folder_name(repo)
+
+
+def try_to_hold(folder: Path) -> FileLock | None:
+    """The lock of a folder, acquired, unless another job holds it."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        return None
+    return lock
+
+
+@contextmanager
+def first_free(parent: Path, name: str) -> Iterator[Path]:
+    """The first of the folders `name-0`, `name-1` and so on that no other job holds."""
+    for number in count():
+        folder = parent / f"{name}-{number}"
+        lock = try_to_hold(folder)
+        if lock:
+            try:
+                yield folder
+            finally:
+                lock.release()
+            return
+
+
+@contextmanager
+def open_environment(
+    ecosystem: Ecosystem,
+    plan: EnvironmentPlan,
+    options: SandboxOptions,
+    listener: Listener,
+    *,
+    private: Path | None = None,
+) -> Iterator[Environment]:
+    """The plan's environment, installed. One in a `private` folder has never seen another commit."""
+    try:
+        toolchains = ecosystem.toolchains(plan)
+    except ServiceError as error:
+        raise BrokenEnvironmentError(Trouble(Stage.TOOLCHAIN, "getting the toolchain", str(error))) from error
+    home = repository_home(ecosystem.project.repo)
+    with ExitStack() as held:
+        if private:
+            folders = Folders(own=private / "own", slot=private, shared=home)
+        else:
+            # Outside a sandbox an install records real paths, so the two kinds cannot be shared.
+            name = ("" if options.isolated else "open-") + environment_key(ecosystem, plan, toolchains)
+            # Cargo trusts file times, so two jobs cannot build in one folder.
+            slot = held.enter_context(first_free(home / "slots", "slot"))
+            own = held.enter_context(first_free(home / "installed", name))
+            folders = Folders(own=own, slot=slot, shared=home)
+        environment = Environment(
+            ecosystem, plan, toolchains=toolchains, folders=folders, options=options, listener=listener
+        )
+        environment.prepare()
+        _remove_least_used(home / "installed")
+        try:
+            yield environment
+        finally:
+            environment.checkout.show({})
+
+
+def _remove_least_used(parent: Path) -> None:
+    by_last_use = sorted(parent.glob(f"*/{READY}"), key=last_used, reverse=True)
+    for ready in by_last_use[_KEPT_PER_REPOSITORY:]:
+        lock = try_to_hold(ready.parent)
+        if lock:
+            remove(ready)
+            remove(ready.parent)
+            lock.release()
+
+
+def last_used(path: Path) -> float:
+    """When a file was last touched. Another job may have removed it meanwhile."""
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return 0

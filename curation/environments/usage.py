@@ -1,0 +1,112 @@
+"""What arb keeps in its cache, and removing what has not been used lately."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from curation.core.cache import cache_home
+from curation.core.files import remove, scratch_beside
+from curation.environments.conda import toolchains_home
+from curation.environments.store import environments_home, try_to_hold
+from curation.repos.finder import folder_name
+
+_SECONDS_A_DAY = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One thing in the cache that can be removed by itself."""
+
+    # environments, toolchain, results or repository.
+    kind: str
+    name: str
+    path: Path
+    size_bytes: int
+    days_unused: float
+
+    @property
+    def can_be_made_again(self) -> bool:
+        """A copy of a local repository may be the only one that later commands can find."""
+        return self.kind != "repository"
+
+
+def cache_entries() -> list[Entry]:
+    """Everything in the cache, the largest first."""
+    home = cache_home()
+    # Format 1 kept its environments under `execution`.
+    environments = [*environments_home().glob("[!.]*"), *home.glob("execution/[!.]*")]
+    places = {
+        "environments": environments,
+        "toolchain": [path for path in toolchains_home().glob("*") if path.is_dir()],
+        "results": list(home.glob("*.sqlite")),
+        "repository": list(home.glob("repos/*.git")),
+    }
+    entries = [_measure(kind, path) for kind, paths in places.items() for path in paths]
+    return sorted(entries, key=lambda entry: -entry.size_bytes)
+
+
+def prune(entries: Sequence[Entry], *, older_than_days: float, repos: Sequence[str] = ()) -> list[Entry]:
+    """Remove what has been unused for so long, or only these repositories' environments. Returns what went."""
+    folders = {folder_name(repo) for repo in repos}
+    removed = []
+    for entry in entries:
+        is_chosen = not folders or (entry.kind == "environments" and entry.path.name in folders)
+        if (
+            is_chosen
+            and entry.can_be_made_again
+            and entry.days_unused >= older_than_days
+            and _remove_if_idle(entry)
+        ):
+            removed.append(entry)
+    return removed
+
+
+def _remove_if_idle(entry: Entry) -> bool:
+    """A running job holds a slot of its repository, and may be using any toolchain."""
+    repositories = {"environments": [entry.path], "toolchain": list(environments_home().glob("[!.]*"))}
+    slots = [slot for home in repositories.get(entry.kind, ()) for slot in home.glob("slots/slot-*")]
+    with ExitStack() as held:
+        for slot in slots:
+            lock = try_to_hold(slot)
+            if lock is None:
+                return False
+            held.callback(lock.release)
+        # Moved aside first, so that a kill leaves nothing that looks whole.
+        with scratch_beside(entry.path) as aside:
+            entry.path.rename(aside)
+            _make_removable(aside)
+            remove(aside)
+    return True
+
+
+def _make_removable(root: Path) -> None:
+    """Package managers and tests leave folders that cannot be written to."""
+    for folder, names, _ in os.walk(root):
+        for name in names:
+            if not Path(folder, name).is_symlink():
+                Path(folder, name).chmod(0o700)
+
+
+def _measure(kind: str, path: Path) -> Entry:
+    size = 0
+    newest = 0.0
+    counted = set()
+    for status in _statuses(path):
+        newest = max(newest, status.st_mtime)
+        if status.st_ino not in counted:
+            counted.add(status.st_ino)
+            size += status.st_blocks * 512
+    name = path.name.removesuffix(".git").replace("__", "/").replace(".downloads", "downloaded packages")
+    return Entry(kind, name, path, size, max(time.time() - newest, 0) / _SECONDS_A_DAY)
+
+
+def _statuses(root: Path) -> Iterator[os.stat_result]:
+    yield root.lstat()
+    for folder, _, names in os.walk(root):
+        for name in names:
+            # A running job may remove a file meanwhile.
+            with suppress(FileNotFoundError):
+                yield os.lstat(f"{folder}/{name}")

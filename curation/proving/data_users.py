@@ -1,0 +1,64 @@
+"""Which tests use a changed helper, snapshot or data file. No test tool knows, so their sources are searched."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from curation.environments.project import Project
+
+# More users than this say that the name is an everyday word.
+_MAX_USERS = 12
+_MAX_NEIGHBOURS = 40
+
+
+def users_of(project: Project, paths: Iterable[str], tests: Sequence[str]) -> list[str]:
+    """For each path, the tests that name it or a folder above it; else those of the nearest folder that has any."""
+    texts = {test: project.text(test) for test in tests}
+    users = set()
+    for path in paths:
+        users.update(_naming(path, texts) or _beside(path, tests))
+    return sorted(users)
+
+
+def stem_of(path: str) -> str:
+    """The name of a file without any of its extensions."""
+    return posixpath.basename(path).lstrip(".").partition(".")[0]
+
+
+def _naming(path: str, texts: dict[str, str]) -> list[str]:
+    twins = [test for test in texts if stem_of(test) == stem_of(path)]
+    if twins:
+        return _nearest(path, twins)
+    for name in _names_of(path):
+        mention = re.compile(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])")
+        users = [test for test, text in texts.items() if name in text and mention.search(text)]
+        if 0 < len(users) <= _MAX_USERS:
+            return users
+    return []
+
+
+def _names_of(path: str) -> Iterator[str]:
+    """How a test could refer to the file, the most telling way first."""
+    *folders, name = path.split("/")
+    yield "/".join([*folders[-1:], name])
+    yield name
+    # A snapshot is often named after its test, with the module and a number around it.
+    stems = [stem_of(path), re.sub(r"-\d+$", "", stem_of(path).rpartition("__")[2])]
+    yield from (stem for stem in stems if len(stem) > 3 and re.search(r"[_-]|[a-z][A-Z]", stem))
+    for depth in range(len(folders), 1, -1):
+        folder = folders[depth - 1]
+        if len(folder) > 1:
+            yield f"{folders[depth - 2]}/{folder}"
+            yield from (f"{quote}{folder.removeprefix('test-')}{quote}" for quote in "\"'")
+    yield stem_of(path)
+
+
+def _beside(path: str, tests: Sequence[str]) -> list[str]:
+    return _nearest(path, tests)[:_MAX_NEIGHBOURS]
+
+
+def _nearest(path: str, tests: Sequence[str]) -> list[str]:
+    """Those that share the most folders with the path. A test at the top shares none."""
+    shared = {test: len(posixpath.commonpath([path, test])) for test in tests}
+    most = max(shared.values(), default=0)
+    return [test for test in tests if shared[test] == most and (most or "/" not in test)]

@@ -1,0 +1,138 @@
+"""Writing a proof into the sample that it is about."""
+
+from dataclasses import replace
+
+import msgspec
+
+from curation.checks.gates import Drop
+from curation.checks.leaks import gold_named
+from curation.checks.reasons import Reason
+from curation.core.environment import secret_names
+from curation.core.executor import SERIAL
+from curation.core.jsonl import dumps
+from curation.core.records import to_json
+from curation.environments.plan import EnvironmentPlan
+from curation.logs.cleaning import scrub
+from curation.mining.evidence import Evidence, Signal
+from curation.mining.miner import score_evidence
+from curation.mining.spans import with_spans
+from curation.proving.case import fix_commits
+from curation.proving.outcomes import GoldCheck, NoProof, Outcome, Proof
+from curation.repos.finder import RepoFinder
+from curation.repos.settings import TestSettings
+from curation.samples.sample import PROVEN, Sample
+from curation.samples.tasks.trace2code import TASK
+
+
+class ProofEvidence(Evidence):
+    """What running the tests showed. `Proof` says what each field means."""
+
+    runner: str
+    command: str
+    tool_versions: list[str]
+    failure_kind: str
+    fail_to_pass: list[str]
+    pass_to_pass: list[str]
+    flaky: list[str]
+    spans_minimal: bool
+    # An `EnvironmentPlan`. Samples that format 1 proved have none.
+    environment: object
+
+
+def with_outcome(sample: Sample, outcome: Outcome, *, keep_named: bool) -> Sample | Drop:
+    """The sample with its proven gold, and with the failure as its query if it had none."""
+    if isinstance(outcome, NoProof):
+        return Drop(outcome.reason, scrub(outcome.detail), sample)
+    proven = _with_proof(sample, outcome)
+    if not sample.query.prose.strip():
+        if not outcome.excerpt:
+            return Drop(Reason.NO_TEST_FAILURE, "the output shows no failure that can be quoted", proven)
+        proven = _with_query(proven, outcome)
+    if sample.awaits_reproduction and len(proven.gold_files) > TASK.max_gold:
+        return Drop(Reason.TOO_MANY_GOLD, f"{len(proven.gold_files)} files", proven)
+    if gold_named(proven) and (keep_named or not sample.awaits_reproduction):
+        return proven.updated(metadata={"evidence": proven.evidence | {"names_gold": True}})
+    return proven
+
+
+def with_symbols(sample: Sample, finder: RepoFinder) -> Sample:
+    """The sample with the names of the functions that its proven spans are in."""
+    with fix_commits(sample, finder) as commits:
+        [located] = with_spans([sample.updated(gold={"fix_commit": commits.fix})], commits.repository, SERIAL)
+    return sample.updated(gold={"root_cause_symbols": located.gold["root_cause_symbols"]})
+
+
+def check_gold(sample: Sample, outcome: Outcome) -> GoldCheck:
+    if isinstance(outcome, NoProof):
+        return GoldCheck(
+            id=sample.id,
+            repo=sample.repo,
+            verdict="unproven",
+            claimed=sample.gold_files,
+            reason=outcome.reason,
+            detail=scrub(outcome.detail),
+        )
+    claimed = set(sample.gold_files)
+    proven = set(outcome.gold)
+    return GoldCheck(
+        id=sample.id,
+        repo=sample.repo,
+        verdict="confirmed" if claimed == proven else "disputed",
+        claimed=sample.gold_files,
+        proven=outcome.gold,
+        not_needed=sorted(claimed - proven),
+        also_needed=sorted(proven - claimed),
+    )
+
+
+def _with_query(sample: Sample, proof: Proof) -> Sample:
+    query = {
+        "failure_excerpt": proof.excerpt,
+        "command": scrub(proof.command),
+        "run_strategy": "fail_to_pass",
+        "source_type": "local_test_reproduction",
+    }
+    sources = [to_json(replace(source, text=scrub(source.text))) for source in proof.failing_tests]
+    return sample.updated(query=query, query_context={"failing_tests": sources})
+
+
+def _with_proof(sample: Sample, proof: Proof) -> Sample:
+    signals = {
+        "fails_at_run_time": Signal(proof.failure_kind != "compile_error", weight=0.2),
+        "one_file": Signal(len(proof.gold) == 1, weight=0.05),
+        "other_tests_still_pass": Signal(bool(proof.pass_to_pass), weight=0.05),
+    }
+    evidence = ProofEvidence(
+        **score_evidence(PROVEN, base=0.7, signals=signals),
+        runner=proof.runner,
+        command=scrub(proof.command),
+        tool_versions=proof.tool_versions,
+        failure_kind=proof.failure_kind,
+        fail_to_pass=proof.fail_to_pass,
+        pass_to_pass=proof.pass_to_pass,
+        flaky=proof.flaky,
+        spans_minimal=proof.spans_minimal,
+        environment=to_json(_publishable(proof.environment)) if proof.environment else None,
+    )
+    proven = sample.with_gold(proof.gold).updated(
+        gold={"related_tests": proof.tests, "supporting_files": proof.supporting},
+        metadata={"confidence": "strong", "evidence": {**sample.evidence, **evidence}},
+    )
+    return proven.with_optional("gold_spans", _spans(proof))
+
+
+def _spans(proof: Proof) -> list[object]:
+    reason = "needed by the failing tests" if proof.spans_minimal else "changed by the fix"
+    return [
+        {"path": path, "start_line": start, "end_line": end, "reason": reason}
+        for path, start, end in proof.spans
+    ]
+
+
+def _publishable(environment: EnvironmentPlan) -> EnvironmentPlan:
+    """Settings that hold a secret or a home folder stay with their owner."""
+    settings = environment.settings
+    text = dumps(to_json(settings))
+    if scrub(text) == text and not secret_names(settings.env or ()):
+        return environment
+    return msgspec.structs.replace(environment, settings=TestSettings())

@@ -1,0 +1,181 @@
+"""Finding an environment in which the tests run: try, read the failure, change one thing, and try again."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+from curation.checks.reasons import Reason
+from curation.environments.neighbours import Neighbours
+from curation.environments.plan import ADD_PACKAGE, TOOLCHAIN, EnvironmentPlan, Repair
+from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
+from curation.proving.case import Case
+from curation.proving.results import Results
+from curation.proving.testbed import CannotRunError, Testbed
+
+MAX_ATTEMPTS = 10
+# Once some tests pass, the others are rarely worth many blind tries.
+_MAX_GUESSES_WHEN_WORKING = 2
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One environment, and how the fixed tree fared in it."""
+
+    plan: EnvironmentPlan
+    results: Results
+    # None where every test passed.
+    trouble: Trouble | None
+
+    @property
+    def works(self) -> bool:
+        return bool(self.results.passing)
+
+    def improves_on(self, other: "Attempt") -> bool:
+        """More tests pass, it came further, or it has run into something else."""
+        if self.trouble is None or other.trouble is None:
+            return other.trouble is not None
+        ours = (len(self.results.passing), self.trouble.stage)
+        theirs = (len(other.results.passing), other.trouble.stage)
+        return ours > theirs or (ours == theirs and self.trouble.signature != other.trouble.signature)
+
+
+class Repairer:
+    def __init__(self, bed: Testbed, case: Case, *, retry: bool = False):
+        self._bed = bed
+        self._case = case
+        self._ecosystem = bed.runner.ecosystem
+        self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
+        self._attempts: list[Attempt] = []
+        self._tried: set[Repair] = set()
+
+    def working_runs(self) -> Iterator[Results]:
+        """Runs of the fixed tree in which tests pass, each better than the last, with its environment in use.
+
+        Raises CannotRunError where there is none.
+        """
+        best = self._first_attempt()
+        offered: Attempt | None = None
+        guesses = 0
+        while True:
+            repair = self._next_repair(best, from_failure=True)
+            if (
+                repair is None
+                and best.works
+                and (not offered or best.results.passing - offered.results.passing)
+            ):
+                offered = best
+                yield self._offer(best)
+            if repair is None and guesses < _MAX_GUESSES_WHEN_WORKING:
+                repair = self._next_repair(best, from_failure=False)
+                guesses += int(best.works)
+            if repair is None:
+                break
+            self._tried.add(repair)
+            attempt = self._attempt(self._repaired(best.plan, repair))
+            if attempt.improves_on(best):
+                best = attempt
+        if offered is None:
+            raise self._failure()
+
+    def _first_attempt(self) -> Attempt:
+        recorded = self._case.recorded
+        if recorded and recorded.ecosystem == self._ecosystem.name:
+            self._tried.update(recorded.repairs)
+            return self._attempt(recorded)
+        hopeless = self._neighbours.hopeless_install()
+        if hopeless:
+            raise CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(hopeless))
+        plain = self._ecosystem.first_plan()
+        remembered = self._neighbours.repairs_that_worked()
+        if remembered:
+            attempt = self._attempt(reduce(self._repaired, remembered, plain))
+            if attempt.trouble is None or attempt.trouble.stage == Stage.TESTS:
+                self._tried.update(remembered)
+                return attempt
+        return self._attempt(plain)
+
+    def _repaired(self, plan: EnvironmentPlan, repair: Repair) -> EnvironmentPlan:
+        return plan.repaired(repair, self._case.timing.day)
+
+    def _attempt(self, plan: EnvironmentPlan) -> Attempt:
+        try:
+            self._bed.use(plan, self._case.fixed_tree)
+        except BrokenEnvironmentError as error:
+            attempt = Attempt(plan, Results(), error.trouble)
+        else:
+            if not self._bed.runner.commands(self._bed.environment, ()):
+                raise CannotRunError(
+                    Reason.NO_RUNNER, f"{self._bed.runner.name} has no test that uses the changed files"
+                )
+            results = self._bed.run(self._case.fixed_tree)
+            trouble = Trouble(Stage.TESTS, "running the tests with the whole fix", results.output)
+            attempt = Attempt(plan, results, None if results.passing and results.is_clean else trouble)
+        self._attempts.append(attempt)
+        return attempt
+
+    def _next_repair(self, attempt: Attempt, *, from_failure: bool) -> Repair | None:
+        trouble = attempt.trouble
+        if trouble is None or len(self._attempts) >= MAX_ATTEMPTS:
+            return None
+        if not attempt.works and self._neighbours.could_not_repair(trouble):
+            return None
+        repairs: Iterable[Repair]
+        if trouble.stage == Stage.TOOLCHAIN:
+            repairs = (
+                [] if attempt.plan.settings.toolchain or attempt.plan.settings.python else [Repair(TOOLCHAIN)]
+            )
+        elif attempt.plan.settings.install is not None:
+            # An install that someone wrote is theirs to mend.
+            repairs = []
+        elif from_failure:
+            repairs = self._ecosystem.repairs(attempt.plan, trouble)
+        else:
+            repairs = self._ecosystem.guesses(attempt.plan, trouble)
+        return next((repair for repair in repairs if self._is_allowed(repair, attempt.plan)), None)
+
+    def _is_allowed(self, repair: Repair, plan: EnvironmentPlan) -> bool:
+        if repair in self._tried:
+            return False
+        if repair.kind == TOOLCHAIN:
+            return repair.value != plan.toolchain and not plan.settings.toolchain
+        # A package that is only guessed from a module's name could be anybody's.
+        return repair.kind != ADD_PACKAGE or self._bed.options.isolated
+
+    def _offer(self, attempt: Attempt) -> Results:
+        if attempt is not self._attempts[-1]:
+            self._bed.use(attempt.plan, self._case.fixed_tree)
+        self._neighbours.note_success(attempt.plan)
+        return attempt.results
+
+    def _failure(self) -> CannotRunError:
+        """The first failure that no repair got past."""
+        troubles = [attempt.trouble for attempt in self._attempts if attempt.trouble]
+        furthest = max(trouble.stage for trouble in troubles)
+        first = next(trouble for trouble in troubles if trouble.stage == furthest)
+        self._neighbours.note_failure(first)
+        return CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(first))
+
+    def _explain(self, trouble: Trouble) -> str:
+        step = (
+            trouble.step if trouble.stage != Stage.INSTALL or not self._attempts else f"`{trouble.step[:80]}`"
+        )
+        lines = [f"{step} failed: {trouble.cause or 'no test gave a result'}"]
+        if self._tried:
+            lines.append(f"Repairs that did not help: {', '.join(sorted(map(str, self._tried)))}.")
+        lines.append(f"Under [tests] in the repository's settings, try: {self._suggestion(trouble)}")
+        return "\n".join(lines)
+
+    def _suggestion(self, trouble: Trouble) -> str:
+        """A line of the repository's settings that would bear on the failure."""
+        plan = self._ecosystem.first_plan()
+        if trouble.stage == Stage.TOOLCHAIN:
+            own = self._ecosystem.toolchain.installed()
+            return f'toolchain = "{own.version if own else plan.toolchain}"'
+        for repair in self._ecosystem.repairs(plan, trouble):
+            if repair.kind == ADD_PACKAGE:
+                return f'packages = ["{repair.value}"]  # or whichever package provides it'
+            if repair.kind == TOOLCHAIN:
+                return f'toolchain = "{repair.value}"'
+        if trouble.stage == Stage.INSTALL:
+            return self._ecosystem.install_example
+        return 'command = "..."  # how the project runs its tests; or build = ["..."] for a step before them'

@@ -1,0 +1,73 @@
+"""`node --test`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from curation.environments.environment import Environment
+from curation.proving.results import Events, Results, reporter
+from curation.proving.runner import TestCommand, by_unit
+from curation.proving.runners._node import Invocation, NodeRunner, kept_options, name_pattern
+from curation.sandbox.process import Finished
+
+_SWITCHES = (
+    r"--(?:no-)?experimental-(?!test-coverage)[\w-]+|--expose-\w+|--test-force-exit|--enable-source-maps"
+)
+_WITH_VALUE = r"-[rC]|--(?:require|import|loader|conditions|test-timeout)"
+
+
+class NodeTest(NodeRunner):
+    name = "node"
+    call = r"node(?=.* --test(?: |$))"
+    module = "node:test"
+
+    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
+        invocation = next(iter(self.invocations), Invocation())
+        options = ["--test", *kept_options(invocation, _SWITCHES, _WITH_VALUE), "--test-reporter=spec"]
+        reporting = [
+            "--test-reporter-destination=stdout",
+            f"--test-reporter={environment.places.out}/node_test.mjs",
+            f"--test-reporter-destination={environment.places.out}/events.jsonl",
+        ]
+        wanted = by_unit(only)
+        commands = []
+        for path in self.files:
+            if only and path not in wanted:
+                continue
+            selection = [self.relative(path)]
+            if only:
+                selection.insert(0, f"--test-name-pattern=^{name_pattern(self._titles(path, wanted[path]))}")
+            command = TestCommand(
+                script=self.shell(invocation, "node", *options, *reporting, *selection),
+                shown=self.shell(invocation, "node", *options, *selection),
+                scope=f"{path}::",
+                only=only,
+                helper_files=reporter("node_test.mjs"),
+            )
+            commands.append(command)
+        return commands
+
+    def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
+        events = Events(environment.out)
+        results = events.results(command.scope, finished.output)
+        if not finished.exit_code or not (events.names("died") or results.is_clean):
+            return results
+        # A file that cannot be loaded says why. One whose process a test has ended says nothing, or reports tests.
+        if not results.passed and "Error" in finished.output:
+            return replace(results, unloaded=frozenset([command.scope]), is_compile_error=True)
+        return replace(results, cut_short=True)
+
+    def _titles(self, path: str, names: list[str]) -> list[str]:
+        """Node matches a test's own title, so these are the quoted ends of the names, or else the whole names."""
+        text = self.project.text(path)
+        titles = []
+        for name in names:
+            words = name.split(" ")
+            endings = [" ".join(words[start:]) for start in range(len(words))]
+            quoted = [
+                ending for ending in endings if any(f"{quote}{ending}{quote}" in text for quote in "'\"`")
+            ]
+            titles += quoted[:1] or endings
+        return titles
+
+
+RUNNER = NodeTest
