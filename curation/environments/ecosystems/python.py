@@ -38,6 +38,7 @@ PYTHON = ToolchainKind(
 # Repairs
 LEAVE_OUT = "leave_out"
 NEWER_PACKAGE = "newer_package"
+NEWEST_PACKAGE = "newest_package"
 NOT_EDITABLE = "not_editable"
 NOT_INSTALLED = "project_not_installed"
 ALL_LISTS = "all_lists"
@@ -215,17 +216,23 @@ class Python(Ecosystem):
             yield Repair(NEWER_PACKAGE, package)
             yield Repair(LEAVE_OUT, package)
         if trouble.find("No solution found"):
-            # The commit may ask for what came out just before it, or for what has been withdrawn since.
-            missing = trouble.find(
-                r"(?:no versions? of |[Bb]ecause (?:only )?)([\w.-]+)(?:[=<>!~\[{]\S*)?"
-                r"(?:| was not found| is available| was yanked| has no )"
-            )
+            yield from self._resolution_repairs(plan, trouble)
+
+    def _resolution_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        too_new = trouble.find(r"`([\w.-]+)` was filtered by `exclude-newer")
+        # A package with no version of the day at all was deleted, and uploaded again later.
+        for package in trouble.find(r"there are no versions of ([\w.-]+) "):
+            if package in too_new:
+                yield Repair(NEWEST_PACKAGE, package)
+        # The commit may ask for what came out just before it.
+        if too_new:
             yield from [*self.later_days(plan)][:1]
-            if self._declared.locked_versions:
-                yield Repair(NO_LOCK)
-            for package in missing[:1]:
-                yield Repair(NEWER_PACKAGE, package)
-                yield Repair(LEAVE_OUT, package)
+        yield from (Repair(NEWEST_PACKAGE, package) for package in too_new)
+        if self._declared.locked_versions:
+            yield Repair(NO_LOCK)
+        gone = r"no versions? of ([\w.-]+)|([\w.-]+)(?:[=<>!~]\S*)? (?:was not found|was yanked|has no wheels)"
+        for names in trouble.find(gone)[:1]:
+            yield Repair(LEAVE_OUT, "".join(names))
 
     def _is_installed(self, plan: EnvironmentPlan) -> bool:
         return self._declared.is_package and not plan.has(NOT_INSTALLED)
@@ -268,9 +275,11 @@ class Python(Ecosystem):
     def _cutoff(self, plan: EnvironmentPlan, day: date | None) -> list[str]:
         if day is None:
             return []
-        exceptions = dict.fromkeys(plan.values(NEWER_PACKAGE), day + timedelta(days=730))
+        exceptions: dict[str, object] = {}
         if day < _STANDARD_BACKENDS:
             exceptions |= dict.fromkeys(("setuptools", "wheel"), _STANDARD_BACKENDS)
+        exceptions |= dict.fromkeys(plan.values(NEWER_PACKAGE), day + timedelta(days=730))
+        exceptions |= dict.fromkeys(plan.values(NEWEST_PACKAGE), "false")
         return [
             f"--exclude-newer={day}",
             *(f"--exclude-newer-package={package}={later}" for package, later in exceptions.items()),
