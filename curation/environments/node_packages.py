@@ -97,7 +97,12 @@ def packages_to_build(project: Project, folder: str) -> list[str]:
         entry = manifest.get("main") or manifest.get("module")
         is_in_git = isinstance(entry, str) and project.has(posixpath.normpath(posixpath.join(member, entry)))
         has_entry = entry or manifest.get("exports")
-        if "build" in table(manifest, "scripts") and has_entry and not is_in_git:
+        if (
+            "build" in table(manifest, "scripts")
+            and has_entry
+            and not is_in_git
+            and not manifest.get("private")
+        ):
             folders[str(manifest.get("name"))] = member
     needs = {
         name: declared_packages(project, member) & folders.keys() - {name} for name, member in folders.items()

@@ -43,9 +43,8 @@ class ToolchainKind:
         known = [series for series in self.releases if allows(series)]
         of_the_day = [series for series in reversed(known) if self.releases[series] + self.catching_up <= day]
         named = {self.series_of(version) for version in declared}
+        # The newest comes first, since a project's own tools often need more than the code that it ships.
         tested = [series for series in reversed(known) if series in named and self.releases[series] <= day]
-        # Any of the versions that the commit was tested with will do, so one that is installed comes first.
-        tested.sort(key=lambda series: self.installed(series) is None)
         tested += [series for series in known if series in named]
         beyond_table = [series for series in named if as_numbers(series) > as_numbers([*self.releases][-1])]
         return list(dict.fromkeys([*tested, *of_the_day, *known, *filter(allows, sorted(beyond_table))]))

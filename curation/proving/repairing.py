@@ -47,6 +47,7 @@ class Repairer:
         self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
         self._attempts: list[Attempt] = []
         self._tried: set[Repair] = set()
+        self._plans: set[tuple[str, frozenset[Repair]]] = set()
 
     def working_runs(self) -> Iterator[Results]:
         """Runs of the fixed tree in which tests pass, each better than the last, with its environment in use.
@@ -111,6 +112,7 @@ class Repairer:
             trouble = Trouble(Stage.TESTS, "running the tests with the whole fix", results.output)
             attempt = Attempt(plan, results, None if results.passing and results.is_clean else trouble)
         self._attempts.append(attempt)
+        self._plans.add(_identity(plan))
         return attempt
 
     def _next_repair(self, attempt: Attempt, *, from_failure: bool) -> Repair | None:
@@ -131,10 +133,12 @@ class Repairer:
             repairs = self._ecosystem.repairs(attempt.plan, trouble)
         else:
             repairs = self._ecosystem.guesses(attempt.plan, trouble)
-        return next((repair for repair in repairs if self._is_allowed(repair, attempt.plan)), None)
+        # A guess is made once. What a failure points to is tried again where something else has changed.
+        new = (repair for repair in repairs if from_failure or repair not in self._tried)
+        return next((repair for repair in new if self._is_allowed(repair, attempt.plan)), None)
 
     def _is_allowed(self, repair: Repair, plan: EnvironmentPlan) -> bool:
-        if repair in self._tried:
+        if repair in plan.repairs or _identity(self._repaired(plan, repair)) in self._plans:
             return False
         if repair.kind == TOOLCHAIN:
             return repair.value != plan.toolchain and not plan.settings.toolchain
@@ -179,3 +183,7 @@ class Repairer:
         if trouble.stage == Stage.INSTALL:
             return self._ecosystem.install_example
         return 'command = "..."  # how the project runs its tests; or build = ["..."] for a step before them'
+
+
+def _identity(plan: EnvironmentPlan) -> tuple[str, frozenset[Repair]]:
+    return plan.toolchain, frozenset(plan.repairs)

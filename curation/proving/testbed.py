@@ -118,7 +118,8 @@ class Testbed:
         tree = environment.places.tree
         output = results.output
         if not results.passed:
-            output += environment.build_failure
+            # Where nothing ran, a build that failed is the likelier cause.
+            output = environment.build_failure + output
         for place in (f"file://{tree}/", f"{tree}/"):
             output = output.replace(place, "")
         return replace(results, output=output.replace(tree, "."), seconds=finished.seconds)

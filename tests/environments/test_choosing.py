@@ -83,10 +83,11 @@ def test_the_toolchain_follows_from_what_the_commit_declares_and_its_day(ecosyst
     assert ecosystems()[ecosystem](project(files, day)).first_plan().toolchain == expected
 
 
-def test_of_the_declared_versions_one_that_is_installed_is_taken(installed):
-    installed += [("python", "3.11.2"), ("python", "3.7.9")]
-    files = workflow("python-version: [3.6, 3.7, 3.8]")
-    assert ecosystems()["python"](project(files)).first_plan().toolchain == "3.7"
+@pytest.mark.parametrize(("least", "choices"), [("1.60", ["", "1.75"]), ("1.91", ["1.91"])])
+def test_the_machines_own_rust_comes_first_if_it_is_recent_enough(installed, least, choices):
+    installed.append(("rust", "1.90.0"))
+    files = {"Cargo.toml": f'[package]\nrust-version = "{least}"\n'}
+    assert ecosystems()["rust"](project(files, "2024-01-01")).toolchain_choices() == choices
 
 
 def test_the_lists_for_tests_are_found_in_each_tools_own_place():

@@ -30,6 +30,7 @@ NODE = ToolchainKind(
 
 # Repairs
 BUILD = "build"
+FULL_BUILD = "full_build"
 LINK_BROWSER = "link_browser"
 NO_SCRIPTS = "no_scripts"
 NO_LOCK = "no_lock"
@@ -59,6 +60,15 @@ for name in {" ".join(_BROWSERS)}; do
 done
 echo "error: the tests need a browser; install Chromium" >&2
 exit 1
+"""
+# A build spends most of its time on type declarations and linters, which tests rarely need.
+_SKIP_CHECKS_SCRIPT = """\
+const fs = require('fs')
+const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'))
+for (const name of Object.keys(manifest.scripts)) {
+  if (/(^|[-:])(types|typecheck|dts|lint)($|[-:])/.test(name)) manifest.scripts[name] = 'true'
+}
+fs.writeFileSync('package.json', JSON.stringify(manifest, null, 2))
 """
 _NOT_BUILT = (
     r"Cannot find (?:module|package)|Failed to resolve (?:entry|import)|Failed to load url|ERR_MODULE_NOT_FOUND"
@@ -113,7 +123,7 @@ class Node(Ecosystem):
         return steps
 
     def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
-        return {"browser": _BROWSER_SCRIPT}
+        return {"browser": _BROWSER_SCRIPT, "skip-checks.cjs": _SKIP_CHECKS_SCRIPT}
 
     def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
         tools = [
@@ -166,15 +176,15 @@ class Node(Ecosystem):
         was_built = any(
             path.endswith((".js", ".mjs", ".cjs")) and "/." not in f"/{path}" for path in made_by_install
         )
-        if plan.has(BUILD) or was_built:
-            steps += self._build_commands()
+        if plan.has(BUILD) or plan.has(FULL_BUILD) or was_built:
+            steps += self._build_commands(with_checks=plan.has(FULL_BUILD))
         return steps
 
     def is_build_input(self, path: str) -> bool:
         return role_of(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
 
     def is_shared(self, repair: Repair) -> bool:
-        return repair.kind not in (BUILD, LINK_BROWSER)
+        return repair.kind not in (BUILD, FULL_BUILD, LINK_BROWSER)
 
     def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         if trouble.stage == Stage.INSTALL:
@@ -184,8 +194,11 @@ class Node(Ecosystem):
         if any(map(shutil.which, _BROWSERS)):
             for path in trouble.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
                 yield Repair(LINK_BROWSER, path)
-        if trouble.find(_NOT_BUILT) and self._build_commands():
-            yield Repair(BUILD)
+        if self._builds and not plan.has(FULL_BUILD):
+            if trouble.find(r"TS7016|TS2307"):
+                yield Repair(FULL_BUILD)
+            if trouble.find(_NOT_BUILT):
+                yield Repair(BUILD)
         for package in trouble.find(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)'"):
             if not self._is_own_package(package):
                 yield Repair(ADD_PACKAGE, package)
@@ -193,8 +206,8 @@ class Node(Ecosystem):
     def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         if trouble.stage == Stage.INSTALL:
             yield Repair(NO_SCRIPTS)
-        if trouble.stage == Stage.TESTS and self._build_commands():
-            yield Repair(BUILD)
+        if trouble.stage == Stage.TESTS and self._builds:
+            yield Repair(FULL_BUILD)
         yield from self.other_toolchains(1)
         if trouble.stage == Stage.INSTALL:
             yield Repair(NO_LOCK)
@@ -234,18 +247,22 @@ class Node(Ecosystem):
     def _before(self, plan: EnvironmentPlan) -> list[str]:
         return [f"--before={plan.as_of + timedelta(days=1)}"] if plan.as_of else []
 
-    def _build_commands(self) -> list[str]:
-        """The project's own `build` script, or else those of the packages that have no entry point without one."""
-        run = f"{self._manager.name} run"
-        scripts = node_packages.scripts_of(self.project, self.folder)
+    @cached_property
+    def _builds(self) -> dict[str, str]:
+        """The script to run in each folder: in the packages that have no entry point without it, or else at the top."""
         members = node_packages.packages_to_build(self.project, self.folder)
-        if "build" in scripts:
-            return [f"{run} build"]
         if members:
-            return [
-                in_folder(posixpath.relpath(member, self.folder or "."), f"{run} build") for member in members
-            ]
-        return [f"{run} {name}" for name in ("compile", "prepare") if name in scripts][:1]
+            return {posixpath.relpath(member, self.folder or "."): "build" for member in members}
+        scripts = node_packages.scripts_of(self.project, self.folder)
+        named = [name for name in ("build", "compile", "prepare") if name in scripts]
+        return {"": named[0]} if named else {}
+
+    def _build_commands(self, *, with_checks: bool) -> list[str]:
+        first = "" if with_checks else 'node "$ARB_OUT/skip-checks.cjs" && '
+        return [
+            in_folder(folder, f"{first}{self._manager.name} run {script}")
+            for folder, script in self._builds.items()
+        ]
 
     def _is_own_package(self, name: str) -> bool:
         """A package of the project's own must never be taken from the registry."""

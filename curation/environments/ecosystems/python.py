@@ -230,7 +230,9 @@ class Python(Ecosystem):
         yield from (Repair(NEWEST_PACKAGE, package) for package in too_new)
         if self._declared.locked_versions:
             yield Repair(NO_LOCK)
-        gone = r"no versions? of ([\w.-]+)|([\w.-]+)(?:[=<>!~]\S*)? (?:was not found|was yanked|has no wheels)"
+        gone = (
+            r"no versions? of ([\w.-]+)|([\w.-]+)(?:[=<>!~]\S*)? (?:was not found|was yanked|has no wheels)"
+        )
         for names in trouble.find(gone)[:1]:
             yield Repair(LEAVE_OUT, "".join(names))
 
