@@ -18,7 +18,7 @@ PROJECT = Path(__file__).parent.parent
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 # These want a server, another repository, a model or a sandbox; other tests run them against what they set up.
 NOT_OFFLINE = re.compile(
-    r"download-benchmark|audit serve|pallets/|https://|work/(proven|click)|--root data|eval-agent|/path/to"
+    r"download-benchmark|audit serve|pallets/|https://|work/(proven|click|flask)|--root data|eval-agent|/path/to"
 )
 
 
@@ -33,9 +33,8 @@ def commands(page):
 
 def every_command():
     root = typer.main.get_command(app).commands
-    return {name: its for name, its in root.items() if name != "audit"} | {
-        f"audit {n}": its for n, its in root["audit"].commands.items()
-    }
+    found = {name: command for name, command in root.items() if name != "audit"}
+    return found | {f"audit {name}": command for name, command in root["audit"].commands.items()}
 
 
 def reference():
@@ -63,7 +62,9 @@ def test_the_command_reference_is_current():
 
 
 def test_every_command_shown_parses():
-    examples = [" ".join(its.help.partition("Example:")[2].split()) for its in every_command().values()]
+    examples = [
+        " ".join(command.help.partition("Example:")[2].split()) for command in every_command().values()
+    ]
     for line in [*examples, *(line for page in PAGES for line in commands(page))]:
         name = max((name for name in every_command() if f"{line} ".startswith(f"arb {name} ")), key=len)
         every_command()[name].make_context(name, shlex.split(line, comments=True)[1 + len(name.split()) :])

@@ -2,6 +2,7 @@
 
 import os
 import time
+import traceback
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -72,6 +73,11 @@ def prove(job: ProofJob) -> FinishedJob:
             outcome = NoProof(reason=error.reason, detail=error.detail)
         except DataError as error:
             outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=error.cause)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            # A project's own files can have any shape, and one commit's must not end a run of hours.
+            bed.logs.append(Log("query", traceback.format_exc(), 0))
+            detail = f"arb cannot read this commit's project files: {error!r}"
+            outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=detail)
     cost = Cost(
         total=round(time.monotonic() - started, 2),
         installing=round(sum(log.seconds for log in bed.logs if log.purpose == "install"), 2),

@@ -8,7 +8,7 @@ from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
 from curation.samples.sample import Sample
 from curation.samples.task import unknown_task
-from curation.workspace.version import PROPOSALS
+from curation.workspace.version import MANIFEST, PROPOSALS
 
 ALL_SAMPLES = "samples.jsonl"
 DROPPED_SUFFIX = ".dropped.jsonl"
@@ -24,7 +24,7 @@ def sample_files(places: Iterable[Path]) -> list[Path]:
             files.append(place / ALL_SAMPLES)
         else:
             found = _visible(place, "*.jsonl", unless=DROPPED_SUFFIX) or _visible(
-                place, "*.json", unless="manifest.json"
+                place, "*.json", unless=MANIFEST
             )
             if not found and place.name != PROPOSALS:
                 raise DataError("the folder holds no sample files (*.jsonl)", path=place)

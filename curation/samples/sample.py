@@ -259,7 +259,7 @@ class Sample:
         return copy
 
     def with_optional(self, key: str, value: list[Any]) -> "Sample":
-        """A copy with a key that may stand at the top or in `gold` set where the row has it."""
+        """A copy with a key that may be at the top or in `gold` set where the row has it."""
         return Sample(self.row | {key: value}) if key in self.row else self.updated(gold={key: value})
 
     def error(self, cause: str, fix: str = "") -> DataError:

@@ -1,6 +1,7 @@
 """The right tests are run, and a test that gave no result neither passed nor failed."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -304,3 +305,14 @@ def test_javascript_tools_run_the_tests_after_one_that_kills_them(repo, reproduc
     )
     assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (["dies"], ["steady"])
     assert row["metadata"]["evidence"]["failure_kind"] in ("crash", "exception")
+
+
+def test_project_files_of_an_unheard_of_shape_cost_that_candidate_alone(repo, reproduce):
+    repo.commit("Start", BEFORE | {"uv.lock": "package = [1]\n"})
+    Path("repos/acme__shop.toml").write_text(f"[tests]\npython = {json.dumps(sys.executable)}\n")
+    repo.commit("Mend it", AFTER | {"tests/test_all.py": IMPORTS})
+    [drop] = reproduce("--no-sandbox").dropped
+    assert (drop["reason"], "cannot read this commit's project files" in drop["detail"]) == (
+        "broken_environment",
+        True,
+    )

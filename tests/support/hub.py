@@ -71,8 +71,8 @@ class HubStandIn(StandIn):
             return Reply({})
         if call.path.endswith("/objects/batch"):
             upload = {
-                its["oid"]: {"upload": {"href": f"{self.url}/lfs/{its['oid']}"}}
-                for its in call.json["objects"]
+                file["oid"]: {"upload": {"href": f"{self.url}/lfs/{file['oid']}"}}
+                for file in call.json["objects"]
             }
             return Reply(
                 {
@@ -132,7 +132,7 @@ class HubStandIn(StandIn):
         return Reply(data, headers=headers)
 
     def on_preupload(self, call, repo, sha, path):
-        modes = {its["path"]: "lfs" if is_lfs(its["path"]) else "regular" for its in call.json["files"]}
+        modes = {file["path"]: "lfs" if is_lfs(file["path"]) else "regular" for file in call.json["files"]}
         return Reply(
             {
                 "files": [

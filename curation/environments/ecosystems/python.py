@@ -18,7 +18,7 @@ from curation.core.errors import ServiceError
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
-from curation.environments.python_needs import PythonProject
+from curation.environments.python_needs import Needs, PythonProject
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
 from curation.environments.trouble import Stage, Trouble
 from curation.sandbox.host import base_python, mirror_settings
@@ -42,6 +42,7 @@ NEWEST_PACKAGE = "newest_package"
 NOT_EDITABLE = "not_editable"
 NOT_INSTALLED = "project_not_installed"
 ALL_LISTS = "all_lists"
+NO_LISTS = "no_lists"
 NO_LOCK = "no_lock"
 
 # Build backends learnt editable installs about then, and setuptools its standard hooks by the second day.
@@ -204,6 +205,9 @@ class Python(Ecosystem):
     def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         if trouble.stage == Stage.TESTS:
             yield Repair(ALL_LISTS)
+        if trouble.stage == Stage.INSTALL:
+            # What the tests need of the lists then shows as missing modules, which are added one by one.
+            yield Repair(NO_LISTS)
         yield from self.other_toolchains(2)
         yield from self.later_days(plan)
 
@@ -236,6 +240,11 @@ class Python(Ecosystem):
         for names in trouble.find(gone)[:1]:
             yield Repair(LEAVE_OUT, "".join(names))
 
+    def _needs(self, plan: EnvironmentPlan) -> Needs:
+        if plan.has(NO_LISTS):
+            return Needs(extras=[], groups=[], requirement_files=[], requirements=[])
+        return self._declared.needs(everything=plan.has(ALL_LISTS))
+
     def _is_installed(self, plan: EnvironmentPlan) -> bool:
         return self._declared.is_package and not plan.has(NOT_INSTALLED)
 
@@ -245,14 +254,15 @@ class Python(Ecosystem):
     def _project_arguments(self, plan: EnvironmentPlan, *, editable: bool) -> list[str]:
         if self._is_installed(plan):
             # uv passes over the extras that the project does not have.
-            project = f".[{','.join(self._declared.needs(everything=plan.has(ALL_LISTS)).extras)}]"
+            extras = self._needs(plan).extras
+            project = f".[{','.join(extras)}]" if extras else "."
             return ["--editable", project] if editable else [project]
         if self._declared.has_standard_metadata:
             return ["--requirements", "pyproject.toml"]
         return self._declared.poetry_requirements("dependencies")
 
     def _test_arguments(self, plan: EnvironmentPlan) -> list[str]:
-        needs = self._declared.needs(everything=plan.has(ALL_LISTS))
+        needs = self._needs(plan)
         arguments = [f"--group={group}" for group in needs.groups]
         arguments += [f"--requirements={as_argument(path)}" for path in needs.requirement_files]
         return [*arguments, *needs.requirements, *map(as_argument, plan.added_packages), "pytest"]
