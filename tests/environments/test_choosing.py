@@ -172,6 +172,12 @@ def test_packages_are_built_after_those_that_they_need():
             "× Failed to build `typed-ast==1.4.0`",
             Repair("newer_package", "typed-ast"),
         ),
+        (
+            "python",
+            Stage.INSTALL,
+            "error: Failed to parse metadata from built wheel\n  cause: Invalid version",
+            Repair("later_backend"),
+        ),
         ("node", Stage.INSTALL, "npm error code ETARGET", Repair("days_later", "1")),
         (
             "node",

@@ -39,6 +39,7 @@ PYTHON = ToolchainKind(
 LEAVE_OUT = "leave_out"
 NEWER_PACKAGE = "newer_package"
 NEWEST_PACKAGE = "newest_package"
+LATER_BACKEND = "later_backend"
 NOT_EDITABLE = "not_editable"
 NOT_INSTALLED = "project_not_installed"
 ALL_LISTS = "all_lists"
@@ -49,6 +50,10 @@ NO_LOCK = "no_lock"
 _EDITABLE_BACKENDS = date(2022, 9, 1)
 _STANDARD_BACKENDS = date(2019, 9, 1)
 _UV = '"$ARB_UV" --no-config'
+_PROJECT_DOES_NOT_BUILD = (
+    r"Failed to build `(?:\S+ @ )?file://|Failed to build editable|--editable|build_editable"
+    r"|error: Failed to parse metadata from built wheel"
+)
 _NATIVE_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$")
 _PACKAGE_OF_MODULE = {
     "attr": "attrs",
@@ -212,9 +217,10 @@ class Python(Ecosystem):
         yield from self.later_days(plan)
 
     def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.find(
-            r"Failed to build `(?:\S+ @ )?file://|Failed to build editable|--editable|build_editable"
-        ):
+        if trouble.find(_PROJECT_DOES_NOT_BUILD):
+            # Projects of that time were installed by `setup.py`, so faults of the standard hooks went unseen.
+            if plan.as_of and plan.as_of < _EDITABLE_BACKENDS:
+                yield Repair(LATER_BACKEND)
             yield Repair(NOT_EDITABLE if self._is_editable(plan) else NOT_INSTALLED)
         for package in trouble.find(r"Failed to (?:download and )?build `([\w.-]+)(?:==| @ (?!file:))"):
             yield Repair(NEWER_PACKAGE, package)
@@ -290,6 +296,8 @@ class Python(Ecosystem):
         exceptions: dict[str, object] = {}
         if day < _STANDARD_BACKENDS:
             exceptions |= dict.fromkeys(("setuptools", "wheel"), _STANDARD_BACKENDS)
+        if plan.has(LATER_BACKEND) and day < _EDITABLE_BACKENDS:
+            exceptions |= dict.fromkeys(("setuptools", "wheel"), _EDITABLE_BACKENDS)
         exceptions |= dict.fromkeys(plan.values(NEWER_PACKAGE), day + timedelta(days=730))
         exceptions |= dict.fromkeys(plan.values(NEWEST_PACKAGE), "false")
         return [
