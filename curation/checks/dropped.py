@@ -29,7 +29,7 @@ class DropSubject(Struct, frozen=True, kw_only=True):
     title: str | UnsetType = UNSET
     # The review comment's URL.
     comment: str | UnsetType = UNSET
-    comment_id: int | UnsetType = UNSET
+    comment_id: int | str | UnsetType = UNSET
     # The CI job's URL.
     job: str | UnsetType = UNSET
 

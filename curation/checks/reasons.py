@@ -38,6 +38,13 @@ class Reason(StrEnum):
         "The title speaks of style, a release or dependencies.",
         "If it does change behaviour, propose it with a --title that says so.",
     )
+    MERGES_A_BRANCH = "merges_a_branch", "What Gerrit reviewed is a merge commit."
+    NOT_MERGED = "not_merged", "The change was abandoned, or is still open."
+    NOT_ON_A_BRANCH = (
+        "not_on_a_branch",
+        "The change was merged, but no branch or tag holds it, so a release could not find its base.",
+        "Mine again with --update.",
+    )
     OCTOPUS_MERGE = "octopus_merge", "The commit merges several branches at once."
     REVERT = "revert", "The change undoes an earlier one."
     ROOT_COMMIT = "root_commit", "The commit has no parent, and so no base."
@@ -48,7 +55,7 @@ class Reason(StrEnum):
     )
     SWEEPING_CHANGE = (
         "sweeping_change",
-        "Over 25 files changed, fixtures aside, or over 15 source and test files.",
+        "The change, or the answer to a comment, has over 25 files, fixtures aside, or over 15 of source and tests.",
         _ONE_COMMIT,
     )
     UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
@@ -72,9 +79,19 @@ class Reason(StrEnum):
     TRIVIAL_TEST_CHANGE = "trivial_test_change", "Only comments, imports or layout changed in the tests."
 
     # Review comments
+    ANSWER_UNCLEAR = (
+        "answer_unclear",
+        "An edit to another file may answer the comment, but the evidence is weak or fits another thread as well.",
+        _ANOTHER_COMMENT,
+    )
     APPROVAL = "approval", "The comment only approves.", _ANOTHER_COMMENT
-    ASKS_NOTHING = "asks_nothing", "The comment asks for no change.", _ANOTHER_COMMENT
-    NIT = "nit", "The comment is about wording or style.", _ANOTHER_COMMENT
+    ASKS_NOTHING = (
+        "asks_nothing",
+        "The comment asks for no change, and led to none elsewhere.",
+        _ANOTHER_COMMENT,
+    )
+    DECLINED = "declined", "The author's reply turns the request down, or puts it off.", _ANOTHER_COMMENT
+    NIT = "nit", "The comment is about wording or style, and led to no change elsewhere.", _ANOTHER_COMMENT
     NO_ANSWER_ELSEWHERE = (
         "no_answer_elsewhere",
         "No later edit to another source or test file bears on the comment.",
@@ -84,12 +101,22 @@ class Reason(StrEnum):
     NO_REVIEW_COMMENT = (
         "no_review_comment",
         "The change has no review comment.",
-        "Give the URL of a pull request that was reviewed; a commit holds no comments.",
+        "Give the URL of a pull request or a Gerrit change that was reviewed; a commit holds no comments.",
+    )
+    NOT_ON_A_FILE = (
+        "not_on_a_file",
+        "The comment is on the commit message, or on the change as a whole.",
+        _ANOTHER_COMMENT,
     )
     OWN_COMMENT = "own_comment", "The change's own author wrote the comment.", _ANOTHER_COMMENT
     REVIEWED_COMMIT_GONE = "reviewed_commit_gone", "The repository lacks the reviewed commit.", _FETCH
 
     # CI jobs
+    BASE_BRANCH_MOVED = (
+        "base_branch_moved",
+        "The job runs on a merge with the base branch, which changed between the failure and the pass.",
+        _ANOTHER_JOB,
+    )
     FAILING_COMMIT_GONE = (
         "failing_commit_gone",
         "The repository lacks the commit on which the job failed, or the one on which it passed.",
@@ -110,6 +137,7 @@ class Reason(StrEnum):
         "GitHub has deleted the job's log.",
         "Mine within 90 days of a run, and keep the --raw folder.",
     )
+    LOG_MISSING = "log_missing", "The job wrote no log, as when it lost its runner.", _ANOTHER_JOB
     LOG_NEEDS_TOKEN = (
         "log_needs_token",
         "GitHub refused access to the job's log.",

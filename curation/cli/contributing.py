@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 def propose(
-    target: Annotated[str, Argument(help="A merged pull request's URL, or PATH@COMMIT.")],
+    target: Annotated[
+        str, Argument(help="The URL of a merged pull request or Gerrit change, or PATH@COMMIT.")
+    ],
     task: Annotated[str | None, Option(help="The task, where several fit.")] = None,
-    comment: Annotated[str | None, Option(help="The URL of a review comment.")] = None,
+    comment: Annotated[str | None, Option(help="The URL or the id of a review comment.")] = None,
     reproduce: Annotated[bool, Option("--reproduce", help="Run its tests, for a trace2code sample.")] = False,
     title: Annotated[str | None, Option(help="Correct the change's title.")] = None,
     body: Annotated[str | None, Option(help="Correct the change's description.")] = None,
@@ -34,7 +36,7 @@ def propose(
     remote_base: opt.RemoteBase = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Propose one sample from one pull request or commit, with no token.
+    """Propose one sample from one pull request, Gerrit change or commit, with no token.
 
     Example: arb propose https://github.com/gin-gonic/gin/pull/4414 --task code2test
     """
@@ -70,8 +72,8 @@ def propose(
 
 def _flag_for(sample: "Sample") -> str:
     """The flag that picks this sample out of those that a change gives."""
-    comment_url = sample.evidence.get("comment_url")
-    return f"--comment {comment_url}" if comment_url else f"--task {sample.task.name}"
+    comment = sample.evidence.get("comment_url") or sample.evidence.get("review_comment_id")
+    return f"--comment {comment}" if comment else f"--task {sample.task.name}"
 
 
 def check_proposals(

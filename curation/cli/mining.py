@@ -23,7 +23,7 @@ def mine(
     task: Annotated[str, Option(help="Such as code2test; an unknown name lists them all.")],
     out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
     source: Annotated[
-        str, Option(help="Where changes come from, such as git (history alone) or github.")
+        str, Option(help="Where changes come from, such as git (history alone), github or gerrit.")
     ] = "git",
     since: Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")] = None,
     until: Annotated[str | None, Option(help="Only changes merged up to and including this date.")] = None,
@@ -33,7 +33,9 @@ def mine(
     ] = None,
     ref: Annotated[str, Option(help="The branch or commit whose history is mined.")] = "HEAD",
     name: opt.RepoName = None,
-    update: Annotated[bool, Option("--update", help="Fetch the clone's branches first.")] = False,
+    update: Annotated[
+        bool, Option("--update", help="Fetch the clone's branches, and Gerrit's reviews, first.")
+    ] = False,
     raw: Annotated[
         Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
     ] = None,
@@ -46,7 +48,7 @@ def mine(
     jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Mine candidates for one task from a repository's history or from GitHub.
+    """Mine candidates for one task from a repository's history, from GitHub or from Gerrit.
 
     Example: arb mine pallets/click --task code2test --out work/click.jsonl
     """
@@ -67,6 +69,7 @@ def mine(
             ref=ref,
             raw_dir=raw or out.parent / "raw",
             offline=offline,
+            update=update,
         ),
         selection=pipeline.Selection(limit=limit, exclude=excluded, profile=profile),
         name=name,

@@ -7,6 +7,8 @@ from curation.languages.language import SLASH_COMMENTS, Edits, FileNames, Gramma
 _CALL = re.compile(r"created by (\S++)|(\S+)\([^()]*+\)$")
 # A line of an import block: a quoted path, perhaps with a name for it.
 _IMPORTED_PATH = r'(?!return|yield)(?:\w+ )?"[\w./-]+"$'
+# A field of a struct: a name and then a type.
+_FIELD = r"(?!(?:return|go|defer|case|goto|break|continue|else)\b)(\w+) +[\w.*\[\]]+(?: +`.*)?$"
 
 
 def _read_function(line: str, above: str) -> str:
@@ -22,6 +24,7 @@ LANGUAGE = Language(
     extensions=("go",),
     files=FileNames(
         only_tests=r"(?s:.*)_test\.go",
+        data_tests=r".*\.txtar",
         generated=r".*\.pb\.go|.*_gen\.go|go\.sum|zz_generated.*",
         has_no_output_folders=True,
     ),
@@ -44,6 +47,7 @@ LANGUAGE = Language(
     ),
     imports=Imports(forms={"import": r"""\s+['"]([^'"]+)['"]"""}),
     edits=Edits(
+        declarations=(r"func (?:\([^)]*\) )?(\w+)", r"(?:type|var|const) (\w+)", _FIELD),
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(r"import\b", "package (?![=:])", _IMPORTED_PATH),

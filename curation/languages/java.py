@@ -52,6 +52,10 @@ LANGUAGE = Language(
     ),
     imports=Imports(forms={"import": r"\s+([\w.]+)"}),
     edits=Edits(
+        declarations=(
+            r"(?:\w+ ){0,4}(?:class|interface|enum|record) (\w+)",
+            r"(?:public|protected|private|static|abstract|default|void) [^=(]{0,200}?(\w+) ?[(=;]",
+        ),
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(r"import\b", "package (?![=:])", "@SuppressWarnings"),

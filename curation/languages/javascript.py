@@ -39,6 +39,10 @@ LANGUAGE = Language(
         index_files=("index",),
     ),
     edits=Edits(
+        declarations=(
+            r"(?:export )?(?:default )?(?:async )?function\*? (\w+)",
+            r"export (?:const|let|class|interface|type|enum) (\w+)",
+        ),
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(r"import\b",),

@@ -24,6 +24,8 @@ class FileNames:
     test_classes: str = ""
     # For a toolchain that itself decides what is a test: these are, and no other file of the language is.
     only_tests: str = ""
+    # Tests that are data, which a driver runs. They are tests even in a folder of fixtures.
+    data_tests: str = ""
     # Code that holds no tests although it is in a folder of tests.
     test_helpers: str = ""
     # Code that serves the tests, wherever it is.
@@ -97,6 +99,8 @@ class Edits:
     trailing_comment: str = ""
     # Patterns for the start of imports, module lists and linter directives, after their indentation.
     wiring_lines: tuple[str, ...] = ()
+    # Patterns for the start of a line that declares a name, after its indentation. The only group is the name.
+    declarations: tuple[str, ...] = ()
     # Keywords and everyday names, in lower case. Two files that share one have nothing in common.
     common_words: str = ""
     # The extensions of files in which indentation has a meaning.

@@ -61,6 +61,7 @@ LANGUAGE = Language(
         forms={"from": r"\s+([\w.]+)\s+import", "import": r"\s+([\w.]+)"}, index_files=("__init__",)
     ),
     edits=Edits(
+        declarations=(r"(?:async )?(?:def|class) (\w+)", r"([A-Z][A-Z_0-9]+) ?[=:]"),
         comment_lines=(*HASH_COMMENTS, *_DOCSTRING_LINES),
         trailing_comment="#",
         wiring_lines=(r"import\b", r"from \S+ import\b"),

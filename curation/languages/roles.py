@@ -66,6 +66,10 @@ _TEST_FOLDER = re.compile(
 _TOP_TEST_FOLDERS = {"testing", "spec"}
 _MAIN_SOURCE_SET = re.compile(r"(?:^|/)src/main/")
 _GENERATED_IN_ANY_LANGUAGE = r".*(?:\.lock|\.min\.css|\.map|[._]generated\.\w+)"
+# Gherkin, Robot Framework, SQL logic tests, PHP's tests and Hurl.
+_DATA_TESTS_OF_ANY_LANGUAGE = r".+\.(?:feature|robot|slt|phpt|hurl)"
+# Go's script tests are text archives too, although they end in `.txt`.
+_SCRIPT_TEST = re.compile(r"(?:^|/)testdata/scripts?/[^/]+\.txt$")
 _DOCS_NAME = re.compile(
     r".*\.(?:md|mdx|markdown|rst|adoc|mediawiki|png|jpe?g|gif|svg|pdf)"
     r"|(?:readme|changelog|changes|news|history|authors|contributors|licen[sc]e|copying|notice)(?:[-.]\w+)?",
@@ -81,6 +85,9 @@ class _Conventions:
         self.tests = re.compile(any_of(each.tests for each in names))
         self.test_classes = re.compile(any_of(each.test_classes for each in names))
         self.only_tests = re.compile(any_of(each.only_tests for each in names))
+        self.data_tests = re.compile(
+            any_of([_DATA_TESTS_OF_ANY_LANGUAGE, *(each.data_tests for each in names)])
+        )
         self.test_helpers = re.compile(any_of(each.test_helpers for each in names))
         self.fixtures = re.compile(any_of(each.fixtures for each in names))
         self.build_scripts = re.compile(any_of(each.build_scripts for each in names))
@@ -123,6 +130,8 @@ def role_of(path: str) -> Role:
     lower_folders = [folder.lower() for folder in folders]
     if conventions.vendored_folders.intersection(lower_folders) or conventions.generated.fullmatch(name):
         return Role.GENERATED
+    if conventions.data_tests.fullmatch(name) or _SCRIPT_TEST.search(path):
+        return Role.TEST
     if _FIXTURES.intersection(lower_folders):
         return Role.FIXTURE
     if conventions.only_tests.fullmatch(name):
@@ -166,8 +175,9 @@ class Roles:
 
     overrides: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    def __call__(self, path: str) -> Role:
+    def __call__(self, path: str, *, generated: bool = False) -> Role:
+        """`generated` is for a caller that has looked at the file, and found it marked as a generator's output."""
         for role, patterns in self.overrides.items():
             if any(fnmatchcase(path, pattern) for pattern in patterns):
                 return Role(role)
-        return role_of(path)
+        return Role.GENERATED if generated else role_of(path)

@@ -74,6 +74,10 @@ LANGUAGE = Language(
     ),
     imports=Imports(forms={"use": r"\s+(?:crate::|super::)?([\w:]+)"}, index_files=("mod",)),
     edits=Edits(
+        declarations=(
+            r"(?:pub(?:\(\w+\))? )?(?:(?:async|const|unsafe) )*(?:fn|struct|enum|trait|type) (\w+)",
+            r"pub (\w+):",
+        ),
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(

@@ -13,6 +13,7 @@ from curation.mining.evidence import Evidence
 from curation.mining.repository import MinedRepository
 from curation.mining.text import clean_text, clean_title, telling_words, word_count
 from curation.repos.diffs import FileChange, Hunk, hunks_between
+from curation.repos.generated import FileVersion
 from curation.samples.sample import Sample, SnapshotRef
 
 _MAX_FILES = 25
@@ -63,11 +64,17 @@ class ChangeAnalysis:
 
     def files(self, *roles: Role) -> list[FileChange]:
         """The changed files that have one of these roles."""
-        return [
-            file
-            for file in self.change.files
-            if self.repo.roles(file.path) in roles and not file.is_submodule
-        ]
+        return [file for file in self.change.files if self.role(file) in roles and not file.is_submodule]
+
+    def role(self, file: FileChange) -> Role:
+        """The role of a changed file, by its path, its header and the repository's `.gitattributes`."""
+        return self.repo.roles(file.path, generated=file in self._generated)
+
+    @cached_property
+    def _generated(self) -> set[FileChange]:
+        versions = code_versions(self.change, self.repo)
+        generated = self.repo.generated.among(versions.values())
+        return {file for file, version in versions.items() if version in generated}
 
     def edited(self, *roles: Role) -> list[FileChange]:
         """Those of `files` that exist at the base, and whose code changed."""
@@ -82,13 +89,20 @@ class ChangeAnalysis:
     def hunks_of(self, files: Iterable[FileChange]) -> list[Hunk]:
         return [hunk for file in files for hunk in self.hunks[file.path]]
 
-    def check_change(self) -> Drop | None:
-        """Drops a change that makes no fair question, whatever the task."""
+    def check_origin(self) -> Drop | None:
+        """Drops a change that its source could not use, or that a bot wrote."""
         change = self.change
         if change.unusable:
             return self.drop(change.unusable)
         if change.by_bot or is_bot(change.author):
             return self.drop(Reason.BOT, change.author)
+        return None
+
+    def check_change(self) -> Drop | None:
+        """Drops a change that makes no fair question, whatever the task."""
+        change = self.change
+        if drop := self.check_origin():
+            return drop
         if reason := _unwanted_kind(change):
             return self.drop(reason)
         if not change.files:
@@ -97,7 +111,7 @@ class ChangeAnalysis:
             return self.drop(Reason.DOCS_ONLY)
         code = self.files(Role.SOURCE, Role.TEST)
         count_without_fixtures = len(change.files) - len(self.files(Role.FIXTURE))
-        if len(code) > _MAX_CODE_FILES or count_without_fixtures > _MAX_FILES:
+        if is_sweeping(files=count_without_fixtures, code_files=len(code)):
             return self.drop(Reason.SWEEPING_CHANGE, f"{len(change.files)} files")
         if not all(file.path.isprintable() and file.old_path.isprintable() for file in code):
             return self.drop(Reason.UNREADABLE_PATH, "a path is not UTF-8, or holds a control character")
@@ -149,6 +163,24 @@ class ChangeAnalysis:
 
     def _changes_code(self, file: FileChange) -> bool:
         return is_substantive(file.path, self.hunks[file.path])
+
+
+def code_versions(change: Change, repo: MinedRepository) -> dict[FileChange, FileVersion]:
+    """Where to look whether each changed source or test file is generated: after the change, if it is still there."""
+    versions = {}
+    for file in change.files:
+        if repo.roles(file.path) not in (Role.SOURCE, Role.TEST) or file.is_submodule:
+            continue
+        if file.is_deleted:
+            versions[file] = FileVersion(change.base, file.old_path, file.old_blob)
+        else:
+            versions[file] = FileVersion(change.fix, file.path, file.blob)
+    return versions
+
+
+def is_sweeping(*, files: int, code_files: int) -> bool:
+    """Whether so many changed files, fixtures aside, can no longer be about one thing."""
+    return code_files > _MAX_CODE_FILES or files > _MAX_FILES
 
 
 def is_bot(author: str) -> bool:

@@ -1,144 +1,182 @@
-"""Which edits answer a review comment: later than it, descended from what was reviewed, and related to it."""
+"""What an author changed from one revision to the next, without what a rebase or a stack of changes brought."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
 
-from curation.languages.roles import Role, Roles
-from curation.mining.change import Change, Thread
-from curation.mining.comments import CommentRequest
-from curation.mining.edits import (
-    changed_names,
-    code_lines,
-    distinctive,
-    is_substantive,
-    names_in,
-    turned_names,
-)
-from curation.repos.commits import merge_base, read_commits
-from curation.repos.diffs import Hunk, changed_files, hunks_between
+from curation.mining.change import Change, Revision
+from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_of_files
 from curation.repos.git import Repository
 
-# A commit that touches more files answers no single comment.
-_MAX_FILES = 60
-# GitHub's hunk ends at the commented line; this many lines before it are what the reviewer looked at.
-_LINES_IN_VIEW = 6
-# A shorter line of a diff, such as `+ break`, turns up anywhere.
-_MIN_REPEATED_CHARS = 9
+# The diff of a step that touches more files is not read.
+_MAX_FILES_READ = 150
 
-# Hunks by path.
-Edits = Mapping[str, Sequence[Hunk]]
+_Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """What became of one file between two revisions."""
+
+    file: FileChange
+    # The author's own edits. There are none where only a rebase changed the file.
+    hunks: Sequence[Hunk]
+    # With those of a rebase; they say where a line has moved to.
+    all_hunks: Sequence[Hunk]
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Edits that the author made after a comment."""
+    """The step from one revision to the next."""
 
+    previous: str
     commit: str
-    edits: Edits
-    # The edits are then all that differs between two versions of the pull request, not one commit's.
-    force_pushed: bool
+    created_at: datetime
+    edits: Sequence[FileEdit] = ()
+    is_merge: bool = False
+    # It touches so many files that `edits` was left empty.
+    too_large: bool = False
 
 
-def later_edits(repository: Repository, change: Change, thread: Thread) -> Iterator[Answer]:
-    """What the author did after the comment, in order. Merges from upstream are never part of it."""
-    if merge_base(repository, thread.reviewed_commit, change.head) == thread.reviewed_commit:
-        yield from _later_commits(repository, change, thread)
-    elif change.commits and change.commits[-1].committed > thread.created_at:
-        before = _branch_edits(repository, change.base, thread.reviewed_commit)
-        after = _branch_edits(repository, change.base, change.head)
-        if before:
-            yield Answer(change.head, _difference(before, after), force_pushed=True)
+class _Step(NamedTuple):
+    before: Revision
+    after: Revision
+    created_at: datetime
+    is_merge: bool
+
+    @property
+    def pair(self) -> _Pair:
+        return self.before.commit, self.after.commit
+
+    @property
+    def own_pairs(self) -> list[_Pair]:
+        """Each revision with its own base, if the two bases differ."""
+        if self.before.base == self.after.base:
+            return []
+        return [(revision.base, revision.commit) for revision in (self.before, self.after)]
 
 
-def related_files(thread: Thread, request: CommentRequest, answer: Answer, roles: Roles) -> dict[str, str]:
-    """The other files whose edits relate to the comment, each with the signal that says so."""
-    header, *lines = thread.diff_hunk.split("\n")
-    in_view = lines[-_LINES_IN_VIEW:]
-    discussed_names = distinctive(names_in([*in_view, header])) | request.names
-    # What the author then did to the lines under discussion.
-    rework = [hunk for hunk in answer.edits.get(thread.path, ()) if turned_names([hunk]) & request.names]
-    reworked_names = distinctive(turned_names(rework))
+def answers_of(repository: Repository, change: Change) -> list[Answer]:
+    """Every step that follows a commented revision, oldest first. Three git processes serve them all."""
+    steps = _steps(change)
+    pairs = list(dict.fromkeys(pair for step in steps for pair in step.own_pairs or [step.pair]))
+    files = dict(zip(pairs, changed_files(repository, pairs), strict=True))
+    files |= _files_across_rebases(repository, [step for step in steps if step.own_pairs], files)
 
-    def signal_of(hunks: Sequence[Hunk], is_test: bool) -> str | None:
-        names = turned_names(hunks)
-        if names & request.names and (not is_test or any(hunk.removed for hunk in hunks)):
-            return "edits_a_name_in_the_comment"
-        adds_a_test = is_test and any(hunk.added for hunk in hunks)
-        on_topic = not answer.force_pushed or changed_names(hunks) & discussed_names
-        if request.for_tests and adds_a_test and on_topic:
-            return "adds_the_test_asked_for"
-        if request.for_elsewhere and _repeats_edit(in_view, hunks):
-            return "repeats_the_commented_edit"
-        # Not for tests: a careful author adds one to any answer, and the comment gives no way to find it.
-        if names & reworked_names and not is_test and not answer.force_pushed:
-            return "follows_the_reworked_lines"
-        return None
-
-    signals = {}
-    for path, hunks in answer.edits.items():
-        if path == thread.path or not is_substantive(path, hunks):
-            continue
-        if signal := signal_of(hunks, is_test=roles(path) is Role.TEST):
-            signals[path] = signal
-    return signals
+    wanted: dict[_Pair, list[FileChange]] = {}
+    for step in steps:
+        if 0 < len(files[step.pair]) <= _MAX_FILES_READ:
+            wanted.setdefault(step.pair, []).extend(files[step.pair])
+            paths = _paths_of(_touched_by_rebase(step, files))
+            for pair in step.own_pairs if paths else ():
+                wanted.setdefault(pair, []).extend(file for file in files[pair] if file.path in paths)
+    hunks = hunks_of_files(repository, list(wanted), [file for listed in wanted.values() for file in listed])
+    return [_answer(step, files, hunks) for step in steps]
 
 
-def _later_commits(repository: Repository, change: Change, thread: Thread) -> Iterator[Answer]:
-    commits = read_commits(repository, [change.head, f"^{thread.reviewed_commit}", f"^{change.base}"])
-    descendants = {thread.reviewed_commit}
-    for commit in reversed(commits.values()):
-        if descendants.isdisjoint(commit.parents):
-            continue
-        descendants.add(commit.sha)
-        # Rebasing renews a commit's date but not its author's, so both must be later.
-        is_later = min(commit.authored, commit.committed) > thread.created_at
-        if is_later and len(commit.parents) == 1:
-            yield Answer(commit.sha, _edits(repository, commit.parents[0], commit.sha), force_pushed=False)
+def line_after(line: int, hunks: Sequence[Hunk]) -> int:
+    """Where a line is once the hunks are applied. A line that they replace is where its replacement starts."""
+    shift = 0
+    for hunk in hunks:
+        first, last = hunk.base_lines
+        if hunk.old_count and first <= line <= last:
+            return max(hunk.new_start, 1)
+        if hunk.old_start < line:
+            shift += hunk.new_count - hunk.old_count
+    return line + shift
 
 
-def _repeats_edit(in_view: Sequence[str], hunks: Sequence[Hunk]) -> bool:
-    """Whether the hunks add a line that the reviewer saw added, or bring in its names."""
-    reviewed = [line for line in in_view if line.startswith("+")]
-    long_lines = [
-        line.removeprefix("+").strip() for line in reviewed if len(line.strip()) >= _MIN_REPEATED_CHARS
+def _steps(change: Change) -> list[_Step]:
+    by_commit = {revision.commit: revision for revision in change.revisions}
+    reached = {thread.reviewed_commit for thread in change.threads}
+    steps = []
+    for revision in change.revisions:
+        for previous in (*revision.parents, revision.replaces):
+            if previous not in reached or previous not in by_commit:
+                continue
+            step = _Step(by_commit[previous], revision, revision.created_at, is_merge=revision.is_merge)
+            if previous == revision.replaces:
+                step = step._replace(created_at=revision.replaced_at or revision.created_at, is_merge=False)
+            steps.append(step)
+            reached.add(revision.commit)
+    return steps
+
+
+def _files_across_rebases(
+    repository: Repository, steps: Sequence[_Step], own_files: Mapping[_Pair, list[FileChange]]
+) -> dict[_Pair, list[FileChange]]:
+    """For each step, the files that differ between its revisions and that either revision changes itself."""
+    files: dict[_Pair, list[FileChange]] = {}
+    paths_by_pair = {}
+    for step in steps:
+        before, after = (set(own_files[pair]) for pair in step.own_pairs)
+        differing = before ^ after
+        paths = _paths_of(differing)
+        if 0 < len(paths) <= _MAX_FILES_READ:
+            paths_by_pair[step.pair] = paths
+        else:
+            files[step.pair] = list(differing)
+    all_paths = {path for paths in paths_by_pair.values() for path in paths}
+    listings = changed_files(repository, list(paths_by_pair), paths=all_paths)
+    for (pair, paths), listing in zip(paths_by_pair.items(), listings, strict=True):
+        files[pair] = [file for file in listing if file.path in paths]
+    return files
+
+
+def _touched_by_rebase(step: _Step, files: Mapping[_Pair, list[FileChange]]) -> list[FileChange]:
+    """Those of the step's files that differ between its two bases as well."""
+    if not step.own_pairs:
+        return []
+    before, after = ({file.path: file.old_blob for file in files[pair]} for pair in step.own_pairs)
+    # A file that a revision leaves alone is as its base has it.
+    return [
+        file
+        for file in files[step.pair]
+        if before.get(file.old_path, file.old_blob) != after.get(file.path, file.blob)
     ]
-    added = [line for hunk in hunks for line in hunk.added]
-    for line in code_lines(long_lines):
-        if any(line in added_line for added_line in added):
-            return True
-    reviewed_names = names_in(code_lines(line.removeprefix("+") for line in reviewed))
-    return bool(distinctive(reviewed_names) & turned_names(hunks))
 
 
-def _edits(repository: Repository, old: str, new: str) -> Edits:
-    [files] = changed_files(repository, [(old, new)])
-    if len(files) > _MAX_FILES:
-        return {}
-    return hunks_between(repository, old, new, files)
+def _paths_of(files: Iterable[FileChange]) -> set[str]:
+    return {path for file in files for path in (file.old_path, file.path)}
 
 
-def _branch_edits(repository: Repository, upstream: str, tip: str) -> Edits:
-    """All that a branch has changed since it left upstream."""
-    fork_point = merge_base(repository, upstream, tip)
-    return _edits(repository, fork_point, tip) if fork_point else {}
+def _answer(
+    step: _Step, files: Mapping[_Pair, list[FileChange]], hunks: Mapping[FileChange, list[Hunk]]
+) -> Answer:
+    answer = Answer(
+        previous=step.before.commit,
+        commit=step.after.commit,
+        created_at=step.created_at,
+        is_merge=step.is_merge,
+    )
+    if len(files[step.pair]) > _MAX_FILES_READ:
+        return replace(answer, too_large=True)
+    own_hunks = [{file.path: hunks.get(file, []) for file in files[pair]} for pair in step.own_pairs]
+    touched_by_rebase = _touched_by_rebase(step, files)
+    edits = []
+    for file in files[step.pair]:
+        by_author = hunks[file]
+        if file in touched_by_rebase:
+            before, after = own_hunks
+            by_author = _without_rebase(hunks[file], before.get(file.old_path, []), after.get(file.path, []))
+        edits.append(FileEdit(file, by_author, hunks[file]))
+    return replace(answer, edits=edits)
 
 
-def _difference(before: Edits, after: Edits) -> Edits:
-    """What one version of a pull request does that the other does not, as one hunk a file."""
-    edits = {}
-    for path, hunks in after.items():
-        old_counts = _net_additions(before.get(path, ()))
-        new_counts = _net_additions(hunks)
-        diff_lines = []
-        for line in dict.fromkeys([*old_counts, *new_counts]):
-            if new_counts[line] > old_counts[line]:
-                diff_lines.append(f"+{line}")
-            elif new_counts[line] < old_counts[line]:
-                diff_lines.append(f"-{line}")
-        if diff_lines and hunks:
-            edits[path] = [replace(hunks[0], text="\n".join(["@@", *diff_lines]))]
-    return edits
+def _without_rebase(hunks: Sequence[Hunk], before: Sequence[Hunk], after: Sequence[Hunk]) -> list[Hunk]:
+    """The hunks with only those lines in which the two revisions' own diffs, `before` and `after`, differ."""
+    gained = _net_additions(after)
+    gained.subtract(_net_additions(before))
+    kept = []
+    for hunk in hunks:
+        removed = [f"-{line}" for line in hunk.removed if gained[line] < 0]
+        added = [f"+{line}" for line in hunk.added if gained[line] > 0]
+        if removed or added:
+            header = hunk.text.partition("\n")[0]
+            kept.append(replace(hunk, text="\n".join([header, *removed, *added])))
+    return kept
 
 
 def _net_additions(hunks: Sequence[Hunk]) -> Counter[str]:

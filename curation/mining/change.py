@@ -25,11 +25,12 @@ class Extra(StrEnum):
 class Thread:
     """A review comment that opens a thread."""
 
-    id: int
+    # GitHub's number, or Gerrit's change number and comment id, as in `1234/5e1f_77ab`.
+    id: int | str
     author: str
     by_bot: bool
     body: str
-    # The file and the line that it was written on.
+    # The file and the line that it was written on. The path is empty for a comment on the change as a whole.
     path: str
     line: int | None
     # The part of the diff that ends at that line, starting with its `@@` header.
@@ -39,6 +40,25 @@ class Thread:
     url: str
     # What the change's author wrote in the thread.
     author_replies: Sequence[str] = ()
+    # The first line, where the comment is on several.
+    start_line: int | None = None
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One state of a change under review: a patch set, or a commit that was pushed to a pull request."""
+
+    commit: str
+    # The commit that it differs from by the change alone.
+    base: str
+    created_at: datetime
+    # The commits of the revisions that it is built on.
+    parents: tuple[str, ...] = ()
+    # A merge brings other people's work, and so answers no comment on its parents.
+    is_merge: bool = False
+    # The commit of the revision whose place it took, and when, if that was after `created_at`.
+    replaces: str | None = None
+    replaced_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +77,8 @@ class Check:
     log: Path | None = None
     # Why a failed job has no log.
     no_log: Reason = Reason.LOG_NOT_COLLECTED
+    # The job ran on a merge of the commit with the base branch, as that stood when the job started.
+    merges_base: bool = False
 
 
 class ChangeMetadata(TypedDict):
@@ -83,7 +105,7 @@ class Change:
     merged_at: datetime
     # merge, squash, rebase, branch, commit or unknown.
     landed_by: str
-    # The pull request's number and URL.
+    # The number and URL of the pull request, or of Gerrit's change.
     number: int | None = None
     url: str = ""
     by_bot: bool = False
@@ -92,6 +114,10 @@ class Change:
     # The change's own commits as its author pushed them, oldest first.
     commits: Sequence[Commit] = ()
     threads: Sequence[Thread] = ()
+    # The id of the one thread to make a sample of, where a contributor has chosen one.
+    chosen_thread: int | str | None = None
+    # For a change with threads: those that the repository holds, each after its parents and what it replaces.
+    revisions: Sequence[Revision] = ()
     # Oldest first.
     checks: Sequence[Check] = ()
     # Set where the source already knows that no sample can come of it.

@@ -1,6 +1,7 @@
-"""What a review comment asks for, by its wording."""
+"""What a review comment asks for, by its wording. Wording ranks a comment; only its answer can make it a sample."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curation.checks.reasons import Reason
@@ -9,7 +10,8 @@ from curation.mining.text import word_count
 
 _MIN_WORDS = 6
 _NIT = re.compile(
-    r"^.{0,40}\b(?:\w*nits?\b|nit-?pick|nitty|typos?\b|style:|cosmetic)|\b(?:whitespace|indentation|trailing (?:space|comma)"
+    r"^.{0,40}\b(?:(?:micro|nano|tiny|super)?nits?\b|nit-?pick|nitty|typos?\b|style:|cosmetic)"
+    r"|\b(?:whitespace|indentation|trailing (?:space|comma)"
     r"|extra spaces?|newline at|blank line|empty line|spelling|grammar)",
     re.IGNORECASE,
 )
@@ -24,7 +26,7 @@ _DISCLAIMER = re.compile(
 )
 _REQUEST = re.compile(
     r"\?|\b(?:should|shouldn't|could|please|needs?|must|let's|consider|suggest|recommend|prefer|rather"
-    r"|instead|better|missing"
+    r"|instead|better|missing|(?:can|would|will) (?:you|we)|why not|(?:how|what) about|belongs?"
     r"|ought|maybe|perhaps|wrong|incorrect|breaks?|forgot|i'd|i would|(?:we|you) (?:can|have to|want)"
     r"|would be|(?:does|do|wo|is)n't)\b|(?:^|[.!:,] +)(?:also |and )?(?:add|remove|drop|move|rename|use|make"
     r"|update|change|keep|handle"
@@ -32,34 +34,68 @@ _REQUEST = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FOR_TESTS = re.compile(
-    r"\b(?:add|adding|need|needs|missing|write|have|deserves?|lacks?|update|extend|with|no|worth)\b"
-    r"[^.?!\n]{0,50}\b(?:tests?|coverage)\b"
-    r"|\btest (?:this|that|it|for)\b|\b(?:be|is|isn't|not) (?:tested|covered)\b|\buntested\b",
-    re.IGNORECASE,
+    r"\b(?:add|adding|need|needs|missing|write|writing|have|having|deserves?|lacks?|extend|no|worth|provide|include"
+    r"|about|see|want|get|create)\b(?: +[\w'-]+){0,4}? +(?:(?:unit|j?unit-)?tests?|test-?cases?|coverage)\b"
+    r"|\b(?:please|should|to|you|we|also) test (?:this|that|it|for|the)\b"
+    r"|\b(?:be|is|are|isn't|not) (?:unit[ -])?(?:tested|covered by)\b|\buntested\b"
+    r"|\btests?(?: cases?)? (?:for (?:this|that|these|it)\b|would be|please)|^\W*(?:unit )?tests?\?",
+    re.IGNORECASE | re.MULTILINE,
 )
 _ELSEWHERE = re.compile(
-    r"\b(?:the other|other \w+s\b|the same|same (?:for|in|change)|elsewhere|everywhere|as well"
-    r"|all (?:of )?the|callers?|call sites?)\b",
+    r"\b(?:(?:in|to|for|update|change|fix) (?:all )?(?:of )?(?:the )?other|same (?:for|in|change|fix)|elsewhere"
+    r"|everywhere|throughout|as well|all (?:of )?the|callers?|call ?sites?|subclasses|implementations)\b",
+    re.IGNORECASE,
+)
+_FOR_MOVE = re.compile(
+    r"\b(?:mov(?:e|ed|ing)|belongs?|lives?|put|placed?|extract\w*|factor\w*|shared?|reus\w+|duplicat\w+"
+    r"|(?:be|go|goes) (?:\w+ )?(?:in|into|on|to)|part of)\b",
+    re.IGNORECASE,
+)
+_FOR_DOCS = re.compile(
+    r"\b(?:add|adding|needs?|missing|write|leave|put|deserves?|update|fix|worth)\b(?: +[\w'`-]+){0,3}? +\W?"
+    r"(?:todo|fixme|techdebt|(?:java|go)?docs?|docstring|documentation|comment|note)\b"
+    r"|\b(?:please|should|you|we) document\b|@since|^\W*(?:java|go)doc\b",
+    re.IGNORECASE,
+)
+_CONFIRMATION = re.compile(
+    r"\b(?:done|fixed|added|addressed|updated|moved|renamed|changed|removed|good (?:catch|point|idea|call))\b",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(
+    r"follow[- ]?up|\b(?:separate|another|future|later|next|different|subsequent) (?:pr|pull|cl|change|commit)\b"
+    r"|\b(?:leave|leaving|keep|keeping) (?:it|this|that|them|as)\b|\bas[- ]is\b|\brather not\b|\bdisagree|\bwon't fix"
+    r"|^\W*(?:no|nope|not really)\b|\bdon't think\b|\bintentional|\bon purpose|\bout of scope|\bfor now\b",
     re.IGNORECASE,
 )
 _INLINE_CODE = re.compile(r"`([^`\n]+)`")
-_CODE_QUOTE_OR_LINK = re.compile(r"^\s*```.*?(?:```|\Z)|^>[^\n]*|https?://\S+", re.MULTILINE | re.DOTALL)
+# `name(`, `owner.name` and `Owner#name`.
+_USED_AS_CODE = re.compile(r"\w+(?=\((?!s\)))|(?<=\w\w[.#])[A-Za-z_]\w+")
+_WORD = re.compile(r"\w+")
+_QUOTE_OR_LINK = re.compile(r"^ ?>[^\n]*|https?://\S+", re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^\s*```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CommentRequest:
     """What a reviewer asks for."""
 
-    # The identifiers that the comment uses.
+    # The identifiers that the comment uses, and those that only its code blocks do.
     names: frozenset[str]
+    names_in_code: frozenset[str]
+    # Every word outside code blocks, as it is written.
+    words: frozenset[str]
     # It asks for a test.
     for_tests: bool
     # It asks for the same change in other places.
     for_elsewhere: bool
+    # It asks that code be moved or shared.
+    for_move: bool
+    # It asks for a comment, a TODO or documentation.
+    for_docs: bool
 
 
 def why_not_a_request(text: str) -> Reason | None:
-    """The reason to drop a comment, or None if it asks for a change."""
+    """Why the comment does not read like a request for a change, or None if it does."""
     prose = _own_words(text)
     if _NIT.search(prose):
         return Reason.NIT
@@ -74,14 +110,35 @@ def why_not_a_request(text: str) -> Reason | None:
 
 def read_request(text: str) -> CommentRequest:
     prose = _own_words(text)
-    names = names_in(_INLINE_CODE.findall(prose)) | distinctive(names_in([prose]))
+    names = names_used(text)
     return CommentRequest(
         names=frozenset(names),
+        names_in_code=frozenset(distinctive(names_in(_CODE_BLOCK.findall(text))) - names),
+        words=frozenset(_WORD.findall(prose)),
         for_tests=bool(_FOR_TESTS.search(prose)),
         for_elsewhere=bool(_ELSEWHERE.search(prose)),
+        for_move=bool(_FOR_MOVE.search(prose)),
+        for_docs=bool(_FOR_DOCS.search(prose)),
     )
+
+
+def names_used(text: str) -> set[str]:
+    """The identifiers in a person's own sentences: what is quoted as code, used as code or spelled like it."""
+    prose = _own_words(text)
+    marked = [*_INLINE_CODE.findall(prose), *_USED_AS_CODE.findall(prose)]
+    return names_in(marked) | distinctive(names_in([prose]))
+
+
+def confirms(replies: Sequence[str]) -> bool:
+    """Whether the author says that the request was met."""
+    return any(_CONFIRMATION.search(_own_words(reply)) for reply in replies)
+
+
+def declines(replies: Sequence[str]) -> bool:
+    """Whether the author turns the request down or puts it off, and never says that it was met after all."""
+    return any(_REFUSAL.search(_own_words(reply)) for reply in replies) and not confirms(replies)
 
 
 def _own_words(text: str) -> str:
     """The comment without code blocks, quotations and links."""
-    return _CODE_QUOTE_OR_LINK.sub(" ", text).strip()
+    return _QUOTE_OR_LINK.sub(" ", _CODE_BLOCK.sub(" ", text)).strip()

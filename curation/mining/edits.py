@@ -9,6 +9,7 @@ from curation.repos.diffs import Hunk
 _RULES = [language.edits for language in all_languages()]
 _COMMENT_LINE = any_of(pattern for rules in _RULES for pattern in rules.comment_lines)
 _WIRING_LINE = any_of(pattern for rules in _RULES for pattern in rules.wiring_lines)
+_DECLARATION = re.compile(any_of(pattern for rules in _RULES for pattern in rules.declarations))
 _ONLY_PUNCTUATION = r"[(){}\[\];,\s]*+$"
 _NOT_CODE = re.compile(rf"\s*+(?:{_COMMENT_LINE}|{_WIRING_LINE}|{_ONLY_PUNCTUATION})")
 _TRAILING_COMMENT = re.compile(rf"\s{any_of(re.escape(rules.trailing_comment) for rules in _RULES)} .*")
@@ -62,6 +63,12 @@ def _without_layout(lines: Iterable[str], hunk: Hunk) -> str:
 def names_in(lines: Iterable[str]) -> set[str]:
     """The identifiers, without keywords and everyday names."""
     return {name for line in lines for name in _IDENTIFIER.findall(line) if name.lower() not in _COMMON_WORDS}
+
+
+def declared_names(lines: Iterable[str]) -> set[str]:
+    """The functions, types, fields and constants that the lines declare."""
+    matches = (_DECLARATION.match(line.strip()) for line in lines)
+    return names_in(name for match in matches if match for name in match.groups() if name)
 
 
 def changed_names(hunks: Sequence[Hunk]) -> set[str]:

@@ -10,7 +10,7 @@ from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
-from curation.mining.analysis import ChangeAnalysis
+from curation.mining.analysis import ChangeAnalysis, code_versions
 from curation.mining.change import Change, with_files
 from curation.mining.miner import Miner, Outcomes, miner_for
 from curation.mining.repository import MinedRepository
@@ -61,6 +61,7 @@ def mine(location: str, out: Path, options: MiningOptions, finder: RepoFinder, w
     repo = MinedRepository(origin, options.config, offline=options.source_options.offline)
     changes = source.changes(repo, miner, options.source_options)
     funnel = mine_changes(repo, changes, miner, options.selection, workers)
+    repo.keep(commit for sample in funnel.kept for commit in sample.commits)
     funnel.write(out)
     return funnel
 
@@ -88,8 +89,11 @@ def mine_changes(
 def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -> Outcomes:
     with progress(f"Mining {miner.task}", len(changes)) as advance:
         for start in range(0, len(changes), _CHANGES_PER_BATCH):
-            batch = changes[start : start + _CHANGES_PER_BATCH]
-            for change in with_files(repo.git, batch):
+            batch = with_files(repo.git, changes[start : start + _CHANGES_PER_BATCH])
+            repo.generated.load(
+                version for change in batch for version in code_versions(change, repo).values()
+            )
+            for change in batch:
                 yield from miner.mine(ChangeAnalysis(change, repo))
                 advance(1)
 

@@ -1,14 +1,23 @@
 """The repository that is being mined."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from curation.core.environment import hide_credentials
+from curation.core.files import locked
+from curation.core.progress import progress
 from curation.mining.text import template_lines
-from curation.repos.naming import NamedRepository
+from curation.repos.finder import RepoFinder
+from curation.repos.generated import GeneratedFiles
+from curation.repos.git import Repository
+from curation.repos.naming import NamedRepository, remotes_of
 from curation.repos.settings import load_settings
 
+_BRANCHES = "+refs/heads/*:refs/arb/heads/*"
+_FEW_COMMITS = 20
 _TEMPLATE_PATH = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/.+)?", re.IGNORECASE)
 _TEMPLATE_PATHSPECS = (":(icase,glob)**/pull_request_template*", ":(icase,glob)**/pull_request_template/*")
 _RAW_LOG = (
@@ -26,18 +35,59 @@ class MinedRepository:
 
     def __init__(self, origin: NamedRepository, config: Path | None = None, *, offline: bool = False):
         self.name = origin.name
-        self.git = origin.repository
+        self.git = _with_kept_objects(origin)
         self.finder = origin.finder
         self.roles = load_settings(origin.name, origin.finder, config).roles
+        self.generated = GeneratedFiles(self.git)
         self._offline = offline
         self._already_asked: set[str] = set()
 
-    def fetch(self, commits: Sequence[str]) -> None:
-        """Try, once each, to get commits that the clone may lack, such as force-pushed ones."""
+    def fetch(self, commits: Iterable[str], *, refspecs: Sequence[str] = ()) -> None:
+        """Try, once each, to get commits that the clone may lack, such as force-pushed ones.
+
+        Where many are missing, `refspecs` are fetched first, which brings most of them at once.
+        """
         wanted = [commit for commit in commits if commit.isalnum() and commit not in self._already_asked]
         self._already_asked.update(wanted)
-        if wanted and not self._offline and self._is_our_clone():
-            self.finder.get(self.name, wanted)
+        if self._offline or not self.git.missing_commits(wanted):
+            return
+        for finder in self._finders():
+            missing = self.git.missing_commits(wanted)
+            if not missing:
+                return
+            with locked(finder.path(self.name)), progress(f"Fetching {self.name}"):
+                many = len(missing) > _FEW_COMMITS
+                finder.fetch(self.name, [_BRANCHES, *refspecs] if many else [_BRANCHES])
+                finder.fetch_commits(self.name, self.git.missing_commits(missing))
+
+    def fetch_refs(self, pattern: str) -> list[str]:
+        """Fetch the branches, and the refs that match, from the first remote that has any.
+
+        Returns the remotes that could not be reached.
+        """
+        unreachable = []
+        for finder in [] if self._offline else self._finders():
+            with locked(finder.path(self.name)), progress(f"Fetching {pattern} of {self.name}"):
+                if not finder.fetch(self.name, [_BRANCHES, f"+{pattern}:{pattern}"]):
+                    unreachable.append(hide_credentials(finder.remote(self.name)))
+                elif self.refs(pattern.rpartition("/")[0]):
+                    return []
+        return unreachable
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """The refs below the prefixes, those that were fetched for a user's repository included."""
+        refs = self.git.refs(*prefixes)
+        if self.git.borrows_from:
+            refs |= Repository(self.git.borrows_from).refs(*prefixes)
+        return refs
+
+    def keep(self, commits: Iterable[str]) -> None:
+        """Copy commits of a user's repository to the repositories folder, where later stages look."""
+        if self.git.borrows_from:
+            missing = Repository(self.git.borrows_from).missing_commits(commits)
+            if missing:
+                with locked(self.finder.path(self.name)):
+                    self.finder.fetch_commits(self.name, missing)
 
     @cached_property
     def template(self) -> set[str]:
@@ -54,6 +104,24 @@ class MinedRepository:
         texts = [data.decode(errors="replace") for _, data in self.git.read_blobs(self.git.sizes(blobs))]
         return template_lines("\n".join(texts))
 
-    def _is_our_clone(self) -> bool:
-        """A repository of the user's own is never written to."""
-        return self.git.git_dir == self.finder.path(self.name).absolute()
+    def _finders(self) -> list[RepoFinder]:
+        """A finder for each remote that may have what is missing. A user's own repository is never written to."""
+        if not self.finder.path(self.name).exists():
+            return []
+        if not self.git.borrows_from:
+            return [self.finder]
+        remotes = remotes_of(self.git)
+        if not self.name.startswith("local/"):
+            remotes.append(replace(self.finder, sources={}).remote(self.name))
+        return [self.finder.with_sources({self.name: remote}) for remote in dict.fromkeys(remotes)]
+
+
+def _with_kept_objects(origin: NamedRepository) -> Repository:
+    """A user's repository also reads what is fetched into its copy in the repositories folder."""
+    kept = origin.finder.path(origin.name)
+    if not kept.exists():
+        return origin.repository
+    kept_git_dir = Repository.open(kept).git_dir
+    if kept_git_dir.samefile(origin.repository.git_dir):
+        return origin.repository
+    return replace(origin.repository, borrows_from=kept_git_dir)

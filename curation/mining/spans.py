@@ -65,6 +65,7 @@ def _locate_all(job: _Job) -> dict[str, _Located]:
     import git
 
     environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(job.repository.git_dir)}
+    environment |= job.repository.variables
     # PyDriller's own Repository writes to the repository's config, which must stay as it is.
     with git.Repo(job.repository.git_dir) as repo:
         repo.git.update_environment(**environment)

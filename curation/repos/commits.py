@@ -42,8 +42,8 @@ def read_commits(repository: Repository, revisions: Iterable[str], *options: str
         commits[sha] = Commit(
             sha=sha,
             parents=tuple(parents.split()),
-            authored=_time(authored),
-            committed=_time(committed),
+            authored=time_of(authored),
+            committed=time_of(committed),
             author=author,
             subject=subject.strip(),
             body=body.strip(),
@@ -59,6 +59,7 @@ def merge_base(repository: Repository, first: str, second: str) -> str | None:
         return None
 
 
-def _time(seconds: str) -> datetime:
+def time_of(seconds: str) -> datetime:
+    """The time that git prints as seconds since 1970."""
     timestamp = int(seconds) if seconds.isdigit() else 0
     return datetime.fromtimestamp(min(timestamp, _LAST_SECOND), UTC)

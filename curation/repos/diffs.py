@@ -2,13 +2,15 @@
 
 import re
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from curation.core.errors import DataError
 from curation.repos.git import SUBMODULE_MODE, Repository, decode_path, split_terminated
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_INDEX_LINE = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
 # Fixed here, so that nobody's git settings change what is mined.
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-l1000")
 _PATCH = (
@@ -84,14 +86,26 @@ class Hunk:
 
 
 def changed_files(
-    repository: Repository, pairs: Sequence[tuple[str, str]], *, renames: bool = True
+    repository: Repository,
+    pairs: Sequence[tuple[str, str]],
+    *,
+    renames: bool = True,
+    paths: Collection[str] = (),
 ) -> list[list[FileChange]]:
-    """For each (base, fix), the files that differ. One process serves them all."""
+    """For each (base, fix), the files that differ, among `paths` if any are given. One process serves them all."""
     if not pairs:
         return []
-    stdin = "".join(f"{fix} {base}\n" for base, fix in pairs).encode()
     detection = "-M" if renames else "--no-renames"
-    output = repository.run("diff-tree", "--stdin", "--always", *_RAW, detection, stdin=stdin)
+    try:
+        output = _diff_pairs(repository, pairs, ["--always", *_RAW, detection], paths)
+    except DataError:
+        if not renames:
+            raise
+        # Finding renames reads files, and a filtered clone lacks large ones. Only their pairs go without.
+        if len(pairs) == 1:
+            return changed_files(repository, pairs, renames=False, paths=paths)
+        halves = (pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :])
+        return [files for half in halves for files in changed_files(repository, half, paths=paths)]
     changes: list[list[FileChange]] = []
     # For each pair git prints a commit id, and then for each file `:modes blobs status` and its paths.
     fields = iter(split_terminated(decode_path(output), "\0"))
@@ -128,12 +142,59 @@ def hunks_between(
     patch = repository.run(
         "-C", repository.git_dir, "diff-tree", *_PATCH, "-M", f"-U{context}", base, fix, "--", *paths
     ).decode(errors="replace")
-    # Blob ids identify a file's section whatever characters its name has.
-    by_blobs = {}
-    for section in re.split(r"(?m)^diff --git ", patch):
-        if index := re.search(r"(?m)^index (\w+)\.\.(\w+)", section):
-            by_blobs[index[1], index[2]] = parse_hunks(section)
-    return {file.path: by_blobs.get((file.old_blob, file.blob), []) for file in wanted}
+    sections = _sections_by_blobs(patch)
+    return {file.path: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in wanted}
+
+
+def hunks_of_files(
+    repository: Repository, pairs: Sequence[tuple[str, str]], files: Iterable[FileChange]
+) -> dict[FileChange, list[Hunk]]:
+    """The hunks of files that differ in any of the (base, fix) pairs. One process serves them all."""
+    wanted = set(files)
+    if not wanted:
+        return {}
+    paths = {path for file in wanted for path in (file.old_path, file.path)}
+    options = [*_PATCH, "--no-commit-id", "-M", "-U0"]
+    try:
+        patch = _diff_pairs(repository, pairs, options, paths)
+    except DataError:
+        # A filtered clone lacks large files. They get no hunks, as binary files do.
+        paths -= _paths_without_content(repository, pairs, paths)
+        patch = _diff_pairs(repository, pairs, options, paths) if paths else b""
+    sections = _sections_by_blobs(patch.decode(errors="replace"))
+    return {file: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in wanted}
+
+
+def _paths_without_content(
+    repository: Repository, pairs: Sequence[tuple[str, str]], paths: set[str]
+) -> set[str]:
+    """Those of the paths for which the repository lacks a blob that some pair's diff needs."""
+    needed = []
+    for files in changed_files(repository, pairs, renames=False, paths=paths):
+        needed += [(file.path, file.old_blob) for file in files if not file.is_added]
+        needed += [(file.path, file.blob) for file in files if not file.is_deleted]
+    held = repository.sizes([blob for _path, blob in needed])
+    return {path for path, blob in needed if blob not in held}
+
+
+def _diff_pairs(
+    repository: Repository, pairs: Sequence[tuple[str, str]], options: Sequence[str], paths: Iterable[str]
+) -> bytes:
+    """What `git diff-tree` prints for the pairs."""
+    stdin = "".join(f"{fix} {base}\n" for base, fix in pairs).encode()
+    outside_any_tree = ("-C", repository.git_dir)
+    return repository.run(
+        *outside_any_tree, "diff-tree", "--stdin", *options, "--", *sorted(paths), stdin=stdin
+    )
+
+
+def _sections_by_blobs(patch: str) -> dict[tuple[str, str], str]:
+    """Each file's part of a patch. Blob ids identify it whatever characters its name has."""
+    sections = {}
+    for section in patch.split("\ndiff --git "):
+        if index := _INDEX_LINE.search(section):
+            sections[index[1], index[2]] = section
+    return sections
 
 
 def parse_hunks(patch: str) -> list[Hunk]:

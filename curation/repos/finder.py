@@ -20,6 +20,10 @@ GITHUB = "https://github.com"
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
 _SEEDED = "arb-copied-from-a-clone"
 _REMOTE_HEAD = "refs/arb/HEAD"
+_COMMITS_PER_FETCH = 500
+# Each commit that the remote refuses costs one more fetch.
+_MAX_REFUSED_COMMITS = 200
+_COMMIT_ID = re.compile(r"\b[0-9a-f]{40,64}\b")
 REPO_NAME = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
@@ -84,18 +88,32 @@ class RepoFinder:
             repository = Repository.open(self.path(repo))
             if repository.missing_commits(wanted):
                 self.fetch(repo, ["+refs/heads/*:refs/arb/heads/*"])
-            self._fetch_commits(repo, repository.missing_commits(wanted))
+            self.fetch_commits(repo, repository.missing_commits(wanted))
         return repository
 
-    def _fetch_commits(self, repo: str, commits: Sequence[str]) -> None:
-        """Commits of pull requests and force-pushed ones are on no branch, so they are asked for by id."""
-        if not commits:
-            return
-        got_all = self.fetch(repo, [_by_sha(commit) for commit in commits])
-        # One commit that the remote lacks fails the whole fetch.
-        if not got_all and len(commits) > 1:
-            for commit in commits:
-                self.fetch(repo, [_by_sha(commit)])
+    def fetch_commits(self, repo: str, commits: Sequence[str]) -> None:
+        """Commits of pull requests and force-pushed ones are on no branch, so they are asked for by id.
+
+        One commit that the remote lacks fails a whole fetch. Git names it, and the rest are asked for again.
+        """
+        pending = [commit for commit in commits if _COMMIT_ID.fullmatch(commit)]
+        refusals = 0
+        while pending and refusals < _MAX_REFUSED_COMMITS:
+            batch = pending[:_COMMITS_PER_FETCH]
+            try:
+                self._fetch(repo, [_by_sha(commit) for commit in batch])
+                done = set(batch)
+            except DataError as error:
+                done = set(_COMMIT_ID.findall(error.cause)).intersection(batch)
+                if not done:
+                    # The remote cannot be reached, so no other commit would come either.
+                    return
+                refusals += 1
+            pending = [commit for commit in pending if commit not in done]
+        if pending:
+            notice(
+                f"The remote of {repo} lacks {refusals} commits; {len(pending):,} more were not asked for."
+            )
 
     def keep_copy(self, repo: str, head: str) -> None:
         """Have the repositories folder hold a local source's history up to `head`."""
@@ -126,11 +144,14 @@ class RepoFinder:
     def fetch(self, repo: str, refspecs: Sequence[str]) -> bool:
         """Returns whether the fetch succeeded."""
         with suppress(DataError):
-            Repository.open(self.path(repo)).run(
-                "fetch", "--quiet", "--no-tags", "--update-shallow", "--", self.remote(repo), *refspecs
-            )
+            self._fetch(repo, refspecs)
             return True
         return False
+
+    def _fetch(self, repo: str, refspecs: Sequence[str]) -> None:
+        options = ("--quiet", "--no-tags", "--update-shallow", "--stdin")
+        stdin = "".join(f"{refspec}\n" for refspec in refspecs).encode()
+        Repository.open(self.path(repo)).run("fetch", *options, "--", self.remote(repo), stdin=stdin)
 
     def _holding(self, repo: str, commits: list[str]) -> Repository | None:
         """The local source or the kept clone, if it has all the commits."""

@@ -83,6 +83,8 @@ class Repository:
     """A repository on this machine, by its git folder."""
 
     git_dir: Path
+    # The git folder of another repository, whose objects are read as if they were this one's.
+    borrows_from: Path | None = None
 
     @classmethod
     def open(cls, path: Path) -> "Repository":
@@ -97,9 +99,26 @@ class Repository:
 
     def run(self, *arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         try:
-            return git(f"--git-dir={self.git_dir}", *arguments, stdin=stdin, env=env)
+            return git(
+                f"--git-dir={self.git_dir}", *arguments, stdin=stdin, env={**self.variables, **(env or {})}
+            )
         except DataError as error:
             raise DataError(error.cause, path=self.git_dir) from error
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What git must find in its environment to read this repository."""
+        if not self.borrows_from:
+            return {}
+        # Unquoted, a colon in the path would start another path.
+        escaped = str(self.borrows_from / "objects").replace("\\", "\\\\").replace('"', '\\"')
+        return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{escaped}"'}
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """The object that each ref below the prefixes points at, by the ref's name."""
+        listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+        rows = [row.rpartition(" ") for row in listing.split("\n") if row]
+        return {name: target for name, _, target in rows}
 
     def text(self, *arguments: str) -> str:
         return self.run(*arguments).decode(errors="replace").strip()
@@ -158,6 +177,15 @@ class Repository:
             return self.run("cat-file", "blob", f"{commit}:{path}")
         except DataError:
             return None
+
+    def read_files(self, places: Iterable[tuple[str, str]]) -> dict[tuple[str, str], bytes]:
+        """The content of each (commit, path) that exists. A few processes serve them all."""
+        # Git is given one name a line.
+        wanted = [(commit, path) for commit, path in dict.fromkeys(places) if path.isprintable() and path]
+        descriptions = self._describe([f"{commit}:{path}" for commit, path in wanted])
+        found = {place: blob for place, blob in zip(wanted, descriptions, strict=True) if blob}
+        contents = dict(self.read_blobs(dict(found.values())))
+        return {place: contents[blob] for place, (blob, _size) in found.items()}
 
     def _describe(self, names: Sequence[str]) -> list[tuple[str, int] | None]:
         """For each name, the object's id and size, or None if the repository lacks it."""

@@ -50,6 +50,15 @@ def open_repository(
     return NamedRepository(name, repository, finder)
 
 
+def remotes_of(clone: Repository) -> list[str]:
+    """Where a user's clone fetches from, the project's own repository before a fork."""
+    urls = []
+    for remote in ("gerrit", "upstream", "origin"):
+        with suppress(DataError):
+            urls.append(clone.text("config", "--get", f"remote.{remote}.url"))
+    return urls
+
+
 def _is_url(text: str) -> bool:
     """Both `scheme://host/path` and `user@host:path` have a colon before any slash."""
     return ":" in text.partition("/")[0]

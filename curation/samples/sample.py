@@ -64,6 +64,14 @@ class TestSource:
     text: str
 
 
+class ReviewedLines(NamedTuple):
+    """The code around a review comment, as the reviewer saw it. The base commit may lack it, or the whole file."""
+
+    path: str
+    start_line: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Query:
     """All that a retriever may know of a sample."""
@@ -74,6 +82,8 @@ class Query:
     verbatim: bool = False
     # For a proven failure. It is no part of `text`, so only a retriever that asks for it sees it.
     failing_tests: tuple[TestSource, ...] = ()
+    # For a review comment, and likewise no part of `text`.
+    reviewed_lines: ReviewedLines | None = None
 
     @cached_property
     def text(self) -> str:
@@ -142,11 +152,15 @@ class Sample:
 
     @cached_property
     def query(self) -> Query:
-        sources = (self.row.get("query_context") or {}).get("failing_tests") or ()
+        context = self.row.get("query_context") or {}
+        sources = context.get("failing_tests") or ()
         failing_tests = tuple(
             TestSource(source["test"], source["path"], source["text"]) for source in sources
         )
-        return Query(self.task, self.row["query"], failing_tests=failing_tests)
+        reviewed_lines = None
+        if lines := context.get("reviewed_lines"):
+            reviewed_lines = ReviewedLines(lines["path"], int(lines["start_line"]), lines["text"])
+        return Query(self.task, self.row["query"], failing_tests=failing_tests, reviewed_lines=reviewed_lines)
 
     @property
     def gold(self) -> Json:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from curation.checks.gates import Drop, Funnel
 from curation.checks.reasons import Reason
@@ -16,6 +17,7 @@ from curation.mining.analysis import ChangeAnalysis
 from curation.mining.change import Change, Extra, Thread, with_files
 from curation.mining.miner import Miner, miner_for, miners
 from curation.mining.repository import MinedRepository
+from curation.mining.sources.gerrit import change_of_review
 from curation.mining.sources.github import change_of_pull
 from curation.mining.sources.history import change_at
 from curation.mining.spans import with_spans
@@ -29,7 +31,11 @@ from curation.sandbox.process import SandboxOptions, scratch_folder
 from curation.workspace.version import DRAFT, PROPOSALS, Version
 
 _PULL_URL = re.compile(r"https?://[^/]+/(?P<repo>[\w.-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#].*)?")
-_COMMENT_ID = re.compile(r"\d+$")
+# As in `https://host/c/project/+/1234/comment/5e1f_77ab/`. A server may live below a path.
+_GERRIT_URL = re.compile(r"(?P<server>https?://.+?)/(?:#/)?c/(?P<project>.+?)/\+/(?P<number>\d+)(?:[/?#].*)?")
+_GERRIT_REF = re.compile(r"refs/changes/\d\d/(?P<number>\d+)(?:/\w+)?")
+_GERRIT_COMMENT_URL = re.compile(r"/\+/(?P<number>\d+)/comments?/(?P<uuid>[^/?#]+)")
+_GITHUB_COMMENT_ID = re.compile(r"\d+$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +43,7 @@ class ProposalOptions:
     """Which of a change's samples a contributor means, and what they correct in it."""
 
     task: str | None = None
-    # The URL of a review comment.
+    # The URL or the id of a review comment.
     comment: str | None = None
     # These replace the change's own before it is mined.
     title: str | None = None
@@ -59,6 +65,8 @@ def proposals_folder(root: Path) -> Path:
 
 def draft_proposals(target: str, root: Path, options: ProposalOptions, finder: RepoFinder) -> list[Sample]:
     """Every sample that the change gives and that passes the gates. If none does, the error says what stopped each."""
+    if not options.comment and _GERRIT_COMMENT_URL.search(target):
+        options = replace(options, comment=target)
     repo, change = _find_change(target, options, finder)
     analysis = ChangeAnalysis(_correct_change(change, options), repo)
     frozen = list(frozen_samples(root))
@@ -98,19 +106,30 @@ def _proposed_samples(root: Path) -> list[Sample]:
 
 
 def _find_change(target: str, options: ProposalOptions, finder: RepoFinder) -> tuple[MinedRepository, Change]:
-    """The repository and the change that a pull request's URL or PATH@COMMIT names."""
+    """The repository and the change that a URL, PATH@COMMIT or PATH@refs/changes/... names."""
     url = _PULL_URL.fullmatch(target)
+    gerrit_url = _GERRIT_URL.fullmatch(target)
     path, _, revision = target.rpartition("@")
     if url:
         origin = NamedRepository(url["repo"], finder.get(url["repo"]), finder)
         repo = MinedRepository(origin, options.config)
         change = change_of_pull(repo, int(url["number"]))
+    elif gerrit_url:
+        clone_url = f"{gerrit_url['server']}/{unquote(gerrit_url['project'])}"
+        repo = MinedRepository(open_repository(clone_url, finder, name=options.name), options.config)
+        change = change_of_review(repo, int(gerrit_url["number"]))
+    elif path and (gerrit_ref := _GERRIT_REF.fullmatch(revision)):
+        repo = MinedRepository(open_repository(path, finder, name=options.name), options.config)
+        change = change_of_review(repo, int(gerrit_ref["number"]))
+        repo.keep([change.base, change.fix])
     elif path and revision:
         repo = MinedRepository(open_repository(path, finder, name=options.name), options.config)
         change = change_at(repo, revision)
         repo.finder.keep_copy(repo.name, change.fix)
     else:
-        raise UsageError(f"{target!r} is neither a pull request's URL nor PATH@COMMIT")
+        raise UsageError(
+            f"{target!r} is neither the URL of a pull request or a Gerrit change, nor PATH@COMMIT"
+        )
     [change] = with_files(repo.git, [change])
     return repo, change
 
@@ -121,16 +140,22 @@ def _correct_change(change: Change, options: ProposalOptions) -> Change:
     if options.body is not None:
         change = replace(change, body=options.body)
     if options.comment:
-        change = replace(change, threads=[_thread_at(options.comment, change)])
+        # The other threads stay, since they compete for the answer's edits.
+        change = replace(change, chosen_thread=_thread_at(options.comment, change).id)
     return change
 
 
-def _thread_at(comment_url: str, change: Change) -> Thread:
-    comment_id = _COMMENT_ID.search(comment_url)
+def _thread_at(comment: str, change: Change) -> Thread:
+    """The thread that a comment's URL or id names."""
+    ids = [comment, f"{change.number}/{comment}"]
+    if gerrit := _GERRIT_COMMENT_URL.search(comment):
+        ids.append(f"{gerrit['number']}/{unquote(gerrit['uuid'])}")
+    elif github := _GITHUB_COMMENT_ID.search(comment):
+        ids.append(github[0])
     for thread in change.threads:
-        if comment_id and thread.id == int(comment_id[0]):
+        if str(thread.id) in ids:
             return thread
-    raise UsageError(f"{comment_url} is not a comment that opens a thread of this pull request")
+    raise UsageError(f"{comment} is not a comment that opens a thread of this change")
 
 
 def _chosen_miners(options: ProposalOptions) -> list[Miner]:

@@ -8,6 +8,7 @@ EXPECTED = {
     "tokio-test/src/io.rs src/docs/render.py",
     "test": "tests/test_utils.py src/test/java/support/ATest.java "
     "tests/test_a.py a/b_test.go tests/builder/help.rs src/x/tests.rs src/a.spec.ts a/__tests__/b.js "
+    "a/testdata/b.txtar cmd/testdata/script/b.txt features/a.feature "
     "core/src/test/java/a/BTest.java testing/test_x.py spec/a_spec.rb App.Tests/Thing.cs src/a_unittest.cc src/tests.c",
     "fixture": "tests/snapshots/a.fish tokio/tests/support/signal.rs tests/helpers.py "
     "tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",

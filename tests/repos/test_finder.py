@@ -68,3 +68,30 @@ def test_a_name_means_what_is_pushed_even_after_a_local_clone_was_opened(tmp_pat
     assert open_repository("acme/lib", finder).repository.resolve("HEAD") == pushed
     later = remote.commit("Two", {"a": "3"})
     assert open_repository("acme/lib", finder, update=True).repository.resolve("HEAD") == later
+
+
+def test_a_vanished_commit_costs_one_more_fetch_and_any_number_can_be_asked_for(
+    tmp_path, finder, monkeypatch
+):
+    remote = RepoBuilder(tmp_path / "remote/acme/lib")
+    first = remote.commit("One", {"a": "1"})
+    finder.get("acme/lib", [first])
+    orphans = [remote.commit("More", {"a": str(number)}) for number in range(2, 9)]
+    remote.git("reset", "--hard", first)
+    fetches = []
+    fetch = RepoFinder._fetch
+
+    def counted(self, repo, refspecs):
+        fetches.append(refspecs)
+        fetch(self, repo, refspecs)
+
+    monkeypatch.setattr(RepoFinder, "_fetch", counted)
+    wanted = [*orphans, "f" * 40]
+    assert finder.get("acme/lib", wanted).missing_commits(wanted) == ["f" * 40]
+    assert len(fetches) == 3
+
+    monkeypatch.setattr("curation.repos.finder._MAX_REFUSED_COMMITS", 3)
+    fetches.clear()
+    vanished = [f"{number:040x}" for number in range(1, 20_001)]
+    assert finder.get("acme/lib", vanished).missing_commits(vanished) == vanished
+    assert len(fetches) == 4

@@ -1,6 +1,7 @@
 """The query is a reviewer's comment and the commented file; gold is the other files changed in answer."""
 
-import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -8,130 +9,224 @@ from msgspec import structs
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
-from curation.logs.cleaning import scrub
-from curation.mining.analysis import ChangeAnalysis, is_bot
-from curation.mining.answers import Answer, later_edits, related_files
+from curation.mining.analysis import ChangeAnalysis, is_bot, is_sweeping
+from curation.mining.answers import Answer, answers_of
+from curation.mining.attribution import MIN_SCORE, Claim, Outcome, attribute
 from curation.mining.change import Extra, Thread, timestamp
-from curation.mining.comments import read_request, why_not_a_request
+from curation.mining.comments import confirms, declines, read_request, why_not_a_request
+from curation.mining.edits import names_in
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
-from curation.mining.text import clean_text
+from curation.mining.reviewed_lines import reviewed_lines, unchanged_lines
+from curation.mining.text import MAX_TEXT_CHARS, clean_text, word_count
+from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
 from curation.samples.tasks.comment2context import TASK
 
-_CONTEXT_LINES = 20
 _SUPPORTING_ROLES = (Role.CONFIG, Role.FIXTURE)
-_CONFIRMATION = re.compile(
-    r"\b(?:done|fixed|added|addressed|updated|moved|renamed|changed|good (?:catch|point))\b", re.IGNORECASE
-)
+_MIN_WORDS = 3
+_STRONG_SCORE = 4.5
+# A thread with less has no more than its place in the edited file, or a reply, to show.
+_RIVAL_SCORE = 2.0
+_MAX_PLAIN_WORDS = 60
+_MAX_PLAIN_REPLY_WORDS = 15
+
+# The edits that a thread has won, by the file of the whole change that they are in.
+_Claims = Mapping[FileChange, Sequence[Claim]]
 
 
 class ReviewEvidence(Evidence):
-    """The comment, and the commit that answered it."""
+    """The comment, and the revision that answered it."""
 
-    review_comment_id: int
+    review_comment_id: int | str
     comment_url: str
     commented_at: str
     reviewed_commit: str
+    # The answer is what the author changed from the first of these to the second.
+    answer_base: str
     answer_commit: str
+    # The comment names a gold file, or an identifier that one holds at the base. Lexical search has it easier then.
+    comment_names_gold: bool
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    for thread in analysis.change.threads:
-        drop = analysis.check_change() or _check_comment(analysis, thread)
-        outcome = drop or _find_answer(analysis, thread)
-        if isinstance(outcome, Drop):
-            about = structs.replace(outcome.about, comment=thread.url, comment_id=thread.id)
-            outcome = replace(outcome, about=about)
-        yield outcome
+    change = analysis.change
+    unfit = analysis.check_origin()
+    outcomes = {} if unfit else _outcomes(analysis)
+    for thread in change.threads:
+        if change.chosen_thread not in (None, thread.id):
+            continue
+        result = unfit or _check_thread(analysis, thread) or _judge(analysis, thread, outcomes[thread.id])
+        if isinstance(result, Drop):
+            about = structs.replace(result.about, comment=thread.url, comment_id=thread.id)
+            result = replace(result, about=about)
+        yield result
 
 
-def _check_comment(analysis: ChangeAnalysis, thread: Thread) -> Drop | None:
+def _outcomes(analysis: ChangeAnalysis) -> dict[int | str, Outcome]:
+    """What came of each thread. Where the change has no other code that could be gold, no diff is read."""
+    change = analysis.change
+    code = {file.path for file in analysis.files(*TASK.gold_roles)}
+    if any(thread.path and code - {thread.path} for thread in change.threads):
+        return attribute(change.threads, answers_of(analysis.repo.git, change), analysis.repo.roles)
+    outcomes = {}
+    for thread in change.threads:
+        is_followed = any(revision.created_at > thread.created_at for revision in change.revisions)
+        outcomes[thread.id] = Outcome(has_later_edits=is_followed)
+    return outcomes
+
+
+def _check_thread(analysis: ChangeAnalysis, thread: Thread) -> Drop | None:
+    """Drops a thread that makes no query, whatever its answer. It has still competed for the edits."""
+    change = analysis.change
     if thread.by_bot or is_bot(thread.author):
         return analysis.drop(Reason.BOT, thread.author)
-    if thread.author and thread.author == analysis.change.author:
+    if thread.author and thread.author == change.author:
         return analysis.drop(Reason.OWN_COMMENT)
-    if reason := why_not_a_request(clean_text(thread.body)):
-        return analysis.drop(reason)
+    if not thread.path:
+        return analysis.drop(Reason.NOT_ON_A_FILE)
+    if all(revision.commit != thread.reviewed_commit for revision in change.revisions):
+        return analysis.drop(Reason.REVIEWED_COMMIT_GONE, thread.reviewed_commit)
+    if word_count(thread.body) < _MIN_WORDS:
+        return analysis.drop(Reason.TOO_LITTLE_TEXT)
+    if declines(thread.author_replies):
+        return analysis.drop(Reason.DECLINED)
     return None
 
 
-def _find_answer(analysis: ChangeAnalysis, thread: Thread) -> Sample | Drop:
-    """A sample of the first later edits that relate to the comment and touch other existing code."""
-    repo = analysis.repo
-    repo.fetch([thread.reviewed_commit])
-    if not repo.git.resolve(thread.reviewed_commit):
-        return analysis.drop(Reason.REVIEWED_COMMIT_GONE, thread.reviewed_commit)
-
-    request = read_request(clean_text(thread.body))
-    base_path_of = {file.path: file.old_path for file in analysis.change.files if file.is_edit}
-    has_later_edits = False
-    answered_in_new_files = False
-    for answer in later_edits(repo.git, analysis.change, thread):
-        has_later_edits = True
-        gold = {}
-        supporting = []
-        for path, signal in related_files(thread, request, answer, repo.roles).items():
-            role = repo.roles(path)
-            if role in TASK.gold_roles and path in base_path_of:
-                gold[base_path_of[path]] = signal
-            elif role in TASK.gold_roles:
-                answered_in_new_files = True
-            elif role in _SUPPORTING_ROLES and path in base_path_of:
-                supporting.append(base_path_of[path])
-        if gold:
-            return _sample(analysis, thread, answer, gold=gold, supporting=sorted(supporting))
-
-    if answered_in_new_files:
-        return analysis.drop(Reason.GOLD_NOT_AT_BASE)
-    return analysis.drop(Reason.NO_ANSWER_ELSEWHERE if has_later_edits else Reason.NO_LATER_COMMIT)
-
-
-def _sample(
-    analysis: ChangeAnalysis, thread: Thread, answer: Answer, *, gold: dict[str, str], supporting: list[str]
-) -> Sample | Drop:
-    """`gold` gives each path the signal that relates it to the comment."""
-    query = {
-        "review_comment": clean_text(thread.body),
-        "given_file": thread.path,
-        "path": thread.path,
-        "line": thread.line,
-        "diff_hunk_context": _unchanged_lines(thread.diff_hunk),
-        "pr_title": analysis.title,
-    }
-    gold_fields = {
-        "must_context_files": [{"path": path, "evidence": [signal]} for path, signal in sorted(gold.items())],
-        "given_files": [thread.path],
-        "supporting_files": supporting,
-    }
-    author_confirms = any(_CONFIRMATION.search(reply) for reply in thread.author_replies)
-    edits_nothing_else = set(answer.edits) <= {*gold, *supporting, thread.path}
-    signals = {
-        "answered_in_its_own_commit": Signal(not answer.force_pushed, weight=0.25),
-        "author_confirms": Signal(author_confirms, weight=0.2),
-        "answer_edits_nothing_else": Signal(edits_nothing_else, weight=0.15),
-    }
-    evidence = ReviewEvidence(
-        **score_evidence("review_answer", base=0.2, signals=signals),
-        review_comment_id=thread.id,
-        comment_url=thread.url,
-        commented_at=timestamp(thread.created_at),
-        reviewed_commit=thread.reviewed_commit,
-        answer_commit=answer.commit,
-    )
-    sample = analysis.sample(
-        TASK.name, query=query, gold=gold_fields, evidence=evidence, key=f"comment {thread.id}"
-    )
+def _judge(analysis: ChangeAnalysis, thread: Thread, outcome: Outcome) -> Sample | Drop:
+    """A sample, if the edits that the thread has won are in other code that exists at the base."""
+    if outcome.answer is None:
+        return analysis.drop(_why_unanswered(thread, outcome))
+    if _is_sweeping(analysis, outcome.answer):
+        return analysis.drop(Reason.SWEEPING_CHANGE, f"the answer has {len(outcome.answer.edits)} files")
+    claims = _by_file(analysis, outcome, outcome.claims)
+    code = {file: won for file, won in claims.items() if analysis.role(file) in TASK.gold_roles}
+    gold = {file: won for file, won in code.items() if file.is_edit}
+    if not gold:
+        return analysis.drop(Reason.GOLD_NOT_AT_BASE if code else Reason.NO_ANSWER_ELSEWHERE)
+    doubtful = _doubtful_files(analysis, outcome, gold)
+    if any(claim.score >= MIN_SCORE for claims in doubtful.values() for claim in claims):
+        return analysis.drop(Reason.ANSWER_UNCLEAR, "another thread explains a part of its answer as well")
+    if word_count(clean_text(thread.body)) < _MIN_WORDS:
+        return analysis.drop(Reason.TOO_LITTLE_TEXT, "the comment is little more than a patch")
+    if not all(file.old_path.isprintable() for file in gold):
+        return analysis.drop(Reason.UNREADABLE_PATH)
+    supporting = [
+        file.old_path for file in claims if file.is_edit and analysis.role(file) in _SUPPORTING_ROLES
+    ]
+    evidence = _evidence(analysis, thread, outcome, outcome.answer, gold)
+    sample = _sample(analysis, thread, gold=gold, supporting=sorted(supporting), evidence=evidence)
     if len(gold) > TASK.max_gold:
         return Drop(Reason.TOO_MANY_GOLD, f"{len(gold)} files", sample, analysis.change.about())
     return sample
 
 
-def _unchanged_lines(diff_hunk: str) -> str:
-    """The hunk's header and its last lines of context. Changed lines would put a patch in the query."""
-    header, *lines = diff_hunk.split("\n")
-    context = [line for line in lines if not line.startswith(("+", "-", "\\"))]
-    return scrub("\n".join([header, *context[-_CONTEXT_LINES:]]))
+def _why_unanswered(thread: Thread, outcome: Outcome) -> Reason:
+    if not outcome.has_later_edits:
+        return Reason.NO_LATER_COMMIT
+    if outcome.has_doubts:
+        return Reason.ANSWER_UNCLEAR
+    if outcome.has_large_answer:
+        return Reason.SWEEPING_CHANGE
+    return why_not_a_request(thread.body[:MAX_TEXT_CHARS]) or Reason.NO_ANSWER_ELSEWHERE
+
+
+def _is_sweeping(analysis: ChangeAnalysis, answer: Answer) -> bool:
+    roles = [analysis.repo.roles(edit.file.path) for edit in answer.edits if edit.hunks]
+    code_files = sum(role in TASK.gold_roles for role in roles)
+    return is_sweeping(files=len(roles) - roles.count(Role.FIXTURE), code_files=code_files)
+
+
+def _by_file(analysis: ChangeAnalysis, outcome: Outcome, claims: Sequence[Claim]) -> _Claims:
+    """Edits that did not last until the merge are left out, and so is the commented file under any of its names."""
+    files = {path: file for file in analysis.change.files for path in (file.old_path, file.path)}
+    by_file = defaultdict(list)
+    for claim in claims:
+        file = files.get(claim.edit.path) or files.get(claim.edit.old_path)
+        if file and outcome.own_paths.isdisjoint((file.old_path, file.path)):
+            by_file[file].append(claim)
+    return by_file
+
+
+def _doubtful_files(analysis: ChangeAnalysis, outcome: Outcome, gold: _Claims) -> _Claims:
+    """The files that could be gold too, with the edits that the thread did not win."""
+    return {
+        file: claims
+        for file, claims in _by_file(analysis, outcome, outcome.contested).items()
+        if file not in gold and file.is_edit and analysis.role(file) in TASK.gold_roles
+    }
+
+
+def _evidence(
+    analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Answer, gold: _Claims
+) -> ReviewEvidence:
+    best_claims = [max(claims, key=lambda claim: claim.score) for claims in gold.values()]
+    comment = clean_text(thread.body)
+    # In a long discussion, the author often ends up doing something other than what was first asked.
+    reply_words = word_count(" ".join(thread.author_replies))
+    is_brief = word_count(comment) <= _MAX_PLAIN_WORDS and reply_words <= _MAX_PLAIN_REPLY_WORDS
+    signals = {
+        "strong_links": Signal(all(claim.score >= _STRONG_SCORE for claim in best_claims), weight=0.25),
+        "no_rival_thread": Signal(all(claim.runner_up < _RIVAL_SCORE for claim in best_claims), weight=0.1),
+        "no_doubtful_file": Signal(not _doubtful_files(analysis, outcome, gold), weight=0.1),
+        "brief_thread": Signal(is_brief, weight=0.15),
+        "author_confirms": Signal(confirms(thread.author_replies), weight=0.1),
+        "answered_at_once": Signal(outcome.answers_before == 0, weight=0.1),
+        "reads_as_a_request": Signal(why_not_a_request(comment) is None, weight=0.05),
+    }
+    return ReviewEvidence(
+        **score_evidence("review_answer", base=0.1, signals=signals),
+        review_comment_id=thread.id,
+        comment_url=thread.url,
+        commented_at=timestamp(thread.created_at),
+        reviewed_commit=thread.reviewed_commit,
+        answer_base=answer.previous,
+        answer_commit=answer.commit,
+        comment_names_gold=_names_gold(analysis, thread, list(gold)),
+    )
+
+
+def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileChange]) -> bool:
+    request = read_request(clean_text(thread.body))
+    git = analysis.repo.git
+    contents = git.read_blobs(git.sizes([file.old_blob for file in gold]))
+    texts = [content.decode(errors="replace") for _blob, content in contents]
+    held = names_in([*texts, *(file.old_path for file in gold)])
+    return not held.isdisjoint(request.names | request.names_in_code)
+
+
+def _sample(
+    analysis: ChangeAnalysis,
+    thread: Thread,
+    *,
+    gold: _Claims,
+    supporting: list[str],
+    evidence: ReviewEvidence,
+) -> Sample:
+    query = {
+        "review_comment": clean_text(thread.body),
+        "given_file": thread.path,
+        "path": thread.path,
+        "line": thread.line,
+        "diff_hunk_context": unchanged_lines(thread.diff_hunk),
+        "pr_title": analysis.title,
+    }
+    entries = []
+    for file in sorted(gold, key=lambda file: file.old_path):
+        links = {link.value for claim in gold[file] for link in claim.links}
+        entries.append({"path": file.old_path, "evidence": sorted(links)})
+    gold_fields = {
+        "must_context_files": entries,
+        "given_files": [thread.path],
+        "supporting_files": supporting,
+    }
+    sample = analysis.sample(
+        TASK.name, query=query, gold=gold_fields, evidence=evidence, key=f"comment {thread.id}"
+    )
+    if lines := reviewed_lines(analysis.repo.git, thread):
+        return sample.updated(query_context={"reviewed_lines": lines._asdict()})
+    return sample
 
 
 MINER = Miner(TASK.name, mine, needs=(Extra.COMMENTS,), spans_from_fix=False)

@@ -11,6 +11,7 @@ from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.analysis import ChangeAnalysis, base_paths
+from curation.mining.base_branch import base_branch_change
 from curation.mining.change import Check, Extra
 from curation.mining.edits import is_substantive
 from curation.mining.evidence import Evidence, Signal
@@ -166,6 +167,8 @@ def _change_between(analysis: ChangeAnalysis, red: Check, green: Check) -> Chang
         return analysis.drop(
             Reason.GREEN_AFTER_REBASE, "changes from upstream may be what turned the job green"
         )
+    if red.merges_base and (moved := base_branch_change(repo, change, red, green)):
+        return analysis.drop(Reason.BASE_BRANCH_MOVED, moved)
     [files] = changed_files(repo.git, [(red.commit, green.commit)])
     return ChangeAnalysis(replace(change, base=red.commit, fix=green.commit, files=files), repo)
 

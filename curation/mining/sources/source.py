@@ -26,6 +26,8 @@ class SourceOptions:
     raw_dir: Path
     # Use what is kept, and ask no server.
     offline: bool = False
+    # Fetch again what git has fetched before.
+    update: bool = False
 
     def covers(self, moment: datetime) -> bool:
         """Whether the moment lies in the period."""

@@ -29,14 +29,15 @@ def change_of_pull(repo: MinedRepository, number: int) -> Change:
         if not pulls:
             fix = "Only a merged change says what the answer was."
             raise DataError(f"pull request {number} is not merged", fix=fix)
-        return changes_of(repo, pulls, raw)[0]
+        return changes_of(repo, pulls, raw, with_comments=True)[0]
 
 
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
     raw = RawAnswers(options.raw_dir / folder_name(repo.name))
+    extras = {*miner.needs, *miner.wants}
     if not options.offline:
         with locked(raw.folder):
-            Crawler(GitHub(), raw, repo.name).collect({*miner.needs, *miner.wants}, options.since)
+            Crawler(GitHub(), raw, repo.name).collect(extras, options.since)
     elif not raw.exists():
         fix = "Run once without --offline, or set --raw."
         raise DataError("no answers are stored here", path=raw.folder, fix=fix)
@@ -45,7 +46,7 @@ def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> lis
         merged_at = parse_time(pull.merged_at)
         if merged_at and options.covers(merged_at):
             pulls.append(pull)
-    return changes_of(repo, pulls, raw)
+    return changes_of(repo, pulls, raw, with_comments=Extra.COMMENTS in extras)
 
 
 SOURCE = Source(name="github", title="GitHub", supplies=(Extra.COMMENTS, Extra.CHECKS), changes=_changes)

@@ -12,9 +12,13 @@ from curation.mining.repository import MinedRepository
 from curation.mining.sources.github.landing import Landing, Landings, commits_needed
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import BranchKey, Comment, Pull, Run, RunJobs, User, branch_key
+from curation.mining.sources.github.revisions import revisions_of
+from curation.repos.commits import Commit, read_commits
 from curation.samples.sample import parse_time
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_PULL_HEADS = "+refs/pull/*/head:refs/arb/pull/*"
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _PULL_NUMBER_IN_URL = re.compile(r"/pulls?/(\d+)")
 
 
@@ -24,11 +28,14 @@ def merged_pulls(raw: RawAnswers) -> list[Pull]:
     return sorted(merged, key=lambda pull: (pull.merged_at, pull.number))
 
 
-def changes_of(repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers) -> list[Change]:
-    """A change for each merged pull request, with the comments and CI jobs that are stored for it."""
-    repo.fetch([sha for pull in pulls for sha in commits_needed(pull)])
+def changes_of(
+    repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers, *, with_comments: bool
+) -> list[Change]:
+    """A change for each merged pull request, with the CI jobs that are stored for it, and perhaps the comments."""
+    repo.fetch([sha for pull in pulls for sha in commits_needed(pull)], refspecs=[_PULL_HEADS])
     landings = Landings(repo.git, pulls)
-    comments = _comments_by_pull(raw)
+    comments = _comments_by_pull(raw) if with_comments else defaultdict(list)
+    reviewed = _reviewed_commits(repo, [comment for pull in pulls for comment in comments[pull.number]])
     runs = _Runs(raw)
     changes = []
     with progress("Locating pull requests", len(pulls)) as advance:
@@ -37,6 +44,7 @@ def changes_of(repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers) ->
             if landing is None:
                 landing = Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
             author = _login(pull.user)
+            threads = list(_threads(comments[pull.number], author))
             change = Change(
                 repo=repo.name,
                 base=landing.base,
@@ -51,13 +59,24 @@ def changes_of(repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers) ->
                 number=pull.number,
                 url=pull.html_url or "",
                 commits=landing.commits,
-                threads=list(_threads(comments[pull.number], author)),
+                threads=threads,
+                revisions=revisions_of(repo.git, landing, threads, reviewed)
+                if threads and landing.base
+                else (),
                 checks=runs.checks(pull, landing),
                 unusable=None if landing.base else Reason.COMMITS_GONE,
             )
             changes.append(change)
             advance(1)
     return changes
+
+
+def _reviewed_commits(repo: MinedRepository, comments: Sequence[Comment]) -> dict[str, Commit]:
+    """The commits that the comments were written on, as far as they can be had."""
+    named = sorted({comment.original_commit_id or "" for comment in comments})
+    wanted = [sha for sha in named if _COMMIT_ID.fullmatch(sha)]
+    repo.fetch(wanted)
+    return read_commits(repo.git, wanted, "--no-walk", "--ignore-missing")
 
 
 def _comments_by_pull(raw: RawAnswers) -> defaultdict[int, list[Comment]]:
@@ -81,6 +100,7 @@ def _threads(comments: Sequence[Comment], pull_author: str) -> Iterator[Thread]:
             body=_text(comment.body),
             path=_text(comment.path),
             line=comment.original_line,
+            start_line=comment.original_start_line,
             reviewed_commit=comment.original_commit_id or "",
             diff_hunk=_text(comment.diff_hunk),
             created_at=_time(comment.created_at),
@@ -131,6 +151,7 @@ class _Runs:
                 url=job.html_url or "",
                 log=log if log.exists() else None,
                 no_log=Reason(why_no_log or Reason.LOG_NOT_COLLECTED),
+                merges_base=run.event == "pull_request",
             )
 
 

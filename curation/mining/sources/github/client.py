@@ -74,11 +74,11 @@ class GitHub:
                 if response.status_code == codes.OK:
                     _write_compressed(response, path)
                     return None
+                if response.status_code in _GONE:
+                    return Reason.LOG_EXPIRED if self._is_api(response.url) else Reason.LOG_MISSING
                 # The link that GitHub redirects to lasts a minute; asking again gives a new one.
                 if not self._is_api(response.url):
                     raise TransientError(f"the log's host answered {response.status_code}")
-                if response.status_code in _GONE:
-                    return Reason.LOG_EXPIRED
                 if response.status_code in _DENIED:
                     return Reason.LOG_NEEDS_TOKEN
                 raise _refusal(response)

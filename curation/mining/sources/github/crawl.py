@@ -1,8 +1,8 @@
 """Collecting a repository's records: resumable, and on a rerun only what is new."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import attrgetter
 
 import httpx2
@@ -25,6 +25,7 @@ from curation.mining.sources.github.records import (
     RunJobs,
     branch_key,
 )
+from curation.samples.sample import parse_time
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,22 @@ class _Listing:
     sorted_by: str
     # The key that holds the items, where a page is an object.
     items_key: str | None = None
+    # For how long an item can still change without moving to the front.
+    changes_for: timedelta | None = None
 
 
 _PULLS = _Listing("pull", "pulls?state=closed&sort=updated&direction=desc", "updated_at")
 _COMMENTS = _Listing("comment", "pulls/comments?sort=updated&direction=desc", "updated_at")
 # Any filter would cap the list at 1,000 runs.
-_RUNS = _Listing("run", "actions/runs?exclude_pull_requests=true", "created_at", "workflow_runs")
+_RUNS = _Listing(
+    "run",
+    "actions/runs?exclude_pull_requests=true",
+    "created_at",
+    items_key="workflow_runs",
+    # A run can be started again for this long, and keeps its `created_at`.
+    changes_for=timedelta(days=30),
+)
+_LOG_GONE_FOR_GOOD = (Reason.LOG_EXPIRED, Reason.LOG_MISSING)
 
 
 class _Position(Struct, frozen=True, kw_only=True):
@@ -93,8 +104,8 @@ class Crawler:
         if Extra.COMMENTS in extras:
             self._walk(_COMMENTS, self._first_opened(floor))
         if Extra.CHECKS in extras:
-            self._walk(_RUNS, "")
-            self._collect_jobs()
+            self._walk(_RUNS, self._first_opened(floor))
+            self._collect_jobs(self._runs_since(floor))
 
     def collect_pull(self, number: int) -> None:
         """Store one pull request and its comments."""
@@ -119,11 +130,26 @@ class Crawler:
         return info
 
     def _first_opened(self, floor: str) -> str:
-        """The floor for comments: a pull request that was merged after `floor` may have been reviewed before it."""
+        """The floor for comments and runs: a pull request that was merged after `floor` may have some from before."""
         if not floor:
             return ""
-        merged = [pull for pull in self._raw.all("pull", Pull) if pull.merged_at and pull.merged_at >= floor]
-        return min((pull.created_at or "" for pull in merged), default=floor)
+        return min([floor, *(pull.created_at or "" for pull in self._merged_since(floor))])
+
+    def _merged_since(self, floor: str) -> list[Pull]:
+        return [pull for pull in self._raw.all("pull", Pull) if pull.merged_at and pull.merged_at >= floor]
+
+    def _runs_since(self, floor: str) -> list[Run]:
+        """The finished runs from `floor` on, and the earlier ones of pull requests that were merged since."""
+        opened_at: dict[BranchKey, str] = {}
+        for pull in self._merged_since(floor):
+            branch = branch_key(pull.head.repo, pull.head.ref)
+            opened_at[branch] = min(opened_at.get(branch, floor), pull.created_at or "")
+        runs = []
+        for run in self._raw.all("run", Run):
+            start = opened_at.get(branch_key(run.head_repository, run.head_branch), floor)
+            if run.created_at >= start and self._is_finished_on_branch(run):
+                runs.append(run)
+        return runs
 
     def _walk(self, listing: _Listing, floor: str) -> None:
         """Page back to where the last whole walk began, or to the floor if that is further."""
@@ -134,6 +160,8 @@ class Crawler:
         stop = floor
         if state.reaches(floor):
             stop = state.newest or ""
+            if listing.changes_for and (newest := parse_time(stop)):
+                stop = max(timestamp(newest - listing.changes_for), floor)
         self._walk_from(_Position(url=self._first_page(listing), floor=floor, stop=stop), listing, state)
 
     def _walk_from(self, position: _Position, listing: _Listing, state: _WalkState) -> _WalkState:
@@ -142,7 +170,8 @@ class Crawler:
         with progress(f"Listing {listing.kind}s"):
             while position.url:
                 is_first = position.url == self._first_page(listing)
-                etag = state.etag if is_first and only_new else None
+                first_page_tells_all = only_new and not listing.changes_for
+                etag = state.etag if is_first and first_page_tells_all else None
                 response = self._github.get(position.url, etag=etag or None)
                 if response.status_code == httpx2.codes.NOT_MODIFIED:
                     break
@@ -159,24 +188,38 @@ class Crawler:
     def _first_page(self, listing: _Listing) -> str:
         return f"{self._root}/{listing.path}&per_page={PER_PAGE}"
 
-    def _collect_jobs(self) -> None:
+    def _collect_jobs(self, runs: Sequence[Run]) -> None:
         """Store the jobs of every branch that failed once, and the logs of the failed ones.
 
         Open pull requests are included, since their logs may expire before they are merged.
         """
-        runs = [run for run in self._raw.all("run", Run) if self._is_finished_on_branch(run)]
-        failed_once = {_workflow_on_branch(run) for run in runs if run.conclusion == "failure"}
+        failed_once = {_workflow_on_branch(run) for run in runs if self._may_have_failed(run)}
         wanted = [
             run
             for run in runs
             if _workflow_on_branch(run) in failed_once and run.event in ("pull_request", "push")
         ]
+        failing = set()
         with progress("Collecting CI logs", len(wanted)) as advance:
-            for run in wanted:
-                for job in self._jobs_of(run):
+            for run in sorted(wanted, key=attrgetter("created_at", "id")):
+                for job in sorted(self._jobs_of(run), key=attrgetter("id")):
+                    same_job = (_workflow_on_branch(run), run.event, job.name)
                     if job.conclusion == "failure":
+                        failing.add(same_job)
                         self._collect_log(job)
+                    elif job.conclusion == "success" and same_job in failing:
+                        failing.remove(same_job)
+                        if run.event == "pull_request":
+                            # Its log says which state of the base branch it passed with.
+                            self._collect_log(job)
                 advance(1)
+
+    def _may_have_failed(self, run: Run) -> bool:
+        """A run that passed when it was started again no longer shows its failure."""
+        if run.conclusion == "failure" or (run.run_attempt or 1) > 1:
+            return True
+        stored = self._raw.get("jobs", run.id, RunJobs)
+        return stored is not None and any(job.conclusion == "failure" for job in stored.jobs)
 
     def _is_finished_on_branch(self, run: Run) -> bool:
         pushed_to_default = run.event == "push" and run.head_branch == self._default_branch
@@ -200,7 +243,7 @@ class Crawler:
 
     def _collect_log(self, job: Job) -> None:
         path = self._raw.log_path(job.id)
-        if path.exists() or self._raw.get("no_log", job.id, str) == Reason.LOG_EXPIRED:
+        if path.exists() or self._raw.get("no_log", job.id, str) in _LOG_GONE_FOR_GOOD:
             return
         why_none = self._github.save_log(f"{self._root}/actions/jobs/{job.id}/logs", path)
         self._raw.save({("no_log", job.id): why_none or ""})

@@ -71,8 +71,9 @@ class Comment(Struct, frozen=True, kw_only=True):
     body: str | None = None
     path: str | None = None
     diff_hunk: str | None = None
-    # `line` and `commit_id` drift with later pushes; these two stay as the reviewer saw them.
+    # `line` and `commit_id` drift with later pushes; these stay as the reviewer saw them.
     original_line: int | None = None
+    original_start_line: int | None = None
     original_commit_id: str | None = None
     created_at: str | None = None
     html_url: str | None = None
@@ -87,7 +88,9 @@ class Run(Struct, frozen=True, kw_only=True):
     # What started it, such as push or pull_request.
     event: str | None = None
     status: str | None = None
+    # That of its last attempt. Attempts count from 1.
     conclusion: str | None = None
+    run_attempt: int | None = None
     head_sha: str
     head_branch: str | None = None
     head_repository: RepositoryId | None = None

@@ -1,0 +1,303 @@
+"""What links a review thread to one hunk of an answer. The more links, the better the thread explains the edit."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from curation.mining.change import Thread
+from curation.mining.comments import CommentRequest, confirms, names_used, read_request
+from curation.mining.edits import code_lines, declared_names, distinctive, is_substantive, names_in
+from curation.repos.diffs import Hunk
+
+# An edit this close to the commented lines is an edit of them.
+_NEAR_LINES = 2
+# A hunk ends at the commented line; this many lines up to it are what the reviewer looked at.
+_LINES_IN_VIEW = 6
+# A shorter line, such as `return nil`, turns up anywhere.
+_MIN_TELLING_CHARS = 16
+_MIN_REPEATED_CHARS = 12
+_MIN_MOVED_LINES = 2
+# A longer hunk that covers the commented lines is a rewrite, most of which the comment may not have caused.
+_MAX_REWORK_LINES = 20
+_TEST_AFFIX = re.compile(r"^test_?|[_-]?(?:tests?|spec)$", re.IGNORECASE)
+
+
+class Link(StrEnum):
+    """A reason to believe that an edit answers a thread. A gold file lists its links as its evidence."""
+
+    COMMENTED_LINES = "edits_the_commented_lines"
+    COMMENTED_FILE = "edits_the_commented_file"
+    NAME_IN_COMMENT = "edits_a_name_in_the_comment"
+    NAME_IN_SUGGESTION = "edits_a_name_in_the_suggested_code"
+    NAME_IN_REPLY = "edits_a_name_in_the_reply"
+    NAME_ON_LINES = "edits_a_name_on_the_commented_lines"
+    FOLLOWS_REWORK = "follows_the_reworked_lines"
+    USES_DECLARATION = "uses_the_reworked_declaration"
+    DECLARES_FOR_REWORK = "declares_what_the_reworked_lines_use"
+    MOVED_DECLARATION = "takes_over_the_commented_declaration"
+    MOVED_LINES = "receives_the_commented_lines"
+    REPEATED_EDIT = "repeats_the_commented_edit"
+    PLACE_NAMED = "is_in_a_place_that_the_comment_names"
+    TEST_ASKED_FOR = "adds_the_test_asked_for"
+    TESTS_THE_FILE = "tests_the_commented_code"
+    ONLY_TEST = "is_the_only_test_added"
+    ONLY_THREAD = "no_other_thread_is_open"
+    AUTHOR_CONFIRMS = "author_confirms"
+    # This one counts against: a request for words explains no edit of code.
+    ASKS_FOR_DOCS = "comment_asks_for_documentation"
+
+
+WEIGHTS = {
+    Link.COMMENTED_LINES: 6.0,
+    Link.COMMENTED_FILE: 1.0,
+    Link.NAME_IN_COMMENT: 2.0,
+    Link.NAME_IN_SUGGESTION: 1.0,
+    Link.NAME_IN_REPLY: 1.0,
+    Link.NAME_ON_LINES: 1.5,
+    Link.FOLLOWS_REWORK: 1.0,
+    Link.USES_DECLARATION: 3.0,
+    Link.DECLARES_FOR_REWORK: 1.5,
+    Link.MOVED_DECLARATION: 1.5,
+    Link.MOVED_LINES: 3.0,
+    Link.REPEATED_EDIT: 3.0,
+    Link.PLACE_NAMED: 1.5,
+    Link.TEST_ASKED_FOR: 2.0,
+    Link.TESTS_THE_FILE: 1.0,
+    Link.ONLY_TEST: 1.0,
+    Link.ONLY_THREAD: 1.0,
+    Link.AUTHOR_CONFIRMS: 0.5,
+    Link.ASKS_FOR_DOCS: -3.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One hunk of an answer."""
+
+    # The file's path before and after the answer.
+    old_path: str
+    path: str
+    is_test: bool
+    hunk: Hunk
+
+    @cached_property
+    def is_substantive(self) -> bool:
+        return is_substantive(self.path, [self.hunk])
+
+    @cached_property
+    def added(self) -> list[str]:
+        return [line.strip() for line in code_lines(self.hunk.added)]
+
+    @cached_property
+    def removed(self) -> list[str]:
+        return [line.strip() for line in code_lines(self.hunk.removed)]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The names on the changed lines of code."""
+        return names_in([*self.added, *self.removed])
+
+    @cached_property
+    def brought(self) -> set[str]:
+        return self.names - names_in(self.removed)
+
+    @cached_property
+    def taken(self) -> set[str]:
+        return self.names - names_in(self.added)
+
+    @cached_property
+    def turned(self) -> set[str]:
+        """The names that it brings or takes away, without those that are on its lines before and after."""
+        return self.brought | self.taken
+
+    @cached_property
+    def declared(self) -> set[str]:
+        return declared_names(self.added)
+
+    @property
+    def adds_a_test(self) -> bool:
+        return self.is_test and len(self.added) > len(self.removed)
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    """What a thread is about."""
+
+    thread: Thread
+
+    @cached_property
+    def request(self) -> CommentRequest:
+        return read_request(self.thread.body)
+
+    @cached_property
+    def reply_names(self) -> set[str]:
+        """The names that the author's replies add to the comment's."""
+        return _union(names_used(reply) for reply in self.thread.author_replies) - self.request.names
+
+    @cached_property
+    def is_confirmed(self) -> bool:
+        return confirms(self.thread.author_replies)
+
+    @cached_property
+    def line_count(self) -> int:
+        thread = self.thread
+        return max(thread.line - thread.start_line + 1, 1) if thread.line and thread.start_line else 1
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The reviewed part of the diff, without its header."""
+        return self.thread.diff_hunk.split("\n")[1:]
+
+    @cached_property
+    def commented_code(self) -> list[str]:
+        """The commented lines, without the sign that the diff gives each."""
+        return [line.strip() for line in code_lines(row[1:] for row in self.rows[-self.line_count :])]
+
+    @cached_property
+    def commented_names(self) -> set[str]:
+        return names_in(self.commented_code)
+
+    @cached_property
+    def mentioned(self) -> frozenset[str]:
+        """Every word of the comment, and the names in its code and in the author's replies."""
+        return self.request.words | self.request.names_in_code | self.reply_names
+
+    @cached_property
+    def added_in_view(self) -> list[str]:
+        """The lines of code that the reviewer saw added."""
+        added = [row.removeprefix("+") for row in self.rows[-_LINES_IN_VIEW:] if row.startswith("+")]
+        return [line.strip() for line in code_lines(added)]
+
+
+class Claimant:
+    """A thread that is open when an answer comes, and so may explain its edits."""
+
+    def __init__(self, topic: Topic, path: str, line: int | None, edits: Sequence[Edit]):
+        """`path` and `line` say where the commented line is just before the answer."""
+        self.topic = topic
+        self.path = path
+        self._own_edits = [edit for edit in edits if edit.old_path == path]
+        # What the answer does to the commented lines.
+        self.rework = [
+            edit for edit in self._own_edits if line and _is_near(edit.hunk, line, topic.line_count)
+        ]
+        focused = [edit for edit in self.rework if len(edit.added) + len(edit.removed) <= _MAX_REWORK_LINES]
+        # Elsewhere in the file, and in a rewrite, only what the thread speaks of is laid to it.
+        self._brought = _union(edit.brought for edit in focused)
+        self._brought |= _union(edit.brought for edit in self.rework) & topic.mentioned
+        self._taken = _union(edit.taken for edit in self.rework) & topic.commented_names
+        undeclared = _union(edit.taken & declared_names(edit.removed) for edit in self._own_edits)
+        self._taken |= undeclared & distinctive(topic.request.names)
+        self._removed_lines = {line for edit in self.rework for line in edit.removed}
+        rewritten = self._removed_lines.difference(line for edit in self.rework for line in edit.added)
+        self._redeclared = declared_names(rewritten.intersection(topic.commented_code))
+        self._is_on_test = any(edit.is_test for edit in self._own_edits)
+        self._test_files = {edit.path for edit in edits if edit.adds_a_test}
+
+    def links(self, edit: Edit) -> list[Link]:
+        found = [*self._links_by_name(edit), *self._links_by_rework(edit)]
+        if self.topic.is_confirmed:
+            found.append(Link.AUTHOR_CONFIRMS)
+        if edit in self.rework:
+            return [Link.COMMENTED_LINES, *found]
+        if edit.old_path == self.path:
+            return [Link.COMMENTED_FILE, *found]
+        # A careful author adds a test to any answer, and the comment gives no way to find it.
+        is_about_tests = self.topic.request.for_tests or self._is_on_test
+        if edit.is_test and not edit.removed and not is_about_tests:
+            return []
+        return [*found, *self._links_elsewhere(edit), *self._links_of_tests(edit)]
+
+    def _links_by_name(self, edit: Edit) -> Iterator[Link]:
+        request = self.topic.request
+        # A class uses its own name for any purpose.
+        if (edit.turned & request.names) - {_stem(edit.path)}:
+            yield Link.NAME_IN_COMMENT
+        elif edit.turned & request.names_in_code:
+            yield Link.NAME_IN_SUGGESTION
+        if edit.turned & self.topic.reply_names:
+            yield Link.NAME_IN_REPLY
+
+    def _links_by_rework(self, edit: Edit) -> Iterator[Link]:
+        """The edit goes with what became of the commented lines: a rename, a removal, a move or a new signature."""
+        both_take = edit.taken & self._taken
+        both_bring = edit.brought & self._brought
+        moved = edit.declared & edit.brought & self._taken & self._redeclared
+        # A plain word may be there by chance, unless the same one is put in its place on both sides.
+        is_same_replacement = bool(both_take and both_bring & self.topic.mentioned)
+        if distinctive(both_take) or moved or is_same_replacement:
+            yield Link.NAME_ON_LINES
+        if moved:
+            yield Link.MOVED_DECLARATION
+        if distinctive(both_bring) or both_bring & self.topic.request.names or is_same_replacement:
+            yield Link.FOLLOWS_REWORK
+        if both_bring & edit.declared and not both_take:
+            yield Link.DECLARES_FOR_REWORK
+        changed_uses = self._redeclared & (edit.names - edit.brought)
+        if distinctive(changed_uses) or changed_uses & both_take:
+            yield Link.USES_DECLARATION
+
+    def _links_elsewhere(self, edit: Edit) -> Iterator[Link]:
+        request = self.topic.request
+        if self._names_place_of(edit):
+            yield Link.PLACE_NAMED
+        moved = [
+            line for line in self._removed_lines.intersection(edit.added) if len(line) >= _MIN_TELLING_CHARS
+        ]
+        if len(moved) >= _MIN_MOVED_LINES and (
+            request.for_move or set(moved) & set(self.topic.commented_code)
+        ):
+            yield Link.MOVED_LINES
+        if request.for_elsewhere and self._is_repeated_by(edit):
+            yield Link.REPEATED_EDIT
+        if request.for_docs and not request.for_tests:
+            yield Link.ASKS_FOR_DOCS
+
+    def _links_of_tests(self, edit: Edit) -> Iterator[Link]:
+        # Where the commented file is a test and grows, that is the test which was asked for.
+        if not self.topic.request.for_tests or not edit.adds_a_test or self.path in self._test_files:
+            return
+        yield Link.TEST_ASKED_FOR
+        if _subject(edit.path) == _subject(self.path) or distinctive(edit.names & self.topic.commented_names):
+            yield Link.TESTS_THE_FILE
+        if len(self._test_files) == 1:
+            yield Link.ONLY_TEST
+
+    def _names_place_of(self, edit: Edit) -> bool:
+        """Whether the comment names the edited file, or the package to which a name has moved."""
+        request = self.topic.request
+        folder = edit.path.rpartition("/")[0]
+        stem = _stem(edit.path)
+        if stem in request.names:
+            return True
+        is_named = stem in request.words or folder.rpartition("/")[2] in request.words
+        return request.for_move and is_named and bool(edit.declared & (self._taken | self._brought))
+
+    def _is_repeated_by(self, edit: Edit) -> bool:
+        """Whether the edit adds a line that the reviewer saw added."""
+        seen = [line for line in self.topic.added_in_view if len(line) >= _MIN_REPEATED_CHARS]
+        return any(line in added for line in seen for added in edit.added)
+
+
+def score(links: Sequence[Link]) -> float:
+    return sum(WEIGHTS[link] for link in links)
+
+
+def _is_near(hunk: Hunk, last_line: int, line_count: int) -> bool:
+    start, end = hunk.base_lines
+    return start <= last_line + _NEAR_LINES and end > last_line - line_count - _NEAR_LINES
+
+
+def _union(sets: Iterable[set[str]]) -> set[str]:
+    return set().union(*sets)
+
+
+def _subject(path: str) -> str:
+    """`basket` for both `Basket.java` and `tests/test_basket.py`."""
+    return _TEST_AFFIX.sub("", _stem(path)).lower()
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]

@@ -1,0 +1,117 @@
+"""Files that a generator wrote, as their own header or the repository's `.gitattributes` says."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from curation.languages.headers import has_generated_header
+from curation.repos.git import Repository
+
+_ATTRIBUTES_FILE = ".gitattributes"
+# How each way to write the attribute sets it. `!` takes back what an earlier line said.
+_SETTINGS = {
+    "linguist-generated": True,
+    "linguist-generated=true": True,
+    "linguist-generated=false": False,
+    "-linguist-generated": False,
+    "!linguist-generated": None,
+}
+_RULE = re.compile(r'\s*(?:"(?P<quoted>[^"]+)"|(?P<plain>[^#\s]\S*))\s(?P<attributes>.*)')
+_GLOB_PIECE = re.compile(r"(?<![^/])\*\*/|(?<=/)\*\*$|\*+|\[[!^]?[^\]]+\]|\\?.")
+
+
+class FileVersion(NamedTuple):
+    """A file as one commit has it."""
+
+    commit: str
+    path: str
+    blob: str
+
+
+class GeneratedFiles:
+    """Tells which versions of files are generated. Each distinct blob is read once."""
+
+    def __init__(self, repository: Repository):
+        self._repository = repository
+        self._has_header: dict[str, bool] = {}
+        self._is_generated: dict[FileVersion, bool] = {}
+
+    def among(self, versions: Iterable[FileVersion]) -> set[FileVersion]:
+        """Those of the versions that are generated."""
+        wanted = list(versions)
+        self.load(wanted)
+        return {version for version in wanted if self._is_generated[version]}
+
+    def load(self, versions: Iterable[FileVersion]) -> None:
+        """Look at many versions at once, so that `among` starts no process for them."""
+        unknown = [version for version in versions if version not in self._is_generated]
+        unread = list({version.blob: None for version in unknown if version.blob not in self._has_header})
+        for blob, content in self._repository.read_blobs(self._repository.sizes(unread)):
+            self._has_header[blob] = has_generated_header(content)
+        attribute_files = self._repository.read_files(
+            (version.commit, folder + _ATTRIBUTES_FILE)
+            for version in unknown
+            for folder in _folders_above(version.path)
+        )
+        for version in unknown:
+            declared = _declared(version, attribute_files)
+            has_header = self._has_header.get(version.blob, False)
+            self._is_generated[version] = has_header if declared is None else declared
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    """The empty string, `a/` and `a/b/` for `a/b/c`."""
+    yield ""
+    for slash in re.finditer("/", path):
+        yield path[: slash.end()]
+
+
+def _declared(version: FileVersion, attribute_files: Mapping[tuple[str, str], bytes]) -> bool | None:
+    """What `linguist-generated` says of the file, if anything. The last line of the nearest file wins."""
+    declared = None
+    for folder in _folders_above(version.path):
+        content = attribute_files.get((version.commit, folder + _ATTRIBUTES_FILE), b"")
+        for pattern, setting in _rules(content):
+            if pattern.fullmatch(version.path.removeprefix(folder)):
+                declared = setting
+    return declared
+
+
+@lru_cache(maxsize=256)
+def _rules(content: bytes) -> list[tuple[re.Pattern[str], bool | None]]:
+    """The lines of a `.gitattributes` that set `linguist-generated`."""
+    rules = []
+    for line in content.decode(errors="replace").splitlines():
+        rule = _RULE.match(line)
+        if not rule:
+            continue
+        for attribute in rule["attributes"].split():
+            if attribute in _SETTINGS:
+                rules.append((_compile_glob(rule["quoted"] or rule["plain"]), _SETTINGS[attribute]))
+    return rules
+
+
+def _compile_glob(glob: str) -> re.Pattern[str]:
+    """A pattern without a slash matches a name in any folder. One that is malformed matches nothing."""
+    anywhere = "" if "/" in glob else "(?:.*/)?"
+    pieces = [_translate(piece) for piece in _GLOB_PIECE.findall(glob.removeprefix("/"))]
+    try:
+        return re.compile(anywhere + "".join(pieces))
+    except re.error:
+        return re.compile("(?!)")
+
+
+def _translate(piece: str) -> str:
+    if piece == "**/":
+        return "(?:.*/)?"
+    if piece == "**":
+        return ".*"
+    if piece.startswith("*"):
+        return "[^/]*"
+    if piece == "?":
+        return "[^/]"
+    if piece.startswith("[") and piece.endswith("]"):
+        members = piece.removeprefix("[").replace("[", r"\[")
+        return "[" + re.sub("^!", "^", members)
+    return re.escape(piece.removeprefix("\\"))
