@@ -61,6 +61,10 @@ class Reason(StrEnum):
     UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
 
     # What a task needs of a change
+    FIX_IN_NEW_FILES = (
+        "fix_in_new_files",
+        "Most of the change is in new source files or in examples, which cannot be gold.",
+    )
     GOLD_NOT_AT_BASE = "gold_not_at_base", "Every file that would be gold is new."
     INCIDENTAL_TEST_CHANGE = (
         "incidental_test_change",
@@ -72,9 +76,25 @@ class Reason(StrEnum):
         "No test that exists at the base changed.",
         "A new test can still give a sample of its failure, with `arb reproduce` or `arb propose --reproduce`.",
     )
+    NO_LEAD = "no_lead", "Nothing in the anchor or the intent points to any gold file as it is at the base."
+    NO_REPORT = (
+        "no_report",
+        "The change closes no known issue, and its own words do not read as a report or a request.",
+        "Mine with --source github, which reads the issues.",
+    )
     NO_RIPPLE = "no_ripple", "No edit shares a changed name with another existing source file."
     NO_SOURCE_CHANGE = "no_source_change", "No source file changed.", _SET_ROLES
     NO_TEST_CHANGE = "no_test_change", "No test changed, so nothing can show a failure.", _SET_ROLES
+    ONLY_MOVED = "only_moved", "What would be gold changed only because code moved or was renumbered."
+    PASSIVE_ANCHOR = (
+        "passive_anchor",
+        "Every edit that could be the anchor is an import, an export line or an example in the docs.",
+    )
+    TITLE_SAYS_NOTHING = (
+        "title_says_nothing",
+        "The title is a placeholder, such as `wip` or `Merge commit from fork`.",
+        "Say what the change is for; `arb propose` takes --title and --body.",
+    )
     TOO_MANY_GOLD = "too_many_gold", "The answer has more files than the task allows.", _ONE_COMMIT
     TRIVIAL_TEST_CHANGE = "trivial_test_change", "Only comments, imports or layout changed in the tests."
 
@@ -259,6 +279,11 @@ class Reason(StrEnum):
 
     # Freezing
     DISPUTED = "disputed", "Auditors disagree.", "Ask an adjudicator, with `arb audit push --disputed`."
+    GOLD_NOT_ELIGIBLE = (
+        "gold_not_eligible",
+        "The recipe's protocol would take a gold file out of every ranking: it is given, or of another role.",
+        _SET_ROLES,
+    )
     NOT_SELECTED = (
         "not_selected",
         "The recipe's caps left no room for it.",

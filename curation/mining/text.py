@@ -38,6 +38,13 @@ _FILLER = re.compile(
     r"(?:e|es|ed|s|y|ied|ing|ings|up|ups|ements?)?|feat|chore|the|and|for|with|from|this|that|some|stuff|things?|more|few|bit"
     r"|little|minor|small|better|again|code|clarity|time|now|also|not|was|has|into|hopefully|forever|progress|wip|misc|just"
 )
+# Titles of unfinished work, and those that a tool or a forge writes.
+_PLACEHOLDER_TITLE = re.compile(
+    r"\W*+(?:wip\b|(?:tmp|temp|draft)\s*+(?:[:\]]|$)|(?:fixup|squash|amend)!"
+    r"|merge (?:commit|branch|pull request|remote-tracking)\b|apply suggestions? from\b|update \S+\.\w+$"
+    r"|address(?:ed|ing)? (?:\w+ ){0,2}(?:comments?|feedback|review)\W*+$)",
+    re.IGNORECASE,
+)
 _HEADING = re.compile(r"#{1,6} ")
 _PATCH_LANGUAGES = ("suggestion", "diff", "patch")
 _MERGE_BOT_APPROVAL = re.compile(r" r=\S+(?: a=\S+)?$")
@@ -48,8 +55,14 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}")
 _LONGER_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{3,}")
 
 
-def clean_text(text: str, template: Collection[str] = ()) -> str:
-    """The text without bots' sections, markup, trailers, patches and private details, cut to `MAX_TEXT_CHARS`.
+def clean_text(
+    text: str,
+    template: Collection[str] = (),
+    *,
+    max_chars: int = MAX_TEXT_CHARS,
+    max_block_lines: int = _MAX_FENCE_LINES,
+) -> str:
+    """The text without bots' sections, markup, trailers, patches and private details, cut to `max_chars`.
 
     `template` holds the lines of the repository's pull request template, as `template_lines` gives them.
     """
@@ -58,17 +71,21 @@ def clean_text(text: str, template: Collection[str] = ()) -> str:
     text = _HTML_COMMENT.sub("", text)
     text = _IMAGE_OR_WRAPPER.sub("", text)
     text = scrub(text)
-    lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template)]
+    lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template, max_block_lines)]
     text = "\n".join(_without_empty_sections(lines)).strip()
-    if len(text) <= MAX_TEXT_CHARS:
+    if len(text) <= max_chars:
         return text
-    whole_lines = text[:MAX_TEXT_CHARS].rsplit("\n", 1)[0]
+    whole_lines = text[:max_chars].rsplit("\n", 1)[0]
     return whole_lines.rstrip()
 
 
 def clean_title(title: str) -> str:
     """The cleaned title, without the approvals that merge bots append."""
     return _MERGE_BOT_APPROVAL.sub("", clean_text(title))
+
+
+def is_placeholder_title(title: str) -> bool:
+    return _PLACEHOLDER_TITLE.match(title) is not None
 
 
 def template_lines(template: str) -> set[str]:
@@ -92,7 +109,7 @@ def _bare_words(line: str) -> str:
     return " ".join(re.findall(r"\w+", line.lower()))
 
 
-def _without_noise(lines: Iterator[str], template: Collection[str]) -> Iterator[str]:
+def _without_noise(lines: Iterator[str], template: Collection[str], max_block_lines: int) -> Iterator[str]:
     in_patch = False
     for line in lines:
         if _PATCH_START.match(line):
@@ -100,19 +117,19 @@ def _without_noise(lines: Iterator[str], template: Collection[str]) -> Iterator[
         elif in_patch and not _PATCH_LINE.match(line):
             in_patch = False
         if fence := _FENCE.match(line):
-            yield from _code_block(fence, lines)
+            yield from _code_block(fence, lines, max_block_lines)
         elif not in_patch and not _NOISE_LINE.match(line) and _bare_words(line) not in template:
             yield line
 
 
-def _code_block(fence: re.Match[str], lines: Iterator[str]) -> list[str]:
+def _code_block(fence: re.Match[str], lines: Iterator[str], max_lines: int) -> list[str]:
     """Take the block that the fence opens from `lines`. Returns it shortened, or nothing if it is empty or a patch."""
     marker, language = fence.groups()
     code = list(takewhile(lambda line: not line.strip().startswith(marker), lines))
     is_patch = language.lower() in _PATCH_LANGUAGES or any(_PATCH_START.match(line) for line in code)
     if is_patch or not any(code):
         return []
-    return [fence.string, *code[:_MAX_FENCE_LINES], marker]
+    return [fence.string, *code[:max_lines], marker]
 
 
 def _without_empty_sections(lines: list[str]) -> list[str]:

@@ -35,6 +35,8 @@ class Task:
     many_per_change: bool = False
     # Kept for reading old files; no new sample may use it.
     retired: bool = False
+    # Its results have Acc@k under every protocol, as papers on localisation report it.
+    reports_accuracy: bool = False
     # Tells auditors which files to grade as gold.
     gold_description: str = "The files that answer the question."
 

@@ -4,8 +4,9 @@ from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
+from curation.mining.described import check_title, rewritten
 from curation.mining.edits import changed_names, distinctive
-from curation.mining.evidence import Signal
+from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
@@ -18,12 +19,20 @@ _TINY_CHANGE_FILES = 2
 _VERB_BY_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
+class TestEvidence(Evidence):
+    """What ties the gold tests to the change."""
+
+    # Tests that the change adds. They cannot be gold, since the base commit lacks them.
+    new_test_files: list[str]
+
+
 def mine(analysis: ChangeAnalysis) -> Outcomes:
     drop = (
         analysis.check_change()
         or _check_files(analysis)
         or analysis.check_source_edit()
         or analysis.check_text()
+        or check_title(analysis)
     )
     yield drop or _sample(analysis)
 
@@ -44,17 +53,21 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(
             Reason.TRIVIAL_TEST_CHANGE, "only comments, imports or layout changed in the tests"
         )
+    tests = rewritten(analysis, tests)
+    if not tests:
+        return analysis.drop(Reason.ONLY_MOVED)
     if len(tests) > TASK.max_gold:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(tests)} tests")
 
     test_hunks = analysis.hunks_of(tests)
     shared_names = distinctive(changed_names(analysis.hunks_of(sources)) & changed_names(test_hunks))
     tests_grow = sum(len(hunk.added) - len(hunk.removed) for hunk in test_hunks) >= _MIN_LINES_GAINED
-    if not tests_grow and not shared_names:
-        has_new_test = any(file.is_added for file in analysis.files(Role.TEST))
-        if has_new_test or len(sources) > _TINY_CHANGE_FILES:
-            detail = "the tests gain nothing, and share no name with the change"
-            return analysis.drop(Reason.INCIDENTAL_TEST_CHANGE, detail)
+    new_tests = [file for file in analysis.files(Role.TEST) if file.is_added]
+    if not tests_grow and not shared_names and (new_tests or len(sources) > _TINY_CHANGE_FILES):
+        detail = "the tests gain nothing, and share no name with the change"
+        if new_tests:
+            detail += f"; the main tests are in the new file {new_tests[0].path}"
+        return analysis.drop(Reason.INCIDENTAL_TEST_CHANGE, detail)
 
     query = {
         "pr_title": analysis.title,
@@ -69,14 +82,23 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         "root_cause_files": base_paths(sources),
         "supporting_files": base_paths(supporting),
     }
+    mostly_new = _lines_added(analysis, new_tests) > _lines_added(analysis, tests)
     signals = {
+        "main_tests_in_new_file": Signal(mostly_new, weight=-0.2),
         "tests_use_changed_names": Signal(bool(shared_names), weight=0.25),
         "tests_gain_lines": Signal(tests_grow, weight=0.15),
         "small_change": Signal(len(sources) <= _SMALL_CHANGE_FILES, weight=0.1),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    evidence = score_evidence("same_change_tests", base=0.2, signals=signals)
+    evidence = TestEvidence(
+        **score_evidence("same_change_tests", base=0.2, signals=signals),
+        new_test_files=[file.path for file in new_tests],
+    )
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
+
+
+def _lines_added(analysis: ChangeAnalysis, files: list[FileChange]) -> int:
+    return sum(len(hunk.added) for hunk in analysis.hunks_of(files))
 
 
 def _summary(analysis: ChangeAnalysis, file: FileChange) -> str:

@@ -1,6 +1,6 @@
 """The query is a change's intent and one hunk, the anchor; gold is the other files in which the same names changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from curation.checks.gates import Drop
@@ -8,6 +8,8 @@ from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
+from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines
+from curation.mining.described import check_title, rewritten
 from curation.mining.edits import distinctive, turned_names
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -26,6 +28,8 @@ class RippleEvidence(Evidence):
 
     # For each gold file, some of the names that changed both there and in the anchor.
     names: dict[str, list[str]]
+    # For each gold file that has one, the member of `Lead` that points to it at the base commit.
+    leads: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class _Anchor:
     ripples: dict[FileChange, set[str]]
     # How many of those are source files, not tests.
     sources_reached: int
+    # Those names stand only in imports, exports or documentation.
+    is_passive: bool
 
     @property
     def shared_names(self) -> set[str]:
@@ -55,7 +61,7 @@ class _Anchor:
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text()
+    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text() or check_title(analysis)
     yield drop or _sample(analysis)
 
 
@@ -68,10 +74,17 @@ def _check_files(analysis: ChangeAnalysis) -> Drop | None:
 
 
 def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
-    edited = analysis.edited(Role.SOURCE, Role.TEST)
-    anchor = max(_anchors(analysis, edited), key=_Anchor.merit, default=None)
-    if anchor is None or not anchor.sources_reached:
+    edited = rewritten(analysis, analysis.edited(Role.SOURCE, Role.TEST))
+    sources = [file for file in analysis.edited(Role.SOURCE) if file in edited]
+    if len(sources) < 2:
+        return analysis.drop(Reason.ONLY_MOVED)
+    texts = _texts(analysis, edited)
+    anchors = [anchor for anchor in _anchors(analysis, sources, edited, texts) if anchor.sources_reached]
+    if not anchors:
         return analysis.drop(Reason.NO_RIPPLE, "no other source file changed the names of any one hunk")
+    anchor = max((anchor for anchor in anchors if not anchor.is_passive), key=_Anchor.merit, default=None)
+    if anchor is None:
+        return analysis.drop(Reason.PASSIVE_ANCHOR)
     if len(anchor.ripples) > TASK.max_gold:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(anchor.ripples)} files")
     unrelated = [file for file in edited if file != anchor.file and file not in anchor.ripples]
@@ -79,9 +92,12 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(
             Reason.MIXED_CHANGE, "most of the changed files have nothing to do with the anchor"
         )
+    leads = _leads(analysis, anchor, texts)
+    if not leads:
+        return analysis.drop(Reason.NO_LEAD, ", ".join(base_paths(anchor.ripples)))
 
     query = {
-        "intent": f"{analysis.title}\n\n{analysis.body}".strip(),
+        "intent": _intent(analysis),
         "anchor_file": anchor.file.old_path,
         "anchor_diff": scrub(anchor.hunk.text),
     }
@@ -92,32 +108,81 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     }
     signals = {
         "anchor_defines_shared_name": Signal(anchor.defines_shared_name, weight=0.25),
+        "lead_to_every_file": Signal(len(leads) == len(anchor.ripples), weight=0.15),
         "explains_every_file": Signal(not unrelated, weight=0.2),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
     evidence = RippleEvidence(
-        **score_evidence("shared_changed_names", base=0.25, signals=signals),
+        **score_evidence("shared_changed_names", base=0.1, signals=signals),
         names={file.old_path: sorted(names)[:_NAMES_RECORDED] for file, names in anchor.ripples.items()},
+        leads={path: lead.value for path, lead in leads.items()},
     )
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
-def _anchors(analysis: ChangeAnalysis, edited: list[FileChange]) -> Iterator[_Anchor]:
+def _intent(analysis: ChangeAnalysis) -> str:
+    return f"{analysis.title}\n\n{analysis.body}".strip()
+
+
+def _texts(analysis: ChangeAnalysis, files: Iterable[FileChange]) -> dict[str, str]:
+    """The files before and after the change, by blob id. A blob that the clone lacks is empty."""
+    git = analysis.repo.git
+    texts = {blob: "" for file in files for blob in (file.old_blob, file.blob)}
+    for blob, content in git.read_blobs(git.sizes(list(texts))):
+        texts[blob] = content.decode(errors="replace")
+    return texts
+
+
+def _leads(analysis: ChangeAnalysis, anchor: _Anchor, texts: Mapping[str, str]) -> dict[str, Lead]:
+    leads = {}
+    for file, names in anchor.ripples.items():
+        lead = lead_to(
+            file.old_path,
+            texts[file.old_blob],
+            analysis.hunks[file.path],
+            changed_names=names,
+            anchor=anchor.hunk,
+            intent=_intent(analysis),
+        )
+        if lead:
+            leads[file.old_path] = lead
+    return leads
+
+
+def _anchors(
+    analysis: ChangeAnalysis, sources: list[FileChange], edited: list[FileChange], texts: Mapping[str, str]
+) -> Iterator[_Anchor]:
     """Each hunk of a source file that is short enough to be a query."""
     change = analysis.change
-    sources = analysis.edited(Role.SOURCE)
     names_by_file = {file: distinctive(turned_names(analysis.hunks[file.path])) for file in edited}
     hunks = hunks_between(analysis.repo.git, change.base, change.fix, sources, context=_ANCHOR_CONTEXT_LINES)
     for source in sources:
+        passive_before = passive_lines(texts[source.old_blob])
+        passive_after = passive_lines(texts[source.blob])
         for hunk in hunks[source.path]:
             if len(hunk.text) > _MAX_ANCHOR_CHARS:
                 continue
-            hunk_names = distinctive(turned_names([hunk]))
-            ripples = {}
-            for file, names in names_by_file.items():
-                if file != source and names & hunk_names:
-                    ripples[file] = names & hunk_names
-            yield _Anchor(source, hunk, ripples, sources_reached=len(ripples.keys() & sources))
+            active = _ripples(active_part(hunk, passive_before, passive_after), source, names_by_file)
+            ripples = active or _ripples(hunk, source, names_by_file)
+            yield _Anchor(
+                source,
+                hunk,
+                ripples,
+                sources_reached=len(ripples.keys() & sources),
+                is_passive=not active or is_docs_example(source.path),
+            )
+
+
+def _ripples(
+    hunk: Hunk, source: FileChange, names_by_file: Mapping[FileChange, set[str]]
+) -> dict[FileChange, set[str]]:
+    """The files other than `source` in which names of the hunk changed, each with those names."""
+    hunk_names = distinctive(turned_names([hunk]))
+    return {
+        file: names & hunk_names
+        for file, names in names_by_file.items()
+        if file != source and names & hunk_names
+    }
 
 
 MINER = Miner(TASK.name, mine)

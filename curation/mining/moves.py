@@ -1,0 +1,60 @@
+"""Files that changed only because code moved or was renumbered. No query can lead to them, so they are no gold."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from curation.mining.edits import code_lines
+from curation.repos.diffs import Hunk
+
+_NUMBER = re.compile(r"\d{1,18}")
+# A line number in expected output, as in `main.rs:12:5` or `line 12`, or the number of a test.
+_POSITION = re.compile(r"(\.[A-Za-z]\w{0,9}:|\b[Ll]ine |\b[Tt]est\w{0,80}?)\d++(?::\d++)?")
+# Fewer numbers than this may shift alike by chance, as when two expected values grow by one.
+_MIN_SHIFTED_NUMBERS = 4
+# A shorter block may be deleted here and written there by chance.
+_MIN_MOVED_LINES = 3
+
+
+def only_moved_or_renumbered(path: str, hunks_by_path: Mapping[str, Sequence[Hunk]]) -> bool:
+    """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
+    hunks = hunks_by_path[path]
+    elsewhere = [hunk for other, others in hunks_by_path.items() if other != path for hunk in others]
+    return _only_moved(hunks, elsewhere) or _only_renumbered(_removed(hunks), _added(hunks))
+
+
+def _only_moved(hunks: Sequence[Hunk], elsewhere: Sequence[Hunk]) -> bool:
+    removed = Counter(_removed(hunks))
+    added = Counter(_added(hunks))
+    if max(removed.total(), added.total()) < _MIN_MOVED_LINES:
+        return False
+    # One edit that is repeated in several files moves nothing, so only what the others gain or lose in all counts.
+    removed_elsewhere = Counter(_removed(elsewhere))
+    added_elsewhere = Counter(_added(elsewhere))
+    left_for_good = removed - added - (added_elsewhere - removed_elsewhere)
+    newly_written = added - removed - (removed_elsewhere - added_elsewhere)
+    return not left_for_good and not newly_written
+
+
+def _only_renumbered(removed: Sequence[str], added: Sequence[str]) -> bool:
+    if removed == added or _masked(_NUMBER, "0", removed) != _masked(_NUMBER, "0", added):
+        return False
+    if _masked(_POSITION, r"\1", removed) == _masked(_POSITION, r"\1", added):
+        return True
+    before = _NUMBER.findall("\n".join(removed))
+    after = _NUMBER.findall("\n".join(added))
+    shifted = {(int(old), int(new)) for old, new in zip(before, after, strict=True) if old != new}
+    shifts = {new - old for old, new in shifted}
+    return len(shifted) >= _MIN_SHIFTED_NUMBERS and len(shifts) == 1
+
+
+def _masked(pattern: re.Pattern[str], mask: str, lines: Iterable[str]) -> list[str]:
+    return [pattern.sub(mask, line) for line in lines]
+
+
+def _removed(hunks: Iterable[Hunk]) -> list[str]:
+    return [line.strip() for hunk in hunks for line in code_lines(hunk.removed)]
+
+
+def _added(hunks: Iterable[Hunk]) -> list[str]:
+    return [line.strip() for hunk in hunks for line in code_lines(hunk.added)]
