@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 from curation.corpus.corpus import Corpus
@@ -12,11 +13,14 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.registry import RankFunction, as_retriever
 from curation.samples.choosing import narrow, parse_date
-from curation.samples.frozen import load_frozen
+from curation.samples.frozen import load_frozen, provenance_at
+from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Query, Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
+from curation.scoring.protocol import PUBLISHED, Rules
 from curation.scoring.run import Run
 from curation.scoring.statistics import compare
+from curation.scoring.tagging import Tagger
 from curation.workspace.version import Version
 
 __all__ = [
@@ -65,15 +69,30 @@ class Benchmark:
         name: str = "",
         split: str | None = None,
         after: str | date | None = None,
+        protocol: str = PUBLISHED,
+        slice: str | None = None,
     ) -> Run:
         """Score a built-in retriever by name, or a function from a Request to paths, best first.
 
-        `split` and `after` narrow the samples as they do in `load`.
+        `split` and `after` narrow the samples as they do in `load`, and `slice="hard"` to those that no shortcut
+        answers. Under `protocol="fair"`, given files and files of the wrong role leave the ranking.
         """
         system = System(as_retriever(retriever), candidate_filter=candidate_filter, name=name)
         chosen = _narrowed(self, split=split, after=after)
-        [run] = evaluate([system], chosen.samples, self.corpus, finder=self.finder)
-        return run.narrowed_by(split=chosen.split, after=chosen.after)
+        rules = Rules(protocol, self._tagger.roles)
+        samples = self._tagger.sliced(chosen.samples, slice)
+        [run] = evaluate([system], samples, self.corpus, finder=self.finder, rules=rules)
+        return run.narrowed_by(split=chosen.split, after=chosen.after, slice=slice)
+
+    def shortcuts(self) -> dict[str, list[str]]:
+        """The names of the shortcuts that answer each sample, by its id. A hard sample has none."""
+        return self._tagger.all_tags(self.samples)
+
+    @cached_property
+    def _tagger(self) -> Tagger:
+        provenance = provenance_at(self.folder)
+        roles = roles_by_repo(self.samples, provenance, self.finder)
+        return Tagger(corpus=self.corpus, finder=self.finder, roles=roles, frozen=provenance.shortcuts or {})
 
 
 def load(

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from curation.core.journal import Journal
+from curation.core.records import read_checked
 from curation.mining.sources.github.changes import merged_pulls
 from curation.mining.sources.github.raw import RawAnswers
 from curation.release.hub.card import write_card
 from curation.release.hub.index import ReleaseIndex
-from curation.workspace.fields import read_checked
 from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
 

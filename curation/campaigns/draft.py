@@ -5,17 +5,23 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
+from msgspec import structs
+
 from curation.checks.gates import Funnel
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, some
 from curation.core.executor import Workers
 from curation.core.files import write_file
+from curation.corpus.opening import corpus_for
 from curation.mining.miner import miners
 from curation.mining.pipeline import Selection, mine_changes
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.history import scan_history
 from curation.repos.naming import NamedRepository
+from curation.samples.repo_roles import for_manifest
 from curation.samples.sample import Sample
+from curation.scoring.protocol import FAIR
+from curation.scoring.tagging import Tagger
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version
 from curation.workspace.version import DRAFT, Version
@@ -43,7 +49,14 @@ def freeze_draft(
         )
     version = Version(root, DRAFT)
     _write_recipe(version, repo.finder.sources)
-    write_version(version, samples, provenance(samples, {sample.id for sample in samples}))
+    corpus = corpus_for(version, repo.finder)
+    tagger = Tagger(corpus=corpus, finder=repo.finder, roles={repo.name: repo.roles}, workers=workers)
+    whole_provenance = structs.replace(
+        provenance(samples, unaudited={sample.id for sample in samples}),
+        roles={repo.name: for_manifest(repo.roles)},
+        shortcuts=tagger.tags(samples),
+    )
+    write_version(version, samples, whole_provenance)
     return version
 
 
@@ -60,7 +73,7 @@ def _write_recipe(version: Version, sources: Mapping[str, str]) -> None:
     path = version.releases / "release.toml"
     if path.exists() and not path.read_text(errors="replace").startswith(_GENERATED):
         return
-    text = f"{_GENERATED}schema_version = 1\n\n[sources]\n"
+    text = f'{_GENERATED}schema_version = 1\nprotocol = "{FAIR}"\n\n[sources]\n'
     for name, location in sources.items():
         # A JSON string is a TOML string too.
         quoted = json.dumps(hide_credentials(location), ensure_ascii=False)

@@ -56,6 +56,9 @@ class EvalOptions:
     limit_samples: opt.LimitSamples = None
     after: opt.After = None
     split: opt.Split = None
+    slice: opt.Slice = None
+    protocol: opt.Protocol = "published"
+    config: opt.Config = None
     allow_skips: opt.AllowSkips = False
     repos_dir: opt.ReposDir = None
     remote_base: opt.RemoteBase = None
@@ -71,6 +74,12 @@ class EvalOptions:
     @property
     def keep_list_in_use(self) -> Path | None:
         return None if self.no_keep_list else self.keep_list
+
+    @property
+    def stem_suffix(self) -> str:
+        """Keeps a default file name apart from that of the same system's published results."""
+        suffix = "" if self.protocol == "published" else f"_{self.protocol}"
+        return f"{suffix}_{self.slice}" if self.slice else suffix
 
     def chosen_samples(self) -> list["Sample"]:
         from curation.samples.choosing import load_chosen, narrow
@@ -91,8 +100,12 @@ def _evaluate_and_print(
     """With `like_original`, keep the original's default folders, and print JSON when piped."""
     from curation.core.progress import hide_progress
     from curation.repos.finder import RepoFinder
+    from curation.samples.frozen import provenance_at
+    from curation.samples.repo_roles import roles_by_repo
     from curation.scoring.evaluate import System, evaluate
+    from curation.scoring.protocol import Rules
     from curation.scoring.run import SUMMARY_SUFFIX
+    from curation.scoring.tagging import Tagger
 
     # Writing refuses these too, but only once the work is done.
     refuse_frozen(options.out, options.details)
@@ -101,14 +114,32 @@ def _evaluate_and_print(
     finder = RepoFinder.configured(options.repos_dir, options.remote_base).for_version(version)
     corpus = _corpus(options, version, finder, like_original=like_original)
     system = System(retriever, candidate_filter=options.candidate_filter.value, name=name)
+    provenance = provenance_at(options.places[0])
+    rules = Rules(options.protocol, roles_by_repo(samples, provenance, finder, options.config))
     with opt.workers(options.jobs, options.scheduler) as workers, hide_progress(options.no_progress):
-        [run] = evaluate(
-            [system], samples, corpus, workers=workers, finder=finder, allow_skips=options.allow_skips
+        tagger = Tagger(
+            corpus=corpus,
+            finder=finder,
+            roles=rules.roles,
+            frozen=provenance.shortcuts or {},
+            workers=workers,
         )
-    run = run.narrowed_by(keep_list=options.keep_list_in_use, split=options.split, after=options.after)
+        samples = tagger.sliced(samples, options.slice)
+        [run] = evaluate(
+            [system],
+            samples,
+            corpus,
+            workers=workers,
+            finder=finder,
+            allow_skips=options.allow_skips,
+            rules=rules,
+        )
+    run = run.narrowed_by(
+        keep_list=options.keep_list_in_use, split=options.split, after=options.after, slice=options.slice
+    )
     out = options.out
     if like_original and not out:
-        out = _ORIGINAL_RESULTS / (system.file_stem + SUMMARY_SUFFIX)
+        out = _ORIGINAL_RESULTS / (system.file_stem + options.stem_suffix + SUMMARY_SUFFIX)
     run.write(out, options.details)
     print_run(run, as_json=options.as_json or (like_original and is_piped()))
 
@@ -126,14 +157,24 @@ def _corpus(
 
 
 def print_run(run: "Run", *, as_json: bool) -> None:
+    from curation.reports.leaderboard import extra_columns, ineligible_gold_caution
+
     if as_json:
         print_json(run.summary())
         return
+    columns = _HEADLINE | extra_columns(list(run.metrics.values()))
     rows = []
     for task, means in run.metrics.items():
-        headline = [means.get(metric) for metric in _HEADLINE.values()]
+        headline = [means.get(metric) for metric in columns.values()]
         rows.append((task, means["samples"], *headline))
-    print_table(("Task", "Samples", *_HEADLINE), rows, f"{run.label} ({run.about['candidate_filter']})")
+    conditions = [run.about["candidate_filter"]]
+    if "protocol" in run.about:
+        conditions.append(f"protocol {run.protocol}")
+    if run.about.get("slice"):
+        conditions.append(f"{run.about['slice']} samples")
+    print_table(("Task", "Samples", *columns), rows, f"{run.label} ({', '.join(conditions)})")
+    if run.gold_ineligible:
+        say(ineligible_gold_caution(len(run.gold_ineligible)))
     for reason, count in run.skipped.items():
         say(f"Skipped {count}: {reason}")
 
@@ -162,7 +203,7 @@ def eval_(
 ) -> None:
     """Run and score any retriever.
 
-    Example: arb eval bm25 --derived benchmark/v1 --out work/bm25_summary.json
+    Example: arb eval bm25 --derived benchmark/v1 --protocol fair --out work/bm25_summary.json
     """
     from curation.retrieval.registry import parse_retriever
 
@@ -265,7 +306,7 @@ def eval_embedding(
     stem = System(retriever, candidate_filter=options.candidate_filter.value, name=model_label).file_stem
     if shard_count > 1:
         stem += f"_shard{shard_index}"
-    default_out = place.eval / (stem + SUMMARY_SUFFIX)
+    default_out = place.eval / (stem + options.stem_suffix + SUMMARY_SUFFIX)
     options = replace(options, derived=options.derived or place.benchmark, out=options.out or default_out)
     shard = options.chosen_samples()[shard_index::shard_count]
     if shard_index >= shard_count or not shard:

@@ -58,6 +58,10 @@ Memory = Annotated[float, Option(min=0.1, help="GiB of memory for one process.")
 
 After = Annotated[str | None, Option(help="Score only samples that became public after this date.")]
 Split = Annotated[str | None, Option(help="Score only this split of the version: dev or test.")]
+Protocol = Annotated[
+    str, Option(help="published, or fair: given files and files of the wrong role leave every ranking.")
+]
+Slice = Annotated[str | None, Option(help="hard: score only the samples that no shortcut answers.")]
 Scheduler = Annotated[str | None, Option(help="Run on the Dask cluster at this address.")]
 
 # Where the original looks when it is given no samples.

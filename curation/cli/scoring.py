@@ -36,6 +36,9 @@ def score(
     candidate_filter: opt.CandidateFilter = opt.Filter.all_files,
     after: opt.After = None,
     split: opt.Split = None,
+    slice: opt.Slice = None,
+    protocol: opt.Protocol = "published",
+    config: opt.Config = None,
     repos_dir: opt.ReposDir = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -46,7 +49,11 @@ def score(
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
     from curation.samples.choosing import load_chosen, narrow
+    from curation.samples.frozen import provenance_at
+    from curation.samples.repo_roles import roles_by_repo
     from curation.scoring.outside import read_outside_run, score_outside_run
+    from curation.scoring.protocol import Rules
+    from curation.scoring.tagging import Tagger
 
     refuse_frozen(out, details)
     _refuse_overwriting(run, out, details)
@@ -57,17 +64,20 @@ def score(
         cause = f"ranks none of the samples in {derived}"
         raise DataError(cause, path=run, fix=f"Its ids are {some(rankings.answers)}.")
     samples = narrow(all_samples, derived, split=split, after=after)
+    version = version_of(derived)
+    finder = RepoFinder.configured(repos_dir).for_version(version)
+    snapshots = open_corpus(corpus) if corpus else corpus_for(version, finder, offline=True)
+    provenance = provenance_at(derived)
+    rules = Rules(protocol, roles_by_repo(samples, provenance, finder, config))
+    tagger = Tagger(corpus=snapshots, finder=finder, roles=rules.roles, frozen=provenance.shortcuts or {})
+    samples = tagger.sliced(samples, slice)
     # An answer to a sample that was left out on purpose is not an unknown id.
     rankings = rankings.without(all_ids - {sample.id for sample in samples})
-    if corpus:
-        snapshots = open_corpus(corpus)
-    else:
-        snapshots = corpus_for(version_of(derived), RepoFinder.configured(repos_dir), offline=True)
     name = name or run.stem.removesuffix("_details")
     scored = score_outside_run(
-        rankings, samples, snapshots, name=name, candidate_filter=candidate_filter.value
+        rankings, samples, snapshots, name=name, candidate_filter=candidate_filter.value, rules=rules
     )
-    scored = scored.narrowed_by(split=split, after=after)
+    scored = scored.narrowed_by(split=split, after=after, slice=slice)
     scored.write(out, details)
     print_run(scored, as_json=as_json)
     if not as_json:

@@ -73,6 +73,7 @@ def freeze(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show what would enter, and why the rest would not.")
     ] = False,
+    config: opt.Config = None,
     root: opt.Root = Path(),
     repos_dir: opt.ReposDir = None,
     remote_base: opt.RemoteBase = None,
@@ -99,6 +100,7 @@ def freeze(
         allow_unaudited=allow_unaudited,
         retire=opt.pairs(retire, "ID=REASON"),
         correct=opt.pairs(correct, "ID=REASON"),
+        config=config,
     )
     with Workers(jobs) as workers:
         admission = admit(options, RepoFinder.configured(repos_dir, remote_base), workers)
@@ -170,6 +172,7 @@ def health(
     against: Annotated[
         list[Path] | None, Option(help="A sample or SWE-bench file to check for overlap.")
     ] = None,
+    protocol: Annotated[str | None, Option(help="published or fair. Default: the recipe's.")] = None,
     root: opt.Root = Path(),
     repos_dir: opt.ReposDir = None,
     remote_base: opt.RemoteBase = None,
@@ -180,19 +183,25 @@ def health(
 
     Example: arb health v1
     """
+    from msgspec import structs
+
     from curation.core.executor import Workers
     from curation.core.records import to_json
     from curation.corpus.opening import corpus_for
     from curation.reports.assessment import assess
     from curation.reports.tables import health_tables
     from curation.repos.finder import RepoFinder
-    from curation.scoring.health import lacking_history
-    from curation.workspace.recipe import Recipe, load_recipe
+    from curation.samples.frozen import provenance_at
+    from curation.scoring.recipe_names import load_checked_recipe
+    from curation.scoring.tagging import lacking_history
+    from curation.workspace.recipe import Recipe
 
     place = opt.version_or_path(version, root)
     samples = opt.chosen_samples([place])
     frozen_as = version_of(place)
-    recipe = load_recipe(frozen_as) if frozen_as else Recipe(Path())
+    recipe = load_checked_recipe(frozen_as) if frozen_as else Recipe(Path())
+    if protocol:
+        recipe = structs.replace(recipe, protocol=protocol)
     finder = RepoFinder.configured(repos_dir, remote_base).with_sources(recipe.sources)
     corpus = corpus_for(frozen_as, finder)
     with Workers(jobs) as workers:
@@ -200,6 +209,7 @@ def health(
             samples,
             recipe,
             corpus,
+            provenance=provenance_at(place),
             finder=finder,
             workers=workers,
             without_history=lacking_history(samples, finder),

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from curation.core.errors import DataError
-from curation.core.jsonl import Json
+from curation.core.jsonl import Json, read_json
+from curation.core.schemas import require
 
 Kind = TypeVar("Kind")
 
@@ -36,6 +37,29 @@ def from_json(kind: type[Kind], value: object, path: Path | None = None, line: i
     """The record that parsed JSON stands for. `path` and `line` say where it was read, for the error."""
     try:
         return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise DataError(str(error), path=path, line=line) from error
+
+
+def text_or_object(definition: str, **rules: object) -> msgspec.Meta:
+    """For `str | Record`: an object is checked as that record first, so that an error names the field at fault."""
+    as_record = {"$ref": f"#/$defs/{definition}", **rules}
+    return msgspec.Meta(
+        extra_json_schema={"type": ["string", "object"], "if": {"type": "object"}, "then": as_record}
+    )
+
+
+def read_checked(kind: type[Kind], schema: str, path: Path) -> Kind:
+    """The record in a JSON file, checked against the named schema so that an error names the field at fault."""
+    value = read_json(path)
+    require(schema, value, path)
+    return from_valid_json(kind, value, path)
+
+
+def from_valid_json(kind: type[Kind], value: object, path: Path, line: int | None = None) -> Kind:
+    """The record for a value that has passed its schema. As in JSON Schema, 12.0 counts as an integer."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise DataError(str(error), path=path, line=line) from error
 

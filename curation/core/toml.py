@@ -29,6 +29,11 @@ def read_toml(path: Path, schema: str) -> Json:
     return settings
 
 
+def setting_error(path: Path, field: str, cause: str) -> DataError:
+    """An error, with its line, about a setting that fits the schema and is wrong nonetheless."""
+    return DataError(f"{field}: {cause}", path=path, line=_line_of(read_text(path), field))
+
+
 def _line_of(text: str, field: str) -> int | None:
     """The line that sets the deepest part of a dotted field that can be found."""
     position = None

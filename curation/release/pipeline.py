@@ -22,7 +22,7 @@ from curation.reports.licences import survey
 from curation.reports.result_files import result_files
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import load_frozen
-from curation.workspace.recipe import load_recipe
+from curation.scoring.recipe_names import load_checked_recipe
 from curation.workspace.version import Version
 
 
@@ -39,7 +39,7 @@ class Release:
 def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
     """Build a frozen version's results, reports and bundle, unless they are up to date."""
     frozen = load_frozen(version)
-    recipe = load_recipe(version)
+    recipe = load_checked_recipe(version)
     require_valid(frozen.samples)
     with locked(version.releases):
         plan = plan_release(frozen, recipe, finder, allow_skips=allow_skips)
@@ -68,6 +68,7 @@ def _score_and_report(plan: Plan, workers: Workers) -> dict[str, bytes]:
         plan.frozen.samples,
         plan.recipe,
         plan.corpus,
+        provenance=plan.frozen.provenance,
         finder=plan.finder,
         workers=workers,
         without_history=plan.without_history,

@@ -19,9 +19,10 @@ from curation.release.stamps import Stamps
 from curation.reports.assessment import recipe_systems
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, lineage
+from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import SnapshotRef, snapshot_refs
 from curation.scoring.evaluate import set_aside_unscorable
-from curation.scoring.health import lacking_history
+from curation.scoring.tagging import lacking_history
 from curation.workspace.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -67,7 +68,8 @@ class Plan:
         files = [sha256_file(path) for path in (*self.frozen.files, *self.recipe.named_files)]
         # Where the recipe and the repositories lie does not reach the bundle.
         settings = repr(structs.replace(self.recipe, path=Path(), sources={}))
-        return digest([files, settings, self.corpus_digest, self.without_history, code_digest("")])
+        roles = repr(roles_by_repo(self.frozen.samples, self.frozen.provenance, self.finder))
+        return digest([files, settings, roles, self.corpus_digest, self.without_history, code_digest("")])
 
 
 def plan_release(frozen: Frozen, recipe: Recipe, finder: RepoFinder, *, allow_skips: bool) -> Plan:

@@ -14,15 +14,16 @@ from msgspec import Struct
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.progress import progress
+from curation.core.records import read_checked
 from curation.corpus.chunk_files import CHUNKS_SUFFIX, chunks_name
 from curation.corpus.manifest import read_corpus_manifest
 from curation.release.archive import check_digest, read_archive, save_member, version_in
 from curation.release.bundle import CONTENTS, Contents
 from curation.samples.frozen import Frozen, load_frozen
-from curation.scoring.metrics import TOP_FILES, rank_metrics
-from curation.scoring.records import SampleResult, Summary
+from curation.scoring.metrics import TOP_FILES, accuracy_metrics, rank_metrics
+from curation.scoring.protocol import PUBLISHED
+from curation.scoring.records import SampleResult, Summary, protocol_of
 from curation.scoring.run import SUMMARY_SUFFIX, aggregate, details_path, read_details, read_summary
-from curation.workspace.fields import read_checked
 from curation.workspace.version import Version
 
 
@@ -156,6 +157,10 @@ def _check_summary(summary: Summary, details: Sequence[SampleResult], path: Path
     evaluated = summary.get("evaluated", len(details))
     if evaluated != len(details):
         raise DataError(f"counts {evaluated} samples, but its details have {len(details)}", path=path)
+    others = {row.get("protocol", PUBLISHED) for row in details} - {protocol_of(summary)}
+    if others:
+        cause = f"states the protocol {protocol_of(summary)}, but its details are scored by {min(others)}"
+        raise DataError(cause, path=path)
     recomputed = aggregate(details)
     no_samples = {"samples": 0}
     for task in sorted(summary["metrics"].keys() | recomputed.keys()):
@@ -179,7 +184,8 @@ def _row_fault(row: SampleResult, gold: list[str]) -> str | None:
         stated_at = rank if rank and rank <= TOP_FILES else None
         if listed_at != stated_at:
             return f"the rank of {path} does not fit top_files"
-    for name, expected in rank_metrics(row["gold_ranks"], len(top)).items():
+    from_ranks = rank_metrics(row["gold_ranks"], len(top)) | accuracy_metrics(row["gold_ranks"])
+    for name, expected in from_ranks.items():
         if name in row["metrics"] and not _same(row["metrics"][name], expected):
             return f"{name} does not follow from its ranks"
     return None

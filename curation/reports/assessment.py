@@ -12,14 +12,18 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import DEFAULT_PROFILE
 from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
+from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample
 from curation.scoring.evaluate import System, evaluate
 from curation.scoring.health import controls, health
 from curation.scoring.health_gates import failed_gates
 from curation.scoring.health_report import Health
 from curation.scoring.outside import mrr_cutoff, read_outside_run, score_outside_run
+from curation.scoring.protocol import PUBLISHED, Rules
 from curation.scoring.records import About
 from curation.scoring.run import Run, read_details
+from curation.scoring.tagging import Tagger, Tags
+from curation.workspace.manifest import Provenance
 from curation.workspace.recipe import Recipe, StoredRun
 
 
@@ -31,6 +35,7 @@ class Assessment:
     runs: dict[str, Run]
     controls: list[Run]
     health: Health
+    tags: Tags
 
     def require_gates(self, recipe: Recipe) -> None:
         failed = list(failed_gates(self.health, recipe.gates))
@@ -43,6 +48,7 @@ def assess(
     recipe: Recipe,
     corpus: Corpus,
     *,
+    provenance: Provenance,
     finder: RepoFinder,
     workers: Workers,
     without_history: Sequence[str],
@@ -50,14 +56,17 @@ def assess(
     against: Sequence[Path] = (),
 ) -> Assessment:
     """`without_history` is what `lacking_history` gives; `against` has more collections to check for overlap."""
+    rules = Rules(recipe.protocol, roles_by_repo(samples, provenance, finder))
     baselines = recipe_systems(recipe)
-    stored_runs = {entry.name: _stored_run(entry, recipe, samples, corpus) for entry in recipe.runs}
+    stored_runs = {entry.name: _stored_run(entry, recipe, samples, corpus, rules) for entry in recipe.runs}
     if len(baselines.keys() | stored_runs.keys()) < len(baselines) + len(recipe.runs):
         raise DataError("runs: a stored run has the name of another system", path=recipe.path)
 
     # One evaluation for all, so that they share each snapshot's indexes.
-    systems = [*baselines.values(), *controls(without_history)]
-    scored = evaluate(systems, samples, corpus, workers=workers, finder=finder, allow_skips=allow_skips)
+    systems = [*baselines.values(), *controls(without_history, rules)]
+    scored = evaluate(
+        systems, samples, corpus, workers=workers, finder=finder, allow_skips=allow_skips, rules=rules
+    )
     baseline_runs = dict(zip(baselines, scored[: len(baselines)], strict=True))
     control_runs = scored[len(baselines) :]
     runs = baseline_runs | stored_runs
@@ -65,8 +74,20 @@ def assess(
     overlap_with = {name: recipe.file(name) for name in recipe.gates.overlap_with}
     overlap_with |= {path.name: path for path in against}
     all_runs = [*runs.values(), *control_runs]
-    report = health(samples, corpus, all_runs, without_history=without_history, overlap_with=overlap_with)
-    return Assessment(runs, control_runs, report)
+    tagger = Tagger(
+        corpus=corpus, finder=finder, roles=rules.roles, frozen=provenance.shortcuts or {}, workers=workers
+    )
+    tags = tagger.tags(samples)
+    report = health(
+        samples,
+        corpus,
+        all_runs,
+        rules=rules,
+        tags=tags,
+        without_history=without_history,
+        overlap_with=overlap_with,
+    )
+    return Assessment(runs, control_runs, report, tags)
 
 
 def recipe_systems(recipe: Recipe) -> dict[str, System]:
@@ -85,7 +106,9 @@ def recipe_systems(recipe: Recipe) -> dict[str, System]:
     return systems
 
 
-def _stored_run(entry: StoredRun, recipe: Recipe, samples: Sequence[Sample], corpus: Corpus) -> Run:
+def _stored_run(
+    entry: StoredRun, recipe: Recipe, samples: Sequence[Sample], corpus: Corpus, rules: Rules
+) -> Run:
     """Details keep their metrics, which only the retriever's chunks could give; plain rankings are scored here."""
     path = recipe.file(entry.path)
     sha256 = sha256_file(path)
@@ -95,14 +118,14 @@ def _stored_run(entry: StoredRun, recipe: Recipe, samples: Sequence[Sample], cor
         "gold_ranks" in record.value for record in read_records(path)
     )
     if is_details:
-        run = _run_from_details(path, samples)
+        run = _run_from_details(path, samples, rules)
     else:
-        run = score_outside_run(read_outside_run(path), samples, corpus, name=entry.name)
+        run = score_outside_run(read_outside_run(path), samples, corpus, name=entry.name, rules=rules)
     about: About = {**run.about, "mode": "stored", "model": entry.name, "sha256": sha256}
     return Run(about, run.details)
 
 
-def _run_from_details(path: Path, samples: Sequence[Sample]) -> Run:
+def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Run:
     rows = {row["sample_id"]: row for row in read_details(path)}
     details = []
     stale = []
@@ -116,9 +139,15 @@ def _run_from_details(path: Path, samples: Sequence[Sample]) -> Run:
     if stale:
         cause = f"has no result on this version's gold for {some(stale)}"
         raise DataError(cause, path=path, fix="Run the system again.")
+    others = {row.get("protocol", PUBLISHED) for row in details} - {rules.protocol}
+    if others:
+        cause = f"is scored by the protocol {min(others)}, but the recipe's is {rules.protocol}"
+        raise DataError(cause, path=path, fix=f"Run the system again with --protocol {rules.protocol}.")
     about = About(
         mrr_cutoff=mrr_cutoff(details),
         candidate_filter=details[0].get("candidate_filter", "all_files"),
         profile=details[0].get("profile", DEFAULT_PROFILE),
     )
+    if not rules.is_published:
+        about["protocol"] = rules.protocol
     return Run(about, details)

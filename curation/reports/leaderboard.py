@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from curation.core.errors import DataError
 from curation.core.jsonl import read_json
@@ -12,7 +12,9 @@ from curation.core.records import stored_format
 from curation.core.table import Table
 from curation.corpus.manifest import DEFAULT_PROFILE
 from curation.reports import markdown
-from curation.scoring.records import SampleResult, Summary, label_of, profile_of
+from curation.scoring.metrics import LINE_RECALL
+from curation.scoring.protocol import PUBLISHED
+from curation.scoring.records import SampleResult, Summary, label_of, profile_of, protocol_of
 from curation.scoring.run import OVERALL, SUMMARY_SUFFIX, Run, by_task, details_path, read_run, read_summary
 from curation.scoring.statistics import MrrSpread, mrr_spread
 from curation.workspace.fields import Count
@@ -30,6 +32,8 @@ _COLUMNS = {
     "MRR": "MRR",
     "Gold@8k": "gold_coverage@8k",
 }
+# These follow where a table's rows have them.
+EXTRA_COLUMNS = {"Acc@5": "Acc@5", "Lines@8k": LINE_RECALL}
 
 _ShownMeans = TypedDict(
     "_ShownMeans",
@@ -54,6 +58,9 @@ class LeaderboardRow(_ShownMeans, MrrSpread):
     task: str
     candidate_filter: str
     profile: str
+    # Absent for the published protocol, and for all samples.
+    protocol: NotRequired[str]
+    slice: NotRequired[str]
     # These repeat the summary.
     mode: NotRequired[str | None]
     evaluated: NotRequired[int | None]
@@ -69,12 +76,27 @@ class LeaderboardFile(TypedDict):
 
     schema_version: Literal[1]
     rows: list[LeaderboardRow]
+    # Kept apart, so that a reader who knows no slices does not take them for results on all samples.
+    slice_rows: NotRequired[list[LeaderboardRow]]
     cautions: NotRequired[list[str]]
     row_count: NotRequired[Count]
     summary_count: NotRequired[Count]
     # `arb report-models` adds these two.
     contains_required_baselines: NotRequired[bool]
     missing_required_baselines: NotRequired[list[str]]
+
+
+class _Conditions(NamedTuple):
+    """What two scores must share to stand in one table."""
+
+    protocol: str
+    profile: str
+    # Empty for all samples.
+    slice: str
+
+    @classmethod
+    def of(cls, row: LeaderboardRow) -> "_Conditions":
+        return cls(row.get("protocol", PUBLISHED), row["profile"], row.get("slice", ""))
 
 
 @dataclass(frozen=True)
@@ -95,35 +117,65 @@ class Leaderboard:
             details = by_task(runs[source].details) if source in runs else {}
             for task in summary["metrics"]:
                 rows.append(_row(source, summary, task, details.get(task, [])))
-        rows.sort(key=_order)
+        rows.sort(key=row_order)
         return cls(rows, [*cautions, *_cautions(list(summaries.values()))])
 
     @classmethod
     def from_json(cls, stored: LeaderboardFile) -> "Leaderboard":
-        return cls(stored["rows"], stored.get("cautions", []))
-
-    def to_json(self) -> LeaderboardFile:
-        return LeaderboardFile(
-            schema_version=1,
-            row_count=len(self.rows),
-            summary_count=len({row["source"] for row in self.rows}),
-            cautions=list(self.cautions),
-            rows=list(self.rows),
+        return cls(
+            sorted([*stored["rows"], *stored.get("slice_rows", [])], key=row_order),
+            stored.get("cautions", []),
         )
 
+    def to_json(self) -> LeaderboardFile:
+        rows = [row for row in self.rows if "slice" not in row]
+        slice_rows = [row for row in self.rows if "slice" in row]
+        stored = LeaderboardFile(
+            schema_version=1,
+            row_count=len(rows),
+            summary_count=len({row["source"] for row in self.rows}),
+            cautions=list(self.cautions),
+            rows=rows,
+        )
+        if slice_rows:
+            stored["slice_rows"] = slice_rows
+        return stored
+
+    def with_slice(self, runs: Mapping[str, Run]) -> "Leaderboard":
+        """With the same runs on a slice too, by the same file names."""
+        summaries = {source: run.summary() for source, run in runs.items() if run.details}
+        rows = [*self.rows, *Leaderboard.of(summaries, runs).rows]
+        return Leaderboard(sorted(rows, key=row_order), self.cautions)
+
     def tables(self) -> Iterator[Table]:
-        """Scores from different corpus profiles never share a table."""
+        """Scores from different protocols, corpus profiles or slices never share a table."""
+        names_protocols = any("protocol" in row for row in self.rows)
         names_profiles = any(row["profile"] != DEFAULT_PROFILE for row in self.rows)
-        for (profile, task), rows in groupby(self.rows, key=lambda row: (row["profile"], row["task"])):
-            title = f"{task} (profile {profile})" if names_profiles else task
-            cells = [[row.get(key) for key in _COLUMNS.values()] for row in rows]
-            yield Table(title, list(_COLUMNS), cells)
+        for (conditions, task), group in groupby(
+            self.rows, key=lambda row: (_Conditions.of(row), row["task"])
+        ):
+            notes = []
+            if names_protocols:
+                notes.append(f"protocol {conditions.protocol}")
+            if names_profiles:
+                notes.append(f"profile {conditions.profile}")
+            if conditions.slice:
+                notes.append(f"{conditions.slice} samples")
+            rows = list(group)
+            columns = _COLUMNS | extra_columns(rows)
+            cells = [[row.get(key) for key in columns.values()] for row in rows]
+            yield Table(f"{task} ({', '.join(notes)})" if notes else task, list(columns), cells)
 
     def to_markdown(self) -> str:
         parts = ["# Model Leaderboard\n"]
         parts += [f"> {markdown.plain(caution)}\n" for caution in self.cautions]
         parts += [markdown.section(table) for table in self.tables()]
         return "\n".join(parts)
+
+
+def extra_columns(rows: Sequence[Mapping[str, object]]) -> dict[str, str]:
+    """Those of `EXTRA_COLUMNS` for which any of the rows has a value."""
+    return {header: key for header, key in EXTRA_COLUMNS.items() if any(key in row for row in rows)}
 
 
 def leaderboard_of_folder(eval_dir: Path) -> Leaderboard:
@@ -154,12 +206,24 @@ def _row(source: str, summary: Summary, task: str, details: Sequence[SampleResul
         skipped=summary.get("skipped", {}),
         source=source,
     )
+    if protocol_of(summary) != PUBLISHED:
+        system["protocol"] = protocol_of(summary)
+    if slice_name := summary.get("slice"):
+        system["slice"] = slice_name
     return cast(LeaderboardRow, {**summary["metrics"][task], **mrr_spread(details), **system})
 
 
-def _order(row: LeaderboardRow) -> tuple[str, bool, str, float, str]:
+def row_order(row: LeaderboardRow) -> tuple[_Conditions, bool, str, float, str]:
+    """Sorts rows into their tables, overall first, and each table by MRR."""
     mrr = row.get("MRR") or 0
-    return row["profile"], row["task"] != OVERALL, row["task"], -mrr, row["source"]
+    return _Conditions.of(row), row["task"] != OVERALL, row["task"], -mrr, row.get("source", "")
+
+
+def ineligible_gold_caution(count: int) -> str:
+    return (
+        f"{count} samples have gold that is given or of another role, which no system may rank: "
+        "see `ineligible_gold` in the details, and check the repository's `[roles]`."
+    )
 
 
 def _cautions(summaries: Sequence[Summary]) -> list[str]:
@@ -173,4 +237,7 @@ def _cautions(summaries: Sequence[Summary]) -> list[str]:
         cutoff = summary.get("mrr_cutoff")
         if cutoff:
             cautions.append(f"{label_of(summary)} ranks at most {cutoff} files, so its MRR is a lower bound.")
+    ineligible = max((summary.get("gold_ineligible", 0) for summary in summaries), default=0)
+    if ineligible:
+        cautions.append(ineligible_gold_caution(ineligible))
     return cautions

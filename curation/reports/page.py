@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from curation.core.table import Table
 from curation.core.templates import template
 from curation.reports.assessment import Assessment
-from curation.reports.tables import dates_table, faults_table, skew_table
+from curation.reports.leaderboard import extra_columns
+from curation.reports.tables import CONTROLS_NOTE, dates_table, faults_table, shortcut_tables, skew_table
 from curation.samples.frozen import Frozen
 from curation.samples.sample import Sample
 from curation.scoring.metrics import TOP_FILES
+from curation.scoring.protocol import protocols
 from curation.scoring.records import Means, SampleResult
 from curation.scoring.run import Run, means
 from curation.scoring.statistics import MrrSpread, compare, mrr_spread
+from curation.scoring.tagging import HARD, hard_ids
 
 _SLICES: dict[str, Callable[[Sample], str]] = {
     "task": lambda sample: sample.task.name,
@@ -39,32 +42,59 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Board:
-    """The systems that were scored on one corpus profile, and the tables that compare them."""
+    """The systems that were scored on one corpus profile and one set of samples, and the tables that compare them."""
 
+    title: str
     profile: str
     entries: list[_Entry]
+    # The metric that each further column shows, by its header.
+    columns: dict[str, str]
     tables: list[Table]
 
 
 def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Sequence[str]) -> str:
-    entries = [_entry(run, is_control=False) for run in assessment.runs.values() if run.details]
-    entries += [_entry(run, is_control=True) for run in assessment.controls if run.details]
-    entries.sort(key=lambda entry: -entry.means.get("MRR", 0))
-    boards = []
-    for profile in sorted({entry.run.profile for entry in entries}):
-        on_profile = [entry for entry in entries if entry.run.profile == profile]
-        tables = [*_significance_tables(on_profile), *_slice_tables(on_profile, frozen.samples)]
-        boards.append(_Board(profile, on_profile, tables))
+    runs = list(assessment.runs.values())
+    entries = _entries(runs, assessment.controls)
+    # A system keeps its colour on every board.
+    colour_numbers = {entry.label: number for number, entry in enumerate(entries)}
+    hard = hard_ids(assessment.tags)
+    hard_entries = _entries(
+        [run.sliced(HARD, hard) for run in runs], [run.sliced(HARD, hard) for run in assessment.controls]
+    )
+    boards = _boards("All samples", entries, frozen.samples)
+    if len(hard) < len(frozen.samples):
+        hard_samples = [sample for sample in frozen.samples if sample.id in hard]
+        boards += _boards("Hard samples, which no shortcut answers", hard_entries, hard_samples)
     health = assessment.health
     return template("reports", "page.html").render(
         title=title,
         frozen=frozen,
         cautions=cautions,
+        protocol=protocols()[health.protocol],
         boards=boards,
-        health=[skew_table(health), faults_table(health), dates_table(health)],
-        without_history=health.not_computed.get("churn"),
+        colour_numbers=colour_numbers,
+        controls_note=CONTROLS_NOTE,
+        health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
+        not_computed=health.not_computed,
         entries=entries,
+        tags=assessment.tags,
     )
+
+
+def _entries(runs: Sequence[Run], controls: Sequence[Run]) -> list[_Entry]:
+    entries = [_entry(run, is_control=False) for run in runs if run.details]
+    entries += [_entry(run, is_control=True) for run in controls if run.details]
+    return sorted(entries, key=lambda entry: -entry.means.get("MRR", 0))
+
+
+def _boards(title: str, entries: Sequence[_Entry], samples: Sequence[Sample]) -> list[_Board]:
+    boards = []
+    for profile in sorted({entry.run.profile for entry in entries}):
+        on_profile = [entry for entry in entries if entry.run.profile == profile]
+        tables = [*_significance_tables(on_profile), *_slice_tables(on_profile, samples)]
+        columns = extra_columns([entry.means for entry in on_profile])
+        boards.append(_Board(title, profile, on_profile, columns, tables))
+    return boards
 
 
 def _entry(run: Run, *, is_control: bool) -> _Entry:

@@ -11,7 +11,9 @@ from curation.reports.licences import CITATION, SOURCES, Licensing, citation, li
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
 from curation.samples.frozen import Frozen
+from curation.scoring.protocol import PUBLISHED
 from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
+from curation.scoring.tagging import HARD, hard_ids
 from curation.workspace.recipe import Recipe
 
 HEALTH = "health.json"
@@ -36,6 +38,9 @@ def result_files(
     runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
     summaries = {name: run.summary() for name, run in runs.items()}
     leaderboard = Leaderboard.of(summaries, runs, frozen.cautions)
+    if recipe.protocol != PUBLISHED:
+        hard = hard_ids(assessment.tags)
+        leaderboard = leaderboard.with_slice({name: run.sliced(HARD, hard) for name, run in runs.items()})
     health_sections = [markdown.section(table) for table in health_tables(assessment.health)]
 
     results = {name: pretty(summary) for name, summary in summaries.items()}

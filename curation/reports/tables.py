@@ -6,10 +6,20 @@ from curation.core.errors import some
 from curation.core.table import Table
 from curation.scoring.health_report import Health, Shares
 from curation.scoring.run import OVERALL
+from curation.scoring.shortcut import shortcuts
+
+CONTROLS_NOTE = "twin only matches file names; the other controls never read the query."
 
 
 def health_tables(report: Health) -> list[Table]:
-    return [systems_table(report), skew_table(report), faults_table(report), dates_table(report)]
+    return [
+        systems_table(report),
+        *hard_tables(report),
+        *shortcut_tables(report),
+        skew_table(report),
+        faults_table(report),
+        dates_table(report),
+    ]
 
 
 def systems_table(report: Health) -> Table:
@@ -18,11 +28,41 @@ def systems_table(report: Health) -> Table:
         kind = "control" if system.control else "baseline"
         mrrs = [system.mrr.get(task) for task in report.tasks]
         rows.append((system.label, kind, system.samples, *mrrs))
-    note = "random, churn and size never read the query; twin only matches file names."
-    without_history = ", ".join(report.not_computed.get("churn", ()))
-    if without_history:
-        note += f" churn is not computed for {without_history}: put full clones of these in ARB_REPOS."
+    note = f"Protocol {report.protocol}. {CONTROLS_NOTE}"
+    for label, repos in report.not_computed.items():
+        note += f" {label} is not computed for {', '.join(repos)}."
+    if report.not_computed:
+        note += " Put full clones of these in ARB_REPOS."
     return Table("MRR of baselines and controls", ("System", "Kind", "Samples", *report.tasks), rows, note)
+
+
+def hard_tables(report: Health) -> list[Table]:
+    """One table, or none where no sample is hard."""
+    rows = []
+    for system in sorted(report.systems, key=lambda system: -system.hard_mrr.get(OVERALL, 0)):
+        if system.hard_mrr:
+            kind = "control" if system.control else "baseline"
+            rows.append((system.label, kind, *(system.hard_mrr.get(task) for task in report.tasks)))
+    if not rows:
+        return []
+    return [Table("MRR on the hard samples", ("System", "Kind", *report.tasks), rows)]
+
+
+def shortcut_tables(report: Health) -> list[Table]:
+    """One table, or none for a report that counts no shortcuts."""
+    counts = {name: task.shortcuts for name, task in report.tasks.items() if task.shortcuts}
+    if not counts:
+        return []
+    names = list(counts[OVERALL].answered)
+    rows = []
+    for task, count in counts.items():
+        answered = [count.answered.get(name, 0) for name in names]
+        rows.append((task, report.tasks[task].samples, *answered, count.hard))
+    meanings = "; ".join(f"{name}: {shortcut.meaning}" for name, shortcut in shortcuts().items())
+    note = f"Samples with a gold file that is: {meanings}. Hard samples have none of these."
+    if counts[OVERALL].untagged:
+        note += f" {counts[OVERALL].untagged} samples are not tagged, since their history is not at hand."
+    return [Table("Shortcuts", ("Task", "Samples", *names, "Hard"), rows, note)]
 
 
 def skew_table(report: Health) -> Table:
@@ -42,6 +82,7 @@ def faults_table(report: Health) -> Table:
     faults["near-duplicate"] = report.duplicates
     faults["gold absent from the corpus"] = report.gold_absent
     faults["gold cut off in the corpus"] = report.gold_cut
+    faults["gold that is given or of another role"] = report.gold_ineligible
     for name, ids in report.overlap.items():
         faults[f"also in {name}"] = ids
     rows = [(fault, len(ids), some(ids, 2)) for fault, ids in faults.items()]

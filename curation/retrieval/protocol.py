@@ -1,12 +1,13 @@
 """What a retriever is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
+from curation.languages.roles import Roles
 from curation.repos.history import History
 from curation.samples.sample import Query
 
@@ -48,11 +49,20 @@ class Request:
     candidate_filter: str = "all_files"
     # The files of each change up to the snapshot, newest first, as far back as `history_depth` asks.
     history: History = ()
+    # What each file is for, by the repository's own `[roles]` and then by convention.
+    roles: Roles = field(default_factory=Roles)
+    # Which paths the protocol lets stand in a ranking; None for all. `candidates` holds no others.
+    is_eligible: Callable[[str], bool] | None = None
 
     @cached_property
     def candidates(self) -> list[str]:
         """The paths to rank, sorted."""
-        return sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
+        paths = sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
+        return list(filter(self.is_eligible, paths)) if self.is_eligible else paths
+
+    def with_history(self, depth: int) -> "Request":
+        """The same question, with no more than `depth` changes of history."""
+        return replace(self, history=self.history[:depth])
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,16 @@ class Ranking:
     files: Sequence[str]
     # For retrievers that rank chunks. Otherwise a file stands in a budget as its `file` chunk.
     chunks: Callable[[], Iterable[tuple[str, Chunk]]] | None = None
+
+    def only(self, is_eligible: Callable[[str], bool] | None) -> "Ranking":
+        """Without the files that are not eligible, and without their chunks."""
+        if is_eligible is None:
+            return self
+        files = list(filter(is_eligible, self.files))
+        chunks = self.chunks
+        if chunks is None:
+            return Ranking(files)
+        return Ranking(files, lambda: ((path, chunk) for path, chunk in chunks() if is_eligible(path)))
 
     def ranked_chunks(self, snapshot: Snapshot) -> Iterable[tuple[str, Chunk]]:
         """(path, chunk), best first."""

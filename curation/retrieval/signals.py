@@ -2,32 +2,26 @@
 
 import math
 import posixpath
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from curation.languages.roles import Role, role_of
-from curation.logs.frames import find_frames
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts
 from curation.retrieval.imports import resolve_imports
+from curation.retrieval.mentions import FileFinder, question_text
 from curation.retrieval.ordering import Floats, scaled
 from curation.retrieval.protocol import Request
 from curation.retrieval.words import twin_stem
-from curation.samples.sample import Query
 
 # BM25's saturation and length normalisation.
 _K1 = 1.2
 _B = 0.6
-# A name that fits more files than this names none of them.
-_MAX_FILES_PER_NAME = 2
 # In commits. What changed together long ago says less.
 _HALF_LIFE = 300
 _MAX_FILES_CHANGED = 40
 _TEST_WORDS = {"test", "spec", "unittest"}
-_PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]++")
 
 
 def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
@@ -43,10 +37,10 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     path_terms = [_path_terms(path) for path in paths]
     name_terms = [_name_terms(path) for path in paths]
 
-    asked = count_terms(_question(query))
+    asked = count_terms(question_text(query))
     headline = count_terms(query.prose.strip().partition("\n")[0])
 
-    finder = _FileFinder(files)
+    finder = FileFinder(files)
     framed = finder.in_frames(query.prose)
     mentioned = finder.mentioned_in(query.prose)
     anchors = list(dict.fromkeys([*query.given_files, *framed, *mentioned]))
@@ -57,10 +51,10 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     anchor_stems = set(map(twin_stem, anchors)) - {""}
 
     values: dict[str, Sequence[float] | Floats] = {
-        "text": _bm25(asked, facts),
-        "headline": _bm25(headline, facts),
-        "anchor_names_in_text": _bm25(dict.fromkeys(sorted(anchor_names), 1), facts),
-        "uses_anchor_symbols": _bm25(dict.fromkeys(sorted(anchor_symbols), 1), facts),
+        "text": bm25(asked, facts),
+        "headline": bm25(headline, facts),
+        "anchor_names_in_text": bm25(dict.fromkeys(sorted(anchor_names), 1), facts),
+        "uses_anchor_symbols": bm25(dict.fromkeys(sorted(anchor_symbols), 1), facts),
         "defines_asked": _overlap(asked, symbols),
         "defines_what_anchors_use": _overlap(anchor_terms, symbols),
         "path": _overlap(asked, path_terms),
@@ -81,54 +75,13 @@ def _union(groups: Iterable[Iterable[str]]) -> set[str]:
     return set().union(*groups)
 
 
-def _question(query: Query) -> str:
-    """The query's prose and hunks. The paths of given files are weighed apart."""
-    wanted = (*query.task.prose_fields, *query.task.patch_fields, "pr_title", "diff_hunk_context")
-    return "\n".join(str(value) for key, value in query.fields.items() if key in wanted)
-
-
-class _FileFinder:
-    """Finds the files of a snapshot that a text names, by whole or partial paths."""
-
-    def __init__(self, paths: Iterable[str]):
-        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
-        for path in paths:
-            self._by_name[path.rpartition("/")[2]].append(path)
-
-    def in_frames(self, text: str) -> list[str]:
-        found = []
-        for frame in find_frames(text):
-            written = frame.path.removeprefix("./")
-            if files := self._resolve(written):
-                found += files
-            elif role_of(written) is Role.TEST:
-                # A test that is new in the change is at no base commit, and its name still tells.
-                found.append(written)
-        return found
-
-    def mentioned_in(self, text: str) -> list[str]:
-        found = []
-        for word in _PATH_LIKE.findall(text):
-            written = word.strip(".")
-            if "." in written:
-                found += self._resolve(written)
-        return found
-
-    def _resolve(self, written: str) -> list[str]:
-        same_name = self._by_name.get(written.rpartition("/")[2], [])
-        if written in same_name:
-            return [written]
-        fitting = [path for path in same_name if path.endswith(f"/{written}") or written.endswith(f"/{path}")]
-        return fitting if len(fitting) <= _MAX_FILES_PER_NAME else []
-
-
-def _bm25(query: Mapping[str, int], facts: Sequence[FileFacts]) -> Floats:
+def bm25(query: Mapping[str, int], facts: Sequence[FileFacts]) -> Floats:
     lengths = np.array([file.length for file in facts], np.float64)
     damping = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
     scores = np.zeros(len(facts))
     for term, repeats in query.items():
         counts = np.array([file.terms.get(term, 0) for file in facts], np.float64)
-        weight = (1 + math.log(repeats)) * _idf(np.count_nonzero(counts), len(facts))
+        weight = (1 + math.log(repeats)) * idf(np.count_nonzero(counts), len(facts))
         scores += weight * counts / (counts + damping)
     return scores
 
@@ -139,12 +92,12 @@ def _overlap(wanted: Collection[str], terms_by_file: Sequence[frozenset[str]]) -
     holders = Counter(term for shared in shared_by_file for term in shared)
     scores = []
     for shared, terms in zip(shared_by_file, terms_by_file, strict=True):
-        rarity = math.fsum(_idf(holders[term], len(terms_by_file)) for term in shared)
+        rarity = math.fsum(idf(holders[term], len(terms_by_file)) for term in shared)
         scores.append(rarity / (1 + len(terms)) ** 0.25)
     return scores
 
 
-def _idf(holders: int, total: int) -> float:
+def idf(holders: int, total: int) -> float:
     return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 

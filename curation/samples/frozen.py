@@ -6,12 +6,13 @@ from pathlib import Path
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json, read_records
+from curation.core.records import from_valid_json
 from curation.core.schemas import require_each
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
-from curation.workspace.fields import from_valid_json
+from curation.samples.written import QUERY_WRITTEN, Written
 from curation.workspace.manifest import MANIFEST_FORMAT, Manifest, Provenance
-from curation.workspace.version import MANIFEST, Version
+from curation.workspace.version import MANIFEST, Version, version_of
 
 _SAMPLE_FILES = "[!.]*.jsonl"
 _RESTORE = "A frozen version never changes: restore the file, and freeze corrections as a new version."
@@ -55,6 +56,13 @@ class Frozen:
             cautions.append(f"The audit of {labels['model']} samples is model-labelled.")
         if provenance.model_written:
             cautions.append(f"The queries of {provenance.model_written} samples are model-written.")
+        with_hindsight = sum(
+            sample.metadata.get(QUERY_WRITTEN) == Written.WITH_HINDSIGHT for sample in self.samples
+        )
+        if with_hindsight:
+            cautions.append(
+                f"The issues of {with_hindsight} samples are descriptions of their fixes, written with hindsight."
+            )
         return cautions
 
     @property
@@ -91,6 +99,13 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     require_each("manifest", list(read_records(path)))
     return from_valid_json(Manifest, written, path)
+
+
+def provenance_at(place: Path | None) -> Provenance:
+    """That of a version's folder, or of a file in one. All unset for loose samples."""
+    if place is None or not (place.is_dir() or version_of(place)):
+        return Provenance()
+    return read_manifest(place if place.is_dir() else place.parent) or Provenance()
 
 
 def read_splits(folder: Path) -> dict[str, list[str]]:

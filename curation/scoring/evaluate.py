@@ -22,8 +22,9 @@ from curation.repos.history import History, histories, is_shallow
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
 from curation.scoring.metrics import TOP_FILES
+from curation.scoring.protocol import Rules
 from curation.scoring.records import About, SampleResult
-from curation.scoring.run import Run, details_row
+from curation.scoring.run import PUBLISHED_RULES, Run, details_row
 
 # A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
 _SHARD_GROWTH_BYTES = 6 * 2**20
@@ -77,6 +78,7 @@ class _Job:
     questions: list[_Question]
     # By base commit.
     histories: Mapping[str, History]
+    rules: Rules
 
 
 def evaluate(
@@ -87,25 +89,29 @@ def evaluate(
     workers: Workers = SERIAL,
     finder: RepoFinder | None = None,
     allow_skips: bool = False,
+    rules: Rules = PUBLISHED_RULES,
 ) -> list[Run]:
     """A run for each system, in their order. Only what no earlier run has scored is worked on."""
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
-    code = code_digest("languages", "repos", "samples", "logs", "retrieval", "scoring")
-    sample_keys = {
-        sample.id: digest([sample.row, corpus.fingerprint(sample.ref), code]) for sample in scorable
-    }
+    sample_keys = {sample.id: result_key(sample, corpus, rules) for sample in scorable}
     questions_by_system = [
         _questions(system, position, scorable, sample_keys) for position, system in enumerate(systems)
     ]
     all_questions = [question for questions in questions_by_system for question in questions]
-    answers = _answer(all_questions, corpus, finder or RepoFinder.configured(), workers)
+    answers = _answer(all_questions, corpus, finder or RepoFinder.configured(), workers, rules)
     runs = []
     for system, questions in zip(systems, questions_by_system, strict=True):
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:
             row["profile"] = corpus.profile
-        runs.append(Run(_about(system, corpus), details, skipped))
+        runs.append(Run(_about(system, corpus, rules), details, skipped))
     return runs
+
+
+def result_key(sample: Sample, corpus: Corpus, rules: Rules) -> str:
+    """A digest of all that decides a result on the sample, besides the system."""
+    code = code_digest("languages", "repos", "samples", "logs", "retrieval", "scoring")
+    return digest([sample.row, corpus.fingerprint(sample.ref), rules.cache_key(sample.repo), code])
 
 
 def set_aside_unscorable(
@@ -156,7 +162,7 @@ def _questions(
 
 
 def _answer(
-    questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, workers: Workers
+    questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
 ) -> dict[str, bytes]:
     """Each question's row as JSON, by its key: from the cache, or else scored and put there."""
     cache = Cache("scores")
@@ -167,29 +173,31 @@ def _answer(
     # A retriever that is not portable cannot be sent to another process.
     pool = workers if all(question.key in cacheable for question in pending) else SERIAL
     with progress("Scoring", len(pending)) as advance:
-        for scored in pool.map(_score, _jobs(pending, corpus, finder)):
+        for scored in pool.map(_score, _jobs(pending, corpus, finder, rules)):
             cache.put_many({key: row for key, row in scored.items() if key in cacheable})
             answers |= scored
             advance(len(scored))
     return answers
 
 
-def _about(system: System, corpus: Corpus) -> About:
+def _about(system: System, corpus: Corpus, rules: Rules) -> About:
     about = cast(About, dict(system.retriever.describe()))
     if system.name:
         about["label"] = system.name
     about["candidate_filter"] = system.candidate_filter
     about["profile"] = corpus.profile
+    if not rules.is_published:
+        about["protocol"] = rules.protocol
     return about
 
 
-def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder) -> Iterator[_Job]:
+def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, rules: Rules) -> Iterator[_Job]:
     questions_at: defaultdict[SnapshotRef, list[_Question]] = defaultdict(list)
     for question in questions:
         questions_at[question.sample.ref].append(question)
     for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
         depth = max(question.system.retriever.history_depth for ref in refs for question in questions_at[ref])
-        history_at = _histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
+        history_at = whole_histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
         for snapshots in _shards(corpus.snapshots(refs)):
             shard_refs = [snapshot.ref for snapshot in snapshots]
             yield _Job(
@@ -197,10 +205,12 @@ def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder) ->
                 snapshots=snapshots,
                 questions=[question for ref in shard_refs for question in questions_at[ref]],
                 histories={ref.commit: history_at.get(ref.commit, ()) for ref in shard_refs},
+                rules=rules,
             )
 
 
-def _histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
+def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
+    """Up to `depth` changes before each commit. A clone that cannot give them all is an error."""
     repository = finder.get(repo, commits)
     absent = repository.missing_commits(commits)
     if absent:
@@ -245,8 +255,12 @@ def _score(job: _Job) -> dict[str, bytes]:
             shard=shard,
             candidate_filter=system.candidate_filter,
             history=job.histories[sample.base_commit][: system.retriever.history_depth],
+            roles=job.rules.roles_in(sample.repo),
+            is_eligible=job.rules.eligibility(sample),
         )
         ranking = system.retriever.rank(request)
-        row = details_row(sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth)
+        row = details_row(
+            sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth, rules=job.rules
+        )
         answers[question.key] = orjson.dumps(row)
     return answers

@@ -1,27 +1,29 @@
 """What a curator must see before freezing: shortcuts, skew, leaks, and what the sample size can show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
 from curation.checks.duplicates import Seen
 from curation.checks.leaks import gold_named
 from curation.checks.reasons import Reason
 from curation.checks.rules import findings
-from curation.corpus.corpus import Corpus, by_repo
+from curation.corpus.corpus import Corpus
 from curation.corpus.profiles.published import TRUNCATED
-from curation.repos.finder import RepoFinder
-from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
-from curation.samples.sample import Sample, by_snapshot, snapshot_refs
+from curation.retrieval.retrievers.fitted import Fitted
+from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System
-from curation.scoring.health_report import Dates, Health, Shares, SystemScore, TaskHealth
+from curation.scoring.health_report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
 from curation.scoring.overlap import overlap
+from curation.scoring.protocol import FAIR, Rules
 from curation.scoring.run import OVERALL, Run, by_task
+from curation.scoring.shortcut import shortcuts
 from curation.scoring.statistics import detectable_difference
+from curation.scoring.tagging import HARD, Tags, hard_ids
 
 # The controls that never read the query.
-QUERY_BLIND = ("random", "churn", "size")
+QUERY_BLIND = ("random", "churn", "size", "fitted", "fitted-on-hard")
 _LEAKS = (
     Reason.GOLD_IN_QUERY,
     Reason.FIX_IN_QUERY,
@@ -32,21 +34,14 @@ _LEAKS = (
 _TOP_SHARES = 3
 
 
-def lacking_history(samples: Sequence[Sample], finder: RepoFinder) -> list[str]:
-    """The repositories whose whole history up to the base commits is not at hand."""
-    lacking = []
-    for repo, refs in by_repo(snapshot_refs(samples)):
-        commits = [ref.commit for ref in refs]
-        repository = finder.at_hand(repo, commits)
-        if not repository or repository.missing_commits(commits) or is_shallow(repository):
-            lacking.append(repo)
-    return lacking
-
-
-def controls(without_history: Sequence[str]) -> list[System]:
-    """The control systems. Churn leaves out the repositories that have no history at hand."""
-    churn = System(Churn(), leave_out=tuple(without_history))
-    return [System(Random()), churn, System(Size()), System(Twin())]
+def controls(without_history: Sequence[str], rules: Rules) -> list[System]:
+    """The control systems. Those that read history leave out the repositories that have none at hand."""
+    leave_out = tuple(without_history)
+    systems = [System(Random()), System(Churn(), leave_out=leave_out), System(Size()), System(Twin())]
+    # They were fitted under `fair`, and a gate that a published recipe passes must stay passed.
+    if not rules.is_published:
+        systems += [System(Fitted(on), leave_out=leave_out) for on in ("all", HARD)]
+    return systems
 
 
 def health(
@@ -54,17 +49,26 @@ def health(
     corpus: Corpus,
     runs: Sequence[Run],
     *,
+    rules: Rules,
+    tags: Tags,
     without_history: Sequence[str],
     overlap_with: Mapping[str, Path],
 ) -> Health:
     """`runs` holds the baselines and the controls; `overlap_with` has other collections, by name."""
     gold_absent, gold_cut = _gold_absent_and_cut(samples, corpus)
+    # Under any protocol, the controls rank only what `fair` allows.
+    fair = Rules(FAIR, rules.roles)
+    ineligible = {sample.id: fair.ineligible_gold(sample) for sample in samples}
+    limited = [system.label for system in controls(without_history, rules) if system.leave_out]
+    hard = hard_ids(tags)
     return Health(
         schema_version=1,
         samples=len(samples),
-        systems=[_system_score(run) for run in runs],
-        not_computed={"churn": list(without_history)} if without_history else {},
-        tasks=_tasks(samples, runs),
+        systems=[_system_score(run, hard) for run in runs],
+        not_computed={label: list(without_history) for label in limited},
+        protocol=rules.protocol,
+        tasks=_tasks(samples, runs, tags, ineligible),
+        gold_ineligible={sample_id: paths for sample_id, paths in ineligible.items() if paths},
         leaks=_leaks(samples),
         duplicates=_duplicates(samples),
         gold_absent=gold_absent,
@@ -79,12 +83,33 @@ def _is_control(run: Run) -> bool:
     return run.about["mode"] == Random.mode
 
 
-def _system_score(run: Run) -> SystemScore:
-    mrr = {task: means["MRR"] for task, means in run.metrics.items() if "MRR" in means}
-    return SystemScore(label=run.label, control=_is_control(run), mrr=mrr, samples=len(run.details))
+def _system_score(run: Run, hard: Set[str]) -> SystemScore:
+    return SystemScore(
+        label=run.label,
+        control=_is_control(run),
+        mrr=_mrr_by_task(run),
+        hard_mrr=_mrr_by_task(run.sliced(HARD, hard)),
+        samples=len(run.details),
+    )
 
 
-def _tasks(samples: Sequence[Sample], runs: Sequence[Run]) -> dict[str, TaskHealth]:
+def _mrr_by_task(run: Run) -> dict[str, float]:
+    return {task: means["MRR"] for task, means in run.metrics.items() if "MRR" in means}
+
+
+def _shortcut_counts(samples: Sequence[Sample], tags: Tags) -> ShortcutCounts:
+    tagged = [tags[sample.id] for sample in samples if sample.id in tags]
+    counts = Counter(name for names in tagged for name in names)
+    return ShortcutCounts(
+        answered={name: counts[name] for name in sorted({*shortcuts(), *counts})},
+        hard=sum(not names for names in tagged),
+        untagged=len(samples) - len(tagged),
+    )
+
+
+def _tasks(
+    samples: Sequence[Sample], runs: Sequence[Run], tags: Tags, ineligible: Mapping[str, list[str]]
+) -> dict[str, TaskHealth]:
     groups = {OVERALL: list(samples)}
     for task in sorted({sample.task.name for sample in samples}):
         groups[task] = [sample for sample in samples if sample.task.name == task]
@@ -95,7 +120,10 @@ def _tasks(samples: Sequence[Sample], runs: Sequence[Run]) -> dict[str, TaskHeal
     tasks = {}
     for task, group in groups.items():
         gold_files = [f"{sample.repo}:{path}" for sample in group for path in sample.gold_files]
+        ineligible_count = sum(len(ineligible[sample.id]) for sample in group)
         tasks[task] = TaskHealth(
+            shortcuts=_shortcut_counts(group, tags),
+            beyond_controls=0 < ineligible_count == len(gold_files),
             samples=len(group),
             repo=_shares((sample.repo for sample in group), len(group)),
             language=_shares((sample.language for sample in group), len(group)),

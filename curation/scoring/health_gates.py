@@ -47,6 +47,7 @@ def _figures_by_gate(report: Health) -> dict[str, Iterable[_Figure]]:
         "max_leaks": [_count("that leak", leaking)],
         "max_duplicates": [_count("that duplicate another", report.duplicates)],
         "max_gold_absent": [_count("with gold that the corpus lacks", report.gold_absent)],
+        "max_gold_ineligible": [_count("with gold that is given or of another role", report.gold_ineligible)],
         "max_gold_cut": [_count("with gold that the corpus cuts off", report.gold_cut)],
         "max_overlap": [
             _Figure(f"the overlap with {name}", len(ids)) for name, ids in report.overlap.items()
@@ -64,6 +65,11 @@ def _control_mrrs(report: Health, labels: Collection[str]) -> Iterator[_Figure]:
             yield _Figure(f"{system.label}, which needs the history of {', '.join(repos)},", None)
         for task, mrr in system.mrr.items():
             yield _Figure(f"the MRR of {system.label} on {task}", mrr)
+    for task, task_health in report.tasks.items():
+        if task_health.beyond_controls and task != OVERALL:
+            yield _Figure(
+                f"the controls' MRR on {task}, whose gold all has another role (see `[roles]`),", None
+            )
 
 
 def _top_shares(report: Health, shares_of: Callable[[TaskHealth], Shares]) -> Iterator[_Figure]:

@@ -15,6 +15,8 @@ class SystemScore(Struct, frozen=True, kw_only=True):
     control: bool
     # Under `overall`, and under each task.
     mrr: dict[str, float] = field(name="MRR")
+    # The same on the hard samples. A task that has none is left out.
+    hard_mrr: dict[str, float] = field(name="hard_MRR", default={})
     samples: Count = 0
 
 
@@ -26,6 +28,17 @@ class Shares(Struct, frozen=True, kw_only=True):
     top: list[tuple[str, float]]
 
 
+class ShortcutCounts(Struct, frozen=True, kw_only=True):
+    """How many samples the shortcuts answer. Several may answer one."""
+
+    # By shortcut.
+    answered: dict[str, Count]
+    # Those that none answers.
+    hard: Count
+    # Those whose history or snapshot was not at hand. They are not taken for hard.
+    untagged: Count
+
+
 class TaskHealth(Struct, frozen=True, kw_only=True):
     """The size and the skew of one task, or of all together."""
 
@@ -35,6 +48,9 @@ class TaskHealth(Struct, frozen=True, kw_only=True):
     gold_file: Shares
     # The least difference in MRR that a paired test finds 80% of the time.
     detectable_difference: float | None
+    shortcuts: ShortcutCounts | None = None
+    # All its gold is given or of another role, so that the controls score 0 whatever the samples are like.
+    beyond_controls: bool = False
 
 
 class Dates(Struct, frozen=True, kw_only=True):
@@ -67,3 +83,6 @@ class Health(Struct, frozen=True, kw_only=True):
     dates: Dates
     # By the other collection's name, our sample ids with theirs.
     overlap: dict[str, dict[str, str]]
+    protocol: str = "published"
+    # By sample id, the gold files that are given or of another role. `fair` and the controls never rank them.
+    gold_ineligible: dict[str, list[str]] = {}

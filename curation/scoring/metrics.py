@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from curation.corpus.snapshot import Chunk, Document, Snapshot
@@ -13,6 +13,9 @@ CUTOFFS = (5, 10, 20)
 TOP_FILES = 20
 CHAR_BUDGET = 8_000
 TOKEN_BUDGETS = (4_000, 8_000, 16_000, 32_000)
+ACCURACY_CUTOFFS = (1, 3, 5, 10)
+LINE_BUDGET_TOKENS = 8_000
+LINE_RECALL = f"line_recall@{LINE_BUDGET_TOKENS}_tokens"
 SELECTIVE_SUCCESS = "selective_success@20"
 
 _BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
@@ -43,6 +46,12 @@ def rank_metrics(gold_ranks: Mapping[str, int | None], ranked: int) -> Metrics:
         metrics[f"F0.5@{k}"] = _f_half(precision, recall)
         metrics[f"irrelevant_files@{k}"] = float(shown - found[k])
     return metrics
+
+
+def accuracy_metrics(gold_ranks: Mapping[str, int | None]) -> Metrics:
+    """Acc@k: whether all gold files are in the top k."""
+    worst_rank = max(rank or math.inf for rank in gold_ranks.values())
+    return {f"Acc@{k}": float(worst_rank <= k) for k in ACCURACY_CUTOFFS}
 
 
 def _f_half(precision: float, recall: float) -> float:
@@ -102,6 +111,39 @@ def line_metrics(gold: Sequence[Span], taken: Sequence[tuple[str, Chunk]]) -> Me
         "line_recall@8k": overlap / _line_count(wanted),
         "line_precision@8k": overlap / _line_count(shown) if shown else 0.0,
     }
+
+
+def budgeted_line_recall(
+    gold: Sequence[Span], chunks: Iterable[tuple[str, Chunk]], snapshot: Snapshot
+) -> Metrics:
+    """The share of gold lines that are read when the ranked chunks are read, line by line, until the budget ends."""
+    wanted = _merged(gold)
+    if not wanted:
+        return {}
+    found = 0
+    spent = 0
+    for path, number, line in _distinct_lines(chunks, snapshot):
+        # The line break costs a token too.
+        spent += count_tokens(line) + 1
+        if spent > LINE_BUDGET_TOKENS:
+            break
+        found += any(span.path == path and span.start_line <= number <= span.end_line for span in wanted)
+    return {LINE_RECALL: found / _line_count(wanted)}
+
+
+def _distinct_lines(
+    chunks: Iterable[tuple[str, Chunk]], snapshot: Snapshot
+) -> Iterator[tuple[str, int, str]]:
+    """(path, number, text). The text is the file's own, since a chunk's may be cut short of the lines it claims."""
+    seen = set()
+    for path, chunk in chunks:
+        if path not in snapshot.files:
+            continue
+        text = snapshot.files[path].lines(chunk.start_line, chunk.end_line).text
+        for number, line in enumerate(text.split("\n"), chunk.start_line):
+            if (path, number) not in seen:
+                seen.add((path, number))
+                yield path, number, line
 
 
 def count_tokens(text: str) -> int:

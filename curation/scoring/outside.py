@@ -13,7 +13,7 @@ from msgspec import UNSET, Struct, UnsetType
 from curation.core.errors import DataError
 from curation.core.files import read_text
 from curation.core.jsonl import parse_records
-from curation.core.records import stored_format
+from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.schemas import require
 from curation.corpus.corpus import Corpus
 from curation.corpus.filters import FILTERS
@@ -21,10 +21,11 @@ from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Ranking
 from curation.samples.sample import Sample, Span, by_snapshot
 from curation.scoring.metrics import SELECTIVE_SUCCESS
+from curation.scoring.protocol import Rules
 from curation.scoring.records import About, SampleResult
-from curation.scoring.run import Run, details_row
+from curation.scoring.run import PUBLISHED_RULES, Run, details_row
 from curation.scoring.trec import path_of
-from curation.workspace.fields import Positive, Text, from_valid_json, text_or_object
+from curation.workspace.fields import Positive, Text
 
 _ANSWERED = ("", "ok", "success", "succeeded", "done", "completed")
 _ABSTAINED = ("abstain", "abstained", "no_gold")
@@ -156,6 +157,7 @@ def score_outside_run(
     *,
     name: str,
     candidate_filter: str = "all_files",
+    rules: Rules = PUBLISHED_RULES,
 ) -> Run:
     """A sample that the run lacks or failed on scores zero. Without its snapshot, only its ranks are scored."""
     samples_at = by_snapshot(samples)
@@ -163,12 +165,13 @@ def score_outside_run(
     present = [ref for ref in samples_at if ref not in absent]
     unchecked = [sample for sample in samples if sample.ref in absent]
     rows = {
-        sample.id: _row(sample, run.answers.get(sample.id), None, candidate_filter) for sample in unchecked
+        sample.id: _row(sample, run.answers.get(sample.id), None, candidate_filter, rules)
+        for sample in unchecked
     }
     corpus.prepare(present)
     for snapshot in corpus.snapshots(present):
         for sample in samples_at[snapshot.ref]:
-            rows[sample.id] = _row(sample, run.answers.get(sample.id), snapshot, candidate_filter)
+            rows[sample.id] = _row(sample, run.answers.get(sample.id), snapshot, candidate_filter, rules)
     details = [rows[sample.id] for sample in samples]
     problems = {
         "missing": [row["sample_id"] for row in details if row["status"] == "missing"],
@@ -187,6 +190,8 @@ def score_outside_run(
         mrr_cutoff=mrr_cutoff(details),
         profile=corpus.profile,
     )
+    if not rules.is_published:
+        about["protocol"] = rules.protocol
     return Run(about, details)
 
 
@@ -201,15 +206,17 @@ def mrr_cutoff(details: Sequence[SampleResult]) -> int | None:
 
 
 def _row(
-    sample: Sample, answer: Answer | None, snapshot: Snapshot | None, candidate_filter: str
+    sample: Sample, answer: Answer | None, snapshot: Snapshot | None, candidate_filter: str, rules: Rules
 ) -> SampleResult:
     is_candidate = FILTERS[candidate_filter]
     items = [item for item in answer.items if is_candidate(_path(item))] if answer else []
+    if is_eligible := rules.eligibility(sample):
+        items = [item for item in items if is_eligible(_path(item))]
     # A wrong path keeps its place, since an agent would have wasted that place too.
     files = list(dict.fromkeys(map(_path, items)))
     chunks = partial(_chunks, items, snapshot.files) if snapshot else None
     wrong_paths = [path for path in files if path not in snapshot.files] if snapshot else []
-    row = details_row(sample, Ranking(files, chunks), snapshot, candidate_filter)
+    row = details_row(sample, Ranking(files, chunks), snapshot, candidate_filter, rules=rules)
     row["status"] = _status(answer, files)
     row["ranked"] = len(files)
     row["repeated_paths"] = len(items) - len(set(items))

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from curation.core.records import stored_format
 from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.scoring.protocol import PUBLISHED
 from curation.workspace.fields import Count, Positive, Text
 
 # One sample's scores, by the metric's name, such as `MRR` or `Recall@10`.
@@ -36,8 +37,12 @@ class SampleResult(TypedDict):
     change: NotRequired[str]
     candidate_filter: NotRequired[str]
     profile: NotRequired[str]
+    # Absent under the published protocol.
+    protocol: NotRequired[str]
     gold_files: NotRequired[list[str]]
     gold_ranks: NotRequired[Ranks]
+    # The gold files that the protocol takes out of every ranking, if there are any.
+    ineligible_gold: NotRequired[list[str]]
     hard_negative_files: NotRequired[list[str]]
     hard_negative_ranks: NotRequired[Ranks]
     # The start of the ranking.
@@ -65,7 +70,10 @@ class About(TypedDict, total=False):
     candidate_filter: str
     # The corpus profile.
     profile: str
+    # Absent under the published protocol.
+    protocol: str
     # How the samples were chosen.
+    slice: str | None
     keep_list: str | None
     split: str | None
     after: str | None
@@ -86,6 +94,8 @@ class Summary(About):
     evaluated: NotRequired[Count]
     # How many samples could not be scored, by reason.
     skipped: NotRequired[dict[str, Count]]
+    # How many samples have gold that the protocol takes out of every ranking, if any have.
+    gold_ineligible: NotRequired[Count]
 
 
 def label_of(about: About) -> str:
@@ -107,3 +117,7 @@ def label_of(about: About) -> str:
 def profile_of(about: About) -> str:
     """The corpus profile. The original's summaries name none, since it has only one."""
     return about.get("profile") or DEFAULT_PROFILE
+
+
+def protocol_of(about: About) -> str:
+    return about.get("protocol") or PUBLISHED

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -11,16 +11,27 @@ from curation.core.jsonl import read_json, read_records, write_json, write_jsonl
 from curation.core.schemas import require, require_each
 from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Ranking
-from curation.samples.sample import Sample
+from curation.samples.sample import PROVEN, Sample
 from curation.scoring import metrics
-from curation.scoring.records import About, Means, Metrics, SampleResult, Summary, label_of, profile_of
+from curation.scoring.protocol import Rules
+from curation.scoring.records import (
+    About,
+    Means,
+    Metrics,
+    SampleResult,
+    Summary,
+    label_of,
+    profile_of,
+    protocol_of,
+)
 from curation.workspace.guard import refuse_frozen
 
 OVERALL = "overall"
 SUMMARY_SUFFIX = "_summary.json"
 DETAILS_SUFFIX = "_details.jsonl"
 # The keys of a summary that are not part of `About`.
-_DERIVED_KEYS = ("evaluated", "skipped", "metrics")
+_DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "metrics")
+PUBLISHED_RULES = Rules()
 
 
 @dataclass(frozen=True)
@@ -41,12 +52,21 @@ class Run:
         return profile_of(self.about)
 
     @property
+    def protocol(self) -> str:
+        return protocol_of(self.about)
+
+    @property
+    def gold_ineligible(self) -> list[str]:
+        """The ids of the samples with gold that the protocol takes out of every ranking."""
+        return [row["sample_id"] for row in self.details if row.get("ineligible_gold")]
+
+    @property
     def metrics(self) -> dict[str, Means]:
         """The means under `overall`, and under each task."""
         return aggregate(self.details)
 
     def summary(self) -> Summary:
-        return {
+        summary = {
             "schema_version": 1,
             "keep_list": None,
             **self.about,
@@ -54,8 +74,18 @@ class Run:
             "skipped": dict(self.skipped),
             "metrics": self.metrics,
         }
+        if self.gold_ineligible:
+            summary["gold_ineligible"] = len(self.gold_ineligible)
+        return cast(Summary, summary)
 
-    def narrowed_by(self, *, split: str | None, after: str | None, keep_list: Path | None = None) -> "Run":
+    def sliced(self, name: str, sample_ids: Collection[str]) -> "Run":
+        """The same run on the samples of a slice."""
+        details = [row for row in self.details if row["sample_id"] in sample_ids]
+        return Run({**self.about, "slice": name}, details)
+
+    def narrowed_by(
+        self, *, split: str | None, after: str | None, keep_list: Path | None = None, slice: str | None = None
+    ) -> "Run":
         """A copy whose summary records how its samples were chosen."""
         about = self.about.copy()
         if keep_list:
@@ -64,6 +94,8 @@ class Run:
             about["after"] = after
         if split:
             about["split"] = split
+        if slice:
+            about["slice"] = slice
         return replace(self, about=about)
 
     def write(self, summary: Path | None, details: Path | None = None) -> None:
@@ -101,7 +133,11 @@ def read_run(path: Path) -> Run:
     summary_path = path.with_name(name + SUMMARY_SUFFIX)
     if summary_path.exists():
         return _run_of(read_summary(summary_path), path)
-    return Run(About(mode="run", model=name), read_details(path))
+    details = read_details(path)
+    about = About(mode="run", model=name)
+    if details and "protocol" in details[0]:
+        about["protocol"] = details[0]["protocol"]
+    return Run(about, details)
 
 
 def _run_of(summary: Summary, details: Path) -> Run:
@@ -115,8 +151,10 @@ def details_row(
     snapshot: Snapshot | None,
     candidate_filter: str,
     depth: int | None = metrics.TOP_FILES,
+    rules: Rules = PUBLISHED_RULES,
 ) -> SampleResult:
     """One sample's row. Without the snapshot, the metrics that need file texts are left out."""
+    ranking = ranking.only(rules.eligibility(sample))
     files = list(dict.fromkeys(ranking.files))
     gold = sample.gold_files
     ranks = metrics.ranks_of([*gold, *sample.hard_negatives], files)
@@ -133,7 +171,11 @@ def details_row(
         scores |= metrics.context_metrics(gold, taken)
         scores |= metrics.line_metrics(sample.spans, taken)
         scores |= metrics.yield_metrics(gold, files, snapshot)
-    return SampleResult(
+    if gold and (sample.task.reports_accuracy or not rules.is_published):
+        scores |= metrics.accuracy_metrics(gold_ranks)
+    if gold and snapshot and sample.evidence.get("source") == PROVEN and not rules.is_published:
+        scores |= metrics.budgeted_line_recall(sample.spans, ranking.ranked_chunks(snapshot), snapshot)
+    row = SampleResult(
         sample_id=sample.id,
         task_type=sample.task.name,
         repo=sample.repo,
@@ -147,6 +189,11 @@ def details_row(
         top_files=files[:depth],
         metrics=scores,
     )
+    if not rules.is_published:
+        row["protocol"] = rules.protocol
+    if ineligible_gold := rules.ineligible_gold(sample):
+        row["ineligible_gold"] = ineligible_gold
+    return row
 
 
 def by_task(details: Iterable[SampleResult]) -> dict[str, list[SampleResult]]:

@@ -210,6 +210,11 @@ def _gold_by_id(run: Run) -> dict[str, list[str]]:
 
 
 def _require_comparable(first_name: str, first: Run, second_name: str, second: Run) -> None:
+    if first.protocol != second.protocol:
+        cause = (
+            f"{first_name} is scored by the protocol {first.protocol}, and {second_name} by {second.protocol}"
+        )
+        raise DataError(cause, fix="Score both with the same --protocol.")
     first_gold = _gold_by_id(first)
     second_gold = _gold_by_id(second)
     all_ids = sorted(first_gold.keys() | second_gold.keys())

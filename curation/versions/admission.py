@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
 from curation.audit.agreement import agreement
 from curation.audit.decisions import Decision, State, decide
-from curation.audit.verdicts import VALID, VERDICTS, Verdict
+from curation.audit.terms import VerdictName
+from curation.audit.verdicts import Verdict
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError, some
@@ -17,15 +20,21 @@ from curation.core.files import sha256_file
 from curation.core.records import from_json, to_json
 from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
+from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
+from curation.repos.settings import load_settings
 from curation.retrieval.retrievers.controls import Churn
 from curation.samples.frozen import Frozen, load_frozen
+from curation.samples.repo_roles import for_manifest, frozen_roles
 from curation.samples.sample import PROVEN, Sample
 from curation.scoring.evaluate import System, evaluate
+from curation.scoring.protocol import Rules
+from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.tagging import Tagger
 from curation.versions.selection import select
 from curation.versions.splits import split
 from curation.workspace.manifest import AuditSummary, Parent, Provenance
-from curation.workspace.recipe import STARTER_NAME, load_recipe
+from curation.workspace.recipe import STARTER_NAME, UNCHANGED
 from curation.workspace.version import DRAFT, Version
 
 
@@ -41,6 +50,8 @@ class FreezeOptions:
     # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
     retire: Mapping[str, str] = field(default_factory=dict)
     correct: Mapping[str, str] = field(default_factory=dict)
+    # A repository's settings, or a folder of them, whose `[roles]` are frozen with the version.
+    config: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     """Put the candidates through the audit's verdicts, the rules, the duplicate check and the recipe."""
     parent = options.parent
     parent_version = parent.version if parent else None
-    recipe = load_recipe(options.version)
+    recipe = load_checked_recipe(options.version)
     finder = finder.for_version(parent_version).with_sources(recipe.sources)
     inherited = _inherited(options)
 
@@ -81,6 +92,8 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     funnel = Funnel.of(_apply_verdicts(decision, options) for decision in decisions)
     corpus = corpus_for(options.version, finder, ancestor=parent_version)
     funnel.apply_rules(corpus, finished=True)
+    rules = Rules(recipe.protocol, _roles([*inherited, *funnel.kept], options, finder))
+    funnel.apply(partial(_require_eligible_gold, rules))
 
     # A correction takes the place of a parent's row, so it does not compete with the new candidates.
     corrections = _corrections(funnel, options)
@@ -92,8 +105,21 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
 
     churn = {}
     if recipe.balance.max_churn_mrr is not None and funnel.kept:
-        churn = _churn_mrrs([*settled, *funnel.kept], corpus, finder, workers)
-    funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn)])
+        churn = _churn_mrrs([*settled, *funnel.kept], corpus, finder, workers, rules)
+    tagger = Tagger(
+        corpus=corpus,
+        finder=finder,
+        roles=rules.roles,
+        frozen=_inherited_tags(inherited, parent, rules),
+        workers=workers,
+    )
+    tags = {}
+    if recipe.balance.max_shortcut_share is not None:
+        growing_tasks = {sample.task.name for sample in funnel.kept}
+        growing_tasks |= {task for task, target in recipe.targets.items() if target != UNCHANGED}
+        capped = [sample for sample in (*settled, *funnel.kept) if sample.task.name in growing_tasks]
+        tags = tagger.all_tags(capped)
+    funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn, tags)])
 
     samples = [*inherited, *funnel.kept]
     unaudited = {sample.id for sample in funnel.kept if sample.id not in audited}
@@ -109,6 +135,8 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
         left_out={str(reason): count for reason, count in funnel.reasons.items()},
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
+        roles={sample.repo: for_manifest(rules.roles_in(sample.repo)) for sample in samples},
+        shortcuts=tagger.tags(samples),
     )
     return Admission(inherited, funnel, whole_provenance)
 
@@ -181,10 +209,40 @@ def _corrections(funnel: Funnel, options: FreezeOptions) -> list[Sample]:
     return [sample for sample in funnel.kept if sample.id in options.correct]
 
 
+def _roles(samples: Sequence[Sample], options: FreezeOptions, finder: RepoFinder) -> dict[str, Roles]:
+    """Each repository's `[roles]`. Where its settings have none, the parent's carry over."""
+    roles = frozen_roles(options.parent.provenance) if options.parent else {}
+    for repo in sorted({sample.repo for sample in samples}):
+        own = load_settings(repo, finder, options.config).roles
+        if own.overrides:
+            roles[repo] = own
+    return roles
+
+
+def _inherited_tags(inherited: Sequence[Sample], parent: Frozen | None, rules: Rules) -> dict[str, list[str]]:
+    """The parent's tags, but for repositories whose roles have changed since."""
+    if parent is None:
+        return {}
+    tags = parent.provenance.shortcuts or {}
+    roles = parent.provenance.roles or {}
+    return {
+        sample.id: tags[sample.id]
+        for sample in inherited
+        if sample.id in tags and roles.get(sample.repo) == for_manifest(rules.roles_in(sample.repo))
+    }
+
+
+def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
+    ineligible = rules.ineligible_gold(sample)
+    if ineligible:
+        return Drop(Reason.GOLD_NOT_ELIGIBLE, some(ineligible), sample)
+    return sample
+
+
 def _churn_mrrs(
-    samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers
+    samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
 ) -> dict[str, float]:
-    [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder)
+    [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder, rules=rules)
     return {row["sample_id"]: row["metrics"]["MRR"] for row in run.details if "MRR" in row["metrics"]}
 
 
@@ -199,10 +257,11 @@ def _apply_verdicts(decision: Decision, options: FreezeOptions) -> Sample | Drop
     if decision.state is State.DISPUTED:
         return Drop(Reason.DISPUTED, "awaits an adjudicator: `arb audit push --disputed`", sample)
     own_verdict = (sample.row.get("audit") or {}).get("verdict")
-    if own_verdict in VERDICTS and own_verdict != VALID:
+    if own_verdict in tuple(VerdictName) and own_verdict != VerdictName.VALID:
         return Drop(Reason(own_verdict), "the row's own verdict", sample)
     if any(
-        verdict.sample_id == sample.id and verdict.verdict == Reason.LEAKED for verdict in options.verdicts
+        verdict.sample_id == sample.id and verdict.verdict == VerdictName.LEAKED
+        for verdict in options.verdicts
     ):
         return Drop(Reason.LEAKED, "an earlier form of it was judged so; audit it again", sample)
     if options.allow_unaudited:

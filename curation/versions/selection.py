@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import optimize, sparse
@@ -12,6 +13,8 @@ from curation.checks.gates import Drop, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, some
 from curation.samples.sample import Sample
+from curation.scoring.shortcut import shortcuts
+from curation.scoring.tagging import Tags
 from curation.workspace.recipe import UNCHANGED, Balance, Range, Recipe
 
 # What taking any sample is worth, and what the strongest evidence adds. Ties are settled by less than 1.
@@ -29,6 +32,8 @@ class _GroupRule:
     # A cap on each group's share, or the fewest groups.
     limit: float
     groups_of: Callable[[Sample], Iterable[str]]
+    # A group of one is as small as a repository or a file can be, but a shortcut need answer none.
+    smallest_group: int = 1
 
 
 @dataclass(frozen=True)
@@ -42,14 +47,21 @@ class _Constraint:
 
 
 def select(
-    inherited: Sequence[Sample], candidates: Sequence[Sample], recipe: Recipe, churn: Mapping[str, float]
+    inherited: Sequence[Sample],
+    candidates: Sequence[Sample],
+    recipe: Recipe,
+    churn: Mapping[str, float],
+    tags: Tags,
 ) -> list[Sample | Drop]:
-    """Each candidate, or why it is left out. `churn` has that control's MRR by id, where the recipe caps it."""
+    """Each candidate, or why it is left out.
+
+    `churn` has that control's MRR by id, and `tags` the shortcuts, each where the recipe caps them.
+    """
     if not recipe.targets and recipe.balance == Balance():
         return list(candidates)
     closed_tasks = {task for task, target in recipe.targets.items() if target == UNCHANGED}
     eligible = strongest_first(sample for sample in candidates if sample.task.name not in closed_tasks)
-    programme = _Programme(inherited, eligible, recipe, churn)
+    programme = _Programme(inherited, eligible, recipe, churn, tags)
     chosen = programme.solve(with_minimums=True)
     if chosen is None:
         fix = "\n".join(programme.shortfalls())
@@ -92,6 +104,22 @@ def _rules(balance: Balance, **groupings: Callable[[Sample], Iterable[str]]) -> 
     return rules
 
 
+def _shortcut_rules(balance: Balance, tags: Tags) -> list[_GroupRule]:
+    caps = balance.max_shortcut_share
+    if caps is None:
+        return []
+    if not isinstance(caps, dict):
+        caps = dict.fromkeys(shortcuts(), caps)
+    return [
+        _GroupRule("max_shortcut_share", cap, partial(_shortcut, name, tags), smallest_group=0)
+        for name, cap in sorted(caps.items())
+    ]
+
+
+def _shortcut(name: str, tags: Tags, sample: Sample) -> list[str]:
+    return [f"the shortcut {name}"] if name in tags.get(sample.id, ()) else []
+
+
 def _ranges(recipe: Recipe) -> dict[str, Range]:
     """By task, for those that have a number as their target."""
     ranges = {}
@@ -112,6 +140,7 @@ class _Programme:
         candidates: Sequence[Sample],
         recipe: Recipe,
         churn: Mapping[str, float],
+        tags: Tags,
     ):
         self._inherited = inherited
         self._candidates = candidates
@@ -120,6 +149,7 @@ class _Programme:
         self._caps = _rules(
             recipe.balance, max_gold_file_share=_gold_files, max_pr_share=_pull_request, max_repo_share=_repo
         )
+        self._caps += _shortcut_rules(recipe.balance, tags)
         self._variety = _rules(recipe.balance, min_languages=_language, min_repos=_repo)
         self._churn = churn
         self._max_churn = recipe.balance.max_churn_mrr
@@ -204,7 +234,7 @@ class _Programme:
         over_cap = []
         for rule in self._caps:
             for name, members in self._groups(rule, positions).items():
-                if len(members) > max(rule.limit * len(positions), 1):
+                if len(members) > max(rule.limit * len(positions), rule.smallest_group):
                     over_cap.append((-len(members), name))
         return [name for _, name in sorted(over_cap)]
 

@@ -11,6 +11,7 @@ from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
 MANIFEST_FORMAT: Final = "arb-benchmark"
 
 _LABEL_SOURCES = ["human", "model", "execution", "none", "inherited"]
+_ROLES = ["source", "test", "fixture", "example", "docs", "config", "generated"]
 # How many samples have their label from each source.
 LabelCounts = Annotated[dict[str, Count], Meta(extra_json_schema={"propertyNames": {"enum": _LABEL_SOURCES}})]
 _PINS_THE_SAMPLES = Meta(extra_json_schema={"required": ["samples.jsonl"], "propertyNames": NAME_RULE})
@@ -44,6 +45,13 @@ class AuditSummary(Struct, frozen=True, kw_only=True):
     alpha_grades: float | None = None
 
 
+class RolePatterns(Struct, frozen=True, kw_only=True):
+    """A line of a repository's `[roles]`."""
+
+    role: Annotated[str, Meta(extra_json_schema={"enum": _ROLES})]
+    patterns: list[str]
+
+
 class Provenance(Struct, frozen=True, kw_only=True):
     """Where a version's samples and labels came from. What is unset is left out of the manifest."""
 
@@ -64,6 +72,10 @@ class Provenance(Struct, frozen=True, kw_only=True):
     audit: AuditSummary | UnsetType = UNSET
     # Sample ids, by split.
     splits: dict[str, list[str]] | UnsetType = UNSET
+    # Each repository's `[roles]`, as a list because the first match wins.
+    roles: dict[str, list[RolePatterns]] | UnsetType = UNSET
+    # The shortcuts that answer it, by sample id. A sample whose history was not at hand is not listed.
+    shortcuts: dict[str, list[str]] | UnsetType = UNSET
 
 
 @stored_format("manifest")

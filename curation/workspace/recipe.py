@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from curation.core.records import stored_format
+from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.toml import read_toml
 from curation.workspace.fields import (
     REPO_RULE,
@@ -17,8 +17,6 @@ from curation.workspace.fields import (
     RepoName,
     Sha256,
     Text,
-    from_valid_json,
-    text_or_object,
 )
 from curation.workspace.version import Version
 
@@ -29,6 +27,10 @@ UNCHANGED = "unchanged"
 
 _Cap = Annotated[float, Meta(gt=0, le=1)]
 _Fraction = Annotated[float, Meta(ge=0, le=1)]
+_ShortcutCaps = Annotated[
+    _Fraction | dict[str, _Fraction] | None,
+    Meta(description="a share from 0 to 1, or a table of such shares by shortcut"),
+]
 
 
 class Baseline(Struct, frozen=True, forbid_unknown_fields=True):
@@ -70,6 +72,8 @@ class Balance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_gold_file_share: _Cap | None = None
     # The MRR of the control that ranks files by how often they changed.
     max_churn_mrr: _Cap | None = None
+    # The share of samples that a shortcut answers: one cap for each shortcut, or caps by name. 0 allows none.
+    max_shortcut_share: _ShortcutCaps = None
 
 
 class Splits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -96,6 +100,7 @@ class Gates(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_leaks: Count | None = None
     max_duplicates: Count | None = None
     max_gold_absent: Count | None = None
+    max_gold_ineligible: Count | None = None
     max_gold_cut: Count | None = None
     max_overlap: Count | None = None
     earliest_date: Day | None = None
@@ -119,8 +124,6 @@ _Target = Annotated[
     Count | Literal["unchanged"] | Range,
     Meta(description='a count, "unchanged", or a table with min and max'),
 ]
-_TASK_NAMES = ["code2test", "comment2context", "trace2code", "edit2ripple", "abstention"]
-_KEYS_ARE_TASKS = Meta(extra_json_schema={"propertyNames": {"enum": _TASK_NAMES}})
 _KEYS_ARE_REPOS = Meta(extra_json_schema={"propertyNames": REPO_RULE})
 _TIME_NEEDS_CUTOFF = Meta(
     extra_json_schema={
@@ -141,11 +144,13 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: Name | None = None
     # The corpus profile.
     profile: Text = "published"
+    # The rules by which every system is scored: `published` or `fair`.
+    protocol: Text = "published"
     # Where each repository is cloned from: a URL, a path or a git bundle.
     sources: Annotated[dict[str, Text], _KEYS_ARE_REPOS] = {}
     runs: tuple[StoredRun, ...] = ()
     # How many samples of each task a new version has.
-    targets: Annotated[dict[str, _Target], _KEYS_ARE_TASKS] = {}
+    targets: dict[str, _Target] = {}
     balance: Balance = Balance()
     splits: Annotated[Splits | None, _TIME_NEEDS_CUTOFF] = None
     gates: Annotated[Gates, _OVERLAP_NEEDS_FILES] = Gates()

@@ -12,7 +12,7 @@ from curation.core.jsonl import Json
 from curation.core.resources import resource
 from curation.release.hub.index import ReleaseIndex
 from curation.reports import markdown
-from curation.reports.leaderboard import Leaderboard
+from curation.reports.leaderboard import Leaderboard, row_order
 from curation.reports.tables import faults_table, skew_table, systems_table
 from curation.scoring.records import Summary
 from curation.scoring.run import OVERALL
@@ -114,7 +114,7 @@ def _version_section(index: ReleaseIndex, entries: Entries) -> str:
     released = Leaderboard.from_json(index.leaderboard)
     added_later = Leaderboard.of(entries, {})
     overall = [row for row in (*released.rows, *added_later.rows) if row["task"] == OVERALL]
-    overall.sort(key=lambda row: (row["profile"], -(row.get("MRR") or 0)))
+    overall.sort(key=row_order)
     tables = [replace(table, title=f"Leaderboard, {table.title}") for table in Leaderboard(overall).tables()]
     tables += [systems_table(index.health), skew_table(index.health), faults_table(index.health)]
     bullets = [*released.cautions, *added_later.cautions, *_facts(index)]

@@ -11,10 +11,10 @@ from msgspec import Struct
 from curation.core.errors import DataError, some
 from curation.core.files import locked, remove, sha256_file
 from curation.core.jsonl import digest, read_json
+from curation.core.records import from_valid_json
 from curation.core.schemas import require
 from curation.release.archive import check_digest, checksum_path, recorded_digest
 from curation.release.extract import Installation, extract
-from curation.workspace.fields import from_valid_json
 from curation.workspace.recipe import PUBLISHED_NAME
 from curation.workspace.version import Version
 

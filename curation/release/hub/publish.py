@@ -13,6 +13,7 @@ from curation.core.errors import DataError, ServiceError, some
 from curation.core.executor import Workers
 from curation.core.files import locked, write_file
 from curation.core.progress import notice
+from curation.core.records import from_valid_json
 from curation.core.schemas import require
 from curation.release.hub.card import write_card
 from curation.release.hub.index import INDEX, ReleaseIndex, index_path
@@ -23,7 +24,6 @@ from curation.reports.licences import CITATION, DATA_LICENCE
 from curation.repos.finder import RepoFinder
 from curation.scoring.records import Summary
 from curation.scoring.run import SUMMARY_SUFFIX, details_path, read_summary
-from curation.workspace.fields import from_valid_json
 from curation.workspace.version import Version
 
 _CARD = "README.md"

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from hashlib import sha256
 
-from curation.languages.roles import role_of
 from curation.logs.frames import find_frames
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.words import twin_stem
@@ -12,7 +11,7 @@ from curation.retrieval.words import twin_stem
 
 def in_role(request: Request) -> list[str]:
     """The candidates that are of the kind that the task asks for."""
-    return [path for path in request.candidates if role_of(path) in request.query.task.gold_roles]
+    return [path for path in request.candidates if request.roles(path) in request.query.task.gold_roles]
 
 
 @dataclass(frozen=True)

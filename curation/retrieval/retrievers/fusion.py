@@ -1,7 +1,7 @@
 """Any retrievers together, by reciprocal rank."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from curation.core.errors import UsageError
 from curation.retrieval.protocol import Ranking, Request, Retriever
@@ -31,7 +31,7 @@ class Fusion(Retriever):
     def rank(self, request: Request) -> Ranking:
         scores: defaultdict[str, float] = defaultdict(float)
         for part in self.parts:
-            ranking = part.rank(replace(request, history=request.history[: part.history_depth]))
+            ranking = part.rank(request.with_history(part.history_depth)).only(request.is_eligible)
             for rank, path in enumerate(dict.fromkeys(ranking.files), 1):
                 scores[path] += 1 / (self.k + rank)
         return Ranking(sorted(scores, key=lambda path: (-scores[path], path)))

@@ -21,6 +21,8 @@ def weights() -> dict[str, dict[str, float]]:
 
 def contenders(request: Request) -> tuple[list[str], list[str]]:
     """The candidates of the role that the task asks for, and the rest. Given files are in neither."""
+    if request.is_eligible:
+        return request.candidates, []
     query = request.query
     given = query.given_files
     paths = [path for path in request.candidates if path not in given]

@@ -1,0 +1,8 @@
+"""The rules of Agent Retrieval Bench's leaderboard."""
+
+from curation.scoring.protocol import PUBLISHED, Protocol
+
+PROTOCOL = Protocol(
+    name=PUBLISHED,
+    meaning="Each ranking is scored as it is, so a system gains by knowing which kind of file is wanted.",
+)

@@ -1,0 +1,1 @@
+"""One module per shortcut, each with a `SHORTCUT`."""
