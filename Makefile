@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint test test-tools test-models test-full test-real real-samples tune bench
+.PHONY: help install release check-proposals lint test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -88,6 +88,12 @@ work/tuning/%.jsonl: | $(VENV)/.installed
 
 tune: $(TUNING) real-samples ## Fit hybrid's weights on changes before 2023
 	$(BIN)/python -m tests.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
+
+tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES="FILE..."
+	$(BIN)/python -m tests.tuning.tune_issues $${SAMPLES:?name the sample files}
+
+tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..."
+	$(BIN)/python -m tests.tuning.tune_control $${SAMPLES:?name the sample files}
 
 bench: $(VENV)/.installed-dev ## Time a release of 100 snapshots [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tests.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}

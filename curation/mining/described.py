@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
+from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis
 from curation.mining.moves import only_moved_or_renumbered
 from curation.mining.text import is_placeholder_title, telling_words
@@ -20,4 +21,5 @@ def check_title(analysis: ChangeAnalysis) -> Drop | None:
 
 def rewritten(analysis: ChangeAnalysis, files: Iterable[FileChange]) -> list[FileChange]:
     """Those of the files in which more happened than that code moved or was renumbered."""
-    return [file for file in files if not only_moved_or_renumbered(file.path, analysis.hunks)]
+    sources = analysis.files(Role.SOURCE)
+    return [file for file in files if not only_moved_or_renumbered(file.path, analysis.hunks, is_source=file in sources)]

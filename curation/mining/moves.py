@@ -16,9 +16,12 @@ _MIN_SHIFTED_NUMBERS = 4
 _MIN_MOVED_LINES = 3
 
 
-def only_moved_or_renumbered(path: str, hunks_by_path: Mapping[str, Sequence[Hunk]]) -> bool:
+def only_moved_or_renumbered(path: str, hunks_by_path: Mapping[str, Sequence[Hunk]], *, is_source: bool) -> bool:
     """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
     hunks = hunks_by_path[path]
+    # In a source file, putting the same lines in another order is a common fix.
+    if is_source and Counter(_removed(hunks)) == Counter(_added(hunks)):
+        return False
     elsewhere = [hunk for other, others in hunks_by_path.items() if other != path for hunk in others]
     return _only_moved(hunks, elsewhere) or _only_renumbered(_removed(hunks), _added(hunks))
 

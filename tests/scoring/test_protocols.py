@@ -176,9 +176,9 @@ def test_the_protocols_never_share_a_table_a_comparison_or_a_release(arb, worksp
 @pytest.fixture
 def own_roles(repo):
     """A repository whose tests are in `checks/`, and one change to it."""
-    repo.commit("Open the shop", SHOP | {"checks/shipping.py": "assert shipping_cost(1) == 4\n"})
+    repo.commit("Open the shop", SHOP | {"checks/parcels.py": "assert shipping_cost(1) == 4\n"})
     repo.append(
-        "Charge a customs fee on parcels", CUSTOMS | {"checks/shipping.py": "assert customs_fee() == 7\n"}
+        "Charge a customs fee on parcels", CUSTOMS | {"checks/parcels.py": "assert customs_fee() == 7\n"}
     )
     Path("own.toml").write_text('[roles]\ntest = ["checks/*.py"]\nsource = ["*.py"]\n')
     return repo
@@ -196,7 +196,7 @@ def test_roles_travel_with_a_version_and_reach_the_controls(arb, own_roles):
     Path("repos/acme__shop.toml").write_text('[roles]\ndocs = ["checks/*.py"]\n')
     assert "is 1, over 0.5" in arb("release", "v1", code=1).err
     assert curation.load("v1").evaluate("bm25", protocol="fair").details[0]["top_files"] == [
-        "checks/shipping.py"
+        "checks/parcels.py"
     ]
 
 

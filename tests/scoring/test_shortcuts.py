@@ -18,7 +18,7 @@ TAGS = {
     "hard": [],
     "hot": ["hot"],
     "named": ["named"],
-    "twin": ["named", "twin"],
+    "twin": ["twin"],
 }
 V1 = ("--derived", "benchmark/v1")
 
@@ -110,7 +110,7 @@ def test_a_sample_whose_history_is_unknown_is_not_taken_for_hard(arb, candidates
     ("cap", "kept"),
     [
         ("0", {"hard"}),
-        ("{ named = 0 }", {"big", "hard", "hot"}),
+        ("{ named = 0 }", {"big", "hard", "hot", "twin"}),
         ("{ twin = 0, big = 0.2 }", TAGS.keys() - {"twin"}),
     ],
 )
@@ -134,7 +134,7 @@ def test_a_fair_release_shows_all_samples_and_the_hard_ones(arb, candidates):
     assert "## overall (protocol fair, hard samples)" in Path("reports/v1/model_leaderboard.md").read_text()
     assert "Hard samples, which no shortcut answers" in Path("reports/v1/index.html").read_text()
     health = json.loads(Path("reports/v1/health.json").read_text())
-    assert health["tasks"]["overall"]["shortcuts"]["answered"]["named"] == 3
+    assert health["tasks"]["overall"]["shortcuts"]["answered"]["named"] == 2
     assert {"fitted", "fitted-on-hard"} <= {
         system["label"] for system in health["systems"] if system["hard_MRR"]
     }

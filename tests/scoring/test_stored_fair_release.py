@@ -1,0 +1,29 @@
+"""A fair release with roles and tags, as arb stored it. Like those of `tests/fixtures`, its files never change."""
+
+import shutil
+from pathlib import Path
+
+from curation.core.records import read_checked
+from curation.reports.leaderboard import Leaderboard, read_leaderboard
+from curation.samples.frozen import load_frozen
+from curation.samples.repo_roles import frozen_roles
+from curation.scoring.health_report import Health
+from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.run import read_run
+from curation.workspace.version import Version
+
+
+def test_its_manifest_recipe_results_and_reports_open(arb):
+    shutil.copytree(Path(__file__).parent / "stored_fair_release", ".", dirs_exist_ok=True)
+    version = Version(Path(), "v1")
+    provenance = load_frozen(version).provenance
+    assert provenance.shortcuts["hard"] == []
+    assert frozen_roles(provenance)["acme/shop"]("checks/a.py") == "test"
+    recipe = load_checked_recipe(version)
+    assert (recipe.protocol, recipe.balance.max_shortcut_share) == ("fair", {"hot": 0.5})
+    assert read_run(version.eval / "bm25_summary.json").protocol == "fair"
+    assert read_checked(Health, "health", version.reports / "health.json").tasks["overall"].shortcuts.hard == 1
+    titles = [table.title for table in Leaderboard.from_json(read_leaderboard(version.reports)).tables()]
+    assert "overall (protocol fair, hard samples)" in titles
+    scored = arb("score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1", "--slice", "hard", "--json")
+    assert scored.json["evaluated"] == 1
