@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 
 from curation.samples.sample import Sample
+from curation.samples.tasks import issue2code
 
 _TASK = (
     "New tests for this repository fail. Change the source code so that they pass. The tests may not be in the "
     "tree yet, and any edit to tests is discarded."
+)
+_ISSUE_TASK = (
+    "Resolve this issue by changing the repository's source code. Tests that are not in the tree will check the "
+    "change, and any edit to tests is discarded."
 )
 _ADDITIONS = {
     "none": "",
@@ -18,6 +23,8 @@ PROMPTS = tuple(_ADDITIONS)
 
 
 def problem_statement(sample: Sample) -> str:
+    if sample.task == issue2code.TASK:
+        return f"{_ISSUE_TASK}\n\n{sample.query.prose}\n"
     command = sample.query.fields.get("command")
     typed = f"$ {command}\n" if command else ""
     return f"{_TASK}\n\n{typed}{sample.query.prose}\n"

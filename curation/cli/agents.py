@@ -36,8 +36,8 @@ def locate(
     commit: Annotated[str | None, Option(help="Search this commit, not the working tree.")] = None,
     retriever: Annotated[str, Option(help="Any retriever.")] = "hybrid",
     task: Annotated[
-        str, Option(help="trace2code looks for source files, code2test for tests.")
-    ] = "trace2code",
+        str, Option(help="issue2code and trace2code look for source files, code2test for tests.")
+    ] = "issue2code",
     top: Top = 10,
     pack: Annotated[bool, Option("--pack", help="Print the code itself.")] = False,
     budget: Budget = 8000,

@@ -26,7 +26,7 @@ def conditions(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "Sa
 
 def import_(
     rows: Annotated[Path, Argument(help="SWE-bench task rows, as JSONL, JSON or Parquet.")],
-    task: Annotated[str, Option(help="The task of the candidates: trace2code.")],
+    task: Annotated[str, Option(help="The task of the candidates: trace2code or issue2code.")],
     out: Annotated[Path, Option(help="The candidates to write; drops go beside them.")],
     repo: Annotated[list[str] | None, Option(help="Take only the rows of this owner/name; repeats.")] = None,
     config: opt.Config = None,

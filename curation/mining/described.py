@@ -22,4 +22,8 @@ def check_title(analysis: ChangeAnalysis) -> Drop | None:
 def rewritten(analysis: ChangeAnalysis, files: Iterable[FileChange]) -> list[FileChange]:
     """Those of the files in which more happened than that code moved or was renumbered."""
     sources = analysis.files(Role.SOURCE)
-    return [file for file in files if not only_moved_or_renumbered(file.path, analysis.hunks, is_source=file in sources)]
+    return [
+        file
+        for file in files
+        if not only_moved_or_renumbered(file.path, analysis.hunks, is_source=file in sources)
+    ]

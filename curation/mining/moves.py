@@ -16,7 +16,9 @@ _MIN_SHIFTED_NUMBERS = 4
 _MIN_MOVED_LINES = 3
 
 
-def only_moved_or_renumbered(path: str, hunks_by_path: Mapping[str, Sequence[Hunk]], *, is_source: bool) -> bool:
+def only_moved_or_renumbered(
+    path: str, hunks_by_path: Mapping[str, Sequence[Hunk]], *, is_source: bool
+) -> bool:
     """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
     hunks = hunks_by_path[path]
     # In a source file, putting the same lines in another order is a common fix.

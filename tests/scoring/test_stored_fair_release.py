@@ -22,8 +22,12 @@ def test_its_manifest_recipe_results_and_reports_open(arb):
     recipe = load_checked_recipe(version)
     assert (recipe.protocol, recipe.balance.max_shortcut_share) == ("fair", {"hot": 0.5})
     assert read_run(version.eval / "bm25_summary.json").protocol == "fair"
-    assert read_checked(Health, "health", version.reports / "health.json").tasks["overall"].shortcuts.hard == 1
+    assert (
+        read_checked(Health, "health", version.reports / "health.json").tasks["overall"].shortcuts.hard == 1
+    )
     titles = [table.title for table in Leaderboard.from_json(read_leaderboard(version.reports)).tables()]
     assert "overall (protocol fair, hard samples)" in titles
-    scored = arb("score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1", "--slice", "hard", "--json")
+    scored = arb(
+        "score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1", "--slice", "hard", "--json"
+    )
     assert scored.json["evaluated"] == 1

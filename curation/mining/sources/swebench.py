@@ -18,15 +18,17 @@ from curation.core.records import from_json
 from curation.languages.roles import Role
 from curation.mining.change import timestamp
 from curation.mining.evidence import Evidence
+from curation.mining.issues import Issue, issue_query, tag_if_gold_is_named
 from curation.mining.miner import score_evidence
 from curation.repos.diffs import changed_files
 from curation.repos.finder import REPO_NAME, RepoFinder
 from curation.repos.patches import patched
 from curation.repos.settings import load_settings
 from curation.samples.sample import SHORTLISTED, Sample, SnapshotRef, parse_time
-from curation.samples.tasks import trace2code
+from curation.samples.tasks import issue2code, trace2code
+from curation.samples.written import QUERY_WRITTEN, Written
 
-_TASKS = (trace2code.TASK.name,)
+_TASKS = (trace2code.TASK.name, issue2code.TASK.name)
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +39,8 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     base_commit: str
     patch: str
     test_patch: str
+    # The issue: its title, and from the second line on its body.
+    problem_statement: str | None = None
     # A list, or a list written as JSON, as the first releases have it.
     fail_to_pass: list[str] | str | None = msgspec.field(name="FAIL_TO_PASS", default=None)
     # Text in JSON files, and often a timestamp in Parquet.
@@ -76,11 +80,17 @@ def import_rows(path: Path, options: ImportOptions) -> Funnel:
     with progress("Applying the patches", len(rows)) as advance:
         for row in rows:
             if row.repo in unreachable:
-                outcomes.append(Drop(Reason.MISSING_COMMIT, unreachable[row.repo], _candidate(row, [], [])))
+                outcomes.append(
+                    Drop(Reason.MISSING_COMMIT, unreachable[row.repo], _candidate(row, options.task, [], []))
+                )
             else:
                 outcomes.append(_checked_candidate(row, options))
             advance(1)
-    return Funnel.of(outcomes)
+    funnel = Funnel.of(outcomes)
+    if options.task == issue2code.TASK.name:
+        funnel.apply(tag_if_gold_is_named)
+        funnel.apply_rules()
+    return funnel
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -124,7 +134,7 @@ def _fetch(rows: Sequence[Row], finder: RepoFinder) -> dict[str, str]:
 def _checked_candidate(row: Row, options: ImportOptions) -> Sample | Drop:
     repository = options.finder.get(row.repo)
     if repository.missing_commits([row.base_commit]):
-        return Drop(Reason.MISSING_COMMIT, row.base_commit, _candidate(row, [], []))
+        return Drop(Reason.MISSING_COMMIT, row.base_commit, _candidate(row, options.task, [], []))
     try:
         with patched(repository, row.base_commit, [row.test_patch, row.patch]) as made:
             with_tests, with_fix = made.commits
@@ -132,21 +142,25 @@ def _checked_candidate(row: Row, options: ImportOptions) -> Sample | Drop:
                 made.repository, [(row.base_commit, with_tests), (with_tests, with_fix)]
             )
     except DataError as error:
-        return Drop(Reason.PATCH_DOES_NOT_APPLY, error.cause, _candidate(row, [], []))
+        return Drop(Reason.PATCH_DOES_NOT_APPLY, error.cause, _candidate(row, options.task, [], []))
     roles = load_settings(row.repo, options.finder, options.config).roles
     edited = [change.old_path for change in fix if not change.is_added]
     sources = [path for path in edited if roles(path) is Role.SOURCE] or edited
-    candidate = _candidate(row, sources, [change.old_path for change in tests if not change.is_added])
-    if not tests:
+    candidate = _candidate(
+        row, options.task, sources, [change.old_path for change in tests if not change.is_added]
+    )
+    if not tests and options.task == trace2code.TASK.name:
         return Drop(Reason.NO_TEST_CHANGE, "test_patch is empty", candidate)
     if not sources:
         return Drop(Reason.GOLD_NOT_AT_BASE, "the patch changes no file that exists at the base", candidate)
     return candidate
 
 
-def _candidate(row: Row, sources: Sequence[str], tests: Sequence[str]) -> Sample:
+def _candidate(row: Row, task: str, sources: Sequence[str], tests: Sequence[str]) -> Sample:
+    """An issue is a sample as it stands. A trace has no query until `arb reproduce` has run its tests."""
+    is_issue = task == issue2code.TASK.name
     evidence = ImportedEvidence(
-        **score_evidence(SHORTLISTED, base=0.3, signals={}),
+        **score_evidence("imported_issue" if is_issue else SHORTLISTED, base=0.3, signals={}),
         instance_id=row.instance_id,
         published_fail_to_pass=_published_tests(row),
     )
@@ -157,11 +171,16 @@ def _candidate(row: Row, sources: Sequence[str], tests: Sequence[str]) -> Sample
     created = parse_time(row.created_at)
     if created:
         metadata["created_at"] = timestamp(created)
+    query = {"failure_excerpt": "", "command": "", "run_strategy": "", "source_type": ""}
+    if is_issue:
+        title, _, body = (row.problem_statement or "").strip().partition("\n")
+        query = issue_query(Issue(title=title, body=body, written=Written.UNKNOWN))
+        metadata[QUERY_WRITTEN] = Written.UNKNOWN.value
     return Sample.create(
-        trace2code.TASK.name,
+        task,
         SnapshotRef(row.repo, row.base_commit),
         row.instance_id,
-        query={"failure_excerpt": "", "command": "", "run_strategy": "", "source_type": ""},
+        query=query,
         gold={
             "root_cause_files": sorted(sources),
             "related_tests": sorted(tests),

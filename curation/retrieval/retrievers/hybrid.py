@@ -8,9 +8,11 @@ import numpy as np
 
 from curation.core.resources import resource
 from curation.languages.roles import role_of
+from curation.retrieval.issue_signals import issue_signals
 from curation.retrieval.ordering import best_first
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.signals import signals
+from curation.samples.tasks import issue2code
 
 
 @cache
@@ -46,10 +48,11 @@ class Hybrid(Retriever):
 
     def rank(self, request: Request) -> Ranking:
         task_weights = weights().get(request.query.task.name, weights()["other"])
+        weigh = issue_signals if request.query.task == issue2code.TASK else signals
         ranked = []
         for paths in contenders(request):
             if paths:
-                weighted = [task_weights[name] * values for name, values in signals(request, paths).items()]
+                weighted = [task_weights[name] * values for name, values in weigh(request, paths).items()]
                 ranked += best_first(paths, np.sum(weighted, axis=0))
         return Ranking(ranked)
 
