@@ -1,30 +1,22 @@
 """The file `<name>.dropped.jsonl`, which stands beside every file of candidates."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType
 
 from curation.core.jsonl import Json
 from curation.core.records import stored_format
 from curation.samples.reading import DROPPED_SUFFIX
-
-_NonEmpty = Annotated[str, Meta(min_length=1)]
-_RepoName = Annotated[
-    str,
-    Meta(
-        pattern=r"^(?!\.+/)[A-Za-z0-9_.-]+/(?!\.+$)[A-Za-z0-9_.-]+$(?!\n)",
-        description="a repository name of the form owner/name",
-    ),
-]
+from curation.workspace.fields import Positive, RepoName, Text
 
 
 class DropSubject(Struct, frozen=True, kw_only=True):
     """Which change, review comment or CI job was dropped. What does not apply stays unset."""
 
-    repo: _RepoName | UnsetType = UNSET
+    repo: RepoName | UnsetType = UNSET
     # None for a change that had no pull request.
-    pr: Annotated[int, Meta(ge=1)] | UnsetType | None = UNSET
+    pr: Positive | UnsetType | None = UNSET
     fix_commit: str | UnsetType = UNSET
     title: str | UnsetType = UNSET
     # The review comment's URL.
@@ -40,10 +32,10 @@ class DroppedRow(DropSubject, frozen=True, kw_only=True):
 
     schema_version: Literal[1]
     # One of those in docs/drop-reasons.md.
-    reason: _NonEmpty
+    reason: Text
     detail: str
     # The candidate's id and its whole row, if it got as far as being a candidate.
-    id: _NonEmpty | UnsetType = UNSET
+    id: Text | UnsetType = UNSET
     sample: Json | UnsetType = UNSET
 
 

@@ -22,8 +22,7 @@ from curation.samples.sample import Sample
 class Drop:
     """Something that a gate stopped."""
 
-    # A member of `Reason`.
-    reason: str
+    reason: Reason
     # What the reason alone does not say, such as a count or a path.
     detail: str = ""
     # The candidate, if it got as far as being one.

@@ -90,6 +90,7 @@ class Reason(StrEnum):
         "passive_anchor",
         "Every edit that could be the anchor is an import, an export line or an example in the docs.",
     )
+    SEVERAL_ISSUES = "several_issues", "The change closes several issues, so its files answer no one of them."
     TITLE_SAYS_NOTHING = (
         "title_says_nothing",
         "The title is a placeholder, such as `wip` or `Merge commit from fork`.",

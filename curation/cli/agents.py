@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_table, say
-from curation.cli.proving import conditions
+from curation.cli.proving import sandbox_options
 from curation.core.errors import DataError, UsageError, some
 
 if TYPE_CHECKING:
@@ -216,7 +216,7 @@ def eval_agent(
         budget=budget,
         corpus=corpus_for(version, finder),
         finder=finder,
-        sandbox=conditions(no_sandbox, timeout, memory),
+        sandbox=sandbox_options(no_sandbox, timeout, memory),
         config=config,
         test_environment=not no_test_environment,
     )

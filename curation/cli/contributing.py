@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import print_fields, print_json, print_table, say
-from curation.cli.proving import conditions
+from curation.cli.proving import sandbox_options
 from curation.core.errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def propose(
         body=body,
         gold=gold or (),
         fields=opt.pairs(set_, "FIELD=TEXT"),
-        sandbox=conditions(no_sandbox) if reproduce else None,
+        sandbox=sandbox_options(no_sandbox) if reproduce else None,
         config=config,
         name=name,
     )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from curation.sandbox.process import SandboxOptions
 
 
-def conditions(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "SandboxOptions":
+def sandbox_options(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "SandboxOptions":
     from curation.sandbox.process import Limits, SandboxOptions, require_bubblewrap
 
     if not no_sandbox:
@@ -90,7 +90,7 @@ def reproduce(
     samples = opt.chosen_samples(files, limit=limit_samples)
     options = proofs.ReproduceOptions(
         finder=RepoFinder.configured(repos_dir, remote_base).for_version(version_of(files[0])),
-        sandbox=conditions(no_sandbox, timeout, memory),
+        sandbox=sandbox_options(no_sandbox, timeout, memory),
         budget=ProofBudget(repeats=repeats, hunk_runs=hunk_runs),
         config=config,
         keep_named=keep_named,

@@ -18,15 +18,14 @@ from curation.corpus.corpus import StoredCorpus
 from curation.corpus.manifest import (
     CORPUS_MANIFEST,
     DEFAULT_PROFILE,
-    CommitId,
     ManifestRow,
-    RepoName,
     manifest_row,
     read_corpus_manifest,
 )
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.repos.finder import folder_name
 from curation.samples.sample import SnapshotRef
+from curation.workspace.fields import CommitId, RepoName
 
 CHUNKS_SUFFIX = ".chunks.jsonl"
 _REBUILD = "Build the corpus again with `arb build-corpus`, or download it again with --force."

@@ -12,21 +12,10 @@ from curation.core.records import stored_format
 from curation.core.schemas import require_each
 from curation.corpus.snapshot import Snapshot
 from curation.samples.sample import SnapshotRef
+from curation.workspace.fields import CommitId, Count, RepoName
 
 CORPUS_MANIFEST = "corpus_manifest.jsonl"
 DEFAULT_PROFILE = "published"
-
-RepoName = Annotated[
-    str,
-    Meta(
-        pattern=r"^(?!\.+/)[A-Za-z0-9_.-]+/(?!\.+$)[A-Za-z0-9_.-]+$(?!\n)",
-        description="a repository name of the form owner/name",
-    ),
-]
-CommitId = Annotated[
-    str, Meta(pattern=r"^[0-9a-f]{7,64}$(?!\n)", description="a commit id in lower-case hex")
-]
-_Count = Annotated[int, Meta(ge=0)]
 
 
 @stored_format("corpus-manifest")
@@ -38,12 +27,12 @@ class ManifestRow(TypedDict):
     status: Annotated[str, Meta(description="`ok` or `missing_commit`")]
     profile: NotRequired[Annotated[str, Meta(description="`published` where absent")]]
     chunks_path: NotRequired[Annotated[str | None, Meta(description="absent in the packed form")]]
-    chunk_count: NotRequired[_Count]
-    file_count: NotRequired[_Count]
+    chunk_count: NotRequired[Count]
+    file_count: NotRequired[Count]
     # How many of the chunks are of the kind `symbol`.
-    symbol_count: NotRequired[_Count]
+    symbol_count: NotRequired[Count]
     # How many files were left out for their size.
-    skipped_large: NotRequired[_Count]
+    skipped_large: NotRequired[Count]
 
 
 def manifest_row(snapshot: Snapshot, profile: str, *, chunk_count: int, symbol_count: int) -> ManifestRow:

@@ -13,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from curation.core.jsonl import Json
 from curation.environments.declared import ci_files
 from curation.environments.project import Project, strings, table
 
@@ -116,7 +117,7 @@ class PythonProject:
     def locked_versions(self) -> list[str]:
         """`name==version` from a lock file. A package that is locked at several versions is left to the resolver."""
         locks = [self._project.toml(folder, name) for folder in (self._folder, "") for name in _LOCK_FILES]
-        locked = next((lock["package"] for lock in locks if "package" in lock), [])
+        locked: list[Json] = next((lock["package"] for lock in locks if "package" in lock), [])
         published = [
             package
             for package in locked

@@ -9,6 +9,7 @@ from typing import NotRequired, TypedDict
 
 from curation.checks.dropped import DropSubject
 from curation.checks.reasons import Reason
+from curation.mining.issues import Issue
 from curation.repos.commits import Commit
 from curation.repos.diffs import FileChange, changed_files
 from curation.repos.git import Repository
@@ -19,6 +20,7 @@ class Extra(StrEnum):
 
     COMMENTS = "comments"
     CHECKS = "checks"
+    ISSUES = "issues"
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ class Change:
     revisions: Sequence[Revision] = ()
     # Oldest first.
     checks: Sequence[Check] = ()
+    # The issues that it closes.
+    issues: Sequence[Issue] = ()
     # Set where the source already knows that no sample can come of it.
     unusable: Reason | None = None
 

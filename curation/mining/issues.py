@@ -1,5 +1,6 @@
 """An issue, and the query that it makes."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +12,13 @@ from curation.samples.written import Written
 # Reports hold programs and their output, and so are longer than descriptions of changes.
 _MAX_BODY_CHARS = 10_000
 _MAX_BLOCK_LINES = 120
+_CLOSES = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s{1,9}"
+    r"(?:(?:https?://[^/\s]+/)?(?P<repo>[\w.-]+/[\w.-]+)(?:/issues/|#)|#|GH-)(?P<number>\d{1,9})\b",
+    re.IGNORECASE,
+)
+# Pull request templates explain the keywords by an example, in a comment.
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +30,15 @@ class Issue:
     written: Written
     url: str = ""
     created_at: datetime | None = None
+
+
+def closed_numbers(text: str, repo: str) -> list[int]:
+    """The issues of the repository that the text closes, by GitHub's keywords."""
+    numbers = []
+    for reference in _CLOSES.finditer(_HTML_COMMENT.sub("", text)):
+        if (reference["repo"] or repo).lower() == repo.lower():
+            numbers.append(int(reference["number"]))
+    return list(dict.fromkeys(numbers))
 
 
 def issue_query(issue: Issue) -> dict[str, str]:

@@ -13,8 +13,11 @@ class GitHubStandIn(StandIn):
         super().__init__()
         self.name, self.page_size = name, page_size
         self.pulls, self.comments, self.runs, self.jobs, self.log_urls = [], [], [], {}, {}
+        self.issues, self.histories = [], {}
 
     def answer(self, call):
+        if call.path == "/graphql":
+            return self.graphql(call)
         named = re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/7)(.*)", call.path)
         if not named or call.headers["X-GitHub-Api-Version"] != "2022-11-28":
             return super().answer(call)
@@ -29,6 +32,9 @@ class GitHubStandIn(StandIn):
             return self.page(
                 call, self.ordered(call, [pull for pull in self.pulls if pull["state"] == "closed"])
             )
+        if rest == "/issues":
+            pulls = [pull | {"pull_request": {}} for pull in self.pulls]
+            return self.page(call, self.ordered(call, self.issues + pulls))
         if rest == "/pulls/comments":
             return self.page(call, self.ordered(call, self.comments))
         if rest == "/actions/runs":
@@ -36,6 +42,14 @@ class GitHubStandIn(StandIn):
                 call, sorted(self.runs, key=lambda run: run["created_at"], reverse=True), "workflow_runs"
             )
         return self.one(call, re.sub(r"\d+", "N", rest), int(re.search(r"\d+", rest)[0]))
+
+    def graphql(self, call):
+        if not call.headers["Authorization"]:
+            return Reply({"message": "This endpoint requires you to be authenticated."}, 401)
+        asked = re.findall(r"(\w+): issue\(number: (\d+)\)", call.json["query"])
+        found = {alias: self.histories.get(int(number)) for alias, number in asked}
+        errors = [{"type": "NOT_FOUND", "message": alias} for alias, issue in found.items() if not issue]
+        return Reply({"data": {"repository": found}} | ({"errors": errors} if errors else {}))
 
     def one(self, call, route, number):
         pull = next((pull for pull in self.pulls if pull["number"] == number), None)
@@ -96,6 +110,19 @@ class GitHubStandIn(StandIn):
         self.pulls.append(pull | more)
         repo.git("update-ref", f"refs/pull/{number}/head", head)
         return self.pulls[-1]
+
+    def add_issue(self, number, title, body, **more):
+        issue = {
+            "id": 700 + number,
+            "number": number,
+            "title": title,
+            "body": body,
+            "state": "closed",
+            "html_url": f"https://github.com/{self.name}/issues/{number}",
+            "created_at": "2023-12-01T00:00:00Z",
+            "updated_at": "2024-06-01T00:00:00Z",
+        }
+        self.issues.append(issue | more)
 
     def add_comment(self, repo, body, path, hunk="@@ -1 +1 @@\n context\n+added", **more):
         """A comment on the commit at HEAD, for the pull request that is recorded next."""

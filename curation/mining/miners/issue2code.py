@@ -7,8 +7,10 @@ from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import is_docs_example
+from curation.mining.change import Extra, timestamp
 from curation.mining.described import check_title, rewritten
 from curation.mining.evidence import Signal
+from curation.mining.issues import Issue, closed_numbers, issue_query, tag_if_gold_is_named
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
@@ -23,12 +25,18 @@ _INTERNAL_TITLE = re.compile(
     r"|\b(?:unused|dead code)\b",
     re.IGNORECASE,
 )
-_REFERS_TO_ISSUE = re.compile(r"\b(?:clos|fix|resolv)\w{0,3}:? +(?:[\w./-]*#|\S+/issues/)\d+", re.IGNORECASE)
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    drop = analysis.check_change() or analysis.check_source_edit() or _check_description(analysis)
+    drop = analysis.check_change() or analysis.check_source_edit() or _check_query(analysis)
     yield drop or _sample(analysis)
+
+
+def _check_query(analysis: ChangeAnalysis) -> Drop | None:
+    issues = analysis.change.issues
+    if len(issues) > 1:
+        return analysis.drop(Reason.SEVERAL_ISSUES, ", ".join(issue.url for issue in issues))
+    return None if issues else _check_description(analysis)
 
 
 def _check_description(analysis: ChangeAnalysis) -> Drop | None:
@@ -54,25 +62,53 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     if len(sources) > TASK.max_gold:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(sources)} files")
 
+    if analysis.change.issues:
+        return tag_if_gold_is_named(_from_issue(analysis, sources, analysis.change.issues[0]))
+    return _from_description(analysis, sources)
+
+
+def _from_issue(analysis: ChangeAnalysis, sources: list[FileChange], issue: Issue) -> Sample:
+    signals = _signals(analysis, sources)
+    signals["written_before_fix"] = Signal(issue.written is Written.BEFORE_FIX, weight=0.15)
+    evidence = score_evidence("closed_issue", base=0.5, signals=signals)
+    sample = analysis.sample(
+        TASK.name, query=issue_query(issue), gold=_gold(analysis, sources), evidence=evidence
+    )
+    metadata = {QUERY_WRITTEN: issue.written.value, "issue_url": issue.url}
+    # The query became public with the issue, which a split by time must know.
+    if issue.created_at:
+        metadata["created_at"] = timestamp(min(issue.created_at, analysis.change.created_at))
+    return sample.updated(metadata=metadata)
+
+
+def _from_description(analysis: ChangeAnalysis, sources: list[FileChange]) -> Sample:
     change = analysis.change
-    tests = analysis.files(Role.TEST, Role.FIXTURE)
-    refers_to_issue = _REFERS_TO_ISSUE.search(f"{change.title}\n{change.body}") is not None
-    signals = {
-        "refers_to_issue": Signal(refers_to_issue, weight=0.15),
-        "tests_changed": Signal(bool(tests), weight=0.15),
-        "small_change": Signal(len(sources) <= _SMALL_FIX_FILES, weight=0.1),
-    }
+    signals = _signals(analysis, sources)
+    closed = closed_numbers(f"{change.title}\n{change.body}", change.repo)
+    signals["refers_to_issue"] = Signal(bool(closed), weight=0.15)
     sample = analysis.sample(
         TASK.name,
         query={"title": analysis.title, "body": analysis.body},
-        gold={"root_cause_files": base_paths(sources), "related_tests": base_paths(tests)},
+        gold=_gold(analysis, sources),
         evidence=score_evidence("described_change", base=0.2, signals=signals),
     )
     return sample.updated(metadata={QUERY_WRITTEN: Written.WITH_HINDSIGHT.value})
+
+
+def _signals(analysis: ChangeAnalysis, sources: list[FileChange]) -> dict[str, Signal]:
+    return {
+        "tests_changed": Signal(bool(analysis.files(Role.TEST, Role.FIXTURE)), weight=0.15),
+        "small_change": Signal(len(sources) <= _SMALL_FIX_FILES, weight=0.1),
+    }
+
+
+def _gold(analysis: ChangeAnalysis, sources: list[FileChange]) -> dict[str, list[str]]:
+    tests = analysis.files(Role.TEST, Role.FIXTURE)
+    return {"root_cause_files": base_paths(sources), "related_tests": base_paths(tests)}
 
 
 def _lines_changed(analysis: ChangeAnalysis, files: list[FileChange]) -> int:
     return sum(len(hunk.added) + len(hunk.removed) for hunk in analysis.hunks_of(files))
 
 
-MINER = Miner(TASK.name, mine)
+MINER = Miner(TASK.name, mine, wants=(Extra.ISSUES,))

@@ -41,7 +41,7 @@ def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, s
     for place in places:
         by_pair[place.parent, place.commit].append(place)
     groups = list(by_pair.values())
-    found = {}
+    found: dict[Place, str] = {}
     for start in range(0, len(groups), _PATCH_SETS_PER_BATCH):
         batch = [place for group in groups[start : start + _PATCH_SETS_PER_BATCH] for place in group]
         found.update(_hunks_of_batch(repository, batch))

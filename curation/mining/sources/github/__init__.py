@@ -1,4 +1,4 @@
-"""Pull requests, review comments and CI runs, from the REST API of GitHub.
+"""Pull requests, review comments, CI runs and issues, from the API of GitHub.
 
 `crawl` stores the API's answers in `raw`, and `changes` builds changes from what is stored.
 """
@@ -29,7 +29,7 @@ def change_of_pull(repo: MinedRepository, number: int) -> Change:
         if not pulls:
             fix = "Only a merged change says what the answer was."
             raise DataError(f"pull request {number} is not merged", fix=fix)
-        return changes_of(repo, pulls, raw, with_comments=True)[0]
+        return changes_of(repo, pulls, raw, {Extra.COMMENTS})[0]
 
 
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
@@ -46,7 +46,9 @@ def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> lis
         merged_at = parse_time(pull.merged_at)
         if merged_at and options.covers(merged_at):
             pulls.append(pull)
-    return changes_of(repo, pulls, raw, with_comments=Extra.COMMENTS in extras)
+    return changes_of(repo, pulls, raw, extras)
 
 
-SOURCE = Source(name="github", title="GitHub", supplies=(Extra.COMMENTS, Extra.CHECKS), changes=_changes)
+SOURCE = Source(
+    name="github", title="GitHub", supplies=(Extra.COMMENTS, Extra.CHECKS, Extra.ISSUES), changes=_changes
+)

@@ -2,16 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
 from curation.checks.reasons import Reason
 from curation.core.progress import progress
-from curation.mining.change import Change, Check, Thread
+from curation.mining.change import Change, Check, Extra, Thread
 from curation.mining.repository import MinedRepository
+from curation.mining.sources.github.closed_issues import ClosedIssues
 from curation.mining.sources.github.landing import Landing, Landings, commits_needed
 from curation.mining.sources.github.raw import RawAnswers
-from curation.mining.sources.github.records import BranchKey, Comment, Pull, Run, RunJobs, User, branch_key
+from curation.mining.sources.github.records import (
+    BranchKey,
+    Comment,
+    Pull,
+    Run,
+    RunJobs,
+    User,
+    branch_key,
+    encodable,
+)
 from curation.mining.sources.github.revisions import revisions_of
 from curation.repos.commits import Commit, read_commits
 from curation.samples.sample import parse_time
@@ -29,14 +39,15 @@ def merged_pulls(raw: RawAnswers) -> list[Pull]:
 
 
 def changes_of(
-    repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers, *, with_comments: bool
+    repo: MinedRepository, pulls: Sequence[Pull], raw: RawAnswers, extras: Collection[Extra]
 ) -> list[Change]:
-    """A change for each merged pull request, with the CI jobs that are stored for it, and perhaps the comments."""
+    """A change for each merged pull request, with the CI jobs that are stored for it, and the other extras if asked."""
     repo.fetch([sha for pull in pulls for sha in commits_needed(pull)], refspecs=[_PULL_HEADS])
     landings = Landings(repo.git, pulls)
-    comments = _comments_by_pull(raw) if with_comments else defaultdict(list)
+    comments = _comments_by_pull(raw) if Extra.COMMENTS in extras else defaultdict(list)
     reviewed = _reviewed_commits(repo, [comment for pull in pulls for comment in comments[pull.number]])
     runs = _Runs(raw)
+    issues = ClosedIssues(raw, repo.name) if Extra.ISSUES in extras else None
     changes = []
     with progress("Locating pull requests", len(pulls)) as advance:
         for pull in pulls:
@@ -45,12 +56,15 @@ def changes_of(
                 landing = Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
             author = _login(pull.user)
             threads = list(_threads(comments[pull.number], author))
+            revisions = []
+            if threads and landing.base:
+                revisions = revisions_of(repo.git, landing, threads, reviewed)
             change = Change(
                 repo=repo.name,
                 base=landing.base,
                 fix=landing.fix,
-                title=_text(pull.title),
-                body=_text(pull.body),
+                title=encodable(pull.title),
+                body=encodable(pull.body),
                 author=author,
                 by_bot=_is_bot(pull.user),
                 created_at=_time(pull.created_at),
@@ -60,9 +74,8 @@ def changes_of(
                 url=pull.html_url or "",
                 commits=landing.commits,
                 threads=threads,
-                revisions=revisions_of(repo.git, landing, threads, reviewed)
-                if threads and landing.base
-                else (),
+                revisions=revisions,
+                issues=issues.of(pull) if issues else (),
                 checks=runs.checks(pull, landing),
                 unusable=None if landing.base else Reason.COMMITS_GONE,
             )
@@ -97,15 +110,17 @@ def _threads(comments: Sequence[Comment], pull_author: str) -> Iterator[Thread]:
             id=comment.id,
             author=_login(comment.user),
             by_bot=_is_bot(comment.user),
-            body=_text(comment.body),
-            path=_text(comment.path),
+            body=encodable(comment.body),
+            path=encodable(comment.path),
             line=comment.original_line,
             start_line=comment.original_start_line,
             reviewed_commit=comment.original_commit_id or "",
-            diff_hunk=_text(comment.diff_hunk),
+            diff_hunk=encodable(comment.diff_hunk),
             created_at=_time(comment.created_at),
             url=comment.html_url or "",
-            author_replies=[_text(reply.body) for reply in by_author if reply.in_reply_to_id == comment.id],
+            author_replies=[
+                encodable(reply.body) for reply in by_author if reply.in_reply_to_id == comment.id
+            ],
         )
 
 
@@ -144,7 +159,7 @@ class _Runs:
             yield Check(
                 id=job.id,
                 workflow=f"{run.workflow_id} {run.event}",
-                name=_text(job.name),
+                name=encodable(job.name),
                 commit=run.head_sha,
                 passed=passed,
                 started_at=_time(run.created_at),
@@ -155,17 +170,12 @@ class _Runs:
             )
 
 
-def _text(value: str | None) -> str:
-    """Text that can be written as UTF-8. JSON may hold half of a surrogate pair."""
-    return (value or "").encode(errors="replace").decode()
-
-
 def _time(value: str | None) -> datetime:
     return parse_time(value) or _EPOCH
 
 
 def _login(user: User | None) -> str:
-    return _text(user.login) if user else ""
+    return encodable(user.login) if user else ""
 
 
 def _is_bot(user: User | None) -> bool:

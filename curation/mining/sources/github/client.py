@@ -1,8 +1,8 @@
-"""GitHub's REST API, one request at a time."""
+"""GitHub's API, one request at a time."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from curation.checks.reasons import Reason
 from curation.core.errors import ServiceError
 from curation.core.files import atomic_writer
 from curation.core.http import TransientError, raise_if_transient, retry_after, retrying
+from curation.core.jsonl import Json
 
 PUBLIC_API = "https://api.github.com"
 PER_PAGE = 100
@@ -40,6 +41,10 @@ class GitHub:
             raise ServiceError("GITHUB_TOKEN holds characters that no token has", fix="Set it again.")
         self._http = httpx2.Client(timeout=60, headers={"User-Agent": "arb"})
 
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
     def get(self, url: str, *, etag: str | None = None) -> httpx2.Response:
         """An answer with valid JSON, or 304 where the ETag still holds."""
 
@@ -55,6 +60,22 @@ class GitHub:
             except ValueError:
                 raise TransientError("the answer is not JSON") from None
             return response
+
+        return retrying(attempt, "GitHub")
+
+    def graphql(self, query: str, variables: Mapping[str, str]) -> Json:
+        """The `data` of the answer, in which whatever was not found is null. It needs a token."""
+        # An Enterprise server has REST at /api/v3, and GraphQL at /api/graphql.
+        url = self._api.join("../graphql" if self._api.path.endswith("/v3/") else "graphql")
+        headers = {"Authorization": f"Bearer {self._token}"}
+
+        def attempt() -> Json:
+            response = self._http.post(url, json={"query": query, "variables": variables}, headers=headers)
+            _raise_if_limited(response)
+            raise_if_transient(response)
+            if response.status_code != codes.OK:
+                raise _refusal(response)
+            return _data_of(response)
 
         return retrying(attempt, "GitHub")
 
@@ -128,6 +149,21 @@ def next_page(page: httpx2.Response) -> str | None:
     return page.links.get("next", {}).get("url")
 
 
+def _data_of(response: httpx2.Response) -> Json:
+    """GraphQL reports its errors and its rate limits with status 200."""
+    try:
+        body = response.json()
+    except ValueError:
+        raise TransientError("the answer is not JSON") from None
+    for error in body.get("errors") or ():
+        message = str(error.get("message"))[:_MAX_MESSAGE_CHARS]
+        if str(error.get("type")).startswith("RATE_LIMIT") or "rate limit" in message.lower():
+            raise _limit_error(response)
+        if error.get("type") != "NOT_FOUND":
+            raise ServiceError(f"GitHub refused a query: {message}")
+    return dict(body.get("data") or {})
+
+
 def _write_compressed(response: httpx2.Response, path: Path) -> None:
     compressor = zstandard.ZstdCompressor()
     with atomic_writer(path) as file, compressor.stream_writer(file, closefd=False) as compressed:
@@ -136,19 +172,24 @@ def _write_compressed(response: httpx2.Response, path: Path) -> None:
 
 
 def _raise_if_limited(response: httpx2.Response) -> None:
-    """Raise a TransientError with the time to wait, if the answer is a rate limit."""
     if response.status_code not in (codes.FORBIDDEN, codes.TOO_MANY_REQUESTS):
         return
+    limit = _limit_error(response)
+    says_limit = response.status_code == codes.TOO_MANY_REQUESTS or "rate limit" in response.text.lower()
+    if limit.wait is not None or says_limit:
+        raise limit
+
+
+def _limit_error(response: httpx2.Response) -> TransientError:
+    """The rate limit that an answer stands for, with the time to wait if the answer gives one."""
     wait = retry_after(response.headers.get("retry-after"))
     reset_at = response.headers.get("x-ratelimit-reset", "")
     used_up = response.headers.get("x-ratelimit-remaining") == "0"
     if wait is None and used_up and reset_at.isdigit():
         hint = "" if "authorization" in response.request.headers else " (GITHUB_TOKEN would raise it)"
         until_reset = max(int(reset_at) - time.time(), 0)
-        raise TransientError(f"the hourly rate limit is used up{hint}", until_reset + 1)
-    says_limit = response.status_code == codes.TOO_MANY_REQUESTS or "rate limit" in response.text.lower()
-    if wait is not None or says_limit:
-        raise TransientError("a secondary rate limit", wait, _SECONDARY_LIMIT_WAIT)
+        return TransientError(f"the hourly rate limit is used up{hint}", until_reset + 1)
+    return TransientError("a secondary rate limit", wait, _SECONDARY_LIMIT_WAIT)
 
 
 def _refusal(response: httpx2.Response) -> ServiceError:

@@ -14,6 +14,7 @@ from curation.core.progress import progress
 from curation.core.records import from_json, to_json
 from curation.mining.change import Extra, timestamp
 from curation.mining.sources.github.client import PER_PAGE, GitHub, GoneError, items_of, next_page
+from curation.mining.sources.github.closed_issues import ClosedIssues
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import (
     BranchKey,
@@ -45,6 +46,7 @@ class _Listing:
 
 _PULLS = _Listing("pull", "pulls?state=closed&sort=updated&direction=desc", "updated_at")
 _COMMENTS = _Listing("comment", "pulls/comments?sort=updated&direction=desc", "updated_at")
+_ISSUES = _Listing("issue", "issues?state=closed&sort=updated&direction=desc", "updated_at")
 # Any filter would cap the list at 1,000 runs.
 _RUNS = _Listing(
     "run",
@@ -94,6 +96,7 @@ class Crawler:
         self._raw = raw
         info = self._look_up(repo)
         # The present name spares a redirect on every request after a rename.
+        self._name = info.full_name
         self._root = f"repos/{info.full_name}"
         self._default_branch = info.default_branch
 
@@ -106,6 +109,11 @@ class Crawler:
         if Extra.CHECKS in extras:
             self._walk(_RUNS, self._first_opened(floor))
             self._collect_jobs(self._runs_since(floor))
+        if Extra.ISSUES in extras:
+            self._walk(_ISSUES, floor)
+            if self._github.has_token:
+                issues = ClosedIssues(self._raw, self._name)
+                issues.collect_histories(self._github, self._merged_since(floor))
 
     def collect_pull(self, number: int) -> None:
         """Store one pull request and its comments."""

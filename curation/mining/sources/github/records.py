@@ -80,6 +80,50 @@ class Comment(Struct, frozen=True, kw_only=True):
     pull_request_url: str | None = None
 
 
+class ListedIssue(Struct, frozen=True, kw_only=True):
+    """An issue as it reads today."""
+
+    number: int
+    title: str | None = None
+    body: str | None = None
+    html_url: str | None = None
+    created_at: str | None = None
+    # Present where the item is a pull request.
+    pull_request: object = None
+
+
+class BodyEdit(Struct, frozen=True, kw_only=True, rename="camel"):
+    """One wording of an issue's body. The first is listed too, once there is a second."""
+
+    edited_at: str
+    # Despite its name, the whole text. None where it was deleted.
+    diff: str | None = None
+
+
+class BodyEdits(Struct, frozen=True, kw_only=True, rename="camel"):
+    total_count: int = 0
+    nodes: list[BodyEdit | None] = []
+
+
+class Rename(Struct, frozen=True, kw_only=True, rename="camel"):
+    created_at: str
+    previous_title: str
+
+
+class Renames(Struct, frozen=True, kw_only=True):
+    nodes: list[Rename | None] = []
+
+
+class IssueHistory(Struct, frozen=True, kw_only=True, rename="camel"):
+    """An issue with its earlier wordings, which only GraphQL gives."""
+
+    title: str
+    body: str
+    last_edited_at: str | None = None
+    edits: BodyEdits = BodyEdits()
+    renames: Renames = Renames()
+
+
 class Run(Struct, frozen=True, kw_only=True):
     """One run of a workflow on one commit."""
 
@@ -117,6 +161,11 @@ class RunJobs(Struct, frozen=True, kw_only=True):
 
 # A repository's id and a branch's name. Forks have branches of the same name.
 BranchKey = tuple[int | None, str | None]
+
+
+def encodable(value: str | None) -> str:
+    """Text that can be written as UTF-8. JSON may hold half of a surrogate pair."""
+    return (value or "").encode(errors="replace").decode()
 
 
 def branch_key(repository: RepositoryId | None, name: str | None) -> BranchKey:
