@@ -51,6 +51,11 @@ _FOR_MOVE = re.compile(
     r"|(?:be|go|goes) (?:\w+ )?(?:in|into|on|to)|part of)\b",
     re.IGNORECASE,
 )
+_FOR_DECLARATION = re.compile(
+    r"\b(?:const(?:ant)?|enum|helper|util\w*|method|func(?:tion)?|[gs]etter|accessor|config\w*|option|flag|setting"
+    r"|interface|type|class|field|constructor|api|externali[sz]\w+|translat\w+|hard-?cod\w+)s?\b",
+    re.IGNORECASE,
+)
 _FOR_DOCS = re.compile(
     r"\b(?:add|adding|needs?|missing|write|leave|put|deserves?|update|fix|worth)\b(?: +[\w'`-]+){0,3}? +\W?"
     r"(?:todo|fixme|techdebt|(?:java|go)?docs?|docstring|documentation|comment|note)\b"
@@ -90,6 +95,8 @@ class CommentRequest:
     for_elsewhere: bool
     # It asks that code be moved or shared.
     for_move: bool
+    # It speaks of something that may have to be declared, such as a constant or a helper.
+    for_declaration: bool
     # It asks for a comment, a TODO or documentation.
     for_docs: bool
 
@@ -118,6 +125,7 @@ def read_request(text: str) -> CommentRequest:
         for_tests=bool(_FOR_TESTS.search(prose)),
         for_elsewhere=bool(_ELSEWHERE.search(prose)),
         for_move=bool(_FOR_MOVE.search(prose)),
+        for_declaration=bool(_FOR_DECLARATION.search(prose)),
         for_docs=bool(_FOR_DOCS.search(prose)),
     )
 

@@ -193,6 +193,7 @@ class Claimant:
         self._removed_lines = {line for edit in self.rework for line in edit.removed}
         rewritten = self._removed_lines.difference(line for edit in self.rework for line in edit.added)
         self._redeclared = declared_names(rewritten.intersection(topic.commented_code))
+        self._declared_in_answer = _union(edit.declared & edit.brought for edit in edits)
         self._is_on_test = any(edit.is_test for edit in self._own_edits)
         self._test_files = {edit.path for edit in edits if edit.adds_a_test}
 
@@ -212,8 +213,9 @@ class Claimant:
 
     def _links_by_name(self, edit: Edit) -> Iterator[Link]:
         request = self.topic.request
-        # A class uses its own name for any purpose.
-        if (edit.turned & request.names) - {_stem(edit.path)}:
+        # A class uses its own name for any purpose, and a reviewer names the commented one for any.
+        class_names = {_stem(edit.path), _stem(self.path)} - self._redeclared
+        if (edit.turned & request.names) - class_names:
             yield Link.NAME_IN_COMMENT
         elif edit.turned & request.names_in_code:
             yield Link.NAME_IN_SUGGESTION
@@ -222,6 +224,7 @@ class Claimant:
 
     def _links_by_rework(self, edit: Edit) -> Iterator[Link]:
         """The edit goes with what became of the commented lines: a rename, a removal, a move or a new signature."""
+        request = self.topic.request
         both_take = edit.taken & self._taken
         both_bring = edit.brought & self._brought
         moved = edit.declared & edit.brought & self._taken & self._redeclared
@@ -231,9 +234,14 @@ class Claimant:
             yield Link.NAME_ON_LINES
         if moved:
             yield Link.MOVED_DECLARATION
-        if distinctive(both_bring) or both_bring & self.topic.request.names or is_same_replacement:
+        is_telling = distinctive(both_bring) or both_bring & request.names or is_same_replacement
+        # Two edits that call what was there all along need not belong together.
+        is_shared_change = both_take or both_bring & self._declared_in_answer
+        if is_telling and (is_shared_change or request.for_elsewhere or self._names_place_of(edit)):
             yield Link.FOLLOWS_REWORK
-        if both_bring & edit.declared and not both_take:
+        declared = both_bring & edit.declared
+        is_asked_for = request.for_declaration or request.for_move or declared & self.topic.mentioned
+        if declared and is_asked_for and not both_take:
             yield Link.DECLARES_FOR_REWORK
         changed_uses = self._redeclared & (edit.names - edit.brought)
         if distinctive(changed_uses) or changed_uses & both_take:

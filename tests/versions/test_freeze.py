@@ -143,7 +143,7 @@ def pool():
 
 
 def chosen(samples, **settings):
-    outcomes = select([], samples, Recipe(Path("r.toml"), **settings), {})
+    outcomes = select([], samples, Recipe(Path("r.toml"), **settings), {}, {})
     return [outcome for outcome in outcomes if isinstance(outcome, Sample)]
 
 

@@ -126,12 +126,12 @@ class Rust(Ecosystem):
     def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         wanted = trouble.find(r"failed to select a version for the requirement `([\w-]+)")
         yanked = trouble.find(r"version (\S+) is yanked")
+        is_unresolved = trouble.find(r"failed to select a version|no matching package named")
+        if is_unresolved and self._resolves_by_day(plan):
+            yield from self.later_days(plan)
+        # Last, since one old crate among today's often does not fit those that were released with it.
         if wanted and yanked:
             yield Repair(ALLOW_YANKED, f"{wanted[0]}=={max(yanked, key=as_numbers)}")
-        if trouble.find(r"failed to select a version|no matching package named") and self._resolves_by_day(
-            plan
-        ):
-            yield from self.later_days(plan)
         for version in trouble.find(r"requires rustc (\d+\.\d+)"):
             yield Repair(TOOLCHAIN, version)
         if trouble.find(r"#!\[feature\]` may not be used|requires `--cfg"):

@@ -26,6 +26,8 @@ from curation.samples.tasks.comment2context import TASK
 _SUPPORTING_ROLES = (Role.CONFIG, Role.FIXTURE)
 _MIN_WORDS = 3
 _STRONG_SCORE = 4.5
+# Below this, with weak links and hardly a signal, gold is more often wrong than right.
+_MIN_STRENGTH = 0.4
 # A thread with less has no more than its place in the edited file, or a reply, to show.
 _RIVAL_SCORE = 2.0
 _MAX_PLAIN_WORDS = 60
@@ -116,6 +118,8 @@ def _judge(analysis: ChangeAnalysis, thread: Thread, outcome: Outcome) -> Sample
         file.old_path for file in claims if file.is_edit and analysis.role(file) in _SUPPORTING_ROLES
     ]
     evidence = _evidence(analysis, thread, outcome, outcome.answer, gold)
+    if evidence["strength"] < _MIN_STRENGTH:
+        return analysis.drop(Reason.ANSWER_UNCLEAR, "the links are weak, and nothing else bears them out")
     sample = _sample(analysis, thread, gold=gold, supporting=sorted(supporting), evidence=evidence)
     if len(gold) > TASK.max_gold:
         return Drop(Reason.TOO_MANY_GOLD, f"{len(gold)} files", sample, analysis.change.about())
