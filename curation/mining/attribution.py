@@ -115,7 +115,7 @@ def _share_out(
             outcome.contested = contested[claimant]
         else:
             outcome.answers_before += 1
-        if won[claimant] or claimant.rework:
+        if won[claimant] or claimant.is_answered_in_place:
             closed.add(claimant.topic)
     return closed
 

@@ -75,6 +75,7 @@ _REFUSAL = re.compile(
 _INLINE_CODE = re.compile(r"`([^`\n]+)`")
 # `name(`, `owner.name` and `Owner#name`.
 _USED_AS_CODE = re.compile(r"\w+(?=\((?!s\)))|(?<=\w\w[.#])[A-Za-z_]\w+")
+_PATH = re.compile(r"(?<![\w.-])[\w.-]++(?:/[\w.-]*\w)++")
 _WORD = re.compile(r"\w+")
 _QUOTE_OR_LINK = re.compile(r"^ ?>[^\n]*|https?://\S+", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^\s*```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
@@ -89,6 +90,8 @@ class CommentRequest:
     names_in_code: frozenset[str]
     # Every word outside code blocks, as it is written.
     words: frozenset[str]
+    # What is written like a path, such as `shop/tax`.
+    paths: frozenset[str]
     # It asks for a test.
     for_tests: bool
     # It asks for the same change in other places.
@@ -122,6 +125,7 @@ def read_request(text: str) -> CommentRequest:
         names=frozenset(names),
         names_in_code=frozenset(distinctive(names_in(_CODE_BLOCK.findall(text))) - names),
         words=frozenset(_WORD.findall(prose)),
+        paths=frozenset(_PATH.findall(prose)),
         for_tests=bool(_FOR_TESTS.search(prose)),
         for_elsewhere=bool(_ELSEWHERE.search(prose)),
         for_move=bool(_FOR_MOVE.search(prose)),

@@ -1,5 +1,6 @@
 """What links a review thread to one hunk of an answer. The more links, the better the thread explains the edit."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ class Link(StrEnum):
     MOVED_LINES = "receives_the_commented_lines"
     REPEATED_EDIT = "repeats_the_commented_edit"
     PLACE_NAMED = "is_in_a_place_that_the_comment_names"
+    FOLDER_ASKED_FOR = "adds_code_to_the_folder_asked_for"
     TEST_ASKED_FOR = "adds_the_test_asked_for"
     TESTS_THE_FILE = "tests_the_commented_code"
     ONLY_TEST = "is_the_only_test_added"
@@ -63,6 +65,7 @@ WEIGHTS = {
     Link.MOVED_LINES: 3.0,
     Link.REPEATED_EDIT: 3.0,
     Link.PLACE_NAMED: 1.5,
+    Link.FOLDER_ASKED_FOR: 3.0,
     Link.TEST_ASKED_FOR: 2.0,
     Link.TESTS_THE_FILE: 1.0,
     Link.ONLY_TEST: 1.0,
@@ -197,6 +200,13 @@ class Claimant:
         self._is_on_test = any(edit.is_test for edit in self._own_edits)
         self._test_files = {edit.path for edit in edits if edit.adds_a_test}
 
+    @property
+    def is_answered_in_place(self) -> bool:
+        """Code that is to move has not done so when its lines are merely edited."""
+        if self.topic.request.for_move:
+            return any(len(edit.hunk.removed) > len(edit.hunk.added) for edit in self.rework)
+        return bool(self.rework)
+
     def links(self, edit: Edit) -> list[Link]:
         found = [*self._links_by_name(edit), *self._links_by_rework(edit)]
         if self.topic.is_confirmed:
@@ -251,6 +261,8 @@ class Claimant:
         request = self.topic.request
         if self._names_place_of(edit):
             yield Link.PLACE_NAMED
+        if self._moves_to_folder_named(edit):
+            yield Link.FOLDER_ASKED_FOR
         moved = [
             line for line in self._removed_lines.intersection(edit.added) if len(line) >= _MIN_TELLING_CHARS
         ]
@@ -282,6 +294,13 @@ class Claimant:
             return True
         is_named = stem in request.words or folder.rpartition("/")[2] in request.words
         return request.for_move and is_named and bool(edit.declared & (self._taken | self._brought))
+
+    def _moves_to_folder_named(self, edit: Edit) -> bool:
+        request = self.topic.request
+        folder = posixpath.dirname(edit.path)
+        is_named = any(f"/{folder}".endswith(f"/{path}") for path in request.paths)
+        is_elsewhere = folder != posixpath.dirname(self.path)
+        return request.for_move and is_named and is_elsewhere and len(edit.added) > len(edit.removed)
 
     def _is_repeated_by(self, edit: Edit) -> bool:
         """Whether the edit adds a line that the reviewer saw added."""

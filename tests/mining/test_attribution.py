@@ -133,3 +133,25 @@ def test_the_size_of_the_answer_counts_and_not_that_of_the_change(change, review
 def test_requests_are_read_as_requests(comment):
     assert why_not_a_request(comment) is None
     assert read_request(comment).for_tests == (comment == ASK_FOR_TEST)
+
+
+def test_a_request_to_move_outlasts_an_edit_of_its_lines(shop, change, reviews):
+    shop.commit("Open an office", {"shop/border/office.py": "OPEN = True\n"})
+    request = "It makes more sense to put this in `shop/border`."
+    change.upload(CUSTOMS)
+    change.reply(change.comment(request), "Moved.")
+    change.upload({"shop/shipping.py": "\n\ndef customs_fee(country):\n    return 8\n"})
+    change.upload({"shop/border/office.py": "\n\ndef duty(country):\n    return 9\n"})
+    change.submit()
+    assert reviews().gold == {request: ["shop/border/office.py"]}
+
+
+def test_two_uses_of_an_old_name_do_not_belong_together(change, reviews):
+    answer = {
+        "shop/shipping.py": "\n\ndef customs_fee():\n    return round_cents(7)\n",
+        "shop/basket.py": "\n\nTIP = round_cents(1)\n",
+    }
+    review(
+        change, CUSTOMS, ["Please pass the seven through round_cents.", "Seven seems rather a lot."], answer
+    )
+    assert reviews().gold == {}
