@@ -141,8 +141,13 @@ class Rust(Ecosystem):
         broken = trouble.find(
             r"could not compile `([\w-]+)`|failed to run custom build command for `([\w-]+)"
         )
-        in_dependency = bool(broken) and bool(trouble.find(r"/registry/src/|custom build command"))
+        # An error's own place comes first. Notes below it may point into any crate.
+        in_registry = trouble.find(r"(?m)^error.*\n +--> \S*/registry/src/|custom build command")
+        in_dependency = bool(broken) and bool(in_registry)
         if trouble.stage == Stage.TESTS and not in_dependency:
+            # An optional feature that the project's CI leaves out may have stopped compiling unnoticed.
+            if trouble.find(r"could not compile `[\w-]+` \(lib\)"):
+                yield Repair(DEFAULT_FEATURES)
             yield Repair(ALL_FEATURES)
         yield from self.other_toolchains(1)
         if in_dependency or trouble.stage == Stage.INSTALL:
