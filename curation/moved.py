@@ -7,6 +7,7 @@ from types import ModuleType
 
 # Each former module, and where its contents are. Both are below `curation`.
 MOVED: dict[str, tuple[str, ...]] = {
+    "agents.seal": ("sandbox.sealed_history",),
     "core.recipe": ("workspace.recipe",),
     "core.workspace": ("workspace.version",),
     "repos.roles": ("languages.roles",),

@@ -10,7 +10,6 @@ from typing import Protocol
 
 from curation.agents.edits import INSTRUCTIONS, apply_edits
 from curation.agents.patches import make_patch, read_tree
-from curation.agents.seal import SealedHistory
 from curation.agents.workplace import TestEnvironment, Workplace, open_workplace
 from curation.core.api_client import Chat
 from curation.core.cache import cache_home
@@ -19,6 +18,7 @@ from curation.core.errors import ServiceError
 from curation.environments.trouble import BrokenEnvironmentError
 from curation.sandbox.host import base_python
 from curation.sandbox.process import Limits, Sandbox, SandboxOptions
+from curation.sandbox.sealed_history import SealedHistory
 from curation.sandbox.tree import Files
 
 # Settings such as MAX_TOKENS=4096 only sound like secrets.

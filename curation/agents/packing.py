@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.file_facts import count_terms
+from curation.retrieval.words import count_tokens
 from curation.samples.sample import Span
-from curation.scoring.metrics import count_tokens
 
 # A word of the query counts this much more in the name of a definition than in its body.
 _NAME_WEIGHT = 3

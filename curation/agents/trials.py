@@ -12,7 +12,6 @@ from curation.agents.grading import Status, grade
 from curation.agents.outcomes import Trial
 from curation.agents.packing import pack
 from curation.agents.prompts import prompt_for
-from curation.agents.seal import SealedHistory
 from curation.agents.workplace import TestEnvironment
 from curation.core.executor import Workers
 from curation.core.files import write_file
@@ -26,6 +25,7 @@ from curation.repos.finder import RepoFinder
 from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
+from curation.sandbox.sealed_history import SealedHistory
 
 ORACLE = "oracle"
 # Where the agent never got to work, its empty patch says nothing of it.

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from curation.agents.seal import SealedHistory
 from curation.core.files import remove
 from curation.environments.ecosystem import Ecosystem
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.store import open_environment
 from curation.proving.case import Case
 from curation.sandbox.process import Sandbox, SandboxOptions, scratch_folder
+from curation.sandbox.sealed_history import SealedHistory
 
 
 @dataclass(frozen=True)

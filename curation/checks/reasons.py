@@ -46,6 +46,11 @@ class Reason(StrEnum):
         "Mine again with --update.",
     )
     OCTOPUS_MERGE = "octopus_merge", "The commit merges several branches at once."
+    OUTSIDE_FOLDER = (
+        "outside_folder",
+        "The change lies outside the folder that was named.",
+        "Give the top of the repository.",
+    )
     REVERT = "revert", "The change undoes an earlier one."
     ROOT_COMMIT = "root_commit", "The commit has no parent, and so no base."
     SHALLOW_BOUNDARY = (

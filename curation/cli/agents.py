@@ -112,9 +112,9 @@ def seal(
 
     Example: arb seal 27801f382096eabc8e450072 --derived data/benchmark/v1 --out work/sealed
     """
-    from curation.agents.seal import SealedHistory
     from curation.core.files import atomic_folder
     from curation.repos.finder import RepoFinder
+    from curation.sandbox.sealed_history import SealedHistory
     from curation.workspace.version import version_of
 
     sample = next((sample for sample in opt.chosen_samples([derived]) if sample.id == sample_id), None)

@@ -13,6 +13,7 @@ from curation import __version__
 from curation.cli import (
     agents,
     auditing,
+    campaigns,
     contributing,
     corpora,
     evaluating,
@@ -29,7 +30,7 @@ from curation.core.errors import ArbError
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Curate": [
-        mining.draft,
+        campaigns.draft,
         mining.mine,
         proving.import_,
         mining.excerpt,
@@ -51,6 +52,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         scoring.eval_graded,
         scoring.score,
         scoring.compare,
+        releasing.add_run,
         releasing.report_models,
     ],
     "Agents": [agents.locate, agents.seal, agents.eval_agent],

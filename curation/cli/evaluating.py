@@ -96,6 +96,9 @@ def _evaluate_and_print(
     name: str = "",
     like_original: bool = True,
     samples: "list[Sample] | None" = None,
+    timeout: float | None = None,
+    plug_in_key: str | None = None,
+    resume: bool = True,
 ) -> None:
     """With `like_original`, keep the original's default folders, and print JSON when piped."""
     from curation.core.progress import hide_progress
@@ -113,7 +116,13 @@ def _evaluate_and_print(
     version = version_of(options.places[0])
     finder = RepoFinder.configured(options.repos_dir, options.remote_base).for_version(version)
     corpus = _corpus(options, version, finder, like_original=like_original)
-    system = System(retriever, candidate_filter=options.candidate_filter.value, name=name)
+    system = System(
+        retriever,
+        candidate_filter=options.candidate_filter.value,
+        name=name,
+        timeout=timeout,
+        plug_in_key=plug_in_key,
+    )
     provenance = provenance_at(options.places[0])
     rules = Rules(options.protocol, roles_by_repo(samples, provenance, finder, options.config))
     with opt.workers(options.jobs, options.scheduler) as workers, hide_progress(options.no_progress):
@@ -133,6 +142,7 @@ def _evaluate_and_print(
             finder=finder,
             allow_skips=options.allow_skips,
             rules=rules,
+            resume=resume,
         )
     run = run.narrowed_by(
         keep_list=options.keep_list_in_use, split=options.split, after=options.after, slice=options.slice
@@ -157,16 +167,19 @@ def _corpus(
 
 
 def print_run(run: "Run", *, as_json: bool) -> None:
-    from curation.reports.leaderboard import extra_columns, ineligible_gold_caution
+    from curation.reports.leaderboard import coverage, extra_columns, ineligible_gold_caution
+    from curation.reports.run_notes import run_notes
+    from curation.scoring.run import by_task
 
     if as_json:
         print_json(run.summary())
         return
     columns = _HEADLINE | extra_columns(list(run.metrics.values()))
+    details = by_task(run.details)
     rows = []
     for task, means in run.metrics.items():
         headline = [means.get(metric) for metric in columns.values()]
-        rows.append((task, means["samples"], *headline))
+        rows.append((task, coverage(details[task]), *headline))
     conditions = [run.about["candidate_filter"]]
     if "protocol" in run.about:
         conditions.append(f"protocol {run.protocol}")
@@ -175,6 +188,8 @@ def print_run(run: "Run", *, as_json: bool) -> None:
     print_table(("Task", "Samples", *columns), rows, f"{run.label} ({', '.join(conditions)})")
     if run.gold_ineligible:
         say(ineligible_gold_caution(len(run.gold_ineligible)))
+    for note in run_notes(run):
+        say(note)
     for reason, count in run.skipped.items():
         say(f"Skipped {count}: {reason}")
 
@@ -198,16 +213,39 @@ def with_evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
 @with_evaluation_flags
 def eval_(
     options: EvalOptions,
-    retriever: Annotated[str, Argument(help="A name, name(setting=value), or module:attribute.")],
+    retriever: Annotated[
+        str, Argument(help='A name, name(setting=value), tool("FILE.toml") or module:attribute.')
+    ],
     name: Annotated[str, Option(help="Its name on a leaderboard.")] = "",
+    timeout: Annotated[
+        float | None, Option(min=0.001, help="Seconds for one answer of a tool or a plug-in.")
+    ] = None,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Ask a tool or a plug-in again what it has answered.")
+    ] = False,
+    no_sandbox: opt.NoSandbox = False,
 ) -> None:
-    """Run and score any retriever.
+    """Run and score any retriever or outside tool.
 
     Example: arb eval bm25 --derived benchmark/v1 --protocol fair --out work/bm25_summary.json
     """
-    from curation.retrieval.registry import parse_retriever
+    from curation.retrieval.registry import parse_retriever, plug_in_key
+    from curation.retrieval.retrievers.tool import Tool
 
-    _evaluate_and_print(parse_retriever(retriever), options, name=name, like_original=False)
+    parsed = parse_retriever(retriever)
+    if isinstance(parsed, Tool):
+        parsed = parsed.limited(timeout, sandbox=not no_sandbox)
+        # Its time limit leaves out the index step, which has its own.
+        timeout = None
+    _evaluate_and_print(
+        parsed,
+        options,
+        name=name,
+        like_original=False,
+        timeout=timeout,
+        plug_in_key=plug_in_key(retriever),
+        resume=not fresh,
+    )
 
 
 @with_evaluation_flags

@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import print_json, print_table, say
-from curation.cli.releasing import print_release
 from curation.core.errors import DataError
 
 if TYPE_CHECKING:
@@ -121,31 +120,3 @@ def excerpt(
         print_json(asdict(failure))
     else:
         say(failure.text)
-
-
-def draft(
-    repo: Repo,
-    limit: Annotated[int, Option(min=1, help="The most samples.")] = 50,
-    name: opt.RepoName = None,
-    config: opt.Config = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
-    as_json: opt.AsJson = False,
-) -> None:
-    """Mine, freeze and release an unaudited benchmark from one repository.
-
-    Example: arb draft pallets/click --limit 30
-    """
-    from curation.campaigns.draft import freeze_draft
-    from curation.core.executor import Workers
-    from curation.release.pipeline import release
-    from curation.repos.finder import RepoFinder
-    from curation.repos.naming import open_repository
-
-    origin = open_repository(repo, RepoFinder.configured(repos_dir, remote_base), name=name)
-    with Workers(jobs) as workers:
-        version = freeze_draft(origin, root, limit=limit, workers=workers, config=config)
-        built = release(version, origin.finder, workers)
-    print_release(built, as_json=as_json)

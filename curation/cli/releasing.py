@@ -45,15 +45,57 @@ def print_release(built: "Release", *, as_json: bool) -> None:
             {
                 "bundle": built.bundle,
                 "sha256": built.sha256,
+                "page": built.page,
                 "up_to_date": built.was_up_to_date,
                 "leaderboard": built.leaderboard.to_json(),
             }
         )
         return
     print_leaderboard(built.leaderboard)
+    _print_places(built)
+
+
+def print_overview(built: "Release", *, as_json: bool) -> None:
+    """As `print_release`, but with one table for all tasks."""
+    if as_json:
+        print_release(built, as_json=True)
+        return
+    print_tables([built.leaderboard.overview()])
+    for caution in built.leaderboard.cautions:
+        say(caution)
+    _print_places(built)
+
+
+def _print_places(built: "Release") -> None:
     outcome = "Up to date" if built.was_up_to_date else "Built and verified"
     say(f"{outcome}: {built.bundle}")
     say(f"SHA-256: {built.sha256}")
+    say(f"The report: {built.page}")
+
+
+def add_run(
+    version: opt.VersionName,
+    run: Annotated[Path, Argument(help="A summary, a details file, or a run as `arb score` reads it.")],
+    name: Annotated[str | None, Option(help="Its name on the leaderboard. Default: its own.")] = None,
+    root: opt.Root = Path(),
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+    jobs: opt.Jobs = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Add a finished run to a version's recipe, and write its report again.
+
+    Example: arb add-run draft work/mine_summary.json
+    """
+    from curation.release import pipeline, stored_runs
+    from curation.repos.finder import RepoFinder
+
+    finder = RepoFinder.configured(repos_dir, remote_base)
+    place = Version.at(root, version)
+    stored_runs.add_run(place, run, finder, name=name)
+    with opt.workers(jobs, None) as workers:
+        built = pipeline.release(place, finder, workers)
+    print_overview(built, as_json=as_json)
 
 
 def print_leaderboard(board: "Leaderboard") -> None:

@@ -75,7 +75,13 @@ def score(
     rankings = rankings.without(all_ids - {sample.id for sample in samples})
     name = name or run.stem.removesuffix("_details")
     scored = score_outside_run(
-        rankings, samples, snapshots, name=name, candidate_filter=candidate_filter.value, rules=rules
+        rankings,
+        samples,
+        snapshots,
+        name=name,
+        candidate_filter=candidate_filter.value,
+        rules=rules,
+        finder=finder,
     )
     scored = scored.narrowed_by(split=split, after=after, slice=slice)
     scored.write(out, details)
@@ -95,7 +101,8 @@ def _refuse_overwriting(run: Path, out: Path | None, details: Path | None) -> No
 
 def _print_problems(run: "Run") -> None:
     for problem, ids in run.about["problems"].items():
-        if ids:
+        # `print_run` has listed the wrong paths themselves.
+        if ids and problem != "paths_not_in_snapshot":
             say(f"{problem.replace('_', ' ')}: {len(ids)} ({some(ids)})")
     cutoff = run.about["mrr_cutoff"]
     if cutoff:

@@ -41,7 +41,7 @@ def cache_entries() -> list[Entry]:
     places = {
         "environments": environments,
         "toolchain": [path for path in toolchains_home().glob("*") if path.is_dir()],
-        "results": list(home.glob("*.sqlite")),
+        "results": [*home.glob("*.sqlite"), *home.glob("logs")],
         "repository": list(home.glob("repos/*.git")),
     }
     entries = [_measure(kind, path) for kind, paths in places.items() for path in paths]

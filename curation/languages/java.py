@@ -56,6 +56,7 @@ LANGUAGE = Language(
             r"(?:\w+ ){0,4}(?:class|interface|enum|record) (\w+)",
             r"(?:public|protected|private|static|abstract|default|void) [^=(]{0,200}?(\w+) ?[(=;]",
         ),
+        modifiers="public protected private final",
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(r"import\b", "package (?![=:])", "@SuppressWarnings"),

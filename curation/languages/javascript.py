@@ -43,6 +43,7 @@ LANGUAGE = Language(
             r"(?:export )?(?:default )?(?:async )?function\*? (\w+)",
             r"export (?:const|let|class|interface|type|enum) (\w+)",
         ),
+        modifiers="export readonly",
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(r"import\b",),

@@ -101,6 +101,8 @@ class Edits:
     wiring_lines: tuple[str, ...] = ()
     # Patterns for the start of a line that declares a name, after its indentation. The only group is the name.
     declarations: tuple[str, ...] = ()
+    # Keywords that can come and go on a declaration while its users stay as they are.
+    modifiers: str = ""
     # Keywords and everyday names, in lower case. Two files that share one have nothing in common.
     common_words: str = ""
     # The extensions of files in which indentation has a meaning.

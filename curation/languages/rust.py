@@ -78,6 +78,7 @@ LANGUAGE = Language(
             r"(?:pub(?:\(\w+\))? )?(?:(?:async|const|unsafe) )*(?:fn|struct|enum|trait|type) (\w+)",
             r"pub (\w+):",
         ),
+        modifiers="pub",
         comment_lines=SLASH_COMMENTS,
         trailing_comment="//",
         wiring_lines=(

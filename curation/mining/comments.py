@@ -59,7 +59,7 @@ _FOR_DECLARATION = re.compile(
 _FOR_DOCS = re.compile(
     r"\b(?:add|adding|needs?|missing|write|leave|put|deserves?|update|fix|worth)\b(?: +[\w'`-]+){0,3}? +\W?"
     r"(?:todo|fixme|techdebt|(?:java|go)?docs?|docstring|documentation|comment|note)\b"
-    r"|\b(?:please|should|you|we) document\b|@since|^\W*(?:java|go)doc\b",
+    r"|\b(?:please|should|you|we) document\b|@since|@override|^\W*(?:java|go)doc\b",
     re.IGNORECASE,
 )
 _CONFIRMATION = re.compile(

@@ -10,6 +10,7 @@ _RULES = [language.edits for language in all_languages()]
 _COMMENT_LINE = any_of(pattern for rules in _RULES for pattern in rules.comment_lines)
 _WIRING_LINE = any_of(pattern for rules in _RULES for pattern in rules.wiring_lines)
 _DECLARATION = re.compile(any_of(pattern for rules in _RULES for pattern in rules.declarations))
+_MODIFIER = re.compile(rf"\b{any_of(word for rules in _RULES for word in rules.modifiers.split())} +")
 _ONLY_PUNCTUATION = r"[(){}\[\];,\s]*+$"
 _NOT_CODE = re.compile(rf"\s*+(?:{_COMMENT_LINE}|{_WIRING_LINE}|{_ONLY_PUNCTUATION})")
 _TRAILING_COMMENT = re.compile(rf"\s{any_of(re.escape(rules.trailing_comment) for rules in _RULES)} .*")
@@ -69,6 +70,11 @@ def declared_names(lines: Iterable[str]) -> set[str]:
     """The functions, types, fields and constants that the lines declare."""
     matches = (_DECLARATION.match(line.strip()) for line in lines)
     return names_in(name for match in matches if match for name in match.groups() if name)
+
+
+def without_modifiers(line: str) -> str:
+    """`void run(int x)` for `public void run(final int x)`."""
+    return _MODIFIER.sub("", line)
 
 
 def changed_names(hunks: Sequence[Hunk]) -> set[str]:

@@ -9,7 +9,14 @@ from functools import cached_property
 
 from curation.mining.change import Thread
 from curation.mining.comments import CommentRequest, confirms, names_used, read_request
-from curation.mining.edits import code_lines, declared_names, distinctive, is_substantive, names_in
+from curation.mining.edits import (
+    code_lines,
+    declared_names,
+    distinctive,
+    is_substantive,
+    names_in,
+    without_modifiers,
+)
 from curation.repos.diffs import Hunk
 
 # An edit this close to the commented lines is an edit of them.
@@ -87,15 +94,15 @@ class Edit:
 
     @cached_property
     def is_substantive(self) -> bool:
-        return is_substantive(self.path, [self.hunk])
+        return bool(self.added or self.removed) and is_substantive(self.path, [self.hunk])
 
     @cached_property
     def added(self) -> list[str]:
-        return [line.strip() for line in code_lines(self.hunk.added)]
+        return _really_changed(self.hunk.added, other_side=self.hunk.removed)
 
     @cached_property
     def removed(self) -> list[str]:
-        return [line.strip() for line in code_lines(self.hunk.removed)]
+        return _really_changed(self.hunk.removed, other_side=self.hunk.added)
 
     @cached_property
     def names(self) -> set[str]:
@@ -310,6 +317,14 @@ class Claimant:
 
 def score(links: Sequence[Link]) -> float:
     return sum(WEIGHTS[link] for link in links)
+
+
+def _really_changed(lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:
+    """The lines of code, but for those that only gained or lost a word such as `final`."""
+    others = {line.strip() for line in other_side}
+    bare_others = set(map(without_modifiers, others))
+    code = [line.strip() for line in code_lines(lines)]
+    return [line for line in code if line in others or without_modifiers(line) not in bare_others]
 
 
 def _is_near(hunk: Hunk, last_line: int, line_count: int) -> bool:

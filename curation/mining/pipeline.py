@@ -94,8 +94,22 @@ def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -
                 version for change in batch for version in code_versions(change, repo).values()
             )
             for change in batch:
-                yield from miner.mine(ChangeAnalysis(change, repo))
+                yield from _within_folder(ChangeAnalysis(change, repo), miner)
                 advance(1)
+
+
+def _within_folder(analysis: ChangeAnalysis, miner: Miner) -> Outcomes:
+    """What the miner makes of the change, as far as that lies in the folder that is mined."""
+    folder = analysis.repo.folder
+    files = analysis.change.files
+    if files and not any(file.path.startswith(folder) for file in files):
+        yield analysis.drop(Reason.OUTSIDE_FOLDER)
+        return
+    for outcome in miner.mine(analysis):
+        if isinstance(outcome, Sample) and not all(path.startswith(folder) for path in outcome.gold_files):
+            yield Drop(Reason.OUTSIDE_FOLDER, "some of its gold does", outcome, analysis.change.about())
+        else:
+            yield outcome
 
 
 def _first(samples: Sequence[Sample], limit: int) -> Outcomes:

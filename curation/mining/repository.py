@@ -37,6 +37,8 @@ class MinedRepository:
         self.name = origin.name
         self.git = _with_kept_objects(origin)
         self.finder = origin.finder
+        # Only this folder is mined. It ends in a slash, or is empty.
+        self.folder = origin.folder
         self.roles = load_settings(origin.name, origin.finder, config).roles
         self.generated = GeneratedFiles(self.git)
         self._offline = offline

@@ -19,7 +19,7 @@ from curation.release.verify import verify
 from curation.reports.assessment import assess
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
 from curation.reports.licences import survey
-from curation.reports.result_files import result_files
+from curation.reports.result_files import PAGE, result_files
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import load_frozen
 from curation.scoring.recipe_names import load_checked_recipe
@@ -34,6 +34,8 @@ class Release:
     sha256: str
     leaderboard: Leaderboard
     was_up_to_date: bool
+    # The report, as one HTML file.
+    page: Path
 
 
 def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
@@ -58,6 +60,7 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
             sha256=recorded_digest(plan.bundle),
             leaderboard=Leaderboard.from_json(read_leaderboard(plan.target.reports)),
             was_up_to_date=was_up_to_date,
+            page=plan.target.reports / PAGE,
         )
 
 

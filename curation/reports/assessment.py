@@ -14,6 +14,7 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
 from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample
+from curation.scoring.answers import answer_row
 from curation.scoring.evaluate import System, evaluate
 from curation.scoring.health import controls, health
 from curation.scoring.health_gates import failed_gates
@@ -73,6 +74,9 @@ def assess(
 
     overlap_with = {name: recipe.file(name) for name in recipe.gates.overlap_with}
     overlap_with |= {path.name: path for path in against}
+    # A control that the recipe lists among its baselines has its result files, and is still one system.
+    listed = [(run.label, run.about["candidate_filter"]) for run in baseline_runs.values() if run.is_control]
+    control_runs = [run for run in control_runs if (run.label, run.about["candidate_filter"]) not in listed]
     all_runs = [*runs.values(), *control_runs]
     tagger = Tagger(
         corpus=corpus, finder=finder, roles=rules.roles, frozen=provenance.shortcuts or {}, workers=workers
@@ -95,7 +99,7 @@ def recipe_systems(recipe: Recipe) -> dict[str, System]:
     systems = {}
     for baseline in recipe.baselines:
         try:
-            retriever = parse_retriever(baseline.retriever)
+            retriever = parse_retriever(baseline.retriever, recipe.path.parent)
         except UsageError as error:
             raise DataError(f"baselines: {error.cause}", path=recipe.path, fix=error.fix) from error
         system = System(retriever, candidate_filter=baseline.candidate_filter, name=baseline.name or "")
@@ -109,35 +113,46 @@ def recipe_systems(recipe: Recipe) -> dict[str, System]:
 def _stored_run(
     entry: StoredRun, recipe: Recipe, samples: Sequence[Sample], corpus: Corpus, rules: Rules
 ) -> Run:
-    """Details keep their metrics, which only the retriever's chunks could give; plain rankings are scored here."""
     path = recipe.file(entry.path)
     sha256 = sha256_file(path)
     if sha256 != entry.sha256:
         raise DataError(f"its SHA-256 is {sha256}, not the one that the recipe pins", path=path)
+    run = read_stored_run(path, entry.name, samples, corpus, rules)
+    about: About = {**run.about, "mode": "stored", "model": entry.name, "sha256": sha256}
+    return Run(about, run.details)
+
+
+def read_stored_run(path: Path, name: str, samples: Sequence[Sample], corpus: Corpus, rules: Rules) -> Run:
+    """Details keep their metrics, which only the retriever's chunks could give; plain rankings are scored here."""
     is_details = path.suffix == ".jsonl" and any(
         "gold_ranks" in record.value for record in read_records(path)
     )
     if is_details:
-        run = _run_from_details(path, samples, rules)
-    else:
-        run = score_outside_run(read_outside_run(path), samples, corpus, name=entry.name, rules=rules)
-    about: About = {**run.about, "mode": "stored", "model": entry.name, "sha256": sha256}
-    return Run(about, run.details)
+        return _run_from_details(path, samples, rules)
+    rankings = read_outside_run(path)
+    if not any(sample.id in rankings.answers for sample in samples):
+        cause = "ranks none of this version's samples"
+        raise DataError(cause, path=path, fix=f"Its ids are {some(rankings.answers)}.")
+    return score_outside_run(rankings, samples, corpus, name=name, rules=rules)
 
 
 def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Run:
     rows = {row["sample_id"]: row for row in read_details(path)}
     details = []
     stale = []
+    absent = []
     for sample in samples:
         row = rows.get(sample.id)
         if row and "gold_ranks" in row and set(row["gold_ranks"]) == set(sample.gold_files):
             row["change"] = sample.change
             details.append(row)
-        else:
+        elif row:
             stale.append(sample.id)
-    if stale:
-        cause = f"has no result on this version's gold for {some(stale)}"
+        else:
+            absent.append(sample)
+    if stale or not details:
+        ids = stale or [sample.id for sample in absent]
+        cause = f"has no result on this version's gold for {some(ids)}"
         raise DataError(cause, path=path, fix="Run the system again.")
     others = {row.get("protocol", PUBLISHED) for row in details} - {rules.protocol}
     if others:
@@ -150,4 +165,5 @@ def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Ru
     )
     if not rules.is_published:
         about["protocol"] = rules.protocol
+    details += [answer_row(sample, None, None, about["candidate_filter"], rules) for sample in absent]
     return Run(about, details)

@@ -12,10 +12,21 @@ from curation.core.records import stored_format
 from curation.core.table import Table
 from curation.corpus.manifest import DEFAULT_PROFILE
 from curation.reports import markdown
+from curation.reports.units import COST_HEADERS, cost_cells
+from curation.scoring.costs import summarise_costs
 from curation.scoring.metrics import LINE_RECALL
 from curation.scoring.protocol import PUBLISHED
-from curation.scoring.records import SampleResult, Summary, label_of, profile_of, protocol_of
-from curation.scoring.run import OVERALL, SUMMARY_SUFFIX, Run, by_task, details_path, read_run, read_summary
+from curation.scoring.records import CostSummary, SampleResult, Summary, label_of, profile_of, protocol_of
+from curation.scoring.run import (
+    MISSING,
+    OVERALL,
+    SUMMARY_SUFFIX,
+    Run,
+    by_task,
+    details_path,
+    read_run,
+    read_summary,
+)
 from curation.scoring.statistics import MrrSpread, mrr_spread
 from curation.workspace.fields import Count
 
@@ -66,6 +77,9 @@ class LeaderboardRow(_ShownMeans, MrrSpread):
     evaluated: NotRequired[int | None]
     skipped: NotRequired[dict[str, int]]
     mrr_cutoff: NotRequired[int | None]
+    # How many of the task's samples the run lacks, if any. They count as zeros.
+    missing: NotRequired[Count]
+    cost: NotRequired[CostSummary]
     # The summary's file name.
     source: NotRequired[str]
 
@@ -163,14 +177,58 @@ class Leaderboard:
                 notes.append(f"{conditions.slice} samples")
             rows = list(group)
             columns = _COLUMNS | extra_columns(rows)
-            cells = [[row.get(key) for key in columns.values()] for row in rows]
-            yield Table(f"{task} ({', '.join(notes)})" if notes else task, list(columns), cells)
+            headers = list(columns)
+            cells = [[_cell(row, key) for key in columns.values()] for row in rows]
+            if any("cost" in row for row in rows):
+                headers += COST_HEADERS
+                cells = [own + cost_cells(row.get("cost", {})) for own, row in zip(cells, rows, strict=True)]
+            yield Table(f"{task} ({', '.join(notes)})" if notes else task, headers, cells)
+
+    def overview(self) -> Table:
+        """The MRR of each system on each task, for a leaderboard whose rows share their protocol and profile."""
+        whole = [row for row in self.rows if "slice" not in row]
+        tasks = list(dict.fromkeys(row["task"] for row in whole))
+        mrr_of = {(row["source"], row["task"]): row.get("MRR") for row in whole}
+        hard_mrr_of = {
+            row["source"]: row.get("MRR") for row in self.rows if "slice" in row and row["task"] == OVERALL
+        }
+        has_costs = any("cost" in row for row in whole)
+        rows = []
+        for row in (row for row in whole if row["task"] == OVERALL):
+            cells = [_cell(row, "model_label"), _cell(row, "samples")]
+            cells += [mrr_of.get((row["source"], task)) for task in tasks]
+            if hard_mrr_of:
+                cells.append(hard_mrr_of.get(row["source"]))
+            if has_costs:
+                cells += cost_cells(row.get("cost", {}))
+            rows.append(cells)
+        headers = ["System", "Samples", *tasks]
+        if hard_mrr_of:
+            headers.append("hard")
+        if has_costs:
+            headers += COST_HEADERS
+        note = "MRR is 1 where a needed file always comes first, and 0.5 where it comes second."
+        return Table(f"MRR (protocol {whole[0].get('protocol', PUBLISHED)})", headers, rows, note)
 
     def to_markdown(self) -> str:
         parts = ["# Model Leaderboard\n"]
         parts += [f"> {markdown.plain(caution)}\n" for caution in self.cautions]
         parts += [markdown.section(table) for table in self.tables()]
         return "\n".join(parts)
+
+
+def _cell(row: LeaderboardRow, key: str) -> object:
+    if key == "samples" and "missing" in row:
+        return f"{row['samples'] - row['missing']} of {row['samples']}"
+    if key == "model_label" and row.get("mode") == "control":
+        return f"{row['model_label']} (control)"
+    return row.get(key)
+
+
+def coverage(details: Sequence[SampleResult]) -> int | str:
+    """How many samples a run has, as in `60 of 180` where it lacks some."""
+    covered = sum(row.get("status") != MISSING for row in details)
+    return covered if covered == len(details) else f"{covered} of {len(details)}"
 
 
 def extra_columns(rows: Sequence[Mapping[str, object]]) -> dict[str, str]:
@@ -210,6 +268,10 @@ def _row(source: str, summary: Summary, task: str, details: Sequence[SampleResul
         system["protocol"] = protocol_of(summary)
     if slice_name := summary.get("slice"):
         system["slice"] = slice_name
+    if missing := sum(row.get("status") == MISSING for row in details):
+        system["missing"] = missing
+    if cost := summarise_costs(details):
+        system["cost"] = cost
     return cast(LeaderboardRow, {**summary["metrics"][task], **mrr_spread(details), **system})
 
 
@@ -233,6 +295,14 @@ def _cautions(summaries: Sequence[Summary]) -> list[str]:
         count = sum(skipped.values())
         if count:
             cautions.append(f"{label_of(summary)} left out {count} samples ({', '.join(skipped)}).")
+    for summary in summaries:
+        total = summary.get("evaluated", 0)
+        if missing := summary.get("missing"):
+            cautions.append(
+                f"{label_of(summary)} covers only {total - missing} of {total} samples, so it cannot be compared."
+            )
+        if failed := summary.get("failed"):
+            cautions.append(f"{label_of(summary)} failed on {failed} of {total} samples, which score zero.")
     for summary in summaries:
         cutoff = summary.get("mrr_cutoff")
         if cutoff:

@@ -17,6 +17,7 @@ from curation.scoring.tagging import HARD, hard_ids
 from curation.workspace.recipe import Recipe
 
 HEALTH = "health.json"
+PAGE = "index.html"
 
 
 def title_of(bundle_name: str, recipe: Recipe) -> str:
@@ -50,7 +51,7 @@ def result_files(
         LEADERBOARD_JSON: pretty(leaderboard.to_json()),
         HEALTH: pretty(to_json(assessment.health)),
         "health.md": "\n".join(["# Health\n", *health_sections]),
-        "index.html": report_page(title, frozen, assessment, leaderboard.cautions),
+        PAGE: report_page(title, frozen, assessment, leaderboard.cautions),
         SOURCES: pretty(to_json(sources_of(licences))),
         CITATION: citation(title, frozen.version.name, authors),
         **licence_files(licences),

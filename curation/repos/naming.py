@@ -7,8 +7,9 @@ from pathlib import Path
 
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, UsageError
+from curation.core.progress import notice
 from curation.repos.finder import REPO_NAME, RepoFinder
-from curation.repos.git import Repository
+from curation.repos.git import Repository, decode_path, git
 
 _NAME_IN_URL = re.compile(r"[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/*$", re.ASCII)
 
@@ -20,6 +21,8 @@ class NamedRepository:
     name: str
     repository: Repository
     finder: RepoFinder
+    # The folder of the repository that was named, with a slash at its end. Empty for the whole.
+    folder: str = ""
 
 
 def open_repository(
@@ -33,7 +36,7 @@ def open_repository(
         finder = finder.with_sources({name: str(repository.git_dir)})
         if head := repository.resolve("HEAD"):
             finder.keep_copy(name, head)
-        return NamedRepository(name, repository, finder)
+        return NamedRepository(name, repository, finder, _folder_within(path, repository))
     if path.is_file():
         # A git bundle.
         name = name or _tidy("local", path.stem)
@@ -57,6 +60,17 @@ def remotes_of(clone: Repository) -> list[str]:
         with suppress(DataError):
             urls.append(clone.text("config", "--get", f"remote.{remote}.url"))
     return urls
+
+
+def _folder_within(path: Path, repository: Repository) -> str:
+    if path.resolve().is_relative_to(repository.git_dir.resolve()):
+        return ""
+    folder = decode_path(git("-C", path, "rev-parse", "--show-prefix")).removesuffix("\n")
+    if folder:
+        notice(
+            f"Only the changes of the folder {folder!r} are mined. Retrievers search the whole repository."
+        )
+    return folder
 
 
 def _is_url(text: str) -> bool:

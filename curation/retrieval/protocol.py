@@ -1,15 +1,19 @@
 """What a retriever is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
+from msgspec import Struct
+
+from curation.core.errors import UsageError
 from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.languages.roles import Roles
 from curation.repos.history import History
-from curation.samples.sample import Query
+from curation.samples.sample import Query, Span
+from curation.sandbox.sealed_checkout import SealedCheckout
 
 Index = TypeVar("Index")
 # Keys for a run's summary, with JSON values. Each retriever chooses its own, besides `mode`.
@@ -38,6 +42,10 @@ class Shard:
         return built
 
 
+def _no_checkout() -> SealedCheckout:
+    raise UsageError("this retriever needs a checkout, and these documents are in no repository")
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """One question. It holds nothing of the answer."""
@@ -54,6 +62,9 @@ class Request:
     # Which paths the protocol lets stand in a ranking; None for all. `candidates` holds no others.
     is_eligible: Callable[[str], bool] | None = None
 
+    # Call it for a real working tree at the snapshot's commit, with no later history.
+    checkout: Callable[[], SealedCheckout] = _no_checkout
+
     @cached_property
     def candidates(self) -> list[str]:
         """The paths to rank, sorted."""
@@ -65,6 +76,29 @@ class Request:
         return replace(self, history=self.history[:depth])
 
 
+class Cost(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one answer cost. None is not measured."""
+
+    # From asking to the answer, by the clock.
+    latency_seconds: float | None = None
+    cpu_seconds: float | None = None
+    # What an agent would have to read.
+    output_tokens: int | None = None
+    # The time spent on the index before this answer, and its size afterwards.
+    index_seconds: float | None = None
+    index_bytes: int | None = None
+
+
+class NoAnswerError(Exception):
+    """A retriever crashed, ran out of time or answered nonsense. That costs it one sample, and ends no run."""
+
+    def __init__(self, cause: str, log: str = "", cost: Cost | None = None):
+        super().__init__(cause)
+        self.cause = cause
+        self.log = log
+        self.cost = cost
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Files, best first; none means that the retriever abstains."""
@@ -72,6 +106,24 @@ class Ranking:
     files: Sequence[str]
     # For retrievers that rank chunks. Otherwise a file stands in a budget as its `file` chunk.
     chunks: Callable[[], Iterable[tuple[str, Chunk]]] | None = None
+    # For retrievers that measure it.
+    cost: Cost | None = None
+
+    @classmethod
+    def of(cls, hits: Sequence[str | Span], snapshot: Snapshot | None) -> "Ranking":
+        """From paths and spans. In a budget, a span stands as its lines, and a path as its file's first chunk."""
+
+        def chunks() -> Iterator[tuple[str, Chunk]]:
+            for hit in dict.fromkeys(hits):
+                document = snapshot.files.get(path_of_hit(hit)) if snapshot else None
+                if document is None:
+                    continue
+                if isinstance(hit, str):
+                    yield hit, document.head
+                else:
+                    yield hit.path, document.lines(hit.start_line, hit.end_line)
+
+        return cls(list(dict.fromkeys(map(path_of_hit, hits))), chunks)
 
     def only(self, is_eligible: Callable[[str], bool] | None) -> "Ranking":
         """Without the files that are not eligible, and without their chunks."""
@@ -80,14 +132,18 @@ class Ranking:
         files = list(filter(is_eligible, self.files))
         chunks = self.chunks
         if chunks is None:
-            return Ranking(files)
-        return Ranking(files, lambda: ((path, chunk) for path, chunk in chunks() if is_eligible(path)))
+            return replace(self, files=files)
+        return replace(self, files=files, chunks=lambda: (pair for pair in chunks() if is_eligible(pair[0])))
 
     def ranked_chunks(self, snapshot: Snapshot) -> Iterable[tuple[str, Chunk]]:
         """(path, chunk), best first."""
         if self.chunks:
             return self.chunks()
         return ((path, snapshot.files[path].head) for path in self.files if path in snapshot.files)
+
+
+def path_of_hit(hit: str | Span) -> str:
+    return hit if isinstance(hit, str) else hit.path
 
 
 class Retriever(Protocol):
@@ -112,6 +168,11 @@ class Retriever(Protocol):
     def portable(self) -> bool:
         """Its `repr` decides its rankings and it pickles, so results are cached and workers share the work."""
         return type(self).__module__.startswith("curation.")
+
+    @property
+    def resume_key(self) -> str | None:
+        """For one that is not portable: a digest of what decides its answers, under which each is saved as it comes."""
+        return None
 
     def describe(self) -> Description:
         """What a summary says of it."""

@@ -14,12 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from curation.core.errors import UsageError
+from curation.core.files import sha256_file
+from curation.core.jsonl import digest
 from curation.core.plugins import discover
-from curation.retrieval.protocol import Ranking, Request, Retriever
+from curation.retrieval.protocol import NoAnswerError, Ranking, Request, Retriever
 
 ENTRY_POINTS = "arb.retrievers"
 RankFunction = Callable[[Request], Ranking | Iterable[str]]
 
+# A built-in retriever with this parameter is given the folder that its files are named from.
+_FOLDER_SETTING = "relative_to"
 _MAX_SPEC_CHARS = 1_000
 # A string literal, or a name that may hold hyphens, dots and a colon and is no keyword argument.
 _NAME = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])(?!True\b|False\b|None\b)([A-Za-z_][\w.:-]*+)(?!\s*=)""")
@@ -48,7 +52,7 @@ class FunctionRetriever(Retriever):
             paths = list(answer)
             if all(isinstance(path, str) for path in paths):
                 return Ranking(paths)
-        raise UsageError(f"the retriever {self.name} must return a list of paths, not {answer!r:.60}")
+        raise NoAnswerError(f"it must return a list of paths, not {answer!r:.60}")
 
 
 @cache
@@ -84,12 +88,15 @@ def as_retriever(candidate: Any, name: str = "") -> Retriever:
     return FunctionRetriever(function, name or getattr(candidate, "__name__", type(candidate).__name__))
 
 
-def parse_retriever(spec: str) -> Retriever:
-    """The retriever that a specification describes. It is parsed as Python, but never run as Python."""
+def parse_retriever(spec: str, folder: Path = Path()) -> Retriever:
+    """The retriever that a specification describes. It is parsed as Python, but never run as Python.
+
+    A file that it names is looked for in `folder`.
+    """
     # Names such as `my-system` and `module:attribute` are not Python, so each becomes `_["name"]`.
     quoted = _NAME.sub(lambda match: match[1] or f"_[{match[2]!r}]", spec.strip()[:_MAX_SPEC_CHARS])
     try:
-        retriever = _evaluate(ast.parse(quoted, mode="eval").body)
+        retriever = _evaluate(ast.parse(quoted, mode="eval").body, folder)
     except (SyntaxError, ValueError, RecursionError):
         retriever = None
     if Retriever not in type(retriever).__mro__:
@@ -99,7 +106,21 @@ def parse_retriever(spec: str) -> Retriever:
     return typing.cast(Retriever, retriever)
 
 
-def _evaluate(node: ast.expr) -> object:
+def plug_in_key(spec: str) -> str | None:
+    """A digest of a specification and of the plug-ins' own packages. None where it names no plug-in."""
+    names = [match[2] for match in _NAME.finditer(spec) if match[2] and not _built_in(match[2])]
+    sources: list[Path] = []
+    for name in names:
+        module = name.partition(":")[0] if ":" in name else getattr(_find(name), "__module__", "")
+        file = getattr(sys.modules.get(module.partition(".")[0]), "__file__", None)
+        if file is None:
+            return None
+        is_package = Path(file).stem == "__init__"
+        sources += sorted(Path(file).parent.rglob("*.py")) if is_package else [Path(file)]
+    return digest([spec, list(map(sha256_file, sources))]) if sources else None
+
+
+def _evaluate(node: ast.expr, folder: Path) -> object:
     """A literal's value, or the retriever that a name or a call of a name stands for."""
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     if not isinstance(call.func, ast.Subscript):
@@ -109,9 +130,11 @@ def _evaluate(node: ast.expr) -> object:
     # Someone else's bare function or object is the retriever itself. All else is called to make one.
     if not _built_in(name) and not inspect.isclass(found) and call is not node:
         return as_retriever(found, name)
-    arguments = [_evaluate(argument) for argument in call.args]
-    settings = {keyword.arg or "": _evaluate(keyword.value) for keyword in call.keywords}
+    arguments = [_evaluate(argument, folder) for argument in call.args]
+    settings = {keyword.arg or "": _evaluate(keyword.value, folder) for keyword in call.keywords}
     _check_call(name, found, arguments, settings)
+    if _built_in(name) and _FOLDER_SETTING in inspect.signature(found).parameters:
+        settings[_FOLDER_SETTING] = folder
     return as_retriever(found(*arguments, **settings), name)
 
 

@@ -1,6 +1,6 @@
-"""The published tokeniser, and the stem that a file shares with its test.
+"""The published tokenisers, and the stem that a file shares with its test.
 
-Both are frozen specifications of the published baselines, and treat every language alike.
+All are frozen specifications of the published baselines, and treat every language alike.
 """
 
 import posixpath
@@ -8,12 +8,18 @@ import re
 from functools import lru_cache
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 
 
 def tokenize(text: str) -> list[str]:
     """The runs of ASCII letters and digits, split at camelCase humps, in lower case."""
     return [run.lower() for run in _RUN.findall(_CAMEL_HUMP.sub(" ", text))]
+
+
+def count_tokens(text: str) -> int:
+    """As budgets count them: each name, each number and each other sign is one."""
+    return len(_BUDGET_TOKEN.findall(text))
 
 
 @lru_cache(maxsize=2**16)

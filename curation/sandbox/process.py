@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal
 
@@ -48,10 +49,21 @@ class Finished:
     output: str
     stopped: Stopped = ""
     seconds: float = 0
+    # Standard error, where it was kept apart from `output`.
+    errors: str = ""
 
     @property
     def failed(self) -> bool:
         return bool(self.exit_code or self.stopped)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command line that starts a sandbox, with its environment and its working folder."""
+
+    command: list[str]
+    variables: dict[str, str]
+    folder: Path
 
 
 def require_bubblewrap() -> None:
@@ -95,40 +107,56 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         network: bool = False,
         stdin: bytes = b"",
+        errors_apart: bool = False,
     ) -> Finished:
         """Run in the folder `tree`. `$PATH` in the PATH of `env` stands for the toolchains."""
-        view = host_view(self.programs, self.exposed)
         with (
-            scratch_folder() as scratch,
+            self.prepared(command, writable=writable, env=env, network=network) as launch,
             tempfile.TemporaryFile() as output,
+            tempfile.TemporaryFile() as errors,
             tempfile.TemporaryFile() as given,
         ):
             given.write(stdin)
             given.seek(0)
-            (scratch / "tmp").mkdir()
-            words = self._within_limits(command)
-            if self.isolated:
-                words = [*self._bubblewrap(view, scratch, writable, network), *words]
             started = time.monotonic()
             process = subprocess.Popen(
-                words,
-                cwd=self.folders["tree"],
-                env=self._variables(view, scratch, env or {}),
+                launch.command,
+                cwd=launch.folder,
+                env=launch.variables,
                 stdin=given,
                 stdout=output,
-                stderr=subprocess.STDOUT,
+                stderr=errors if errors_apart else subprocess.STDOUT,
                 start_new_session=True,
             )
             try:
-                stopped = self._wait(process, output)
+                stopped = self._wait(process, [output, errors])
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
             seconds = time.monotonic() - started
-            output.seek(0)
-            text = output.read(MAX_OUTPUT_BYTES).decode(errors="replace")
-        return Finished(process.returncode, text, stopped, seconds)
+            return Finished(process.returncode, _start_of(output), stopped, seconds, _start_of(errors))
+
+    @contextmanager
+    def prepared(
+        self,
+        command: Sequence[str],
+        *,
+        writable: Sequence[str],
+        env: Mapping[str, str] | None,
+        network: bool,
+    ) -> Iterator[Launch]:
+        """How to start the command in this sandbox, for a caller that talks to it. Limiting its time is then theirs."""
+        with scratch_folder() as scratch:
+            (scratch / "tmp").mkdir()
+            words = self._within_limits(command)
+            if self.isolated:
+                words = [*self._bubblewrap(self._view, scratch, writable, network), *words]
+            yield Launch(words, self._variables(self._view, scratch, env or {}), self.folders["tree"])
+
+    @cached_property
+    def _view(self) -> HostView:
+        return host_view(self.programs, self.exposed)
 
     def _variables(self, view: HostView, scratch: Path, env: Mapping[str, str]) -> dict[str, str]:
         home = "/tmp" if self.isolated else str(scratch / "tmp")
@@ -144,12 +172,12 @@ class Sandbox:
         script = f'ulimit -c 0; ulimit -d {memory_kib}; ulimit -f {file_blocks}; "$@"; exit $?'
         return ["/bin/sh", "-c", script, "sh", *command]
 
-    def _wait(self, process: "subprocess.Popen[bytes]", output: IO[bytes]) -> Stopped:
+    def _wait(self, process: "subprocess.Popen[bytes]", outputs: Sequence[IO[bytes]]) -> Stopped:
         deadline = time.monotonic() + self.limits.seconds
         # A thread notices the end at once, where `wait` with a timeout would only poll for it.
         waiter = threading.Thread(target=process.wait, daemon=True)
         waiter.start()
-        while os.fstat(output.fileno()).st_size <= MAX_OUTPUT_BYTES:
+        while sum(os.fstat(output.fileno()).st_size for output in outputs) <= MAX_OUTPUT_BYTES:
             if not waiter.is_alive():
                 return ""
             if time.monotonic() > deadline:
@@ -190,6 +218,11 @@ class Sandbox:
         for path in view.masked:
             mounts += ["--ro-bind", empty, path]
         return mounts
+
+
+def _start_of(output: IO[bytes]) -> str:
+    output.seek(0)
+    return output.read(MAX_OUTPUT_BYTES).decode(errors="replace")
 
 
 @contextmanager

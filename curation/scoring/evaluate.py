@@ -1,9 +1,7 @@
 """The one evaluation loop."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import orjson
@@ -15,70 +13,18 @@ from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import digest
 from curation.core.progress import progress
 from curation.core.resources import code_digest
-from curation.corpus.corpus import Corpus, by_repo
-from curation.corpus.snapshot import Document, Snapshot
+from curation.corpus.corpus import Corpus
 from curation.repos.finder import RepoFinder
-from curation.repos.history import History, histories, is_shallow
-from curation.retrieval.protocol import Request, Retriever, Shard
-from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
-from curation.scoring.metrics import TOP_FILES
+from curation.samples.sample import Sample, snapshot_refs
+from curation.scoring.interview import Interview
+from curation.scoring.jobs import Job, Question, jobs
 from curation.scoring.protocol import Rules
 from curation.scoring.records import About, SampleResult
 from curation.scoring.run import PUBLISHED_RULES, Run, details_row
+from curation.scoring.system import System as System
 
-# A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
-_SHARD_GROWTH_BYTES = 6 * 2**20
-_SHARD_SNAPSHOTS = 64
 # The summary's name for samples that were skipped because the corpus lacks their snapshot.
 _MISSING_CORPUS = "missing_corpus"
-
-
-@dataclass(frozen=True)
-class System:
-    """A retriever as it enters a leaderboard."""
-
-    retriever: Retriever
-    candidate_filter: str = "all_files"
-    name: str = ""
-    # How many files its details list; None lists all.
-    depth: int | None = TOP_FILES
-    # Repositories on which it is not scored.
-    leave_out: tuple[str, ...] = ()
-
-    @property
-    def label(self) -> str:
-        return self.name or self.retriever.label
-
-    @property
-    def file_stem(self) -> str:
-        """What its result files are called, as in the original: `bm25`, `repomap`, `grep_strict`."""
-        label = self.label.removeprefix("aider-style-")
-        stem = re.sub(r"[^A-Za-z0-9.+]+", "_", label).strip("_.")
-        if self.candidate_filter == "all_files":
-            return stem
-        return f"{stem}_{self.candidate_filter}"
-
-
-@dataclass(frozen=True)
-class _Question:
-    """One system on one sample."""
-
-    # Names the result, in the cache too.
-    key: str
-    system: System
-    sample: Sample
-
-
-@dataclass(frozen=True)
-class _Job:
-    """The questions about one shard, with all that a worker needs to answer them."""
-
-    repo: str
-    snapshots: list[Snapshot]
-    questions: list[_Question]
-    # By base commit.
-    histories: Mapping[str, History]
-    rules: Rules
 
 
 def evaluate(
@@ -90,17 +36,25 @@ def evaluate(
     finder: RepoFinder | None = None,
     allow_skips: bool = False,
     rules: Rules = PUBLISHED_RULES,
+    resume: bool = True,
 ) -> list[Run]:
-    """A run for each system, in their order. Only what no earlier run has scored is worked on."""
+    """A run for each system, in their order. Only what no earlier run has scored is worked on.
+
+    Without `resume`, tools and plug-ins are asked again what they have answered before.
+    """
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     sample_keys = {sample.id: result_key(sample, corpus, rules) for sample in scorable}
-    questions_by_system = [
-        _questions(system, position, scorable, sample_keys) for position, system in enumerate(systems)
+    finder = finder or RepoFinder.configured()
+    questions_by_system = [_questions(system, scorable, sample_keys) for system in systems]
+    ours = [
+        question for group in questions_by_system for question in group if question.system.retriever.portable
     ]
-    all_questions = [question for questions in questions_by_system for question in questions]
-    answers = _answer(all_questions, corpus, finder or RepoFinder.configured(), workers, rules)
+    shared_answers = _answer_together(ours, corpus, finder, workers, rules)
     runs = []
     for system, questions in zip(systems, questions_by_system, strict=True):
+        answers = shared_answers
+        if not system.retriever.portable:
+            answers = Interview(system, corpus, finder, rules).answers(questions, workers, resume=resume)
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:
             row["profile"] = corpus.profile
@@ -146,37 +100,45 @@ def _unscorable_error(skipped: Mapping[str, Sequence[Sample]], fix: str) -> Data
     return first.error(f"cannot be scored{more}: {cause}", fix)
 
 
-def _questions(
-    system: System, position: int, samples: Sequence[Sample], sample_keys: Mapping[str, str]
-) -> list[_Question]:
-    if system.retriever.portable:
-        system_key = digest([repr(system.retriever), system.candidate_filter, system.depth])
-    else:
-        # Its results are not cached, so its key need only be unique within this evaluation.
-        system_key = str(position)
+def _questions(system: System, samples: Sequence[Sample], sample_keys: Mapping[str, str]) -> list[Question]:
+    system_key = digest([system.answers_key, system.candidate_filter, system.depth])
     return [
-        _Question(f"{system_key}:{sample_keys[sample.id]}", system, sample)
+        Question(f"{system_key}:{sample_keys[sample.id]}", system, sample)
         for sample in samples
         if sample.repo not in system.leave_out
     ]
 
 
-def _answer(
-    questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
+def _answer_together(
+    questions: Sequence[Question], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
 ) -> dict[str, bytes]:
-    """Each question's row as JSON, by its key: from the cache, or else scored and put there."""
+    """Each question's row as JSON, by its key: from the cache, or else scored on all cores and put there."""
     cache = Cache("scores")
-    cacheable = {question.key for question in questions if question.system.retriever.portable}
-    answers = cache.get_many(cacheable)
+    answers = cache.get_many(question.key for question in questions)
     pending = [question for question in questions if question.key not in answers]
     corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
-    # A retriever that is not portable cannot be sent to another process.
-    pool = workers if all(question.key in cacheable for question in pending) else SERIAL
     with progress("Scoring", len(pending)) as advance:
-        for scored in pool.map(_score, _jobs(pending, corpus, finder, rules)):
-            cache.put_many({key: row for key, row in scored.items() if key in cacheable})
+        for scored in workers.map(_score, jobs(pending, corpus, finder, rules)):
+            cache.put_many(scored)
             answers |= scored
             advance(len(scored))
+    return answers
+
+
+def _score(job: Job) -> dict[str, bytes]:
+    answers = {}
+    for question, request in job.requests():
+        system = question.system
+        ranking = system.retriever.rank(request)
+        row = details_row(
+            question.sample,
+            ranking,
+            request.snapshot,
+            system.candidate_filter,
+            depth=system.depth,
+            rules=job.rules,
+        )
+        answers[question.key] = orjson.dumps(row)
     return answers
 
 
@@ -189,78 +151,3 @@ def _about(system: System, corpus: Corpus, rules: Rules) -> About:
     if not rules.is_published:
         about["protocol"] = rules.protocol
     return about
-
-
-def _jobs(questions: Sequence[_Question], corpus: Corpus, finder: RepoFinder, rules: Rules) -> Iterator[_Job]:
-    questions_at: defaultdict[SnapshotRef, list[_Question]] = defaultdict(list)
-    for question in questions:
-        questions_at[question.sample.ref].append(question)
-    for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
-        depth = max(question.system.retriever.history_depth for ref in refs for question in questions_at[ref])
-        history_at = whole_histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
-        for snapshots in _shards(corpus.snapshots(refs)):
-            shard_refs = [snapshot.ref for snapshot in snapshots]
-            yield _Job(
-                repo=repo,
-                snapshots=snapshots,
-                questions=[question for ref in shard_refs for question in questions_at[ref]],
-                histories={ref.commit: history_at.get(ref.commit, ()) for ref in shard_refs},
-                rules=rules,
-            )
-
-
-def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
-    """Up to `depth` changes before each commit. A clone that cannot give them all is an error."""
-    repository = finder.get(repo, commits)
-    absent = repository.missing_commits(commits)
-    if absent:
-        cause = f"this retriever needs history, but {repo} has no commit {some(absent)}"
-        raise DataError(cause, path=repository.git_dir)
-    if is_shallow(repository):
-        cause = "this retriever needs history, but the clone is shallow"
-        raise DataError(cause, path=repository.git_dir, fix="Run `git fetch --unshallow` in it.")
-    return histories(repository, commits, depth)
-
-
-def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
-    """Neighbouring snapshots, in groups that are small enough for one worker."""
-    shard: list[Snapshot] = []
-    held: set[Document] = set()
-    growth = 0
-    for snapshot in snapshots:
-        if shard:
-            new_documents = set(snapshot.files.values()) - held
-            growth += sum(len(document.packed) for document in new_documents)
-        if growth > _SHARD_GROWTH_BYTES or len(shard) == _SHARD_SNAPSHOTS:
-            yield shard
-            shard = []
-            held = set()
-            growth = 0
-        shard.append(snapshot)
-        held.update(snapshot.files.values())
-    if shard:
-        yield shard
-
-
-def _score(job: _Job) -> dict[str, bytes]:
-    shard = Shard(job.snapshots, [question.sample.query for question in job.questions])
-    snapshots = {snapshot.ref: snapshot for snapshot in job.snapshots}
-    answers = {}
-    for question in job.questions:
-        sample = question.sample
-        system = question.system
-        request = Request(
-            query=sample.query,
-            snapshot=snapshots[sample.ref],
-            shard=shard,
-            candidate_filter=system.candidate_filter,
-            history=job.histories[sample.base_commit][: system.retriever.history_depth],
-            roles=job.rules.roles_in(sample.repo),
-            is_eligible=job.rules.eligibility(sample),
-        )
-        ranking = system.retriever.rank(request)
-        row = details_row(
-            sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth, rules=job.rules
-        )
-        answers[question.key] = orjson.dumps(row)
-    return answers

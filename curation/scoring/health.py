@@ -78,15 +78,10 @@ def health(
     )
 
 
-def _is_control(run: Run) -> bool:
-    # All controls share one mode.
-    return run.about["mode"] == Random.mode
-
-
 def _system_score(run: Run, hard: Set[str]) -> SystemScore:
     return SystemScore(
         label=run.label,
-        control=_is_control(run),
+        control=run.is_control,
         mrr=_mrr_by_task(run),
         hard_mrr=_mrr_by_task(run.sliced(HARD, hard)),
         samples=len(run.details),
@@ -114,7 +109,7 @@ def _tasks(
     for task in sorted({sample.task.name for sample in samples}):
         groups[task] = [sample for sample in samples if sample.task.name == task]
     # A difference takes two systems, so the controls stand in where there is only one baseline.
-    baselines = [run for run in runs if not _is_control(run)]
+    baselines = [run for run in runs if not run.is_control]
     compared = baselines if len(baselines) > 1 else runs
     details_by_task = [by_task(run.details) for run in compared]
     tasks = {}

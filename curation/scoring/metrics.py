@@ -1,11 +1,11 @@
 """The file-level metrics of one ranking."""
 
 import math
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from curation.corpus.snapshot import Chunk, Document, Snapshot
+from curation.retrieval.words import count_tokens
 from curation.samples.sample import Span
 from curation.scoring.records import Metrics, Ranks
 
@@ -18,7 +18,6 @@ LINE_BUDGET_TOKENS = 8_000
 LINE_RECALL = f"line_recall@{LINE_BUDGET_TOKENS}_tokens"
 SELECTIVE_SUCCESS = "selective_success@20"
 
-_BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
 _token_counts: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
 
 
@@ -144,10 +143,6 @@ def _distinct_lines(
             if (path, number) not in seen:
                 seen.add((path, number))
                 yield path, number, line
-
-
-def count_tokens(text: str) -> int:
-    return len(_BUDGET_TOKEN.findall(text))
 
 
 def yield_metrics(gold: Collection[str], ranking: Sequence[str], snapshot: Snapshot) -> Metrics:

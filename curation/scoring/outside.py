@@ -2,13 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
@@ -16,20 +15,18 @@ from curation.core.jsonl import parse_records
 from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.schemas import require
 from curation.corpus.corpus import Corpus
-from curation.corpus.filters import FILTERS
-from curation.corpus.snapshot import Chunk, Document, Snapshot
-from curation.retrieval.protocol import Ranking
+from curation.repos.finder import RepoFinder
+from curation.retrieval.protocol import Cost
 from curation.samples.sample import Sample, Span, by_snapshot
-from curation.scoring.metrics import SELECTIVE_SUCCESS
+from curation.scoring.answers import Answer, answer_row, note_left_out
 from curation.scoring.protocol import Rules
 from curation.scoring.records import About, SampleResult
-from curation.scoring.run import PUBLISHED_RULES, Run, details_row
+from curation.scoring.run import FAILED, MISSING, PUBLISHED_RULES, Run
 from curation.scoring.trec import path_of
-from curation.workspace.fields import Positive, Text
+from curation.workspace.fields import Count, Positive, Text
 
 _ANSWERED = ("", "ok", "success", "succeeded", "done", "completed")
 _ABSTAINED = ("abstain", "abstained", "no_gold")
-_MOST_WRONG_PATHS_LISTED = 20
 
 
 class RankedFile(Struct, frozen=True, kw_only=True):
@@ -40,6 +37,7 @@ class RankedFile(Struct, frozen=True, kw_only=True):
     end_line: Positive | UnsetType = UNSET
 
 
+_Amount = Annotated[float, Meta(ge=0)]
 _BOTH_LINES_OR_NEITHER = {"start_line": ["end_line"], "end_line": ["start_line"]}
 _Entry = Annotated[str | RankedFile, text_or_object("RankedFile", dependentRequired=_BOTH_LINES_OR_NEITHER)]
 
@@ -55,15 +53,27 @@ class OutsideRow(Struct, frozen=True, kw_only=True):
     top_files: list[_Entry] | None = None
     # ok, abstained, or any other word for a failure.
     status: str | None = None
+    # What the answer cost, as in `Cost`: either here, or in `cost` as details have it.
+    latency_seconds: _Amount | None = None
+    latency_ms: _Amount | None = None
+    cpu_seconds: _Amount | None = None
+    output_tokens: Count | None = None
+    index_seconds: _Amount | None = None
+    index_bytes: Count | None = None
+    cost: Cost | None = None
 
-
-@dataclass(frozen=True)
-class Answer:
-    """What the system said about one sample."""
-
-    # Paths, or spans where the run names lines.
-    items: list[str | Span] = field(default_factory=list)
-    failed: bool = False
+    @property
+    def stated_cost(self) -> Cost:
+        latency = self.latency_seconds
+        if latency is None and self.latency_ms is not None:
+            latency = self.latency_ms / 1_000
+        return self.cost or Cost(
+            latency_seconds=latency,
+            cpu_seconds=self.cpu_seconds,
+            output_tokens=self.output_tokens,
+            index_seconds=self.index_seconds,
+            index_bytes=self.index_bytes,
+        )
 
 
 @dataclass(frozen=True)
@@ -107,12 +117,14 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
         row = from_valid_json(OutsideRow, record.value, path, record.line)
         status = (row.status or "").strip().lower()
         entries = row.top_files if row.ranked_files is UNSET else row.ranked_files
+        if status == MISSING:
+            continue
         if status not in _ANSWERED:
-            answer = Answer(failed=status not in _ABSTAINED)
+            answer = Answer(failed=status not in _ABSTAINED, cost=row.stated_cost)
         elif entries is None:
             raise DataError("the row has neither ranked_files nor top_files", path=path, line=record.line)
         else:
-            answer = Answer([_item(entry) for entry in entries])
+            answer = Answer([_item(entry) for entry in entries], cost=row.stated_cost)
         sample_id = row.sample_id.strip()
         if sample_id in answers:
             repeated_ids.append(sample_id)
@@ -158,24 +170,32 @@ def score_outside_run(
     name: str,
     candidate_filter: str = "all_files",
     rules: Rules = PUBLISHED_RULES,
+    finder: RepoFinder | None = None,
 ) -> Run:
-    """A sample that the run lacks or failed on scores zero. Without its snapshot, only its ranks are scored."""
+    """A sample that the run lacks or failed on scores zero. Without its snapshot, only its ranks are scored.
+
+    With a `finder`, a path that the corpus leaves out is told from one that does not exist.
+    """
     samples_at = by_snapshot(samples)
     absent = set(corpus.missing(list(samples_at)))
     present = [ref for ref in samples_at if ref not in absent]
     unchecked = [sample for sample in samples if sample.ref in absent]
     rows = {
-        sample.id: _row(sample, run.answers.get(sample.id), None, candidate_filter, rules)
+        sample.id: answer_row(sample, run.answers.get(sample.id), None, candidate_filter, rules)
         for sample in unchecked
     }
     corpus.prepare(present)
     for snapshot in corpus.snapshots(present):
         for sample in samples_at[snapshot.ref]:
-            rows[sample.id] = _row(sample, run.answers.get(sample.id), snapshot, candidate_filter, rules)
+            rows[sample.id] = answer_row(
+                sample, run.answers.get(sample.id), snapshot, candidate_filter, rules
+            )
     details = [rows[sample.id] for sample in samples]
+    if finder:
+        _look_up_wrong_paths(details, finder)
     problems = {
-        "missing": [row["sample_id"] for row in details if row["status"] == "missing"],
-        "failed": [row["sample_id"] for row in details if row["status"] == "failed"],
+        "missing": [row["sample_id"] for row in details if row["status"] == MISSING],
+        "failed": [row["sample_id"] for row in details if row["status"] == FAILED],
         "unknown_ids": [sample_id for sample_id in run.answers if sample_id not in rows],
         "repeated_ids": run.repeated_ids,
         "repeated_paths": [row["sample_id"] for row in details if row["repeated_paths"]],
@@ -195,6 +215,17 @@ def score_outside_run(
     return Run(about, details)
 
 
+def _look_up_wrong_paths(details: Sequence[SampleResult], finder: RepoFinder) -> None:
+    rows = [row for row in details if row["paths_not_in_snapshot"]]
+    for repo in {row["repo"] for row in rows}:
+        of_repo = [row for row in rows if row["repo"] == repo]
+        commits = [row["base_commit"] for row in of_repo]
+        repository = finder.at_hand(repo, commits)
+        if repository and not repository.missing_commits(commits):
+            for row in of_repo:
+                note_left_out(row, {entry.path for entry in repository.tree(row["base_commit"])})
+
+
 def mrr_cutoff(details: Sequence[SampleResult]) -> int | None:
     """The run's depth, where some gold may lie beyond it and MRR is therefore a lower bound."""
     found_no_gold = any(
@@ -203,49 +234,3 @@ def mrr_cutoff(details: Sequence[SampleResult]) -> int | None:
     if not found_no_gold:
         return None
     return max(row.get("ranked") or 0 for row in details)
-
-
-def _row(
-    sample: Sample, answer: Answer | None, snapshot: Snapshot | None, candidate_filter: str, rules: Rules
-) -> SampleResult:
-    is_candidate = FILTERS[candidate_filter]
-    items = [item for item in answer.items if is_candidate(_path(item))] if answer else []
-    if is_eligible := rules.eligibility(sample):
-        items = [item for item in items if is_eligible(_path(item))]
-    # A wrong path keeps its place, since an agent would have wasted that place too.
-    files = list(dict.fromkeys(map(_path, items)))
-    chunks = partial(_chunks, items, snapshot.files) if snapshot else None
-    wrong_paths = [path for path in files if path not in snapshot.files] if snapshot else []
-    row = details_row(sample, Ranking(files, chunks), snapshot, candidate_filter, rules=rules)
-    row["status"] = _status(answer, files)
-    row["ranked"] = len(files)
-    row["repeated_paths"] = len(items) - len(set(items))
-    row["paths_not_in_snapshot"] = wrong_paths[:_MOST_WRONG_PATHS_LISTED]
-    # Saying nothing by accident does not count as abstaining.
-    if answer is None or answer.failed:
-        row["metrics"][SELECTIVE_SUCCESS] = 0.0
-    return row
-
-
-def _status(answer: Answer | None, files: Sequence[str]) -> str:
-    if answer is None:
-        return "missing"
-    if answer.failed:
-        return "failed"
-    return "ok" if files else "abstained"
-
-
-def _path(item: str | Span) -> str:
-    return item if isinstance(item, str) else item.path
-
-
-def _chunks(items: Sequence[str | Span], files: Mapping[str, Document]) -> Iterator[tuple[str, Chunk]]:
-    """The text that each item puts into a budget: the lines that it names, or the file's first chunk."""
-    for item in dict.fromkeys(items):
-        document = files.get(_path(item))
-        if document is None:
-            continue
-        if isinstance(item, str):
-            yield item, document.head
-        else:
-            yield item.path, document.lines(item.start_line, item.end_line)

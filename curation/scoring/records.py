@@ -48,12 +48,32 @@ class SampleResult(TypedDict):
     # The start of the ranking.
     top_files: NotRequired[list[str]]
 
-    # The rest is only for an outside run. The status is ok, abstained, failed or missing.
+    # The rest is only for an outside run, a tool or a failure. The status is ok, abstained, failed or missing.
     status: NotRequired[str | None]
     # How many distinct files it ranked, and how many entries were duplicates.
     ranked: NotRequired[int | None]
     repeated_paths: NotRequired[int]
     paths_not_in_snapshot: NotRequired[list[str]]
+    # Those of them that the commit has, but that the corpus leaves out. Absent where the commit was not at hand.
+    paths_left_out: NotRequired[list[str]]
+    # Why the system gave no answer.
+    failure: NotRequired[str]
+    # What the answer cost: the fields of `Cost` that were measured.
+    cost: NotRequired[dict[str, float]]
+
+
+class CostSummary(TypedDict, total=False):
+    """What a run cost. A key is absent where nothing was measured."""
+
+    latency_median_seconds: float
+    latency_p95_seconds: float
+    cpu_median_seconds: float
+    output_tokens_median: float
+    # The longest index step, which builds a whole index, and the median one, which most often updates it.
+    index_build_seconds: float
+    index_update_seconds: float
+    # The largest.
+    index_bytes: float
 
 
 class About(TypedDict, total=False):
@@ -96,6 +116,10 @@ class Summary(About):
     skipped: NotRequired[dict[str, Count]]
     # How many samples have gold that the protocol takes out of every ranking, if any have.
     gold_ineligible: NotRequired[Count]
+    # How many of the evaluated samples a run lacks, and on how many the system failed. All of those score zero.
+    missing: NotRequired[Count]
+    failed: NotRequired[Count]
+    cost: NotRequired[CostSummary]
 
 
 def label_of(about: About) -> str:

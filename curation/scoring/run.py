@@ -13,9 +13,11 @@ from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Ranking
 from curation.samples.sample import PROVEN, Sample
 from curation.scoring import metrics
+from curation.scoring.costs import summarise_costs
 from curation.scoring.protocol import Rules
 from curation.scoring.records import (
     About,
+    CostSummary,
     Means,
     Metrics,
     SampleResult,
@@ -27,10 +29,13 @@ from curation.scoring.records import (
 from curation.workspace.guard import refuse_frozen
 
 OVERALL = "overall"
+# The statuses of a sample that a run lacks, and of one on which the system crashed.
+MISSING = "missing"
+FAILED = "failed"
 SUMMARY_SUFFIX = "_summary.json"
 DETAILS_SUFFIX = "_details.jsonl"
 # The keys of a summary that are not part of `About`.
-_DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "metrics")
+_DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "missing", "failed", "cost", "metrics")
 PUBLISHED_RULES = Rules()
 
 
@@ -46,6 +51,10 @@ class Run:
     @property
     def label(self) -> str:
         return label_of(self.about)
+
+    @property
+    def is_control(self) -> bool:
+        return self.about.get("mode") == "control"
 
     @property
     def profile(self) -> str:
@@ -76,7 +85,19 @@ class Run:
         }
         if self.gold_ineligible:
             summary["gold_ineligible"] = len(self.gold_ineligible)
+        for status in (MISSING, FAILED):
+            if rows := self.with_status(status):
+                summary[status] = len(rows)
+        if cost := self.cost:
+            summary["cost"] = cost
         return cast(Summary, summary)
+
+    def with_status(self, status: str) -> list[SampleResult]:
+        return [row for row in self.details if row.get("status") == status]
+
+    @property
+    def cost(self) -> CostSummary:
+        return summarise_costs(self.details)
 
     def sliced(self, name: str, sample_ids: Collection[str]) -> "Run":
         """The same run on the samples of a slice."""

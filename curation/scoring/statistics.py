@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from curation.core.errors import DataError, some
 from curation.scoring.records import SampleResult
-from curation.scoring.run import Run
+from curation.scoring.run import MISSING, Run
 
-_RESAMPLES = 2_000
-_PERMUTATIONS = 10_000
+RESAMPLES = 2_000
+PERMUTATIONS = 10_000
 _DRAWS_PER_BATCH = 2**20
-_SIGNIFICANCE_LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
 # Standard errors that a difference needs to be found 80% of the time, at the 5% level.
 _POWER_FACTOR = 1.96 + 0.84
 # Sums that differ by less than this differ only by rounding.
@@ -81,7 +81,7 @@ class Clusters:
         if len(self) < 2:
             return None
         means = []
-        for picks in _draws(rows=_RESAMPLES, columns=len(self), below=len(self)):
+        for picks in draws(rows=RESAMPLES, columns=len(self), below=len(self)):
             means.append(self.sums[picks].sum(axis=1) / self.sizes[picks].sum(axis=1))
         bounds = np.quantile(np.concatenate(means), [0.025, 0.975])
         return [round(float(bound), _DIGITS) for bound in bounds]
@@ -90,11 +90,11 @@ class Clusters:
         """Two-sided, that the mean is zero, by flipping the sign of whole pull requests."""
         observed = abs(self.sums.sum()) - _ROUNDING_ERROR
         as_large = 0
-        for bits in _draws(rows=_PERMUTATIONS, columns=len(self), below=2):
+        for bits in draws(rows=PERMUTATIONS, columns=len(self), below=2):
             signs = bits * 2 - 1
             totals = np.abs((signs * self.sums).sum(axis=1))
             as_large += int((totals >= observed).sum())
-        return (as_large + 1) / (_PERMUTATIONS + 1)
+        return (as_large + 1) / (PERMUTATIONS + 1)
 
     def standard_error(self) -> float:
         """The cluster-robust standard error of the mean."""
@@ -131,7 +131,7 @@ def compare(runs: dict[str, Run], metrics: Sequence[str]) -> list[Comparison]:
                 interval=paired.interval(),
                 p=p,
                 p_holm=p_holm,
-                significant=p_holm < _SIGNIFICANCE_LEVEL,
+                significant=p_holm < SIGNIFICANCE_LEVEL,
             )
         )
     return rows
@@ -141,7 +141,7 @@ def mrr_spread(rows: Sequence[SampleResult]) -> MrrSpread:
     scored = [row for row in rows if "MRR" in row["metrics"]]
     if not scored:
         return MrrSpread()
-    by_pull_request = Clusters.of((_pull_request(row), row["metrics"]["MRR"]) for row in scored)
+    by_pull_request = Clusters.of((pull_request_of(row), row["metrics"]["MRR"]) for row in scored)
     by_repo = _grouped((row.get("repo", ""), row["metrics"]["MRR"]) for row in scored)
     repo_means = [math.fsum(values) / len(values) for values in by_repo.values()]
     return MrrSpread(
@@ -150,13 +150,15 @@ def mrr_spread(rows: Sequence[SampleResult]) -> MrrSpread:
 
 
 def differences(first: Sequence[SampleResult], second: Sequence[SampleResult], metric: str) -> Clusters:
-    """First minus second, on each sample that has the metric in both."""
+    """First minus second, on each sample that both runs cover, and that has the metric in both."""
     second_by_id = {row["sample_id"]: row for row in second}
     values = []
     for row in first:
         other = second_by_id.get(row["sample_id"])
-        if other and metric in row["metrics"] and metric in other["metrics"]:
-            values.append((_pull_request(row, other), row["metrics"][metric] - other["metrics"][metric]))
+        if other is None or MISSING in (row.get("status"), other.get("status")):
+            continue
+        if metric in row["metrics"] and metric in other["metrics"]:
+            values.append((pull_request_of(row, other), row["metrics"][metric] - other["metrics"][metric]))
     return Clusters.of(values)
 
 
@@ -181,7 +183,7 @@ def detectable_difference(runs: Sequence[Sequence[SampleResult]], metric: str = 
     return round(_POWER_FACTOR * median_error, _DIGITS)
 
 
-def _draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
+def draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
     """Random integers, a batch of rows at a time. NumPy never changes the raw stream of a seeded generator."""
     generator = np.random.PCG64(0)
     rows_per_batch = max(_DRAWS_PER_BATCH // columns, 1)
@@ -197,7 +199,7 @@ def _grouped(values: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
     return grouped
 
 
-def _pull_request(*rows: SampleResult) -> str:
+def pull_request_of(*rows: SampleResult) -> str:
     """The pull request of one sample's rows. The original's details name none; the base commit comes closest."""
     for row in rows:
         if "change" in row:

@@ -15,7 +15,8 @@ from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.protocol import Request, Shard
 from curation.samples.sample import Sample, by_snapshot, snapshot_refs
-from curation.scoring.evaluate import result_key, whole_histories
+from curation.scoring.evaluate import result_key
+from curation.scoring.jobs import whole_histories
 from curation.scoring.protocol import FAIR, Rules
 from curation.scoring.shortcut import shortcuts
 

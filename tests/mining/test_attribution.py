@@ -155,3 +155,18 @@ def test_two_uses_of_an_old_name_do_not_belong_together(change, reviews):
         change, CUSTOMS, ["Please pass the seven through round_cents.", "Seven seems rather a lot."], answer
     )
     assert reviews().gold == {}
+
+
+def test_a_declaration_that_only_loses_a_modifier_explains_no_edit_of_its_users(shop, change, reviews):
+    def till(modifier, price):
+        return {
+            "shop/Till.java": f"class Till {{\n  {modifier}int sumUp(int cents) {{ return cents; }}\n}}\n",
+            "shop/Sale.java": f"class Sale {{\n  int paid = till.sumUp({price});\n}}\n",
+        }
+
+    shop.commit("Open a till", dict.fromkeys(till("", 0), "class Empty {}\n"))
+    change.upload({}, files=till("public ", 1))
+    change.reply(change.comment("Why does this need to be visible outside?", "shop/Till.java", 2), "Done")
+    change.upload({}, files=till("", 2))
+    change.submit()
+    assert reviews().gold == {}

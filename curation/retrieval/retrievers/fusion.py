@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from curation.core.errors import UsageError
+from curation.core.jsonl import digest
 from curation.retrieval.protocol import Ranking, Request, Retriever
 
 
@@ -27,6 +28,11 @@ class Fusion(Retriever):
     @property
     def portable(self) -> bool:
         return all(part.portable for part in self.parts)
+
+    @property
+    def resume_key(self) -> str | None:
+        keys = [repr(part) if part.portable else part.resume_key for part in self.parts]
+        return digest([keys, self.k]) if all(keys) else None
 
     def rank(self, request: Request) -> Ranking:
         scores: defaultdict[str, float] = defaultdict(float)

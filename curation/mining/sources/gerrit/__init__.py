@@ -32,6 +32,11 @@ def change_of_review(repo: MinedRepository, number: int) -> Change:
     return changes_of(repo, stored.reviews, stored.bots)[0]
 
 
+def has_reviews(repo: MinedRepository) -> bool:
+    """Whether the repository holds Gerrit's refs, or says that it is reviewed there."""
+    return bool(_meta_tips(repo, _CHANGES)) or repo.git.read_file("HEAD", ".gitreview") is not None
+
+
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
     tips = _meta_tips(repo, _CHANGES)
     if options.offline and not tips:

@@ -1,0 +1,52 @@
+"""`reports/<v>/index.html`: one file that works offline, for a reader who has never heard of MRR."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from curation.core.resources import resource
+from curation.core.templates import template
+from curation.reports import units
+from curation.reports.assessment import Assessment
+from curation.reports.page.answer import answer_of
+from curation.reports.page.boards import boards_of, breakdowns_of
+from curation.reports.page.charts import cost_charts, recall_chart
+from curation.reports.page.entries import entries_of
+from curation.reports.page.sample_data import sample_data
+from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
+from curation.samples.frozen import Frozen
+from curation.scoring.protocol import protocols
+from curation.scoring.tagging import hard_ids
+
+_FOLDER = "reports/page"
+
+
+def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Sequence[str]) -> str:
+    samples = frozen.samples
+    entries = entries_of([*assessment.runs.values(), *assessment.controls])
+    boards = boards_of(entries, samples, hard_ids(assessment.tags))
+    health = assessment.health
+    return template(_FOLDER, "page.html").render(
+        title=f"{title} {frozen.version.name}",
+        sample_count=len(samples),
+        repos=sorted({sample.repo for sample in samples}),
+        tasks=sorted({sample.task.name for sample in samples}),
+        cautions=cautions,
+        protocol=protocols()[health.protocol],
+        entries=entries,
+        boards=boards,
+        answers={board.key: answer_of(board) for board in boards},
+        cost_charts=cost_charts,
+        recall_chart=recall_chart,
+        breakdowns=breakdowns_of(entries, samples),
+        health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
+        not_computed=health.not_computed,
+        data=sample_data(samples, entries, assessment.tags),
+        units=units,
+        style=_own_code("page.css"),
+        script=_own_code("page.js"),
+    )
+
+
+def _own_code(name: str) -> Markup:
+    return Markup(resource(_FOLDER, name).read_text(encoding="utf-8"))

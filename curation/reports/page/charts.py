@@ -1,0 +1,149 @@
+"""Where the marks of the page's pictures go. The template draws them as SVG."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from curation.reports import units
+from curation.reports.page.boards import Board, Standing
+from curation.reports.page.entries import Entry
+
+# The plotting area within a picture of 400 by 280.
+_LEFT = 40
+_RIGHT = 390
+_TOP = 12
+_BOTTOM = 238
+_LABEL_HEIGHT = 13
+_CHAR_WIDTH = 6.5
+_MAX_LABEL_CHARS = 24
+
+
+@dataclass(frozen=True)
+class Tick:
+    position: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A system's dot with its interval, or a line across the picture for one whose cost is not known."""
+
+    entry: Entry
+    x: float | None
+    y: float
+    y_low: float
+    y_high: float
+    text: str
+    text_x: float
+    text_y: float
+
+
+@dataclass(frozen=True)
+class CostChart:
+    title: str
+    x_label: str
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    marks: list[Mark]
+
+
+@dataclass(frozen=True)
+class RecallChart:
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    # Each system's line, as SVG points.
+    lines: list[tuple[Entry, str]]
+
+
+def cost_charts(board: Board) -> list[CostChart]:
+    """One for each cost that was measured."""
+    charts = [
+        _cost_chart(
+            board,
+            lambda standing: standing.cost.get("latency_median_seconds"),
+            units.seconds,
+            title="Accuracy against speed",
+            x_label="Time for one search (median)",
+        ),
+        _cost_chart(
+            board,
+            lambda standing: standing.cost.get("output_tokens_median"),
+            units.count,
+            title="Accuracy against tokens",
+            x_label="Tokens that an agent must read (median)",
+        ),
+    ]
+    return [chart for chart in charts if chart]
+
+
+def recall_chart(board: Board) -> RecallChart:
+    def x_of(k: int) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / 19, 1)
+
+    lines = []
+    for standing in reversed(board.standings):
+        points = [f"{x_of(k)},{_y_of(share)}" for k, share in enumerate(standing.hits, 1)]
+        lines.append((standing.entry, " ".join(points)))
+    return RecallChart(
+        x_ticks=[Tick(x_of(k), str(k)) for k in (1, 5, 10, 15, 20)],
+        y_ticks=[Tick(_y_of(level / 4), f"{level / 4:.0%}") for level in range(5)],
+        lines=lines,
+    )
+
+
+def _cost_chart(
+    board: Board,
+    cost_of: Callable[[Standing], float | None],
+    written: Callable[[float], str],
+    *,
+    title: str,
+    x_label: str,
+) -> CostChart | None:
+    compared = [standing for standing in board.standings if standing.group]
+    costs = {standing.entry: math.log10(cost) for standing in compared if (cost := cost_of(standing))}
+    if not costs:
+        return None
+    lowest = math.floor(min(costs.values()) - 0.05)
+    highest = math.ceil(max(costs.values()) + 0.05)
+
+    def x_of(power: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT - 20) * (power - lowest) / (highest - lowest), 1)
+
+    marks: list[Mark] = []
+    for standing in compared:
+        if standing.entry in costs:
+            marks.append(_mark(standing, x_of(costs[standing.entry]), marks))
+    unmeasured = [standing for standing in compared if standing.entry not in costs]
+    for is_control in (False, True):
+        of_kind = [standing for standing in unmeasured if standing.entry.is_control == is_control]
+        if of_kind:
+            marks.append(_mark(max(of_kind, key=lambda standing: standing.mrr.mean), None, marks))
+    x_ticks = [Tick(x_of(power), written(10.0**power)) for power in range(lowest, highest + 1)]
+    y_ticks = [Tick(_y_of(level / 4), f"{level / 4:.2f}") for level in range(5)]
+    return CostChart(title, x_label, x_ticks, y_ticks, marks)
+
+
+def _mark(standing: Standing, x: float | None, earlier: Sequence[Mark]) -> Mark:
+    """Its text goes beside it, and down until it covers no earlier one."""
+    text = standing.entry.name[:_MAX_LABEL_CHARS]
+    width = _CHAR_WIDTH * len(text)
+    y = _y_of(standing.mrr.mean)
+    text_x = _LEFT + 4 if x is None else x + 9
+    text_y = y - 4 if x is None else y + 4
+    if x is not None and text_x + width > _RIGHT:
+        text_x = x - 9 - width
+    neighbours = [
+        mark
+        for mark in earlier
+        if mark.text_x < text_x + width and text_x < mark.text_x + _CHAR_WIDTH * len(mark.text)
+    ]
+    while any(abs(mark.text_y - text_y) < _LABEL_HEIGHT for mark in neighbours):
+        text_y += 1
+    low, high = standing.mrr.interval or (standing.mrr.mean, standing.mrr.mean)
+    return Mark(
+        standing.entry, x, y, _y_of(low), _y_of(high), text, round(text_x, 1), round(max(text_y, 10), 1)
+    )
+
+
+def _y_of(share: float) -> float:
+    return round(_BOTTOM - (_BOTTOM - _TOP) * share, 1)

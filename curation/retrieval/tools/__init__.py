@@ -1,0 +1,1 @@
+"""Outside search tools: programs and MCP servers that a TOML file describes."""

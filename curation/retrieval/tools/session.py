@@ -1,0 +1,232 @@
+"""One tool at work on one checkout, for as long as that only moves forward."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import structs
+
+from curation.core.cache import cache_home
+from curation.retrieval.protocol import Cost, NoAnswerError
+from curation.retrieval.tools.definition import (
+    CHECKOUT,
+    GIVEN_FILES,
+    INDEX,
+    PLACEHOLDER,
+    QUERY,
+    McpServer,
+    ToolFile,
+)
+from curation.retrieval.tools.installation import Installation
+from curation.retrieval.tools.mcp_client import McpConnection
+from curation.retrieval.tools.output import NonsenseError, read_hits
+from curation.retrieval.tools.query_text import query_text
+from curation.retrieval.words import count_tokens
+from curation.samples.sample import Query, Span
+from curation.sandbox.process import MAX_OUTPUT_BYTES, Finished, Limits, Sandbox
+from curation.sandbox.sealed_checkout import SealedCheckout
+from curation.sandbox.tree import walk
+
+# arb runs git in the checkout outside the sandbox, so `.git` is not among these.
+_WRITABLE = ("tree", "index", "home")
+_LOGGED_CHARS = 20_000
+_DIGITS = 4
+
+
+class Session:
+    def __init__(
+        self, tool: ToolFile, installation: Installation, checkout: SealedCheckout, sandbox: Sandbox
+    ):
+        self._tool = tool
+        self._installation = installation
+        self._checkout = checkout
+        self._sandbox = sandbox
+        self._places = {CHECKOUT: sandbox.inside("tree"), INDEX: sandbox.inside("index")}
+        variables = {name: _filled(value, self._places) for name, value in installation.variables.items()}
+        self._variables = {"HOME": sandbox.inside("home"), **variables}
+        self._indexed_commit: str | None = None
+        self._index_failure: NoAnswerError | None = None
+        self._server: McpConnection | None = None
+        self._running = ExitStack()
+
+    def ask(self, query: Query) -> tuple[list[str | Span], Cost]:
+        """Raises NoAnswerError where the tool crashes, runs out of time or answers nonsense."""
+        index_seconds = self._prepare()
+        values = self._places | {QUERY: query_text(query, self._tool.query)}
+        given_files = [path for path in query.given_files if path in self._checkout.paths]
+        if self._tool.mcp:
+            output, cost = self._call(self._tool.mcp, values, given_files)
+        else:
+            output, cost = self._search(values, given_files)
+        cost = structs.replace(cost, index_seconds=index_seconds, index_bytes=self._index_bytes())
+        try:
+            hits = read_hits(
+                output, self._tool.output, checkout=self._places[CHECKOUT], paths=self._checkout.paths
+            )
+        except NonsenseError as error:
+            log = f"Query:\n{values[QUERY]}\n\nOutput:\n{_shortened(output)}"
+            raise NoAnswerError(str(error), log, cost) from error
+        return hits, structs.replace(cost, output_tokens=count_tokens(output))
+
+    def stop_server(self) -> None:
+        self._server = None
+        self._running.close()
+
+    def _prepare(self) -> float | None:
+        """Bring the index up to date, and have the server running. Returns the seconds, if there was anything to do."""
+        mcp = self._tool.mcp
+        has_moved = self._indexed_commit != self._checkout.commit
+        if has_moved:
+            self._indexed_commit = self._checkout.commit
+            self._index_failure = None
+            if mcp and mcp.restart:
+                self.stop_server()
+        if self._index_failure:
+            raise self._index_failure
+        started = time.monotonic()
+        index = self._tool.index if has_moved else None
+        wakes_server = mcp and (has_moved or not self._server)
+        try:
+            if index:
+                self._run(self._command(index, self._places), self._tool.index_timeout)
+            if mcp and wakes_server:
+                self._wake(mcp)
+        except NoAnswerError as error:
+            self.stop_server()
+            self._index_failure = NoAnswerError(f"while indexing, {error.cause}", error.log)
+            raise self._index_failure from error
+        return round(time.monotonic() - started, _DIGITS) if index or wakes_server else None
+
+    def _wake(self, mcp: McpServer) -> None:
+        if self._server is None:
+            command = self._command(mcp.server, self._places)
+            launch = self._running.enter_context(
+                self._sandbox.prepared(
+                    command, writable=_WRITABLE, env=self._variables, network=self._tool.network
+                )
+            )
+            self._server = McpConnection(launch, self._tool.timeout)
+            self._running.callback(self._server.close)
+        if mcp.index_tool:
+            arguments = _arguments(mcp.index_arguments, self._places, [])
+            self._server.call(mcp.index_tool, arguments, self._tool.index_timeout)
+
+    def _call(
+        self, mcp: McpServer, values: Mapping[str, str], given_files: Sequence[str]
+    ) -> tuple[str, Cost]:
+        assert self._server is not None
+        started = time.monotonic()
+        try:
+            output = self._server.call(
+                mcp.tool, _arguments(mcp.arguments, values, given_files), self._tool.timeout
+            )
+        except NoAnswerError as error:
+            error.cost = Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
+            # It may be dead, or still busy with this query.
+            self.stop_server()
+            raise
+        return output, Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
+
+    def _search(self, values: Mapping[str, str], given_files: Sequence[str]) -> tuple[str, Cost]:
+        command = self._command(self._tool.search or (), values, given_files)
+        before = _cpu_seconds_of_children()
+        finished = self._run(command, self._tool.timeout, self._tool.no_match_exit_code)
+        cpu_seconds = round(_cpu_seconds_of_children() - before, _DIGITS)
+        cost = Cost(latency_seconds=round(finished.seconds, _DIGITS), cpu_seconds=cpu_seconds)
+        return "" if finished.exit_code else finished.output, cost
+
+    def _command(
+        self, template: Sequence[str], values: Mapping[str, str], given_files: Sequence[str] = ()
+    ) -> list[str]:
+        words = []
+        for word in self._installation.located(template):
+            if word == GIVEN_FILES:
+                words += [f"./{path}" if path.startswith("-") else path for path in given_files]
+            else:
+                words.append(_filled(word, {**values, GIVEN_FILES: " ".join(given_files)}))
+        return words
+
+    def _run(self, command: Sequence[str], timeout: float, also_fine: int | None = None) -> Finished:
+        sandbox = replace(self._sandbox, limits=Limits(timeout, self._tool.memory_gib))
+        finished = sandbox.run(
+            command, writable=_WRITABLE, env=self._variables, network=self._tool.network, errors_apart=True
+        )
+        if finished.stopped or finished.exit_code not in (0, also_fine):
+            log = f"$ {shlex.join(command)}\n{_shortened(finished.output)}\n{_shortened(finished.errors)}"
+            cost = Cost(latency_seconds=round(finished.seconds, _DIGITS))
+            raise NoAnswerError(_cause(finished, timeout), log, cost)
+        return finished
+
+    def _index_bytes(self) -> int:
+        folders = [self._sandbox.folders[name] for name in ("index", "home")]
+        return sum(status.st_size for folder in folders for _path, status in walk(folder))
+
+
+@contextmanager
+def open_session(
+    tool: ToolFile, installation: Installation, checkout: SealedCheckout, *, isolated: bool
+) -> Iterator[Session]:
+    """The tool's index and its home folder last as long as the session."""
+    with TemporaryDirectory(dir=checkout.root.parent, ignore_cleanup_errors=True) as scratch:
+        own = {name: Path(scratch, name) for name in ("index", "home")}
+        for folder in own.values():
+            folder.mkdir()
+        sandbox = Sandbox(
+            {"tree": checkout.root, "tree/.git": checkout.root / ".git", **own},
+            isolated=isolated,
+            programs=[*installation.programs, "git"],
+            exposed=installation.readable,
+            hidden=[cache_home()],
+            limits=Limits(memory_gib=tool.memory_gib),
+        )
+        session = Session(tool, installation, checkout, sandbox)
+        try:
+            yield session
+        finally:
+            session.stop_server()
+
+
+def _filled(text: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that a query which itself holds a placeholder stays as it is."""
+    return PLACEHOLDER.sub(lambda name: values.get(name[0], name[0]), text)
+
+
+def _arguments(
+    template: Mapping[str, object], values: Mapping[str, str], given_files: Sequence[str]
+) -> dict[str, object]:
+    def fill(value: object) -> object:
+        if value == GIVEN_FILES:
+            return list(given_files)
+        if isinstance(value, str):
+            return _filled(value, {**values, GIVEN_FILES: " ".join(given_files)})
+        if isinstance(value, dict):
+            return _arguments(value, values, given_files)
+        return list(map(fill, value)) if isinstance(value, list) else value
+
+    return {name: fill(value) for name, value in template.items()}
+
+
+def _cause(finished: Finished, timeout: float) -> str:
+    if finished.stopped == "timeout":
+        return f"it gave no answer within {timeout:g} s"
+    if finished.stopped:
+        return f"it printed over {MAX_OUTPUT_BYTES // 2**20} MB"
+    last_line = finished.errors.strip().rpartition("\n")[2][:200]
+    return f"it ended with exit code {finished.exit_code}" + (f": {last_line}" if last_line else "")
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LOGGED_CHARS:
+        return text
+    half = _LOGGED_CHARS // 2
+    return f"{text[:half]}\n[{len(text) - _LOGGED_CHARS:,} characters left out]\n{text[-half:]}"
+
+
+def _cpu_seconds_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

@@ -1,0 +1,61 @@
+"""The row for an answer from outside arb, which may be absent, may have failed, or may name wrong paths."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+
+from curation.core.records import to_json
+from curation.corpus.filters import FILTERS
+from curation.corpus.snapshot import Snapshot
+from curation.retrieval.protocol import Cost, Ranking, path_of_hit
+from curation.samples.sample import Sample, Span
+from curation.scoring.metrics import SELECTIVE_SUCCESS
+from curation.scoring.protocol import Rules
+from curation.scoring.records import SampleResult
+from curation.scoring.run import FAILED, MISSING, details_row
+
+_MOST_WRONG_PATHS_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the system said about one sample."""
+
+    # Paths, or spans where it names lines.
+    items: list[str | Span] = field(default_factory=list)
+    failed: bool = False
+    cost: Cost | None = None
+
+
+def answer_row(
+    sample: Sample, answer: Answer | None, snapshot: Snapshot | None, candidate_filter: str, rules: Rules
+) -> SampleResult:
+    """None stands for a sample that the run lacks."""
+    is_candidate = FILTERS[candidate_filter]
+    items = [item for item in answer.items if is_candidate(path_of_hit(item))] if answer else []
+    if is_eligible := rules.eligibility(sample):
+        items = [item for item in items if is_eligible(path_of_hit(item))]
+    ranking = Ranking.of(items, snapshot)
+    row = details_row(sample, ranking, snapshot, candidate_filter, rules=rules)
+    note_outcome(row, ranking.files, snapshot, answer.cost if answer else None)
+    row["repeated_paths"] = len(items) - len(set(items))
+    if answer is None or answer.failed:
+        row["status"] = FAILED if answer else MISSING
+        # Saying nothing by accident does not count as abstaining.
+        row["metrics"][SELECTIVE_SUCCESS] = 0.0
+    return row
+
+
+def note_outcome(
+    row: SampleResult, files: Sequence[str], snapshot: Snapshot | None, cost: Cost | None
+) -> None:
+    """A wrong path keeps its place in the ranking, since an agent would have wasted that place too."""
+    wrong_paths = [path for path in files if path not in snapshot.files] if snapshot else []
+    row["status"] = "ok" if files else "abstained"
+    row["ranked"] = len(files)
+    row["paths_not_in_snapshot"] = wrong_paths[:_MOST_WRONG_PATHS_LISTED]
+    if measured := to_json(cost or Cost()):
+        row["cost"] = measured
+
+
+def note_left_out(row: SampleResult, paths_of_commit: Container[str]) -> None:
+    row["paths_left_out"] = [path for path in row["paths_not_in_snapshot"] if path in paths_of_commit]

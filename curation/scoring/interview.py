@@ -1,0 +1,178 @@
+"""Asking a tool, a model or a plug-in: here, one sample at a time, and with no failure ending the run."""
+
+import signal
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from curation.core.cache import Cache, cache_home
+from curation.core.errors import ArbError, DataError
+from curation.core.executor import Workers
+from curation.core.files import clear_scratch, write_file
+from curation.core.progress import notice, progress
+from curation.corpus.corpus import Corpus
+from curation.repos.finder import RepoFinder
+from curation.retrieval.protocol import NoAnswerError, Ranking, Request
+from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_id
+from curation.sandbox.sealed_checkout import SealedCheckout, ancestors_first
+from curation.scoring.answers import Answer, answer_row, note_left_out, note_outcome
+from curation.scoring.jobs import Question, jobs
+from curation.scoring.protocol import Rules
+from curation.scoring.records import SampleResult
+from curation.scoring.run import FAILED, details_row
+from curation.scoring.system import System
+
+_FAILURES_ANNOUNCED = 5
+_MAX_CAUSE_CHARS = 300
+_DAY_SECONDS = 86_400
+
+
+class _OutOfTime(BaseException):
+    """No Exception, so that a plug-in's own `except Exception` lets it through."""
+
+
+class Interview:
+    """One system's answers. Nothing else runs meanwhile, so that its timings are its own."""
+
+    def __init__(self, system: System, corpus: Corpus, finder: RepoFinder, rules: Rules):
+        self._system = system
+        self._corpus = corpus
+        self._finder = finder
+        self._rules = rules
+        self._failures = 0
+        self._checkout: SealedCheckout | None = None
+        self._checked_out_repo = ""
+        self._open_checkout = ExitStack()
+
+    def answers(self, questions: Sequence[Question], workers: Workers, *, resume: bool) -> dict[str, bytes]:
+        """Each question's row as JSON, by its key. A failure is not saved, so a rerun asks again."""
+        label = self._system.label
+        cache = Cache("answers")
+        saves = self._system.answers_key is not None
+        saved = cache.get_many(question.key for question in questions) if saves and resume else {}
+        answers = {key: row for key, row in saved.items() if row}
+        pending = [question for question in questions if question.key not in answers]
+        if answers and pending:
+            notice(f"{label} answered {len(answers)} of {len(questions)} samples in an earlier run.")
+        self._corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
+        with progress(f"Asking {label}", len(pending)) as advance, self._open_checkout:
+            for job in jobs(pending, self._corpus, self._finder, self._rules, self._in_order):
+                for question, request in job.requests():
+                    row = self._row(question.sample, request)
+                    answers[question.key] = orjson.dumps(row)
+                    if saves and row.get("status") != FAILED:
+                        cache.put(question.key, answers[question.key])
+                    advance(1)
+        if self._failures:
+            notice(f"{label} failed on {self._failures} samples. The logs are in {self._logs}")
+        elif self._system.plug_in_key:
+            # What a plug-in imports or reads may change unseen, so a finished run is never served again.
+            cache.put_many(dict.fromkeys(answers, b""))
+        return answers
+
+    @property
+    def _logs(self) -> Path:
+        return cache_home() / "logs" / self._system.file_stem
+
+    def _in_order(self, refs: list[SnapshotRef]) -> list[SnapshotRef]:
+        repo = refs[0].repo
+        commits = [ref.commit for ref in refs]
+        find = self._finder.get if self._system.retriever.resume_key else self._finder.at_hand
+        repository = find(repo, commits)
+        if repository is None or repository.missing_commits(commits):
+            return refs
+        return [SnapshotRef(repo, commit) for commit in ancestors_first(repository, commits)]
+
+    def _row(self, sample: Sample, request: Request) -> SampleResult:
+        system = self._system
+        try:
+            ranking = self._rank(replace(request, checkout=partial(self._checkout_at, sample.ref)))
+        except NoAnswerError as failure:
+            return self._failed_row(sample, request, failure)
+        row = details_row(
+            sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth, rules=self._rules
+        )
+        if ranking.cost:
+            note_outcome(row, ranking.only(request.is_eligible).files, request.snapshot, ranking.cost)
+            if self._checkout and row["paths_not_in_snapshot"]:
+                note_left_out(row, self._checkout.paths)
+        return row
+
+    def _rank(self, request: Request) -> Ranking:
+        """arb's own errors, such as a missing program or key, would be the same for every sample, and pass."""
+        try:
+            with _time_limit(self._system.timeout):
+                ranking = self._system.retriever.rank(request)
+        except (ArbError, NoAnswerError):
+            raise
+        except _OutOfTime:
+            cause = f"it gave no answer within {self._system.timeout:g} s"
+            raise NoAnswerError(cause, traceback.format_exc()) from None
+        except (Exception, SystemExit) as error:
+            raise NoAnswerError(f"{type(error).__name__}: {error}", traceback.format_exc()) from error
+        if not isinstance(ranking, Ranking) or not all(isinstance(path, str) for path in ranking.files):
+            raise NoAnswerError(f"it must return a Ranking of paths, not {ranking!r:.60}")
+        return ranking
+
+    def _failed_row(self, sample: Sample, request: Request, failure: NoAnswerError) -> SampleResult:
+        cause = failure.cause.encode(errors="replace").decode()[:_MAX_CAUSE_CHARS]
+        answer = Answer(failed=True, cost=failure.cost)
+        row = answer_row(sample, answer, request.snapshot, self._system.candidate_filter, self._rules)
+        row["failure"] = cause
+        name = sample.id if sample.id.replace("-", "").replace("_", "").isalnum() else stable_id(sample.id)
+        write_file(self._logs / f"{name[:200]}.log", f"{cause}\n\n{failure.log}\n".encode(errors="replace"))
+        self._failures += 1
+        if self._failures <= _FAILURES_ANNOUNCED:
+            notice(f"{self._system.label} failed on sample {sample.id}: {cause!r}")
+        return row
+
+    def _checkout_at(self, ref: SnapshotRef) -> SealedCheckout:
+        repository = self._finder.get(ref.repo, [ref.commit])
+        commit = repository.resolve(ref.commit)
+        if commit is None:
+            raise DataError(f"a checkout is needed, but {ref.repo} has no commit {ref.commit}")
+        if self._checkout is None or self._checked_out_repo != ref.repo:
+            self._open_checkout.close()
+            folder = self._open_checkout.enter_context(_scratch_in_cache())
+            self._checkout = self._open_checkout.enter_context(
+                closing(SealedCheckout(repository, folder / "tree"))
+            )
+            self._checked_out_repo = ref.repo
+        self._checkout.move_to(commit)
+        return self._checkout
+
+
+@contextmanager
+def _scratch_in_cache() -> Iterator[Path]:
+    """An index can be larger than /tmp, which is often held in memory."""
+    parent = cache_home() / "checkouts"
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_scratch(parent, older_than=7 * _DAY_SECONDS)
+    with TemporaryDirectory(".partial", ".checkout.", parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """Only the main thread can be interrupted."""
+    if seconds is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _OutOfTime
+
+    earlier = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)

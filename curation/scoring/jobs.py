@@ -1,0 +1,115 @@
+"""Questions, in groups that share their indexes and fit one worker."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from curation.core.errors import DataError, some
+from curation.corpus.corpus import Corpus, by_repo
+from curation.corpus.snapshot import Document, Snapshot
+from curation.repos.finder import RepoFinder
+from curation.repos.history import History, histories, is_shallow
+from curation.retrieval.protocol import Request, Shard
+from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
+from curation.scoring.protocol import Rules
+from curation.scoring.system import System
+
+# A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
+_SHARD_GROWTH_BYTES = 6 * 2**20
+_SHARD_SNAPSHOTS = 64
+
+
+@dataclass(frozen=True)
+class Question:
+    """One system on one sample."""
+
+    # Names the result, in the cache too.
+    key: str
+    system: System
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Job:
+    """The questions about one shard, with all that a worker needs to answer them."""
+
+    repo: str
+    snapshots: list[Snapshot]
+    questions: list[Question]
+    # By base commit.
+    histories: Mapping[str, History]
+    rules: Rules
+
+    def requests(self) -> Iterator[tuple[Question, Request]]:
+        shard = Shard(self.snapshots, [question.sample.query for question in self.questions])
+        snapshots = {snapshot.ref: snapshot for snapshot in self.snapshots}
+        for question in self.questions:
+            sample = question.sample
+            request = Request(
+                query=sample.query,
+                snapshot=snapshots[sample.ref],
+                shard=shard,
+                candidate_filter=question.system.candidate_filter,
+                history=self.histories[sample.base_commit][: question.system.retriever.history_depth],
+                roles=self.rules.roles_in(sample.repo),
+                is_eligible=self.rules.eligibility(sample),
+            )
+            yield question, request
+
+
+def jobs(
+    questions: Sequence[Question],
+    corpus: Corpus,
+    finder: RepoFinder,
+    rules: Rules,
+    order: Callable[[list[SnapshotRef]], list[SnapshotRef]] = list,
+) -> Iterator[Job]:
+    """By repository. `order` is given the snapshots of one, by age."""
+    questions_at: defaultdict[SnapshotRef, list[Question]] = defaultdict(list)
+    for question in questions:
+        questions_at[question.sample.ref].append(question)
+    for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
+        depth = max(question.system.retriever.history_depth for ref in refs for question in questions_at[ref])
+        history_at = whole_histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
+        for snapshots in _shards(corpus.snapshots(order(refs))):
+            shard_refs = [snapshot.ref for snapshot in snapshots]
+            yield Job(
+                repo=repo,
+                snapshots=snapshots,
+                questions=[question for ref in shard_refs for question in questions_at[ref]],
+                histories={ref.commit: history_at.get(ref.commit, ()) for ref in shard_refs},
+                rules=rules,
+            )
+
+
+def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: int) -> dict[str, History]:
+    """Up to `depth` changes before each commit. A clone that cannot give them all is an error."""
+    repository = finder.get(repo, commits)
+    absent = repository.missing_commits(commits)
+    if absent:
+        cause = f"this retriever needs history, but {repo} has no commit {some(absent)}"
+        raise DataError(cause, path=repository.git_dir)
+    if is_shallow(repository):
+        cause = "this retriever needs history, but the clone is shallow"
+        raise DataError(cause, path=repository.git_dir, fix="Run `git fetch --unshallow` in it.")
+    return histories(repository, commits, depth)
+
+
+def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:
+    """Neighbouring snapshots, in groups that are small enough for one worker."""
+    shard: list[Snapshot] = []
+    held: set[Document] = set()
+    growth = 0
+    for snapshot in snapshots:
+        if shard:
+            new_documents = set(snapshot.files.values()) - held
+            growth += sum(len(document.packed) for document in new_documents)
+        if growth > _SHARD_GROWTH_BYTES or len(shard) == _SHARD_SNAPSHOTS:
+            yield shard
+            shard = []
+            held = set()
+            growth = 0
+        shard.append(snapshot)
+        held.update(snapshot.files.values())
+    if shard:
+        yield shard

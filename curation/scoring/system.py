@@ -1,0 +1,44 @@
+"""What is scored."""
+
+import re
+from dataclasses import dataclass
+
+from curation.retrieval.protocol import Retriever
+from curation.scoring.metrics import TOP_FILES
+
+
+@dataclass(frozen=True)
+class System:
+    """A retriever as it enters a leaderboard."""
+
+    retriever: Retriever
+    candidate_filter: str = "all_files"
+    name: str = ""
+    # How many files its details list; None lists all.
+    depth: int | None = TOP_FILES
+    # Repositories on which it is not scored.
+    leave_out: tuple[str, ...] = ()
+    # The seconds that a Python plug-in has for one sample. A tool's file sets its own.
+    timeout: float | None = None
+    # For a plug-in: a digest of its code, under which its answers are saved until a run has them all.
+    plug_in_key: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.retriever.label
+
+    @property
+    def answers_key(self) -> str | None:
+        """What its answers are saved under. None where they cannot be told from those of another system."""
+        if self.retriever.portable:
+            return repr(self.retriever)
+        return self.plug_in_key or self.retriever.resume_key
+
+    @property
+    def file_stem(self) -> str:
+        """What its result files are called, as in the original: `bm25`, `repomap`, `grep_strict`."""
+        label = self.label.removeprefix("aider-style-")
+        stem = re.sub(r"[^A-Za-z0-9.+]+", "_", label).strip("_.")
+        if self.candidate_filter == "all_files":
+            return stem
+        return f"{stem}_{self.candidate_filter}"
