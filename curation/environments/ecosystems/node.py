@@ -165,7 +165,14 @@ class Node(Ecosystem):
         return variables
 
     def offline_variables(self) -> dict[str, str]:
-        return {"npm_config_cache": "/tmp/npm", "npm_config_offline": "true", "FORCE_COLOR": "0"}
+        # Yarn makes its folders before it runs any script, and only an install may write to the real ones.
+        yarn_folder = "YARN_GLOBAL_FOLDER" if self._manager.is_yarn_berry else "YARN_CACHE_FOLDER"
+        return {
+            "npm_config_cache": "/tmp/npm",
+            yarn_folder: "/tmp/yarn",
+            "npm_config_offline": "true",
+            "FORCE_COLOR": "0",
+        }
 
     def build_steps(self, plan: EnvironmentPlan, made_by_install: Sequence[str]) -> list[str]:
         steps = []
