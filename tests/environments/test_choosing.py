@@ -178,6 +178,12 @@ def test_packages_are_built_after_those_that_they_need():
             "error: Failed to parse metadata from built wheel\n  cause: Invalid version",
             Repair("later_backend"),
         ),
+        (
+            "node",
+            Stage.INSTALL,
+            'error Error: https://registry.example/@acme/left-pad/-/left-pad-1.0.8.tgz: Request failed "404 Not Found"',
+            Repair("next_version", "@acme/left-pad@1.0.8"),
+        ),
         ("node", Stage.INSTALL, "npm error code ETARGET", Repair("days_later", "1")),
         (
             "node",

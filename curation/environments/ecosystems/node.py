@@ -1,6 +1,7 @@
 """JavaScript and TypeScript, installed by the project's own package manager."""
 
 import posixpath
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,7 @@ NODE = ToolchainKind(
 BUILD = "build"
 FULL_BUILD = "full_build"
 LINK_BROWSER = "link_browser"
+NEXT_VERSION = "next_version"
 NO_SCRIPTS = "no_scripts"
 NO_LOCK = "no_lock"
 
@@ -70,6 +72,18 @@ for (const name of Object.keys(manifest.scripts)) {
 }
 fs.writeFileSync('package.json', JSON.stringify(manifest, null, 2))
 """
+# Arguments: a package, a version that the registry has lost, and the versions that it has.
+_NEXT_VERSION_SCRIPT = """\
+const fs = require('fs')
+const [name, gone, listed] = process.argv.slice(2)
+const order = (a, b) => a.localeCompare(b, 'en', { numeric: true })
+const versions = [].concat(JSON.parse(listed)).filter((version) => !version.includes('-')).sort(order)
+const wanted = { [name]: versions.find((version) => order(version, gone) > 0) || versions.pop() }
+const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'))
+for (const key of ['resolutions', 'overrides']) manifest[key] = { ...manifest[key], ...wanted }
+fs.writeFileSync('package.json', JSON.stringify(manifest, null, 2))
+"""
+_TARBALL = re.compile(r"/(?P<name>(?:@[\w.-]+/)?[\w.-]+)/-/[\w.-]+?-(?P<version>\d+\.\d+\.\d+[\w.-]*)\.tgz")
 _NOT_BUILT = (
     r"Cannot find (?:module|package)|Failed to resolve (?:entry|import)|Failed to load url|ERR_MODULE_NOT_FOUND"
     r"|ENOENT.*/(?:dist|lib|build)/"
@@ -111,6 +125,10 @@ class Node(Ecosystem):
             if self._manager.version in ("*", ">=9", ">=11") and plan.as_of:
                 wanted.append(f"--before={self.project.day + timedelta(days=1)}")
             steps.append(f'cd / && npm install --global --prefix "$ARB_ENV/tools" {shlex.join(wanted)}')
+        for gone in plan.values(NEXT_VERSION):
+            name, _, version = map(shlex.quote, gone.rpartition("@"))
+            listed = f'"$(cd / && npm view --json -- {name} versions)"'
+            steps.append(f'node "$ARB_OUT/next-version.cjs" {name} {version} {listed}')
         steps.append(self._install_command(plan))
         if plan.added_packages:
             # Beside the project, where Node looks last, so that its own lock file stays as it is.
@@ -123,7 +141,10 @@ class Node(Ecosystem):
         return steps
 
     def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
-        return {"browser": _BROWSER_SCRIPT, "skip-checks.cjs": _SKIP_CHECKS_SCRIPT}
+        files = {"browser": _BROWSER_SCRIPT, "skip-checks.cjs": _SKIP_CHECKS_SCRIPT}
+        if plan.has(NEXT_VERSION):
+            files["next-version.cjs"] = _NEXT_VERSION_SCRIPT
+        return files
 
     def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
         tools = [
@@ -220,6 +241,9 @@ class Node(Ecosystem):
             yield Repair(NO_LOCK)
 
     def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+        for line in trouble.find(r"(?m)^.*\b404\b.*$"):
+            if tarball := _TARBALL.search(line):
+                yield Repair(NEXT_VERSION, f"{tarball['name']}@{tarball['version']}")
         if trouble.find(r"ETARGET|NO_MATCHING_VERSION|No matching version|ENOVERSIONS"):
             yield from self.later_days(plan)
         if trouble.find(r"OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|are in sync|needs to be updated|YN0028"):
@@ -229,7 +253,7 @@ class Node(Ecosystem):
 
     def _install_command(self, plan: EnvironmentPlan) -> str:
         manager = self._manager
-        is_locked = manager.has_lock_file and not plan.has(NO_LOCK)
+        is_locked = manager.has_lock_file and not plan.has(NO_LOCK) and not plan.has(NEXT_VERSION)
         no_scripts = "--ignore-scripts"
         if manager.name == "pnpm":
             words = ["pnpm", "install", "--frozen-lockfile" if is_locked else "--no-frozen-lockfile"]
