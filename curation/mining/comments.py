@@ -56,10 +56,15 @@ _FOR_DECLARATION = re.compile(
     r"|interface|type|class|field|constructor|api|externali[sz]\w+|translat\w+|hard-?cod\w+)s?\b",
     re.IGNORECASE,
 )
+_FOR_NAME = re.compile(
+    r"\b(?:(?:re)?nam(?:e[ds]?|ing)|call(?:ed|ing)?|typo|\w*spell\w*|prefix|suffix|confusing|misleading|camel\w*"
+    r"|(?:upper|lower) ?case|(?:un)?export\w*|abbrev\w+|term|word\w*|consistent\w*)\b|\bs/\w|[-=]>",
+    re.IGNORECASE,
+)
 _FOR_DOCS = re.compile(
     r"\b(?:add|adding|needs?|missing|write|leave|put|deserves?|update|fix|worth)\b(?: +[\w'`-]+){0,3}? +\W?"
     r"(?:todo|fixme|techdebt|(?:java|go)?docs?|docstring|documentation|comment|note)\b"
-    r"|\b(?:please|should|you|we) document\b|@since|@override|^\W*(?:java|go)doc\b",
+    r"|\b(?:please|should|you|we) document\b|@since|\bsince tag|@override|^\W*(?:java|go)doc\b",
     re.IGNORECASE,
 )
 _CONFIRMATION = re.compile(
@@ -100,6 +105,8 @@ class CommentRequest:
     for_move: bool
     # It speaks of something that may have to be declared, such as a constant or a helper.
     for_declaration: bool
+    # It speaks of what something is called.
+    for_name: bool
     # It asks for a comment, a TODO or documentation.
     for_docs: bool
 
@@ -130,6 +137,7 @@ def read_request(text: str) -> CommentRequest:
         for_elsewhere=bool(_ELSEWHERE.search(prose)),
         for_move=bool(_FOR_MOVE.search(prose)),
         for_declaration=bool(_FOR_DECLARATION.search(prose)),
+        for_name=bool(_FOR_NAME.search(prose)),
         for_docs=bool(_FOR_DOCS.search(prose)),
     )
 

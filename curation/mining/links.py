@@ -29,6 +29,7 @@ _MIN_REPEATED_CHARS = 12
 _MIN_MOVED_LINES = 2
 # A longer hunk that covers the commented lines is a rewrite, most of which the comment may not have caused.
 _MAX_REWORK_LINES = 20
+_TOKEN = re.compile(r"\w+|\S")
 _TEST_AFFIX = re.compile(r"^test_?|[_-]?(?:tests?|spec)$", re.IGNORECASE)
 
 
@@ -54,7 +55,8 @@ class Link(StrEnum):
     ONLY_TEST = "is_the_only_test_added"
     ONLY_THREAD = "no_other_thread_is_open"
     AUTHOR_CONFIRMS = "author_confirms"
-    # This one counts against: a request for words explains no edit of code.
+    # These count against. A request for words explains no edit of code, and a rename passes through any line.
+    UNASKED_RENAME = "follows_a_rename_that_was_not_asked_for"
     ASKS_FOR_DOCS = "comment_asks_for_documentation"
 
 
@@ -78,6 +80,7 @@ WEIGHTS = {
     Link.ONLY_TEST: 1.0,
     Link.ONLY_THREAD: 1.0,
     Link.AUTHOR_CONFIRMS: 0.5,
+    Link.UNASKED_RENAME: -4.0,
     Link.ASKS_FOR_DOCS: -3.0,
 }
 
@@ -125,6 +128,15 @@ class Edit:
     @cached_property
     def declared(self) -> set[str]:
         return declared_names(self.added)
+
+    @cached_property
+    def only_renames(self) -> bool:
+        """Whether its lines differ in nothing but the names that it takes away and brings."""
+
+        def masked(lines: Sequence[str], names: set[str]) -> list[str]:
+            return ["" if token in names else token for token in _TOKEN.findall(" ".join(lines))]
+
+        return bool(self.taken) and masked(self.removed, self.taken) == masked(self.added, self.brought)
 
     @property
     def adds_a_test(self) -> bool:
@@ -279,6 +291,8 @@ class Claimant:
             yield Link.MOVED_LINES
         if request.for_elsewhere and self._is_repeated_by(edit):
             yield Link.REPEATED_EDIT
+        if edit.only_renames and not request.for_name and not edit.brought & self.topic.mentioned:
+            yield Link.UNASKED_RENAME
         if request.for_docs and not request.for_tests:
             yield Link.ASKS_FOR_DOCS
 
@@ -286,8 +300,14 @@ class Claimant:
         # Where the commented file is a test and grows, that is the test which was asked for.
         if not self.topic.request.for_tests or not edit.adds_a_test or self.path in self._test_files:
             return
+        is_its_test = _subject(edit.path) == _subject(self.path)
+        tests_the_code = is_its_test or distinctive(edit.names & self.topic.commented_names)
+        # A comment that says what to test is not answered by a test of something else.
+        named = self.topic.request.names
+        if named and not named & edit.names and not tests_the_code:
+            return
         yield Link.TEST_ASKED_FOR
-        if _subject(edit.path) == _subject(self.path) or distinctive(edit.names & self.topic.commented_names):
+        if tests_the_code:
             yield Link.TESTS_THE_FILE
         if len(self._test_files) == 1:
             yield Link.ONLY_TEST

@@ -170,3 +170,14 @@ def test_a_declaration_that_only_loses_a_modifier_explains_no_edit_of_its_users(
     change.upload({}, files=till("", 2))
     change.submit()
     assert reviews().gold == {}
+
+
+def test_a_rename_that_passes_through_the_commented_line_is_no_answer(change, reviews):
+    review(change, CUSTOMS | USES_FEE, ["Is seven right for every country?"], RENAMED)
+    assert reviews().gold == {}
+
+
+def test_a_test_of_something_else_is_not_the_test_asked_for(change, reviews):
+    other = {"tests/test_basket.py": "\n\ndef test_empty():\n    assert not Basket().items\n"}
+    review(change, CUSTOMS, ["Please add a test for `round_cents` here."], other)
+    assert reviews().gold == {}

@@ -27,7 +27,7 @@ _SUPPORTING_ROLES = (Role.CONFIG, Role.FIXTURE)
 _MIN_WORDS = 3
 _STRONG_SCORE = 4.5
 # Below this, with weak links and few signals, gold is wrong about as often as it is right.
-_MIN_STRENGTH = 0.5
+_MIN_STRENGTH = 0.45
 # A thread with less has no more than its place in the edited file, or a reply, to show.
 _RIVAL_SCORE = 2.0
 _MAX_PLAIN_WORDS = 60
