@@ -1,25 +1,35 @@
 {# The labelling config of a task's project. Slots are unrolled because Repeater's predictions fail validation. #}
 <View className="arb">
   <Style>
+    /* Label Studio's side panels list regions, of which these pages have none. */
+    .lsf-sidepanels__wrapper, .lsf-tabs-panel { display: none !important; }
+    .lsf-sidepanels { padding-left: 0 !important; padding-right: 0 !important; }
     .arb { display: flex; gap: 16px; align-items: flex-start; }
-    .arb-left { flex: 0 0 36%; min-width: 0; position: sticky; top: 0; max-height: calc(100vh - 190px); overflow: auto; }
+    .arb-left { flex: 0 0 38%; min-width: 0; position: sticky; top: 0; max-height: calc(100vh - 180px); overflow: auto; }
     .arb-right { flex: 1; min-width: 0; }
     .arb-slot { border-top: 1px solid #8884; padding-bottom: 10px; }
+    .arb-slot sup, .arb-slot .lsf-hint { display: none; }
     .arb h4, .arb h5 { margin: 6px 0 2px !important; overflow-wrap: anywhere; }
+    .arb h4 { font-size: 16px !important; }
     .arb .lsf-choices { margin: 2px 0 6px !important; }
+    .arb .arb-boxes { display: flex; gap: 8px; }
+    .arb .arb-boxes > div { flex: 1; min-width: 0; }
+    .arb .arb-boxes .ant-form-item { margin-bottom: 4px; }
     .arb .arb-pair { display: flex; gap: 8px; }
     .arb .arb-box { flex: 1; min-width: 0; }
-    .arb .arb-label { font-size: 11px; opacity: 0.7; }
+    .arb .arb-label { font-size: 11px; opacity: 0.7; overflow-wrap: anywhere; }
     .arb pre, .arb pre span { font: 12px/1.4 "DejaVu Sans Mono", Menlo, Consolas, monospace !important; }
     .arb pre {
-      tab-size: 4; white-space: pre !important;
+      tab-size: 2; white-space: pre-wrap !important; overflow-wrap: anywhere;
       max-height: 250px; overflow: auto; margin: 0 0 4px; padding: 6px; background: #8881; border-radius: 4px;
     }
-    .arb-left pre { white-space: pre-wrap !important; overflow-wrap: anywhere; max-height: 330px; }
-    .arb-left .arb-facts { font-size: 13px; overflow-wrap: anywhere; }
+    .arb-left pre { max-height: 330px; }
+    .arb .arb-facts { font-size: 13px; overflow-wrap: anywhere; }
+    .arb .arb-warning { padding: 4px 8px; margin-bottom: 4px; font-size: 13px; background: #e69f0038; overflow-wrap: anywhere; }
     .arb .arb-added { background: #2ea04330; }
     .arb .arb-removed { background: #f8514930; }
     .arb .arb-number { opacity: 0.5; }
+    .arb .arb-cut { background: #e69f0038; }
   </Style>
   <View className="arb-left">
     <Header size="4" value="{{ task.question }}"/>
@@ -29,19 +39,25 @@
       <Choice value="{{ verdict }}" hotkey="{{ loop.index }}"/>
       {% endfor %}
     </Choices>
-    <HyperText name="query" value="$query" valueType="text" inline="true" selectionEnabled="false"/>
+    <View className="arb-boxes">
+      <TextArea name="notes" toName="query" placeholder="Notes" rows="2" maxSubmissions="1" editable="true"
+                showSubmitButton="false"/>
+      <TextArea name="more_gold" toName="query" placeholder="More gold: paths that have no slot, one a line" rows="2"
+                maxSubmissions="1" editable="true" showSubmitButton="false"/>
+    </View>
     <HyperText name="evidence" value="$evidence" valueType="text" inline="true" clickableLinks="true"
                selectionEnabled="false"/>
-    <TextArea name="notes" toName="query" placeholder="Notes" rows="2" maxSubmissions="1" editable="true"
-              showSubmitButton="false"/>
+    <HyperText name="query" value="$query" valueType="text" inline="true" selectionEnabled="false"/>
   </View>
   <View className="arb-right">
+    <HyperText name="change" value="$change" valueType="text" inline="true" selectionEnabled="false"/>
     {% for slot in range(slots) %}
     <View className="arb-slot">
       <Header size="5" value="$path_{{ slot }}"/>
       <Choices name="grade_{{ slot }}" toName="query" choice="single-radio" showInline="true">
+        {# A choice with no key of its own is given a letter, so that stray typing would regrade files. No keyboard has this one. #}
         {% for grade in grades %}
-        <Choice value="{{ grade }}"/>
+        <Choice value="{{ grade }}" hotkey="ctrl+alt+shift+f19"/>
         {% endfor %}
       </Choices>
       <HyperText name="code_{{ slot }}" value="$code_{{ slot }}" valueType="text" inline="true" selectionEnabled="false"/>

@@ -6,7 +6,7 @@ from statistics import fmean, median
 from typing import TypedDict
 
 from curation.audit.decisions import Auditor, Decision, State, public_name
-from curation.audit.terms import Grade
+from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict
 
 
@@ -34,6 +34,10 @@ class Status(Agreement):
     tasks: dict[str, dict[str, int]]
     # How many samples each verdict rejected, the most frequent first.
     rejections: dict[str, int]
+    # For each disputed sample, by its id, who said what.
+    disputed: dict[str, str]
+    # The ids of the samples that have changed since their only verdicts.
+    outdated: list[str]
     # The share of accepted samples whose gold needed no correction.
     gold_stood: float | None
     # The time that a verdict took.
@@ -76,15 +80,29 @@ def agreement(decisions: Sequence[Decision]) -> Agreement:
 def status(decisions: Sequence[Decision]) -> Status:
     accepted = [decision for decision in decisions if decision.state is State.ACCEPTED]
     rejected = [decision for decision in decisions if decision.state is State.REJECTED]
-    gold_stood = [decision.gold == sorted(decision.sample.gold_files) for decision in accepted]
+    gold_stood = [decision.gold_stood for decision in accepted]
     seconds = [verdict.seconds for verdict in _all_verdicts(decisions) if verdict.seconds]
     return Status(
         **agreement(decisions),
         tasks=_count_states(decisions),
         rejections=dict(Counter(decision.reason.value for decision in rejected).most_common()),
+        disputed={each.sample.id: _dispute(each) for each in decisions if each.state is State.DISPUTED},
+        outdated=[decision.sample.id for decision in decisions if decision.outdated and decision.is_unread],
         gold_stood=fmean(gold_stood) if gold_stood else None,
         median_seconds=median(seconds) if seconds else None,
     )
+
+
+def _dispute(decision: Decision) -> str:
+    parts = []
+    for verdict in [*decision.overwritten, *decision.verdicts]:
+        said = f"{verdict.auditor}: {verdict.verdict}"
+        if verdict.verdict == VerdictName.VALID:
+            said += f" ({', '.join(verdict.gold(decision.sample)) or 'no gold'})"
+        if verdict.overwrote:
+            said += f", over the verdict of {verdict.overwrote}"
+        parts.append(said)
+    return "; ".join(parts)
 
 
 def _unequal_pairs(counts: Counter[Hashable]) -> int:
@@ -93,7 +111,7 @@ def _unequal_pairs(counts: Counter[Hashable]) -> int:
 
 
 def _all_verdicts(decisions: Iterable[Decision]) -> list[Verdict]:
-    return [verdict for decision in decisions for verdict in decision.verdicts]
+    return [verdict for decision in decisions for verdict in (*decision.overwritten, *decision.verdicts)]
 
 
 def _count_auditors(verdicts: Iterable[Verdict]) -> list[AuditorCount]:

@@ -9,6 +9,7 @@ from typing import TypedDict
 from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict, judged_digest, latest
 from curation.checks.reasons import Reason
+from curation.core.errors import some
 from curation.samples.sample import Sample
 
 
@@ -45,6 +46,10 @@ class Decision:
     sample: Sample
     # Each auditor's latest verdict on the sample in its present form, oldest first.
     verdicts: Sequence[Verdict]
+    # The verdicts that another auditor's edit replaced, where the log had them by then.
+    overwritten: Sequence[Verdict] = ()
+    # How many verdicts are on an earlier form of it.
+    outdated: int = 0
 
     @property
     def deciding(self) -> Sequence[Verdict]:
@@ -57,6 +62,8 @@ class Decision:
         deciding = self.deciding
         if not deciding:
             return State.PENDING
+        if self.has_lost_a_verdict:
+            return State.DISPUTED
         accepting = [verdict for verdict in deciding if verdict.verdict == VerdictName.VALID]
         if not accepting:
             return State.REJECTED
@@ -66,7 +73,31 @@ class Decision:
         awaits_others = any(
             len(deciding) < verdict.overlap and not verdict.adjudicates for verdict in deciding
         )
+        if not self.gold and not self.sample.no_gold:
+            return State.REJECTED
         return State.PENDING if awaits_others else State.ACCEPTED
+
+    @property
+    def has_lost_a_verdict(self) -> bool:
+        """Someone's verdict was overwritten, and they have given no other. The server no longer knows what it was."""
+        heard = {verdict.auditor for verdict in self.verdicts}
+        overwritten = {verdict.overwrote for verdict in self.deciding if not verdict.adjudicates} - {""}
+        return not overwritten <= heard
+
+    @property
+    def is_unread(self) -> bool:
+        return not self.verdicts
+
+    @property
+    def gold_stood(self) -> bool:
+        """It is accepted with the gold that was proposed."""
+        return self.state is State.ACCEPTED and self.gold == sorted(self.sample.gold_files)
+
+    @property
+    def unchosen_gold(self) -> list[str]:
+        """Gold that stands only because a line of format 1 leaves it ungraded, as a blind audit may have."""
+        accepting = [verdict for verdict in self.deciding if verdict.verdict == VerdictName.VALID]
+        return sorted({path for verdict in accepting for path in verdict.ungraded_gold(self.sample)})
 
     @property
     def reason(self) -> Reason:
@@ -74,6 +105,9 @@ class Decision:
         names = [verdict.verdict for verdict in self.deciding if verdict.verdict != VerdictName.VALID]
         if VerdictName.LEAKED in names:
             return Reason.LEAKED
+        # Valid, but with no file graded as gold.
+        if not names:
+            return Reason.NO_GOLD
         return Reason(max(names, key=names.count))
 
     @property
@@ -117,10 +151,32 @@ class Decision:
 
 def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
     """A decision for each sample. Verdicts on an earlier form of it do not count."""
-    verdicts: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
-    for verdict in latest(log):
-        verdicts[verdict.sample_id, verdict.digest].append(verdict)
-    return [Decision(sample, verdicts[sample.id, judged_digest(sample)]) for sample in samples]
+    lines = list(log)
+    by_sample: defaultdict[str, list[Verdict]] = defaultdict(list)
+    for verdict in latest(lines):
+        by_sample[verdict.sample_id].append(verdict)
+    last_words = {
+        (line.annotation, line.auditor): line for line in sorted(lines, key=lambda line: line.revision)
+    }
+    decisions = []
+    for sample in samples:
+        digest = judged_digest(sample)
+        verdicts = [verdict for verdict in by_sample[sample.id] if verdict.digest == digest]
+        replaced = [(verdict.annotation, verdict.overwrote) for verdict in verdicts]
+        overwritten = [last_words[key] for key in replaced if key in last_words]
+        decisions.append(Decision(sample, verdicts, overwritten, len(by_sample[sample.id]) - len(verdicts)))
+    return decisions
+
+
+def unchosen_gold_warning(decisions: Iterable[Decision]) -> str | None:
+    ids = [decision.sample.id for decision in decisions if decision.unchosen_gold]
+    if not ids:
+        return None
+    return (
+        f"{len(ids)} samples keep proposed gold that their auditors left ungraded, as lines of format 1 mean it: "
+        f"{some(ids)}. If the audit was blind, nobody chose that gold. Pulling again settles it, where the server "
+        "still has those verdicts."
+    )
 
 
 def public_name(auditor: str) -> str:

@@ -1,26 +1,29 @@
 """All that an auditor needs to decide a sample without opening GitHub."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
+from curation.audit.change_diffs import diffs_of
 from curation.audit.terms import Grade
 from curation.core.executor import Workers
 from curation.corpus.corpus import Corpus
 from curation.corpus.snapshot import Document, Snapshot
-from curation.repos.diffs import Hunk, changed_files, hunks_between
+from curation.repos.diffs import Hunk
 from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.words import tokenize
+from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate
+from curation.scoring.protocol import FAIR, Rules
+from curation.workspace.manifest import Provenance
 
 # How many files a page shows.
 SLOTS = 8
-_BASELINES = ("bm25", "lexical", "repomap")
+_BASELINES = ("hybrid(commits=0)", "bm25")
+_MAX_CHANGED_SLOTS = 3
 _CONTEXT_LINES = 8
-_HUNK_CONTEXT_LINES = 2
-_MAX_LINES = 80
 # In a file that the fix leaves alone, the chunk whose start shares the most words with the query is shown.
 _MIN_TOKEN_CHARS = 3
 _CHUNK_START_CHARS = 1_500
@@ -46,6 +49,8 @@ class Dossier:
 
     sample: Sample
     slots: list[Slot]
+    # What the change does to the files that have no slot, such as those that the query gives, by path.
+    other_diffs: Mapping[str, Sequence[Hunk]] = field(default_factory=dict)
 
 
 def dossiers(
@@ -53,48 +58,36 @@ def dossiers(
 ) -> Iterator[Dossier]:
     """A dossier for each sample, by snapshot.
 
-    The proposed gold comes first, then what the baselines rank highest: missing gold and hard negatives are there.
+    The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
     """
     for sample in samples:
         if len(sample.gold_files) > SLOTS:
             cause = f"has {len(sample.gold_files)} gold files, and a page shows {SLOTS}"
             raise sample.error(cause, "Use a sheet for it.")
+    rules = Rules(FAIR, roles_by_repo(samples, Provenance(), finder))
     systems = [System(parse_retriever(name)) for name in _BASELINES]
-    runs = evaluate(systems, samples, corpus, workers=workers, finder=finder)
+    runs = evaluate(systems, samples, corpus, workers=workers, finder=finder, rules=rules)
     rankings = {}
     for index, sample in enumerate(samples):
         rankings[sample.id] = [run.details[index]["top_files"] for run in runs]
     groups = by_snapshot(samples)
     for snapshot in corpus.snapshots(list(groups)):
         for sample in groups[snapshot.ref]:
-            paths = _paths_to_grade(sample, rankings[sample.id])
-            hunks = _fix_hunks(sample, paths, finder)
-            yield Dossier(sample, [_slot(sample, snapshot, path, hunks.get(path, ())) for path in paths])
+            diffs = diffs_of(sample, finder)
+            is_eligible = rules.eligibility(sample) or bool
+            changed = [path for path in diffs if path in snapshot.files and is_eligible(path)]
+            paths = _paths_to_grade(sample, changed, rankings[sample.id])
+            slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
+            others = {path: hunks for path, hunks in diffs.items() if path not in paths}
+            yield Dossier(sample, slots, others)
 
 
-def _paths_to_grade(sample: Sample, rankings: Sequence[Sequence[str]]) -> list[str]:
-    """The gold, then each ranking's first file, then each one's second, and so on."""
-    paths = list(sample.gold_files)
+def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[Sequence[str]]) -> list[str]:
+    """The gold, some of what changed with it, then each ranking's first file, each one's second, and so on."""
+    paths = list(dict.fromkeys([*sample.gold_files, *changed]))[: len(sample.gold_files) + _MAX_CHANGED_SLOTS]
     for same_rank in zip_longest(*rankings):
-        paths += [path for path in same_rank if path and path not in sample.query.given_files]
+        paths += filter(None, same_rank)
     return list(dict.fromkeys(paths))[:SLOTS]
-
-
-def _fix_hunks(sample: Sample, paths: Sequence[str], finder: RepoFinder) -> dict[str, list[Hunk]]:
-    """What the fix changes in these files, by path at the base. Empty if its commits are not at hand."""
-    if not sample.fix_commit or not sample.fix_commit.isalnum():
-        return {}
-    repository = finder.at_hand(sample.repo, [sample.fix_commit])
-    if not repository:
-        return {}
-    base = repository.resolve(sample.base_commit)
-    fix = repository.resolve(sample.fix_commit)
-    if not base or not fix:
-        return {}
-    [changed] = changed_files(repository, [(base, fix)])
-    files = [file for file in changed if file.old_path in paths]
-    hunks = hunks_between(repository, base, fix, files, context=_HUNK_CONTEXT_LINES)
-    return {file.old_path: hunks[file.path] for file in files}
 
 
 def _slot(sample: Sample, snapshot: Snapshot, path: str, hunks: Sequence[Hunk]) -> Slot:
@@ -104,6 +97,9 @@ def _slot(sample: Sample, snapshot: Snapshot, path: str, hunks: Sequence[Hunk]) 
     document = snapshot.files[path]
     gold_ranges = [(span.start_line, span.end_line) for span in sample.spans if span.path == path]
     changed_ranges = [hunk.base_lines for hunk in hunks]
+    # The answer to a comment is counted in the lines of a later revision.
+    if "answer_commit" in sample.evidence:
+        changed_ranges = []
     ranges = gold_ranges or changed_ranges or [_best_match(sample, document)]
     return Slot(path, grade, _lines_around(document, ranges), hunks)
 
@@ -126,7 +122,7 @@ def _lines_around(document: Document, ranges: Sequence[tuple[int, int]]) -> list
         first = max(start - _CONTEXT_LINES, 1)
         last = min(end + _CONTEXT_LINES, len(lines))
         numbers.update(range(first, last + 1))
-    return [(number, lines[number - 1]) for number in sorted(numbers)[:_MAX_LINES]]
+    return [(number, lines[number - 1]) for number in sorted(numbers)]
 
 
 def _best_match(sample: Sample, document: Document) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 Label Studio calls the unit that is annotated a task. Here it is a page, since a task is a kind of sample.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
@@ -10,15 +11,25 @@ from typing import Any, TypedDict
 from markdown_it import MarkdownIt
 
 from curation.audit.dossier import SLOTS, Dossier, Slot
+from curation.audit.path_lists import split_paths
 from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict, judged_digest
 from curation.core.jsonl import Json
 from curation.core.resources import resource
 from curation.core.templates import template
+from curation.samples.sample import Sample
 from curation.samples.task import Task, tasks
 
 MODEL_VERSION = "arb"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
+_TITLE_CHARS = 100
+_OUTDATED = '<div class="arb-warning">This candidate has changed, and has a new page. A verdict here does not count.</div>'
+# Label Studio's own columns that say nothing here.
+_UNLISTED_COLUMNS = (
+    "inner_id completed_at cancelled_annotations total_predictions annotations_results annotations_ids predictions_score "
+    "predictions_model_versions predictions_results file_upload storage_filename created_at updated_at updated_by "
+    "avg_lead_time draft_exists"
+).split()
 _TASK_TABLE_MARK = "<!-- table of tasks -->"
 
 
@@ -71,7 +82,37 @@ def guide() -> str:
             table.append(f"| {task.name} | {task.gold_description} |")
     markdown = resource("annotation", "guide.md").read_text(encoding="utf-8")
     html: str = MarkdownIt("js-default").render(markdown.replace(_TASK_TABLE_MARK, "\n".join(table)))
-    return html
+    # The dialog that shows the guide leaves no room between cells.
+    return re.sub(
+        "<(t[dh])>", r'<\1 style="padding: 3px 14px 3px 0; text-align: left; vertical-align: top">', html
+    )
+
+
+def list_view() -> Json:
+    """The list of pages shows their titles and progress, and none of the HTML."""
+    numbered = [f"{name}_{number}" for name in ("path", "code") for number in range(SLOTS)]
+    values = ["sample_id", "digest", "schema_version", "paths", "query", "evidence", "change", *numbered]
+    hidden = [f"tasks:{name}" for name in (*_UNLISTED_COLUMNS, *(f"data.{name}" for name in values))]
+    return {
+        "title": "All samples: press Label All Tasks to audit",
+        "hiddenColumns": {"explore": hidden, "labeling": [*hidden, "tasks:data.repo", "tasks:annotators"]},
+        "columnsWidth": {"tasks:data.title": 640},
+    }
+
+
+def upgraded(data: Json) -> Json:
+    """The values of a page of format 1, with those that today's layout needs too."""
+    return {"title": data.get("sample_id", ""), "change": " ", **data}
+
+
+def marked(data: Json, *, outdated: bool) -> Json:
+    """The values of a page, with or without the warning that its candidate has changed."""
+    evidence = str(data.get("evidence", "")).removeprefix(_OUTDATED)
+    return {**data, "evidence": _OUTDATED + evidence if outdated else evidence}
+
+
+def is_marked(data: Json) -> bool:
+    return str(data.get("evidence", "")).startswith(_OUTDATED)
 
 
 def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> NewPage:
@@ -80,6 +121,7 @@ def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> N
     panels: Any = template("annotation", "panels.html").module
     slots = sorted(dossier.slots, key=lambda slot: slot.path) if blind else dossier.slots
     data: dict[str, object] = {
+        "title": _title(sample),
         "sample_id": sample.id,
         "repo": sample.repo,
         "digest": judged_digest(sample),
@@ -87,6 +129,7 @@ def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> N
         "paths": [slot.path for slot in slots],
         "query": str(panels.query(sample)),
         "evidence": str(panels.evidence(sample, blind, dispute)),
+        "change": str(panels.change(dossier)),
     }
     for number, slot in enumerate(slots):
         data[f"path_{number}"] = slot.path
@@ -110,10 +153,19 @@ def read_answers(paths: Sequence[str], result: Sequence[Json]) -> Answers:
     for number, path in enumerate(paths):
         if grade := _chosen(values, f"grade_{number}", list(Grade)):
             grades[path] = Grade(grade)
-    notes = values.get("notes", {}).get("text") or []
-    if not isinstance(notes, list):
-        notes = [notes]
-    return Answers(VerdictName(verdict), grades, "\n".join(str(note) for note in notes))
+    grades |= dict.fromkeys(split_paths(_typed(values, "more_gold"), paths), Grade.GOLD)
+    return Answers(VerdictName(verdict), grades, _typed(values, "notes"))
+
+
+def _typed(values: Mapping[str, Json], name: str) -> str:
+    """What was typed into the named box."""
+    entries = values.get(name, {}).get("text") or []
+    return "\n".join(map(str, entries if isinstance(entries, list) else [entries]))
+
+
+def _title(sample: Sample) -> str:
+    lines = [line.strip("_=- ") for line in sample.query.prose.split("\n")]
+    return next(filter(None, lines), sample.id)[:_TITLE_CHARS]
 
 
 def _prefilled_grades(slots: Sequence[Slot]) -> _Prediction:

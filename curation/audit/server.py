@@ -16,6 +16,8 @@ from typing import Annotated, Literal
 import httpx2
 import msgspec
 import platformdirs
+from filelock import FileLock, Timeout
+from uv import find_uv_bin
 
 from curation.core.cache import cache_home
 from curation.core.environment import without_secrets
@@ -24,6 +26,7 @@ from curation.core.files import locked, remove, write_file
 from curation.core.jsonl import pretty, read_json
 from curation.core.progress import notice, progress
 from curation.core.records import from_json, stored_format, to_json
+from curation.core.resources import resource
 from curation.core.schemas import require
 
 _REQUIREMENT = "label-studio==1.23.2"
@@ -99,10 +102,35 @@ def find_access() -> Access:
 @contextmanager
 def serving(port: int) -> Iterator[Served]:
     """Install Label Studio if need be, and run it for as long as the block lasts."""
-    _require_free(port)
-    program = _install()
     home = audit_home()
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with _only_server_of(home), _running(home, port) as served:
+        yield served
+
+
+@contextmanager
+def _only_server_of(home: Path) -> Iterator[None]:
+    """A second one would share the database, and would send every later command to its own port."""
+    lock = FileLock(home / ".serving.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        path = home / _CREDENTIALS_FILE
+        where = f" at {_read_credentials(path).url}" if path.exists() else ""
+        fix = "Use that one, or set ARB_AUDIT_HOME to another folder."
+        raise UsageError(
+            f"a Label Studio is already running{where} on this data", path=home, fix=fix
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _running(home: Path, port: int) -> Iterator[Served]:
+    _require_free(port)
+    program = _install()
     credentials_path = home / _CREDENTIALS_FILE
     credentials = _save_credentials(credentials_path, url=f"http://{_LOOPBACK}:{port}")
     access = Access(credentials.url, credentials.token)
@@ -163,14 +191,19 @@ def _install() -> Path:
             notice(f"Installing {_REQUIREMENT} into {folder} (about 800 MB, once)")
             write_file(marker, "")
             with progress("Installing Label Studio"):
-                _run_installer([sys.executable, "-m", "venv", str(folder)])
-                _run_installer([str(folder / "bin/python"), "-m", "pip", "install", "--quiet", _REQUIREMENT])
+                _run_uv("venv", "--allow-existing", "--python", sys.executable, str(folder))
+                _run_uv("pip", "install", "--python", str(folder / "bin/python"), _REQUIREMENT)
             remove(marker)
     return program
 
 
-def _run_installer(command: list[str]) -> None:
-    finished = subprocess.run(command, env=without_secrets(), capture_output=True, text=True)
+def _run_uv(*arguments: str) -> None:
+    # uv reads neither the system's certificates nor pip's index unless it is told to.
+    environment = {"UV_SYSTEM_CERTS": "1", **without_secrets()}
+    if "PIP_INDEX_URL" in environment:
+        environment.setdefault("UV_DEFAULT_INDEX", environment["PIP_INDEX_URL"])
+    command = [find_uv_bin(), "--quiet", *arguments]
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     if finished.returncode:
         last_line = (finished.stderr or finished.stdout).strip().rpartition("\n")[2]
         raise ServiceError(f"cannot install {_REQUIREMENT}: {last_line}")
@@ -183,6 +216,8 @@ def _start(
     environment = {
         **without_secrets(),
         **_SETTINGS,
+        "PYTHONPATH": str(resource("annotation", "server")),
+        "DJANGO_SETTINGS_MODULE": "arb_settings",
         "LABEL_STUDIO_BASE_DATA_DIR": str(home / "data"),
         "LABEL_STUDIO_USERNAME": credentials.email,
         "LABEL_STUDIO_PASSWORD": credentials.password,

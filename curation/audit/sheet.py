@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from curation.audit.path_lists import joined, split_paths
 from curation.audit.sheet_rows import DIGEST_PREFIX, normalised, read_rows
 from curation.audit.terms import AuditorKind, Grade, VerdictName
-from curation.audit.verdicts import VERDICTS, Verdict, judged_digest
+from curation.audit.verdicts import LOG_FORMAT, VERDICTS, Verdict, judged_digest
 from curation.core.errors import DataError, UsageError
 from curation.core.files import write_file
 from curation.samples.sample import Sample
@@ -85,7 +86,7 @@ def _exported_row(sample: Sample) -> dict[str, str]:
         "task_type": _guarded(sample.task.name),
         "repo": _guarded(sample.repo),
         "query_excerpt": _guarded(excerpt),
-        "gold_files": _guarded("; ".join(sample.gold_files)),
+        "gold_files": _guarded(joined(sample.gold_files)),
         "digest": _digest_cell(sample),
     }
 
@@ -104,22 +105,27 @@ def _read_verdict(
 ) -> Verdict | None:
     """A row's verdict, or None if it has none yet. A ValueError says what is wrong with the row."""
     name = normalised(cells.get("verdict", ""))
-    corrected_gold = _paths_in(cells.get("corrected_gold", ""))
+    says_no = normalised(cells.get("keep", "")) in _WORDS_FOR_NO
     if name in ("", "pending"):
-        if corrected_gold:
+        if cells.get("corrected_gold"):
             raise ValueError("it has corrected gold but no verdict")
+        if cells.get("keep"):
+            raise ValueError(
+                f"keep says {cells['keep']!r}, but there is no verdict; give one of {', '.join(VERDICTS)}"
+            )
         return None
     sample = _find_sample(cells, samples_by_id)
+    corrected_gold = split_paths(cells.get("corrected_gold", ""), sample.gold_files)
     if name not in VERDICTS:
         raise ValueError(f"unknown verdict {cells['verdict']!r}; use one of {', '.join(VERDICTS)}")
     grades = {}
     if name == VerdictName.VALID:
-        if normalised(cells.get("keep", "")) in _WORDS_FOR_NO:
+        if says_no:
             raise ValueError("the verdict is valid, but keep says no; give the verdict that says why")
         grades = dict.fromkeys(sample.gold_files, Grade.IRRELEVANT)
         grades.update(dict.fromkeys(corrected_gold or sample.gold_files, Grade.GOLD))
     return Verdict(
-        schema_version=1,
+        schema_version=LOG_FORMAT,
         sample_id=sample.id,
         digest=judged_digest(sample),
         auditor=author.name,
@@ -143,14 +149,9 @@ def _find_sample(cells: Mapping[str, str], samples_by_id: Mapping[str, Sample]) 
         raise ValueError(cause)
     if cells.get("digest") and cells["digest"].lower() != _digest_cell(sample):
         raise ValueError(f"{sample.id} has changed since this sheet was exported; export it again")
-    shown_gold = {path.lower() for path in _paths_in(cells.get("gold_files", ""))}
+    shown_gold = {path.lower() for path in split_paths(cells.get("gold_files", ""), sample.gold_files)}
     if shown_gold and shown_gold != {path.lower() for path in sample.gold_files}:
         raise ValueError(
             "gold_files is not the candidate's gold; corrections go in the column corrected_gold"
         )
     return sample
-
-
-def _paths_in(cell: str) -> list[str]:
-    paths = [part.strip().replace("\\", "/").removeprefix("./") for part in re.split(r"[;\n]|, ", cell)]
-    return [path for path in paths if path]

@@ -1,8 +1,8 @@
 """The verdict log: append-only JSONL, fit for git."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Final, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -17,6 +17,7 @@ from curation.samples.sample import Sample, parse_time
 VALID = VerdictName.VALID
 VERDICTS = tuple(VerdictName)
 DIGEST_CHARS = 24
+LOG_FORMAT: Final = 2
 
 _NonEmpty = Annotated[str, Meta(min_length=1)]
 
@@ -34,7 +35,8 @@ class VerdictKey(NamedTuple):
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """A line of the verdict log: what one auditor said of one sample."""
 
-    schema_version: Literal[1]
+    # In format 1, proposed gold that was left ungraded stays gold. In format 2 it does not.
+    schema_version: Literal[1, 2]
     sample_id: _NonEmpty
     # A candidate that changes gets another digest, and so is audited anew.
     digest: Annotated[
@@ -55,14 +57,34 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     # How long the auditor took, where that is known.
     seconds: float | None = None
 
+    # The rest is for Label Studio, where an annotation can be edited and deleted. This is `<project>/<annotation>`.
+    annotation: str = ""
+    # Of the lines about one annotation, the one with the highest revision says what the server holds.
+    revision: Annotated[int, Meta(ge=0)] = 0
+    # The annotation is no longer there, or no longer a verdict.
+    withdrawn: bool = False
+    # The auditor whose annotation this one changed into their own.
+    overwrote: str = ""
+
     @property
     def key(self) -> VerdictKey:
         return VerdictKey(self.sample_id, self.digest, self.auditor, self.adjudicates)
 
+    @property
+    def timestamp(self) -> float:
+        moment = parse_time(self.time)
+        return moment.timestamp() if moment else 0
+
     def gold(self, sample: Sample) -> list[str]:
-        """The sample's gold by this verdict. Proposed gold stays unless it was graded otherwise."""
-        grades = dict.fromkeys(sample.gold_files, Grade.GOLD) | self.grades
-        return sorted(path for path, grade in grades.items() if grade is Grade.GOLD)
+        """The sample's gold by this verdict."""
+        graded = [path for path, grade in self.grades.items() if grade is Grade.GOLD]
+        return sorted([*graded, *self.ungraded_gold(sample)])
+
+    def ungraded_gold(self, sample: Sample) -> list[str]:
+        """The gold that the auditor did not choose, but that format 1 lets stand."""
+        if self.schema_version > 1:
+            return []
+        return [path for path in sample.gold_files if path not in self.grades]
 
 
 def judged_digest(sample: Sample) -> str:
@@ -81,29 +103,61 @@ def read_log(path: Path) -> list[Verdict]:
     return verdicts
 
 
+def read_log_so_far(path: Path | None) -> list[Verdict]:
+    """Before the first pull or import there is no log yet."""
+    return read_log(path) if path and path.exists() else []
+
+
+def by_annotation(log: Iterable[Verdict]) -> dict[str, Verdict]:
+    """The last line about each annotation. Its place in the file says nothing, since git merges lines in any order."""
+    annotated = [verdict for verdict in log if verdict.annotation]
+    annotated.sort(key=lambda verdict: (verdict.revision, verdict.withdrawn, verdict.timestamp))
+    return {verdict.annotation: verdict for verdict in annotated}
+
+
 def latest(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """Each auditor's last verdict on each sample, oldest first. Time decides, since git merges lines in any order."""
-    ordered = sorted(verdicts, key=_timestamp)
+    """Each auditor's last verdict on each sample that still stands, oldest first."""
+    log = list(verdicts)
+    standing = [verdict for verdict in by_annotation(log).values() if not verdict.withdrawn]
+    others = _not_pulled_again([verdict for verdict in log if not verdict.annotation], log)
+    ordered = sorted([*others, *standing], key=lambda verdict: (verdict.timestamp, verdict.annotation))
     last = {verdict.key: verdict for verdict in ordered}
     return [verdict for verdict in ordered if last[verdict.key] is verdict]
 
 
-def append_to_log(path: Path, verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """Add the verdicts that the log does not hold already, and return them. Earlier lines never change."""
+def _not_pulled_again(verdicts: Sequence[Verdict], log: Sequence[Verdict]) -> list[Verdict]:
+    """Format 1 names no annotations. Such a line yields to one that does, and that has its time or its auditor."""
+    annotated = [verdict for verdict in log if verdict.annotation]
+    moments = {(verdict.sample_id, verdict.timestamp) for verdict in annotated}
+    last_pulled = {
+        verdict.key: verdict.timestamp for verdict in sorted(annotated, key=lambda each: each.timestamp)
+    }
+
+    def yields(verdict: Verdict) -> bool:
+        is_same_moment = (verdict.sample_id, verdict.timestamp) in moments
+        is_older = verdict.key in last_pulled and verdict.timestamp <= last_pulled[verdict.key]
+        return verdict.schema_version == 1 and (is_same_moment or is_older)
+
+    return [verdict for verdict in verdicts if not yields(verdict)]
+
+
+def extend_log(path: Path, new_lines: Callable[[list[Verdict]], list[Verdict]]) -> list[Verdict]:
+    """Add the lines that follow from those that the log has, and return them. Earlier lines never change."""
     with locked(path):
-        if path.exists():
-            new = _not_logged(verdicts, read_log(path))
-            if not new:
-                return []
-            text = read_text(path)
-        else:
-            new = latest(verdicts)
-            text = ""
+        new = new_lines(read_log_so_far(path))
+        if path.exists() and not new:
+            return []
+        text = read_text(path) if path.exists() else ""
         if text and not text.endswith("\n"):
             text += "\n"
         # Rewriting the whole file means that neither a kill nor a full disk can tear a line.
         write_file(path, text + lines(to_json(verdict) for verdict in new))
     return new
+
+
+def append_to_log(path: Path, verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Add the verdicts that the log does not hold already, and return them."""
+    return extend_log(path, lambda logged: _not_logged(verdicts, logged))
 
 
 def _not_logged(verdicts: Iterable[Verdict], logged: Sequence[Verdict]) -> list[Verdict]:
@@ -113,7 +167,9 @@ def _not_logged(verdicts: Iterable[Verdict], logged: Sequence[Verdict]) -> list[
     new = []
     for verdict in latest(verdicts):
         last = last_logged.get(verdict.key)
-        says_the_same = last is not None and msgspec.structs.replace(last, time=verdict.time) == verdict
+        says_the_same = last is not None and verdict == msgspec.structs.replace(
+            last, time=verdict.time, schema_version=verdict.schema_version
+        )
         if not says_the_same and _identity(verdict) not in logged_before:
             new.append(verdict)
     return new
@@ -121,8 +177,3 @@ def _not_logged(verdicts: Iterable[Verdict], logged: Sequence[Verdict]) -> list[
 
 def _identity(verdict: Verdict) -> tuple[object, ...]:
     return verdict.key, verdict.time, verdict.verdict, frozenset(verdict.grades.items())
-
-
-def _timestamp(verdict: Verdict) -> float:
-    moment = parse_time(verdict.time)
-    return moment.timestamp() if moment else 0

@@ -66,6 +66,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,
+    auditing.spot_check,
     auditing.push,
     auditing.pull,
     auditing.export,

@@ -1,14 +1,18 @@
 """`arb audit`: Label Studio and spreadsheets."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from curation.audit.terms import AuditorKind, VerdictName
 from curation.cli import options as opt
-from curation.cli.output import print_fields, print_json, print_table, say
+from curation.cli.output import harmless, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
+
+if TYPE_CHECKING:
+    from curation.audit.agreement import Status
+    from curation.workspace.manifest import SpotCheckedGroup
 
 Log = Annotated[Path, Option("--log", help="The verdict log (JSONL).")]
 Kind = Annotated[AuditorKind, Option("--kind", help="Whether people or a model gave these verdicts.")]
@@ -57,11 +61,10 @@ def push(
 
     Example: arb audit push work/proven.jsonl --log work/verdicts.jsonl --overlap 2
     """
-    from curation.audit.decisions import State, decide
+    from curation.audit import pushing
     from curation.audit.dossier import dossiers
     from curation.audit.server import find_access
-    from curation.audit.studio import PushOptions, Studio
-    from curation.audit.verdicts import read_log
+    from curation.audit.studio import Studio
     from curation.core.cache import cache_home
     from curation.core.executor import Workers
     from curation.core.files import locked
@@ -73,22 +76,22 @@ def push(
     if disputed and not log:
         raise UsageError("--disputed needs --log")
     samples = opt.chosen_samples(files)
-    # Before the first pull there is no log yet.
-    verdicts = read_log(log) if log and (disputed or log.exists()) else []
-    wanted_state = State.DISPUTED if disputed else State.PENDING
-    wanted = [decision for decision in decide(samples, verdicts) if decision.state is wanted_state]
+    if disputed and log and not log.exists():
+        raise DataError("there is no such log", path=log, fix="Pull first.")
+    opt.refuse_frozen(log)
     version = version_of(files[0])
     finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
     corpus = corpus_for(version, finder)
     studio = Studio(find_access(), project)
-    options = PushOptions(overlap=overlap, blind=blind, disputes=disputed)
+    options = pushing.PushOptions(log=log, overlap=overlap, blind=blind, disputes=disputed)
     with Workers(jobs) as workers, locked(cache_home() / "push"):
-        results = studio.push(wanted, lambda new: dossiers(new, corpus, finder, workers), options)
+        results = pushing.push(studio, samples, lambda new: dossiers(new, corpus, finder, workers), options)
     if as_json:
         print_json([to_json(pushed) for pushed in results])
     elif results:
-        rows = [(pushed.task, pushed.added, pushed.already_there, pushed.url) for pushed in results]
-        print_table(("Task", "Added", "Already there", "Audit at"), rows)
+        rows = [(each.task, each.added, each.already_there, each.outdated, each.url) for each in results]
+        note = "Give auditors these links, which lead to the queue. A row of the task list may open another's verdict."
+        print_table(("Task", "Added", "Already there", "Outdated", "Audit at"), rows, note=note)
     else:
         say("No sample is disputed." if disputed else _ALL_SETTLED)
 
@@ -96,32 +99,78 @@ def push(
 def pull(
     files: opt.Files,
     log: Log,
-    kind: Kind = AuditorKind.HUMAN,
+    kind: Annotated[
+        AuditorKind | None,
+        Option(help="Whether people or a model gave the verdicts. Default: as the log has it, else human."),
+    ] = None,
+    auditor: Annotated[
+        list[str] | None, Option(help="The account that --kind is about; repeats. Default: all.")
+    ] = None,
     project: Project = "arb",
     as_json: opt.AsJson = False,
 ) -> None:
-    """Append Label Studio's verdicts to the log.
+    """Bring the log into line with Label Studio's verdicts.
 
     Example: arb audit pull work/proven.jsonl --log work/verdicts.jsonl
     """
+    from curation.audit import pulling
     from curation.audit.server import find_access
     from curation.audit.studio import Studio
-    from curation.audit.verdicts import append_to_log
+    from curation.core.progress import notice
 
+    if auditor and not kind:
+        raise UsageError("--auditor needs --kind")
     opt.refuse_frozen(log)
-    studio = Studio(find_access(), project)
-    pulled = studio.pull(opt.chosen_samples(files), kind)
-    added = append_to_log(log, pulled.verdicts)
+    samples = opt.chosen_samples(files)
+    pulled = pulling.pull(
+        Studio(find_access(), project), samples, log, pulling.KindChoice(kind, auditor or ())
+    )
+    outdated = pulled.outdated(samples)
+    withdrawn = sum(line.withdrawn for line in pulled.logged)
     counts = {
         "on_server": len(pulled.verdicts),
-        "added": len(added),
+        "added": len(pulled.logged) - withdrawn,
+        "withdrawn": withdrawn,
+        "outdated": len(outdated),
         "skips": pulled.skipped,
         "rejected": len(pulled.rejected),
     }
     print_fields(counts, as_json=as_json)
+    for line in pulled.logged:
+        if line.overwrote and not line.withdrawn:
+            notice(harmless(f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}."))
+    if outdated:
+        ids = some(dict.fromkeys(verdict.sample_id for verdict in outdated))
+        notice(harmless(f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}"))
     if pulled.rejected:
         fix = "The rest is in the log. Mend these on the server."
         raise DataError(f"rejected {some(pulled.rejected)}", fix=fix)
+
+
+def spot_check(
+    files: opt.Files,
+    out: Annotated[Path, Option(help="The drawn candidates to write; the plan goes beside them.")],
+    share: Annotated[
+        float, Option(min=0.001, max=1, help="The share of each repository and task to read.")
+    ] = 0.2,
+    at_least: Annotated[int, Option(min=1, help="The fewest to read of each.")] = 20,
+    seed: Annotated[int, Option(help="Decides the draw.")] = 0,
+) -> None:
+    """Draw a random share of each repository and task, to audit in place of all.
+
+    Example: arb audit spot-check benchmark/v1 --share 0.2 --out work/spot.jsonl
+    """
+    from curation.audit.spot_check import draw, write_draw
+
+    opt.refuse_frozen(out)
+    if any(file.resolve() == out.resolve() for file in files):
+        raise UsageError("the draw would overwrite the candidates", path=out, fix="Name another --out.")
+    samples = opt.chosen_samples(files)
+    plan = draw(samples, share=share, at_least=at_least, seed=seed)
+    write_draw(plan, samples, out)
+    rows = [(group.repo, group.task, len(group.members), len(group.drawn)) for group in plan.groups]
+    print_table(("Repository", "Task", "Candidates", "To read"), rows)
+    say(f"Audit {out}. Then give `status` and `freeze` all the candidates, with --spot-check {out}")
 
 
 def export(
@@ -136,11 +185,10 @@ def export(
     """
     from curation.audit.decisions import State, decide
     from curation.audit.sheet import export_sheet
-    from curation.audit.verdicts import read_log
+    from curation.audit.verdicts import read_log_so_far
 
     opt.refuse_frozen(out)
-    verdicts = read_log(log) if log and log.exists() else []
-    decisions = decide(opt.chosen_samples(files), verdicts)
+    decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
     samples = [decision.sample for decision in decisions if decision.state in (State.PENDING, State.DISPUTED)]
     if not samples:
         say(f"{_ALL_SETTLED} No sheet was written.")
@@ -176,22 +224,68 @@ def import_(
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
 
 
-def status(files: opt.Files, log: Log, as_json: opt.AsJson = False) -> None:
-    """Show an audit's progress, rejections and agreement.
+def status(
+    files: opt.Files,
+    log: Log,
+    spot_check: opt.SpotCheck = None,
+    min_precision: opt.MinPrecision = 0.8,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show an audit's progress, disputes, rejections and agreement.
 
     Example: arb audit status benchmark/v1 --log work/verdicts.jsonl
     """
     from curation.audit import agreement
-    from curation.audit.decisions import State, decide
-    from curation.audit.verdicts import read_log
+    from curation.audit.decisions import decide, unchosen_gold_warning
+    from curation.audit.spot_check import judge, read_plan
+    from curation.audit.verdicts import read_log_so_far
+    from curation.core.progress import notice
+    from curation.core.records import to_json
 
-    decisions = decide(opt.chosen_samples(files), read_log(log))
+    if not log.exists():
+        notice(f"There is no log at {log} yet.")
+    decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
+    if warning := unchosen_gold_warning(decisions):
+        notice(harmless(warning))
     report = agreement.status(decisions)
+    groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
     if as_json:
-        print_json(report)
+        print_json({**report, "spot_check": [to_json(group) for group in groups]})
         return
+    _print_status(report)
+    if groups:
+        _print_spot_check(groups, min_precision)
+
+
+def _print_status(report: "Status") -> None:
+    from curation.audit.decisions import State
+
     task_rows = [(task, *counts.values()) for task, counts in report["tasks"].items()]
     print_table(("Task", *(state.title() for state in State)), task_rows)
+    if report["disputed"]:
+        print_table(("Disputed sample", "Verdicts"), report["disputed"].items())
     auditor_rows = [(auditor["name"], auditor["kind"], auditor["verdicts"]) for auditor in report["auditors"]]
-    print_table(("Auditor", "Kind", "Verdicts"), auditor_rows)
-    print_fields({name: value for name, value in report.items() if name not in ("tasks", "auditors")})
+    if auditor_rows:
+        print_table(("Auditor", "Kind", "Verdicts"), auditor_rows)
+    print_fields(
+        {name: value for name, value in report.items() if name not in ("tasks", "auditors", "disputed")}
+    )
+
+
+def _print_spot_check(groups: "list[SpotCheckedGroup]", min_precision: float) -> None:
+    rows = []
+    for group in groups:
+        interval = "{:.0%} to {:.0%}".format(*group.interval) if group.interval else None
+        read = f"{len(group.read)} of {group.drawn}"
+        rows.append((group.repo, group.task, group.size, read, group.right, interval, len(group.admitted)))
+    headers = (
+        "Repository",
+        "Task",
+        "Candidates",
+        "Read",
+        "Right",
+        "Precision of the rest",
+        "Admitted unread",
+    )
+    note = f"95% intervals. A group's rest is admitted where the lower end is at least {min_precision:.0%}."
+    print_table(headers, rows, "Spot check", note)

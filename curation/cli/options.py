@@ -56,6 +56,11 @@ NoSandbox = Annotated[
 Timeout = Annotated[float, Option(min=1, help="Seconds for one run of the tests.")]
 Memory = Annotated[float, Option(min=0.1, help="GiB of memory for one process.")]
 
+SpotCheck = Annotated[Path | None, Option(help="The file that `arb audit spot-check` wrote.")]
+MinPrecision = Annotated[
+    float, Option(min=0, max=1, help="The lower bound that a spot-checked group's precision must reach.")
+]
+
 After = Annotated[str | None, Option(help="Score only samples that became public after this date.")]
 Split = Annotated[str | None, Option(help="Score only this split of the version: dev or test.")]
 Protocol = Annotated[

@@ -64,6 +64,8 @@ def freeze(
     allow_unaudited: Annotated[
         bool, Option("--allow-unaudited", help="Let in rows with no verdict, marked.")
     ] = False,
+    spot_check: opt.SpotCheck = None,
+    min_precision: opt.MinPrecision = 0.8,
     retire: Annotated[
         list[str] | None, Option(metavar="ID=REASON", help="Leave out a parent's row; repeats.")
     ] = None,
@@ -84,6 +86,7 @@ def freeze(
 
     Example: arb freeze v1.1 work/proven.jsonl --log work/verdicts.jsonl --parent v1 --root data
     """
+    from curation.audit.spot_check import read_plan
     from curation.audit.verdicts import read_log
     from curation.core.executor import Workers
     from curation.repos.finder import RepoFinder
@@ -98,6 +101,8 @@ def freeze(
         candidates=opt.chosen_samples(files) if files else [],
         verdicts=read_log(log) if log else [],
         allow_unaudited=allow_unaudited,
+        spot_check=read_plan(spot_check) if spot_check else None,
+        min_precision=min_precision,
         retire=opt.pairs(retire, "ID=REASON"),
         correct=opt.pairs(correct, "ID=REASON"),
         config=config,

@@ -91,15 +91,21 @@ def scratch_beside(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_writer(path: Path, *, mode: int = 0o666, sync: bool = True) -> Iterator[BinaryIO]:
-    """A stream whose bytes take the place of `path` only once they are whole."""
+def atomic_writer(path: Path, *, mode: int | None = None, sync: bool = True) -> Iterator[BinaryIO]:
+    """A stream whose bytes take the place of `path` only once they are whole.
+
+    A link is written through, and a file that is there keeps its group and its mode, unless `mode` is given.
+    """
     if path.exists() and not path.is_file():
         # Renaming over /dev/stdout or a pipe would replace the device itself.
         with path.open("wb") as stream:
             yield stream
         return
+    path = _through_link(path)
     with scratch_beside(path) as scratch:
-        with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+        with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode or 0o666), "wb") as stream:
+            if mode is None and path.exists():
+                _copy_access(path, scratch)
             yield stream
             if sync:
                 stream.flush()
@@ -107,7 +113,19 @@ def atomic_writer(path: Path, *, mode: int = 0o666, sync: bool = True) -> Iterat
         scratch.replace(path)
 
 
-def write_file(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
+def _through_link(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def _copy_access(source: Path, target: Path) -> None:
+    # Only a member may give a file to a group, and some file systems have no owners or modes.
+    with suppress(OSError):
+        os.chown(target, -1, source.stat().st_gid)
+    with suppress(OSError):
+        shutil.copymode(source, target)
+
+
+def write_file(path: Path, content: str | bytes, *, mode: int | None = None) -> None:
     """Write atomically, leaving a file that already has these bytes untouched."""
     data = content.encode() if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
@@ -145,6 +163,7 @@ def locked(path: Path) -> Iterator[None]:
     """Hold `path` against other processes, waiting for them if need be."""
     from filelock import FileLock
 
+    path = _through_link(path) if path.is_file() else path
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
         yield

@@ -52,6 +52,11 @@ class Frozen:
             cautions.append(
                 f"Unaudited: no auditor has checked {provenance.unaudited} of these {len(self.samples)} samples."
             )
+        if labels.get("spot_check"):
+            cautions.append(
+                f"No auditor read {labels['spot_check']} of the samples. A spot check of their repository and "
+                "task let them in."
+            )
         if labels.get("model"):
             cautions.append(f"The audit of {labels['model']} samples is model-labelled.")
         if provenance.model_written:

@@ -292,6 +292,10 @@ def snapshot_refs(samples: Iterable[Sample]) -> list[SnapshotRef]:
     return list(dict.fromkeys(sample.ref for sample in sorted(samples, key=_age)))
 
 
+def tasks_of(samples: Iterable[Sample]) -> list[Task]:
+    return sorted({sample.task for sample in samples}, key=lambda task: task.name)
+
+
 def _age(sample: Sample) -> tuple[str, float, str]:
     seconds = sample.date.timestamp() if sample.date else 0
     return sample.repo, seconds, sample.base_commit

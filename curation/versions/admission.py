@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import UNSET, UnsetType, structs
 
 from curation.audit.agreement import agreement
-from curation.audit.decisions import Decision, State, decide
-from curation.audit.terms import VerdictName
+from curation.audit.decisions import State, decide, unchosen_gold_warning
+from curation.audit.spot_check import DEFAULT_MIN_PRECISION, SPOT_CHECK, SpotCheckPlan, is_spot_checked, judge
 from curation.audit.verdicts import Verdict
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError, some
 from curation.core.executor import Workers
 from curation.core.files import sha256_file
+from curation.core.progress import notice
 from curation.core.records import from_json, to_json
 from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
@@ -31,9 +32,10 @@ from curation.scoring.evaluate import System, evaluate
 from curation.scoring.protocol import Rules
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.tagging import Tagger
+from curation.versions.audit_gate import apply_verdicts
 from curation.versions.selection import select
 from curation.versions.splits import split
-from curation.workspace.manifest import AuditSummary, Parent, Provenance
+from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup
 from curation.workspace.recipe import STARTER_NAME, UNCHANGED
 from curation.workspace.version import DRAFT, Version
 
@@ -47,6 +49,9 @@ class FreezeOptions:
     verdicts: Sequence[Verdict] = ()
     parent: Frozen | None = None
     allow_unaudited: bool = False
+    # Lets in the unread candidates of each group whose precision is at least `min_precision`, with 95% confidence.
+    spot_check: SpotCheckPlan | None = None
+    min_precision: float = DEFAULT_MIN_PRECISION
     # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
     retire: Mapping[str, str] = field(default_factory=dict)
     correct: Mapping[str, str] = field(default_factory=dict)
@@ -88,8 +93,14 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     inherited = _inherited(options)
 
     decisions = decide(options.candidates, options.verdicts)
+    if warning := unchosen_gold_warning(decisions):
+        notice(warning)
     audited = {decision.sample.id for decision in decisions if decision.state is State.ACCEPTED}
-    funnel = Funnel.of(_apply_verdicts(decision, options) for decision in decisions)
+    groups = judge(options.spot_check, decisions, options.min_precision) if options.spot_check else []
+    funnel = Funnel.of(
+        apply_verdicts(decisions, options.verdicts, groups, allow_unaudited=options.allow_unaudited)
+    )
+    funnel.apply(partial(_leave_out_retired, options.retire))
     corpus = corpus_for(options.version, finder, ancestor=parent_version)
     funnel.apply_rules(corpus, finished=True)
     rules = Rules(recipe.protocol, _roles([*inherited, *funnel.kept], options, finder))
@@ -122,7 +133,9 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn, tags)])
 
     samples = [*inherited, *funnel.kept]
-    unaudited = {sample.id for sample in funnel.kept if sample.id not in audited}
+    unaudited = {
+        sample.id for sample in funnel.kept if sample.id not in audited and not is_spot_checked(sample)
+    }
     if parent:
         unaudited |= {sample.id for sample in inherited} & set(parent.provenance.unaudited_ids or ())
     whole_provenance = structs.replace(
@@ -134,6 +147,7 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
         corrected=dict(options.correct),
         left_out={str(reason): count for reason, count in funnel.reasons.items()},
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
+        spot_check=_spot_check_record(options, groups, funnel.kept),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
         roles={sample.repo: for_manifest(rules.roles_in(sample.repo)) for sample in samples},
         shortcuts=tagger.tags(samples),
@@ -172,11 +186,30 @@ def _label_sources(sample: Sample, *, is_unaudited: bool) -> list[str]:
     if not is_unaudited:
         audit = sample.row.get("audit") or {}
         sources.update(auditor["kind"] for auditor in audit.get("auditors", ()))
+    if is_spot_checked(sample):
+        sources.add(SPOT_CHECK)
     if sample.evidence.get("source") == PROVEN:
         sources.add("execution")
     if sources:
         return sorted(sources)
     return ["none"] if is_unaudited else ["inherited"]
+
+
+def _spot_check_record(
+    options: FreezeOptions, groups: Sequence[SpotCheckedGroup], entered: Sequence[Sample]
+) -> SpotCheck | UnsetType:
+    if options.spot_check is None:
+        return UNSET
+    # A later gate may have stopped one that the spot check let in.
+    ids = {sample.id for sample in entered if is_spot_checked(sample)}
+    return SpotCheck(
+        seed=options.spot_check.seed,
+        share=options.spot_check.share,
+        min_precision=options.min_precision,
+        groups=[
+            structs.replace(group, admitted=sorted(ids.intersection(group.admitted))) for group in groups
+        ],
+    )
 
 
 def _pinned(parent: Frozen) -> Parent:
@@ -232,6 +265,10 @@ def _inherited_tags(inherited: Sequence[Sample], parent: Frozen | None, rules: R
     }
 
 
+def _leave_out_retired(retire: Mapping[str, str], sample: Sample) -> Sample | Drop:
+    return Drop(Reason.RETIRED, retire[sample.id], sample) if sample.id in retire else sample
+
+
 def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
     ineligible = rules.ineligible_gold(sample)
     if ineligible:
@@ -244,26 +281,3 @@ def _churn_mrrs(
 ) -> dict[str, float]:
     [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder, rules=rules)
     return {row["sample_id"]: row["metrics"]["MRR"] for row in run.details if "MRR" in row["metrics"]}
-
-
-def _apply_verdicts(decision: Decision, options: FreezeOptions) -> Sample | Drop:
-    sample = decision.sample
-    if sample.id in options.retire:
-        return Drop(Reason.RETIRED, options.retire[sample.id], sample)
-    if decision.state is State.ACCEPTED:
-        return decision.corrected()
-    if decision.state is State.REJECTED:
-        return Drop(Reason(decision.reason), "the auditors' verdict", sample)
-    if decision.state is State.DISPUTED:
-        return Drop(Reason.DISPUTED, "awaits an adjudicator: `arb audit push --disputed`", sample)
-    own_verdict = (sample.row.get("audit") or {}).get("verdict")
-    if own_verdict in tuple(VerdictName) and own_verdict != VerdictName.VALID:
-        return Drop(Reason(own_verdict), "the row's own verdict", sample)
-    if any(
-        verdict.sample_id == sample.id and verdict.verdict == VerdictName.LEAKED
-        for verdict in options.verdicts
-    ):
-        return Drop(Reason.LEAKED, "an earlier form of it was judged so; audit it again", sample)
-    if options.allow_unaudited:
-        return sample
-    return Drop(Reason.UNAUDITED, "has no accepting verdict yet", sample)

@@ -10,7 +10,7 @@ from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
 # Tells our manifests from the original's, which have the same file name.
 MANIFEST_FORMAT: Final = "arb-benchmark"
 
-_LABEL_SOURCES = ["human", "model", "execution", "none", "inherited"]
+_LABEL_SOURCES = ["human", "model", "execution", "spot_check", "none", "inherited"]
 _ROLES = ["source", "test", "fixture", "example", "docs", "config", "generated"]
 # How many samples have their label from each source.
 LabelCounts = Annotated[dict[str, Count], Meta(extra_json_schema={"propertyNames": {"enum": _LABEL_SOURCES}})]
@@ -45,6 +45,31 @@ class AuditSummary(Struct, frozen=True, kw_only=True):
     alpha_grades: float | None = None
 
 
+class SpotCheckedGroup(Struct, frozen=True, kw_only=True):
+    """The candidates of one repository and task, of which a random share was audited."""
+
+    repo: str
+    task: str
+    size: Count
+    drawn: Count
+    # The ids of the drawn ones that auditors have settled, and how many of those were right as proposed.
+    read: list[str]
+    right: Count
+    # The 95% interval for the share of the others that is right. None until all drawn ones are settled.
+    interval: tuple[float, float] | None
+    # Its lower bound is at the bar.
+    passes: bool
+    # The ids of those that entered unread.
+    admitted: list[str]
+
+
+class SpotCheck(Struct, frozen=True, kw_only=True):
+    seed: int
+    share: float
+    min_precision: float
+    groups: list[SpotCheckedGroup]
+
+
 class RolePatterns(Struct, frozen=True, kw_only=True):
     """A line of a repository's `[roles]`."""
 
@@ -70,6 +95,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     # How many candidates were dropped, by reason.
     left_out: dict[str, Count] | UnsetType = UNSET
     audit: AuditSummary | UnsetType = UNSET
+    spot_check: SpotCheck | UnsetType = UNSET
     # Sample ids, by split.
     splits: dict[str, list[str]] | UnsetType = UNSET
     # Each repository's `[roles]`, as a list because the first match wins.

@@ -92,6 +92,7 @@ def test_a_sheet_imports_to_the_same_verdicts_however_it_was_saved(arb, sheet, h
         ({"gold_files": "a.py"}, "corrections go in the column corrected_gold"),
         ({"digest": "v1:0"}, "has changed since"),
         ({"verdict": "valid", "keep": "FALSE"}, "keep says no"),
+        ({"verdict": "", "keep": "no"}, "there is no verdict"),
     ],
 )
 def test_a_damaged_row_is_named_and_nothing_is_imported(arb, sheet, damage, message):
@@ -159,7 +160,7 @@ def test_no_sheet_is_written_when_every_sample_is_settled(arb, sheet):
     [
         ({"verdict": "fine"}, "log.jsonl:1: verdict: 'fine' is not one of"),
         ({"time": "Monday"}, "log.jsonl:1: time: 'Monday' is not an ISO 8601 time"),
-        ({"schema_version": 2}, "upgrade arb"),
+        ({"schema_version": 3}, "upgrade arb"),
     ],
 )
 def test_a_damaged_line_of_the_log_is_named(arb, sheet, damage, message):
@@ -173,4 +174,16 @@ def test_a_damaged_line_of_the_log_is_named(arb, sheet, damage, message):
 def test_the_guide_says_what_gold_is_in_each_task():
     html = guide()
     for task in tasks().values():
-        assert f"<td>{task.gold_description}</td>" in html
+        assert f">{task.gold_description}</td>" in html
+
+
+def test_gold_with_separators_in_its_name_comes_back_whole(arb):
+    gold = ["data/a, b.py", "c;d.py"]
+    write_rows(Path("c.jsonl"), [row(gold=gold)])
+    arb("audit", "export", "c.jsonl", "--out", "s.csv")
+    [cells] = csv.DictReader(io.StringIO(Path("s.csv").read_text("utf-8-sig")))
+    # An older arb wrote such paths without quotes.
+    for shown in (cells["gold_files"], "; ".join(gold)):
+        save([cells | {"verdict": "valid", "gold_files": shown}])
+        import_(arb)
+    assert [line["grades"] for line in read_rows(Path("log.jsonl"))] == [dict.fromkeys(gold, "gold")]

@@ -16,7 +16,7 @@ from curation.reports.leaderboard import Leaderboard, row_order
 from curation.reports.tables import faults_table, skew_table, systems_table
 from curation.scoring.records import Summary
 from curation.scoring.run import OVERALL
-from curation.workspace.manifest import AuditSummary
+from curation.workspace.manifest import AuditSummary, SpotCheck
 
 _BEGIN = "<!-- arb: generated from here; edit above or below -->"
 _END = "<!-- arb: generated up to here -->"
@@ -25,6 +25,7 @@ _LABELS = {
     "human": "audited by people",
     "model": "model-labelled",
     "execution": "proven by running tests",
+    "spot_check": "admitted unread after a spot check",
     "none": "mined only",
     "inherited": "as published earlier",
 }
@@ -139,6 +140,22 @@ def _facts(index: ReleaseIndex) -> list[str]:
         facts.append(f"Grown from {lineage.parent.version}: {changes}.")
     if lineage.audit:
         facts += _audit_facts(lineage.audit)
+    if lineage.spot_check:
+        facts += _spot_check_facts(lineage.spot_check)
+    return facts
+
+
+def _spot_check_facts(check: SpotCheck) -> list[str]:
+    facts = [
+        f"Spot check: a random share of each repository and task was audited (seed {check.seed}), and the rest admitted "
+        f"where its precision is at least {check.min_precision:.0%} with 95% confidence. Those rows have "
+        "`metadata.admitted_by`, audited rows have `audit`, and the manifest lists the ids of both."
+    ]
+    for group in check.groups:
+        fact = f"{group.repo}, {group.task}: {group.right} of {len(group.read)} read were right"
+        if group.interval:
+            fact += f", so {group.interval[0]:.0%} to {group.interval[1]:.0%} of the rest are"
+        facts.append(f"{fact}; {len(group.admitted)} were admitted unread.")
     return facts
 
 

@@ -8,7 +8,7 @@ from curation.core.records import stored_format
 from curation.reports.leaderboard import LeaderboardFile
 from curation.scoring.health_report import Health
 from curation.workspace.fields import Count, Sha256, Text
-from curation.workspace.manifest import AuditSummary, LabelCounts, Parent, Provenance
+from curation.workspace.manifest import AuditSummary, LabelCounts, Parent, Provenance, SpotCheck
 
 INDEX = "release.json"
 
@@ -21,6 +21,7 @@ class Lineage(Struct, frozen=True, kw_only=True):
     retired: dict[str, str] | None = None
     corrected: dict[str, str] | None = None
     labels: LabelCounts | None = None
+    spot_check: SpotCheck | None = None
     audit: AuditSummary | None = None
 
     @classmethod

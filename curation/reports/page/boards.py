@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from curation.reports.leaderboard import extra_columns
 from curation.reports.page.entries import Entry
-from curation.samples.sample import Sample
+from curation.samples.sample import Sample, tasks_of
 from curation.scoring.costs import summarise_costs
 from curation.scoring.metrics import TOP_FILES
 from curation.scoring.panel import Estimate, Panel
@@ -117,7 +117,7 @@ def _scored(samples: Sequence[Sample], entries: Sequence[Entry]) -> list[Sample]
 
 
 def _scopes(samples: Sequence[Sample], hard: Set[str]) -> Iterator[tuple[str, str, str, Sequence[Sample]]]:
-    tasks = sorted({sample.task for sample in samples}, key=lambda task: task.name)
+    tasks = tasks_of(samples)
     if len(tasks) > 1:
         yield "all", "All tasks", "Every sample, whatever its task.", samples
     for task in tasks:

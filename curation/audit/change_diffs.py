@@ -1,0 +1,44 @@
+"""The diff that an auditor must see: of the fix, or for a review comment, of the revision that answered it."""
+
+from collections.abc import Sequence
+
+from curation.core.errors import DataError
+from curation.repos.diffs import Hunk, changed_files, hunks_between
+from curation.repos.finder import RepoFinder
+from curation.repos.git import Repository
+from curation.repos.patches import patched
+from curation.samples.sample import Sample
+
+_CONTEXT_LINES = 2
+_MAX_FILES = 30
+
+
+def diffs_of(sample: Sample, finder: RepoFinder) -> dict[str, Sequence[Hunk]]:
+    """By path at the base, the given files first. Empty if the commits are not at hand."""
+    repository = finder.at_hand(sample.repo, [commit for commit in sample.commits if commit.isalnum()])
+    if not repository or not repository.resolve(sample.base_commit):
+        return {}
+    if sample.patches:
+        try:
+            with patched(repository, sample.base_commit, sample.patches) as made:
+                return _diffs(made.repository, sample, sample.base_commit, made.commits[-1])
+        except DataError:
+            return {}
+    whole = _diffs(repository, sample, sample.base_commit, sample.fix_commit or "")
+    evidence = sample.evidence
+    answer = _diffs(repository, sample, str(evidence.get("answer_base")), str(evidence.get("answer_commit")))
+    # A file that only a rebase changed is in the answer's diff, but not in the change's.
+    own = [*whole, *sample.query.given_files, *sample.gold_files]
+    return {path: hunks for path, hunks in answer.items() if path in own} or whole
+
+
+def _diffs(repository: Repository, sample: Sample, before: str, after: str) -> dict[str, Sequence[Hunk]]:
+    if not (before.isalnum() and after.isalnum()) or repository.missing_commits([before, after]):
+        return {}
+    [files] = changed_files(repository, [(before, after)])
+    given = sample.query.given_files
+    files.sort(key=lambda file: (file.path not in given, file.old_path not in sample.gold_files))
+    hunks = hunks_between(repository, before, after, files[:_MAX_FILES], context=_CONTEXT_LINES)
+    return {
+        file.old_path: hunks.get(file.path, []) for file in files[:_MAX_FILES] if file.old_path.isprintable()
+    }

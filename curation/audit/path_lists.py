@@ -1,0 +1,42 @@
+"""Several paths in one cell or one box, as people type them."""
+
+import re
+from collections.abc import Collection, Iterable
+
+_QUOTED = r'["“]([^"“”\n]+)["”]'
+_HAS_EXTENSION = re.compile(r"\.\w{1,10}$")
+
+
+def joined(paths: Iterable[str]) -> str:
+    return "; ".join(f'"{path}"' if re.search("[;,]", path) else path for path in paths)
+
+
+def split_paths(text: str, known: Collection[str] = ()) -> list[str]:
+    """Paths are set apart by `;`, `,` or line ends. One that holds those is in quotes, or is among the `known`.
+
+    A ValueError says where a comma could be either.
+    """
+    odd = sorted((path for path in known if re.search("[;,]", path)), key=len, reverse=True)
+    whole = "|".join([_QUOTED, *(f"({re.escape(path)})" for path in odd)])
+    paths = []
+    position = 0
+    for match in re.finditer(whole, text, re.IGNORECASE):
+        paths += _split_plain(text[position : match.start()], known)
+        paths.append(next(group for group in match.groups() if group))
+        position = match.end()
+    paths += _split_plain(text[position:], known)
+    tidy = [path.strip().replace("\\", "/").removeprefix("./") for path in paths]
+    return list(dict.fromkeys(path for path in tidy if path))
+
+
+def _split_plain(text: str, known: Collection[str]) -> list[str]:
+    paths = []
+    for part in re.split(r"[;\n]|,\s", text):
+        *before_commas, last = part.strip(", \t\r").split(",")
+        for path in before_commas:
+            if not _HAS_EXTENSION.search(path.strip()) and path.strip() not in known:
+                raise ValueError(
+                    f"{part.strip()!r} may be one path or several; put `;` between paths, or quotes around one"
+                )
+        paths += [*before_commas, last]
+    return paths
