@@ -4,19 +4,22 @@
     /* Label Studio's side panels list regions, of which these pages have none. */
     .lsf-sidepanels__wrapper, .lsf-tabs-panel { display: none !important; }
     .lsf-sidepanels { padding-left: 0 !important; padding-right: 0 !important; }
+    /* The dialog that shows the guide leaves no room between cells or paragraphs. */
+    [class*="modal"] td, [class*="modal"] th { padding: 3px 14px 3px 0; text-align: left; vertical-align: top; }
+    [class*="modal"] p, [class*="modal"] table, [class*="modal"] h2 { margin: 8px 0; }
     .arb { display: flex; gap: 16px; align-items: flex-start; }
     .arb-left { flex: 0 0 38%; min-width: 0; position: sticky; top: 0; max-height: calc(100vh - 180px); overflow: auto; }
     .arb-right { flex: 1; min-width: 0; }
     .arb-slot { border-top: 1px solid #8884; padding-bottom: 10px; }
     .arb-slot sup, .arb-slot .lsf-hint { display: none; }
     .arb h4, .arb h5 { margin: 6px 0 2px !important; overflow-wrap: anywhere; }
-    .arb h4 { font-size: 16px !important; }
+    .arb-left h3 { font-size: 17px !important; line-height: 1.3 !important; }
     .arb .lsf-choices { margin: 2px 0 6px !important; }
-    .arb .arb-boxes { display: flex; gap: 8px; }
-    .arb .arb-boxes > div { flex: 1; min-width: 0; }
+    .arb .arb-boxes { display: grid; grid-template-columns: 1fr 1fr; }
     .arb .arb-boxes .ant-form-item { margin-bottom: 4px; }
     .arb .arb-pair { display: flex; gap: 8px; }
     .arb .arb-box { flex: 1; min-width: 0; }
+    .arb .arb-box + .arb-box { flex: 1.5; }
     .arb .arb-label { font-size: 11px; opacity: 0.7; overflow-wrap: anywhere; }
     .arb pre, .arb pre span { font: 12px/1.4 "DejaVu Sans Mono", Menlo, Consolas, monospace !important; }
     .arb pre {
@@ -24,6 +27,9 @@
       max-height: 250px; overflow: auto; margin: 0 0 4px; padding: 6px; background: #8881; border-radius: 4px;
     }
     .arb-left pre { max-height: 330px; }
+    /* However many files are given, the first file to grade stays in sight. */
+    .arb .arb-given { max-height: 230px; overflow: auto; }
+    .arb .arb-given pre { max-height: none; }
     .arb .arb-facts { font-size: 13px; overflow-wrap: anywhere; }
     .arb .arb-warning { padding: 4px 8px; margin-bottom: 4px; font-size: 13px; background: #e69f0038; overflow-wrap: anywhere; }
     .arb .arb-added { background: #2ea04330; }

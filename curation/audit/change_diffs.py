@@ -38,7 +38,10 @@ def _diffs(repository: Repository, sample: Sample, before: str, after: str) -> d
     [files] = changed_files(repository, [(before, after)])
     given = sample.query.given_files
     files.sort(key=lambda file: (file.path not in given, file.old_path not in sample.gold_files))
-    hunks = hunks_between(repository, before, after, files[:_MAX_FILES], context=_CONTEXT_LINES)
+    # A mirror lacks very large files.
+    held = repository.sizes([blob for file in files for blob in file.blobs])
+    readable = [file for file in files[:_MAX_FILES] if held.keys() >= set(file.blobs)]
+    hunks = hunks_between(repository, before, after, readable, context=_CONTEXT_LINES)
     return {
         file.old_path: hunks.get(file.path, []) for file in files[:_MAX_FILES] if file.old_path.isprintable()
     }

@@ -3,7 +3,6 @@
 Label Studio calls the unit that is annotated a task. Here it is a page, since a task is a kind of sample.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
@@ -82,10 +81,7 @@ def guide() -> str:
             table.append(f"| {task.name} | {task.gold_description} |")
     markdown = resource("annotation", "guide.md").read_text(encoding="utf-8")
     html: str = MarkdownIt("js-default").render(markdown.replace(_TASK_TABLE_MARK, "\n".join(table)))
-    # The dialog that shows the guide leaves no room between cells.
-    return re.sub(
-        "<(t[dh])>", r'<\1 style="padding: 3px 14px 3px 0; text-align: left; vertical-align: top">', html
-    )
+    return html
 
 
 def list_view() -> Json:
@@ -94,7 +90,7 @@ def list_view() -> Json:
     values = ["sample_id", "digest", "schema_version", "paths", "query", "evidence", "change", *numbered]
     hidden = [f"tasks:{name}" for name in (*_UNLISTED_COLUMNS, *(f"data.{name}" for name in values))]
     return {
-        "title": "All samples: press Label All Tasks to audit",
+        "title": "All samples",
         "hiddenColumns": {"explore": hidden, "labeling": [*hidden, "tasks:data.repo", "tasks:annotators"]},
         "columnsWidth": {"tasks:data.title": 640},
     }

@@ -108,7 +108,9 @@ class Studio:
     def lay_out(self, project: Project, task: Task) -> None:
         """Give the project this version's layout, guide and list of pages."""
         for view in self._client.views.list(project=project.id):
-            self._client.views.delete(str(view.id))
+            # A tab that an auditor has named is theirs.
+            if (view.data or {}).get("title") in (None, "Default", pages.list_view()["title"]):
+                self._client.views.delete(str(view.id))
         self._client.views.create(project=project.id, data=pages.list_view())
         self._client.projects.update(
             project.id,

@@ -165,7 +165,9 @@ def _proven(
 ) -> Iterator[Sample]:
     repo = streams.repo
     out = work / f"{folder_name(repo.name)}.jsonl"
-    proof_options = ReproduceOptions(finder=repo.finder, sandbox=options.sandbox, config=options.config)
+    proof_options = ReproduceOptions(
+        finder=repo.finder, sandbox=options.sandbox, config=options.config, profile=options.profile
+    )
     tried: list[Sample] = []
     failures = 0
     while failures < _MAX_FAILED_PROOFS_IN_A_ROW and (batch := list(islice(candidates, workers.size))):

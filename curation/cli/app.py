@@ -31,6 +31,7 @@ from curation.core.errors import ArbError
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Curate": [
         campaigns.draft,
+        campaigns.grow,
         mining.mine,
         proving.import_,
         mining.excerpt,

@@ -14,11 +14,9 @@ from curation.core.errors import DataError
 if TYPE_CHECKING:
     from curation.checks.gates import Funnel
 
-Repo = Annotated[str, Argument(help="A path, a URL or owner/name.")]
-
 
 def mine(
-    repo: Repo,
+    repo: opt.Repos,
     task: Annotated[str, Option(help="Such as code2test; an unknown name lists them all.")],
     out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
     source: Annotated[
@@ -26,11 +24,14 @@ def mine(
     ] = "git",
     since: Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")] = None,
     until: Annotated[str | None, Option(help="Only changes merged up to and including this date.")] = None,
-    limit: Annotated[int | None, Option(min=1, help="Keep only the N best evidenced.")] = None,
+    limit: Annotated[
+        int | None, Option(min=1, help="Keep only the N best evidenced of each repository.")
+    ] = None,
     exclude: Annotated[
         list[str] | None, Option(help="A version or sample file not to repeat; repeats.")
     ] = None,
     ref: Annotated[str, Option(help="The branch or commit whose history is mined.")] = "HEAD",
+    branch: opt.Branches = None,
     name: opt.RepoName = None,
     update: Annotated[
         bool, Option("--update", help="Fetch the clone's branches, and Gerrit's reviews, first.")
@@ -47,7 +48,7 @@ def mine(
     jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Mine candidates for one task from a repository's history, from GitHub or from Gerrit.
+    """Mine candidates for one task from repositories' history, from GitHub or from Gerrit.
 
     Example: arb mine pallets/click --task code2test --out work/click.jsonl
     """
@@ -66,6 +67,7 @@ def mine(
             since=opt.date(since),
             until=opt.date(until, end_of_day=True),
             ref=ref,
+            branches=branch or (),
             raw_dir=raw or out.parent / "raw",
             offline=offline,
             update=update,

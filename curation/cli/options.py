@@ -45,6 +45,21 @@ CandidateFilter = Annotated[Filter, Option(help="Which files may be ranked.")]
 NoProgress = Annotated[bool, Option("--no-progress", help="Show no progress bar.")]
 AllowSkips = Annotated[bool, Option("--allow-skips", help="Record samples that cannot be scored, and go on.")]
 
+Repos = Annotated[
+    list[str], Argument(help="Paths, URLs or owner/name. A path inside a repository means that folder.")
+]
+Branches = Annotated[
+    list[str] | None,
+    Option(help="A branch to mine besides the default one, such as next or 'release/*'; repeats."),
+]
+Repeats = Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")]
+HunkRuns = Annotated[int, Option(min=0, help="The most runs per sample spent on narrowing spans.")]
+Retry = Annotated[
+    bool,
+    Option(
+        "--retry", help="Run again the candidates that may have failed by their environment or by chance."
+    ),
+]
 Config = Annotated[Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")]
 RepoName = Annotated[
     str | None, Option("--name", help="The owner/name of a path or URL. Default: from its remote.")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from curation.core.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -34,31 +36,40 @@ def say(text: str = "") -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", note: str = ""
 ) -> None:
-    """Columns of numbers are aligned to the right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table as Grid
-    from rich.text import Text
+    from curation.core.table import Table
 
-    body = list(rows)
-    table = Grid(
-        box=box.SIMPLE_HEAD, show_header=any(headers), show_edge=False, pad_edge=False, collapse_padding=True
-    )
-    for column, header in enumerate(headers):
-        is_numeric = any(isinstance(row[column], int | float) for row in body)
-        table.add_column(Text(harmless(header)), justify="right" if is_numeric else "left", overflow="fold")
-    for row in body:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    console = Console(width=_UNLIMITED_WIDTH if is_piped() else None)
-    if title:
-        console.print(Text(harmless(title), style="bold"))
-    console.print(table)
-    console.print(Text(harmless(note) + "\n" if note else "", style="dim"))
+    print_tables([Table(title, headers, list(rows), note)])
 
 
 def print_tables(tables: Iterable["Table"]) -> None:
+    from rich.console import Console
+
+    console = Console(width=_UNLIMITED_WIDTH if is_piped() else None)
     for table in tables:
-        print_table(table.headers, table.rows, table.title, table.note)
+        console.print(drawn(table))
+
+
+def drawn(table: "Table") -> "RenderableType":
+    """The table with its title and its note. Columns of numbers are aligned to the right."""
+    from rich import box
+    from rich.console import Group
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    grid = Grid(
+        box=box.SIMPLE_HEAD,
+        show_header=any(table.headers),
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for column, header in enumerate(table.headers):
+        is_numeric = any(isinstance(row[column], int | float) for row in table.rows)
+        grid.add_column(Text(harmless(header)), justify="right" if is_numeric else "left", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(_cell(value)) for value in row))
+    title = [Text(harmless(table.title), style="bold")] if table.title else []
+    return Group(*title, grid, Text(harmless(table.note) + "\n" if table.note else "", style="dim"))
 
 
 def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:

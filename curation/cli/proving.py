@@ -1,6 +1,8 @@
 """Proving gold by running tests, and what that keeps on disk."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +24,16 @@ def sandbox_options(no_sandbox: bool, timeout: float = 600, memory: float = 8) -
     if not no_sandbox:
         require_bubblewrap()
     return SandboxOptions(isolated=not no_sandbox, limits=Limits(timeout, memory))
+
+
+@contextmanager
+def stopping_as_on_ctrl_c() -> Iterator[None]:
+    """A scheduler's request to stop then writes what has been proven."""
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)
 
 
 def import_(
@@ -57,14 +69,9 @@ def reproduce(
     keep_named: Annotated[
         bool, Option("--keep-named", help="Keep traces that name their gold, tagged.")
     ] = False,
-    repeats: Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")] = 3,
-    hunk_runs: Annotated[int, Option(min=0, help="The most runs per sample spent on narrowing spans.")] = 8,
-    retry: Annotated[
-        bool,
-        Option(
-            "--retry", help="Run again the candidates that may have failed by their environment or by chance."
-        ),
-    ] = False,
+    repeats: opt.Repeats = 3,
+    hunk_runs: opt.HunkRuns = 8,
+    retry: opt.Retry = False,
     limit_samples: opt.LimitSamples = None,
     timeout: opt.Timeout = 600,
     memory: opt.Memory = 8,
@@ -96,13 +103,8 @@ def reproduce(
         keep_named=keep_named,
         retry=retry,
     )
-    # A scheduler's request to stop then writes what has been proven, as Ctrl-C does.
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with opt.workers(jobs, scheduler) as workers:
-            done = proofs.reproduce(samples, out, options, workers)
-    finally:
-        signal.signal(signal.SIGTERM, earlier_handler)
+    with stopping_as_on_ctrl_c(), opt.workers(jobs, scheduler) as workers:
+        done = proofs.reproduce(samples, out, options, workers)
     report_path = proofs.report_path(out)
     print_funnel(done.funnel, out, as_json=as_json, verdicts=done.report.verdicts, report=report_path)
     if done.report.checks and not as_json:

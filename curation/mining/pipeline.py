@@ -1,11 +1,12 @@
 """`arb mine`: from a repository to a file of candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
+from curation.core.errors import UsageError
 from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
@@ -52,18 +53,28 @@ class MiningOptions:
     config: Path | None = None
 
 
-def mine(location: str, out: Path, options: MiningOptions, finder: RepoFinder, workers: Workers) -> Funnel:
-    """Mine the repository at a path, a URL or owner/name. Candidates go to `out`, and drops beside it."""
+def mine(
+    locations: Sequence[str], out: Path, options: MiningOptions, finder: RepoFinder, workers: Workers
+) -> Funnel:
+    """Mine the repositories at these paths, URLs or names. Candidates go to `out`, and drops beside it."""
     refuse_frozen(out)
     miner = miner_for(options.task)
     source = source_for(options.source, miner)
-    origin = open_repository(location, finder, name=options.name, update=options.update)
-    repo = MinedRepository(origin, options.config, offline=options.source_options.offline)
-    changes = source.changes(repo, miner, options.source_options)
-    funnel = mine_changes(repo, changes, miner, options.selection, workers)
-    repo.keep(commit for sample in funnel.kept for commit in sample.commits)
-    funnel.write(out)
-    return funnel
+    if options.name and len(locations) > 1:
+        raise UsageError("--name names one repository, but several are given")
+    # All are opened first, so that a mistyped one is named before the others have been mined.
+    origins = [open_repository(each, finder, name=options.name, update=options.update) for each in locations]
+    source_options = replace(options.source_options, branches_may_lack=len(origins) > 1)
+    whole = Funnel()
+    for origin in origins:
+        repo = MinedRepository(origin, options.config, offline=source_options.offline)
+        changes = source.changes(repo, miner, source_options)
+        selection = replace(options.selection, exclude=[*options.selection.exclude, *whole.kept])
+        funnel = mine_changes(repo, changes, miner, selection, workers)
+        repo.keep(commit for sample in funnel.kept for commit in sample.commits)
+        whole = Funnel([*whole.kept, *funnel.kept], [*whole.dropped, *funnel.dropped])
+    whole.write(out)
+    return whole
 
 
 def mine_changes(

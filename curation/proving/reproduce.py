@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from curation.checks.gates import Drop, Funnel, strongest_first
+from curation.checks.gates import Funnel, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError
 from curation.core.executor import Workers
@@ -32,7 +32,7 @@ from curation.samples.tasks.trace2code import TASK
 from curation.sandbox.process import SandboxOptions
 
 # These may pass another time, or on another machine.
-_WORTH_RETRYING = (
+WORTH_RETRYING = (
     Reason.BROKEN_ENVIRONMENT,
     Reason.FAILS_WITH_FIX,
     Reason.FLAKY,
@@ -51,6 +51,8 @@ class ReproduceOptions:
     config: Path | None = None
     keep_named: bool = False
     retry: bool = False
+    # The corpus profile that gold must be in.
+    profile: str = "published"
 
 
 @dataclass(frozen=True)
@@ -121,9 +123,7 @@ class _Proofs:
         if saved is None:
             return None
         outcome = read_outcome(saved)
-        is_retried = (
-            self._options.retry and isinstance(outcome, NoProof) and outcome.reason in _WORTH_RETRYING
-        )
+        is_retried = self._options.retry and isinstance(outcome, NoProof) and outcome.reason in WORTH_RETRYING
         return None if is_retried else outcome
 
     def _jobs(self) -> Iterator[ProofJob]:
@@ -142,19 +142,39 @@ class _Proofs:
     def _keep(self, finished: FinishedJob) -> str:
         """Save a result and its logs. Returns a line that sums it up."""
         samples = self._pending[finished.key]
-        outcome = finished.outcome
-        if finished.logs:
-            log = logs_folder(self._out) / f"{quote(samples[0].id, safe='')}.log"
-            earlier = log.read_text(errors="replace") if log.exists() else ""
-            text = "\n".join(entry.text for entry in finished.logs)
-            write_file(log, (earlier + text).encode(errors="replace"))
-            if isinstance(outcome, NoProof):
-                detail = f"{outcome.detail}\nLog: {log.parent.name}/{log.name}"
-                outcome = msgspec.structs.replace(outcome, detail=detail)
+        outcome = with_log_kept(finished, samples[0], logs_folder(self._out))
         self._journal.add(finished.key, to_json(outcome))
         self.outcomes |= {sample.id: outcome for sample in samples}
         self.has_finished_any = True
         return f"{samples[0].repo} {samples[0].id}: {_summary(outcome)} ({outcome.cost.total:.0f} s)"
+
+
+def with_log_kept(finished: FinishedJob, sample: Sample, folder: Path) -> Outcome:
+    """Write what the job printed into the folder. Returns its outcome, which names that log if it is a failure."""
+    outcome = finished.outcome
+    if not finished.logs:
+        return outcome
+    log = folder / f"{quote(sample.id, safe='')}.log"
+    earlier = log.read_text(errors="replace") if log.exists() else ""
+    text = "\n".join(entry.text for entry in finished.logs)
+    write_file(log, (earlier + text).encode(errors="replace"))
+    if isinstance(outcome, NoProof):
+        return msgspec.structs.replace(outcome, detail=f"{outcome.detail}\nLog: {folder.name}/{log.name}")
+    return outcome
+
+
+def judged_candidates(
+    candidates: Sequence[Sample], outcomes: Mapping[str, Outcome], options: ReproduceOptions
+) -> Funnel:
+    """The samples that proven candidates make, after the gates that every new sample must pass."""
+    funnel = Funnel.of(
+        with_outcome(each, outcomes[each.id], keep_named=options.keep_named) for each in candidates
+    )
+    funnel.apply(partial(with_symbols, finder=options.finder))
+    funnel.apply_rules(GitCorpus(options.finder, profile_named(options.profile), offline=True))
+    funnel.replace_kept(strongest_first(funnel.kept))
+    funnel.drop_repeats()
+    return funnel
 
 
 def _summary(outcome: Outcome) -> str:
@@ -181,18 +201,13 @@ def _write(
     samples: Sequence[Sample], known: Mapping[str, Outcome], out: Path, options: ReproduceOptions
 ) -> Reproduction:
     outcomes = {sample.id: known.get(sample.id, _INTERRUPTED) for sample in samples}
-
-    def judged(sample: Sample) -> Sample | Drop:
-        return with_outcome(sample, outcomes[sample.id], keep_named=options.keep_named)
-
-    funnel = Funnel.of(judged(sample) for sample in samples if sample.awaits_reproduction)
-    funnel.apply(partial(with_symbols, finder=options.finder))
-    funnel.apply_rules(GitCorpus(options.finder, profile_named(), offline=True))
-    funnel.replace_kept(strongest_first(funnel.kept))
-    funnel.drop_repeats()
+    funnel = judged_candidates(
+        [sample for sample in samples if sample.awaits_reproduction], outcomes, options
+    )
     # Rows that were samples already keep their place, whatever today's gates would say of them.
     given = [sample for sample in samples if not sample.awaits_reproduction]
-    funnel.replace_kept([*funnel.kept, *map(judged, given)])
+    checked = [with_outcome(sample, outcomes[sample.id], keep_named=options.keep_named) for sample in given]
+    funnel.replace_kept([*funnel.kept, *checked])
     funnel.write(out)
 
     checks = [check_gold(sample, outcomes[sample.id]) for sample in given]

@@ -51,6 +51,12 @@ class FileChange:
         return self.mode == SUBMODULE_MODE
 
     @property
+    def blobs(self) -> list[str]:
+        """What a diff of the file has to read."""
+        sides = [(self.old_blob, self.old_mode), (self.blob, self.mode)]
+        return [blob for blob, mode in sides if blob.strip("0") and mode != SUBMODULE_MODE]
+
+    @property
     def is_edit(self) -> bool:
         """An existing file whose content changed, whether or not it moved too."""
         return self.status in "MR" and self.old_blob != self.blob and not self.is_submodule

@@ -1,7 +1,5 @@
 """Asking a tool, a model or a plug-in: here, one sample at a time, and with no failure ending the run."""
 
-import signal
-import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -13,6 +11,7 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from curation.core.cache import Cache, cache_home
+from curation.core.deadline import OutOfTime, time_limit
 from curation.core.errors import ArbError, DataError
 from curation.core.executor import Workers
 from curation.core.files import clear_scratch, write_file
@@ -32,10 +31,6 @@ from curation.scoring.system import System
 _FAILURES_ANNOUNCED = 5
 _MAX_CAUSE_CHARS = 300
 _DAY_SECONDS = 86_400
-
-
-class _OutOfTime(BaseException):
-    """No Exception, so that a plug-in's own `except Exception` lets it through."""
 
 
 class Interview:
@@ -108,11 +103,11 @@ class Interview:
     def _rank(self, request: Request) -> Ranking:
         """arb's own errors, such as a missing program or key, would be the same for every sample, and pass."""
         try:
-            with _time_limit(self._system.timeout):
+            with time_limit(self._system.timeout):
                 ranking = self._system.retriever.rank(request)
         except (ArbError, NoAnswerError):
             raise
-        except _OutOfTime:
+        except OutOfTime:
             cause = f"it gave no answer within {self._system.timeout:g} s"
             raise NoAnswerError(cause, traceback.format_exc()) from None
         except (Exception, SystemExit) as error:
@@ -157,22 +152,3 @@ def _scratch_in_cache() -> Iterator[Path]:
     clear_scratch(parent, older_than=7 * _DAY_SECONDS)
     with TemporaryDirectory(".partial", ".checkout.", parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
-
-
-@contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    """Only the main thread can be interrupted."""
-    if seconds is None or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _OutOfTime
-
-    earlier = signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, earlier)

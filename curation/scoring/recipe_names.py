@@ -18,6 +18,10 @@ def load_checked_recipe(version: Version) -> Recipe:
     caps = recipe.balance.max_shortcut_share
     if isinstance(caps, dict):
         _require_known(recipe, "balance.max_shortcut_share", caps, shortcuts())
+    if isinstance(recipe.balance.max_repo_share, dict):
+        _require_known(recipe, "balance.max_repo_share", recipe.balance.max_repo_share, current_tasks)
+    for entry in recipe.repos:
+        _require_known(recipe, "repos.tasks", entry.tasks, current_tasks)
     return recipe
 
 

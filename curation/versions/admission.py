@@ -116,7 +116,7 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
 
     churn = {}
     if recipe.balance.max_churn_mrr is not None and funnel.kept:
-        churn = _churn_mrrs([*settled, *funnel.kept], corpus, finder, workers, rules)
+        churn = churn_mrrs([*settled, *funnel.kept], corpus, finder, workers, rules)
     tagger = Tagger(
         corpus=corpus,
         finder=finder,
@@ -276,7 +276,7 @@ def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
     return sample
 
 
-def _churn_mrrs(
+def churn_mrrs(
     samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
 ) -> dict[str, float]:
     [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder, rules=rules)

@@ -52,16 +52,19 @@ def select(
     recipe: Recipe,
     churn: Mapping[str, float],
     tags: Tags,
+    *,
+    preference: Mapping[str, float] | None = None,
 ) -> list[Sample | Drop]:
     """Each candidate, or why it is left out.
 
     `churn` has that control's MRR by id, and `tags` the shortcuts, each where the recipe caps them.
+    `preference`, by id, is added to the strength of a candidate's evidence.
     """
     if not recipe.targets and recipe.balance == Balance():
         return list(candidates)
     closed_tasks = {task for task, target in recipe.targets.items() if target == UNCHANGED}
     eligible = strongest_first(sample for sample in candidates if sample.task.name not in closed_tasks)
-    programme = _Programme(inherited, eligible, recipe, churn, tags)
+    programme = _Programme(inherited, eligible, recipe, churn, tags, preference or {})
     chosen = programme.solve(with_minimums=True)
     if chosen is None:
         fix = "\n".join(programme.shortfalls())
@@ -105,11 +108,7 @@ def _rules(balance: Balance, **groupings: Callable[[Sample], Iterable[str]]) -> 
 
 
 def _shortcut_rules(balance: Balance, tags: Tags) -> list[_GroupRule]:
-    caps = balance.max_shortcut_share
-    if caps is None:
-        return []
-    if not isinstance(caps, dict):
-        caps = dict.fromkeys(shortcuts(), caps)
+    caps = balance.shortcut_caps(shortcuts())
     return [
         _GroupRule("max_shortcut_share", cap, partial(_shortcut, name, tags), smallest_group=0)
         for name, cap in sorted(caps.items())
@@ -141,15 +140,18 @@ class _Programme:
         recipe: Recipe,
         churn: Mapping[str, float],
         tags: Tags,
+        preference: Mapping[str, float],
     ):
+        self._balance = recipe.balance
+        self._preference = preference
         self._inherited = inherited
         self._candidates = candidates
         self._samples = [*inherited, *candidates]
         self._ranges = _ranges(recipe)
-        self._caps = _rules(
-            recipe.balance, max_gold_file_share=_gold_files, max_pr_share=_pull_request, max_repo_share=_repo
+        self._shared_caps = _rules(
+            recipe.balance, max_gold_file_share=_gold_files, max_pr_share=_pull_request
         )
-        self._caps += _shortcut_rules(recipe.balance, tags)
+        self._shared_caps += _shortcut_rules(recipe.balance, tags)
         self._variety = _rules(recipe.balance, min_languages=_language, min_repos=_repo)
         self._churn = churn
         self._max_churn = recipe.balance.max_churn_mrr
@@ -211,7 +213,8 @@ class _Programme:
         """More samples first, then stronger evidence; the place in a fixed order settles ties."""
         worths = [0.0 for _ in self._inherited]
         for place, sample in enumerate(self._candidates):
-            worths.append(_SAMPLE_WORTH + _EVIDENCE_WORTH * sample.strength - place / len(self._candidates))
+            merit = sample.strength + self._preference.get(sample.id, 0)
+            worths.append(_SAMPLE_WORTH + _EVIDENCE_WORTH * merit - place / len(self._candidates))
         return worths
 
     def _maximums(self) -> Iterator[_Constraint]:
@@ -219,7 +222,7 @@ class _Programme:
         for task in self._growing_tasks:
             positions = self._positions(task)
             yield _Constraint(_ones(positions), high=self._ranges.get(task, Range()).upper_bound)
-            for rule in self._caps:
+            for rule in self._caps(task):
                 for members in self._groups(rule, positions).values():
                     yield _Constraint({n: int(n in members) - rule.limit for n in positions}, high=0)
             cap = self._max_churn
@@ -232,11 +235,17 @@ class _Programme:
         """The groups that would break a cap if every sample of the task were taken, the largest first."""
         positions = self._positions(task)
         over_cap = []
-        for rule in self._caps:
+        for rule in self._caps(task):
             for name, members in self._groups(rule, positions).items():
                 if len(members) > max(rule.limit * len(positions), rule.smallest_group):
                     over_cap.append((-len(members), name))
         return [name for _, name in sorted(over_cap)]
+
+    def _caps(self, task: str) -> list[_GroupRule]:
+        repo_cap = self._balance.repo_cap(task)
+        if repo_cap is None:
+            return self._shared_caps
+        return [*self._shared_caps, _GroupRule("max_repo_share", repo_cap, _repo)]
 
     def _positions(self, task: str) -> list[int]:
         return [n for n, sample in enumerate(self._samples) if sample.task.name == task]

@@ -1,6 +1,7 @@
 """`releases/<v>/release.toml`: what a release holds. Every key is optional, and so is the file."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,6 +31,10 @@ _Fraction = Annotated[float, Meta(ge=0, le=1)]
 _ShortcutCaps = Annotated[
     _Fraction | dict[str, _Fraction] | None,
     Meta(description="a share from 0 to 1, or a table of such shares by shortcut"),
+]
+_RepoCaps = Annotated[
+    _Cap | dict[str, _Cap] | None,
+    Meta(description="a share above 0 and up to 1, or a table of such shares by task"),
 ]
 
 
@@ -67,13 +72,42 @@ class Balance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     min_repos: Positive | None = None
     min_languages: Positive | None = None
-    max_repo_share: _Cap | None = None
+    # One cap for every task, or caps by task.
+    max_repo_share: _RepoCaps = None
     max_pr_share: _Cap | None = None
     max_gold_file_share: _Cap | None = None
     # The MRR of the control that ranks files by how often they changed.
     max_churn_mrr: _Cap | None = None
     # The share of samples that a shortcut answers: one cap for each shortcut, or caps by name. 0 allows none.
     max_shortcut_share: _ShortcutCaps = None
+
+    def repo_cap(self, task: str) -> float | None:
+        caps = self.max_repo_share
+        return caps.get(task) if isinstance(caps, dict) else caps
+
+    def shortcut_caps(self, names: Iterable[str]) -> dict[str, float]:
+        """By the shortcut's name. `names` are those of all that there are."""
+        caps = self.max_shortcut_share
+        if caps is None:
+            return {}
+        return caps if isinstance(caps, dict) else dict.fromkeys(names, caps)
+
+
+class GrowRepo(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A repository that `arb grow` mines."""
+
+    # owner/name, a URL, or a path from the recipe that starts with a dot.
+    repo: Text
+    # The owner/name of a path or a URL, where its remote does not say.
+    name: RepoName | None = None
+    # git, gerrit or github. By default the best that it has for each task.
+    source: Text | None = None
+    # Mined besides the default branch. They may hold `*`.
+    branches: tuple[Text, ...] = ()
+    # By default all that the targets want.
+    tasks: tuple[Text, ...] = ()
+    since: Day | None = None
+    until: Day | None = None
 
 
 class Splits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -151,6 +185,7 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     runs: tuple[StoredRun, ...] = ()
     # How many samples of each task a new version has.
     targets: dict[str, _Target] = {}
+    repos: tuple[GrowRepo, ...] = ()
     balance: Balance = Balance()
     splits: Annotated[Splits | None, _TIME_NEEDS_CUTOFF] = None
     gates: Annotated[Gates, _OVERLAP_NEEDS_FILES] = Gates()
@@ -192,6 +227,12 @@ def load_recipe(version: Version) -> Recipe:
         Baseline(entry) if isinstance(entry, str) else entry for entry in typed.baselines
     )
     fields["sources"] = {repo: _locate(source, path.parent) for repo, source in typed.sources.items()}
+    fields["repos"] = tuple(
+        structs.replace(entry, repo=_locate(entry.repo, path.parent))
+        if entry.repo.startswith((".", "~"))
+        else entry
+        for entry in typed.repos
+    )
     return Recipe(path, **fields)
 
 

@@ -1,115 +1,255 @@
-"""A real Label Studio, a real browser."""
+"""A real Label Studio, a real browser, and real accounts."""
 
-import json
-import socket
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
 import pytest
 
-from curation.audit.server import serving
-from tests.support.browser import browser_page, log_in
+from tests.support.label_studio import (
+    PASSWORD,
+    annotate,
+    auditing,
+    choose,
+    free_port,
+    grade,
+    saving,
+    sign_up,
+    submit,
+    tasks_of,
+)
 from tests.support.samples import read_rows, row, write_rows
 
 pytestmark = pytest.mark.full
 MARKUP = "<script>alert(1)</script> Vec<T>"
-PUSH = ("audit", "push", "c.jsonl", "--log", "log.jsonl", "--json")
-PULL = ("audit", "pull", "c.jsonl", "--log", "log.jsonl", "--json")
+GOLD = ["shop/basket.py", "shop/prices.py"]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def sign_up(address, email):
-    """A client with a session of the new user's, or None where the server refuses."""
-    client = httpx2.Client(base_url=address.partition("/user/")[0], timeout=120, trust_env=False)
-    client.get(address)
-    form = {
-        "email": email,
-        "password": "a long password",
-        "csrfmiddlewaretoken": client.cookies.get("csrftoken", ""),
-    }
-    return client if client.post(address, data=form).is_redirect else None
-
-
-def annotate(client, task, verdict, grades=(), **more):
-    choices = {"verdict": verdict} | {f"grade_{n}": grade for n, grade in enumerate(grades)}
-    result = [
-        {"from_name": name, "to_name": "query", "type": "choices", "value": {"choices": [v]}}
-        for name, v in choices.items()
-    ]
-    headers = {"X-CSRFToken": client.cookies["csrftoken"]}
-    return (
-        client.post(f"/api/tasks/{task['id']}/annotations/", json={"result": result} | more, headers=headers)
-        .raise_for_status()
-        .json()
-    )
-
-
-def tasks_of(client, url):
-    return client.get("/api/tasks", params={"project": url.split("/")[-2]}).raise_for_status().json()["tasks"]
-
-
-def test_two_auditors_disagree_a_third_decides_and_the_corrected_gold_is_frozen(
-    arb, repo, rows, monkeypatch, tmp_path
-):
-    monkeypatch.setenv("ARB_AUDIT_HOME", str(tmp_path / "studio"))
+@pytest.fixture
+def audit(arb, server, repo, rows, tmp_path, monkeypatch):
+    """One candidate with two gold files, and the commands for a project of this test's own."""
+    monkeypatch.setenv("ARB_AUDIT_HOME", str(server.home))
     commit = repo.append("Markup", {"shop/prices.py": f"\n\ndef apply_label():\n    return '{MARKUP}'\n"})
-    first = row("first", "trace2code", f"apply_label gave {MARKUP}", ["shop/prices.py"], commit=commit)
-    write_rows(
-        Path("c.jsonl"),
-        [first, rows[3] | {"base_commit": commit, "candidate_corpus": first["candidate_corpus"]}],
+    candidate = row("first", "trace2code", f"apply_label gave {MARKUP}", GOLD, commit=commit)
+    write_rows(Path("c.jsonl"), [candidate])
+    project = ("--project", tmp_path.name[-28:])
+
+    def command(name):
+        return lambda *flags, log="log.jsonl", code=0: arb(
+            "audit",
+            name,
+            "c.jsonl",
+            "--log",
+            log,
+            "--json",
+            *(() if name == "status" else project),
+            *flags,
+            code=code,
+        )
+
+    def state(log="log.jsonl"):
+        counts = command("status")(log=log).json["tasks"]["trace2code"]
+        return max(counts, key=counts.get)
+
+    def frozen():
+        arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl")
+        return read_rows(Path("benchmark/v1/samples.jsonl"))[0]
+
+    return SimpleNamespace(
+        push=command("push"),
+        pull=command("pull"),
+        state=state,
+        frozen=frozen,
+        candidate=candidate,
+        project=project,
     )
-    with serving(free_port()) as served:
-        url = served.access.url
-        login = json.loads(served.credentials.read_text())
-        assert served.credentials.stat().st_mode & 0o077 == 0
-        assert sign_up(f"{url}/user/signup/", "eve@example.org") is None
-        pushes = [arb(*PUSH, "--overlap", 2).json[0] for _ in range(2)]
-        assert [(push["added"], push["already_there"]) for push in pushes] == [(2, 0), (0, 2)]
-        with browser_page() as page:
-            log_in(page, url, login["email"], login["password"])
-            page.goto(pushes[0]["url"])
-            page.wait_for_selector(".arb-slot .ant-radio-checked")
-            assert page.locator(".ant-radio-checked").count() == 7
-            assert MARKUP in page.inner_text(".arb-left")
-            assert f"     return '{MARKUP}'" in page.locator(".arb-slot pre").first.inner_text()
-            page.locator(".arb-slot").nth(1).locator("label", has_text="gold").click()
-            page.locator(".arb-slot").nth(2).locator("label", has_text="hard_negative").click()
-            page.locator(".arb-left").locator("label", has_text="valid").click()
-            with page.expect_response(lambda response: "/annotations" in response.url):
-                page.get_by_role("button", name="submit").first.click()
-        bob = sign_up(served.invitation, "bob@example.org")
-        cy = sign_up(served.invitation, "cy@example.org")
-        disputed, skipped = sorted(tasks_of(bob, pushes[0]["url"]), key=lambda task: task["id"])
-        annotate(bob, disputed, "noisy")
-        annotate(bob, skipped, "valid", was_cancelled=True)
-        assert arb(*PULL).json == {"on_server": 2, "added": 2, "skips": 1, "rejected": 0}
-        assert "disputed (1)" in arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl", code=1).err
-        clicked = read_rows(Path("log.jsonl"))[0]["grades"]
-        [task] = tasks_of(cy, arb(*PUSH, "--disputed").json[0]["url"])
-        annotate(cy, task, "valid", [clicked[path] for path in task["data"]["paths"]])
-        annotate(cy, skipped, "splendid")
-        refused = arb(*PULL, code=1)
-        assert refused.json["added"] == 1
-        assert "['splendid'], which the config does not offer" in refused.err
-        log = Path("log.jsonl").read_bytes()
-        with monkeypatch.context() as team:
-            team.setenv("LABEL_STUDIO_URL", url)
-            team.setenv("LABEL_STUDIO_API_KEY", "0" * 40)
-            assert "refuses the token" in arb(*PULL, code=1).err
-            personal = cy.post(
-                "/api/token/", headers={"X-CSRFToken": cy.cookies["csrftoken"]}
-            ).raise_for_status()
-            team.setenv("LABEL_STUDIO_API_KEY", personal.json()["token"])
-            assert arb(*PULL, code=1).json["on_server"] == 3
-    assert "cannot reach Label Studio" in arb(*PULL, code=1).err
-    assert Path("log.jsonl").read_bytes() == log
-    arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl")
-    [frozen] = read_rows(Path("benchmark/v1/samples.jsonl"))
-    paths = disputed["data"]["paths"]
-    assert frozen["gold"]["root_cause_files"] == sorted(paths[:2])
-    assert frozen["gold"]["hard_negative_files"] == [paths[2]]
+
+
+def test_the_server_is_private_and_the_only_one_on_its_data(arb, server, audit):
+    assert server.served.credentials.stat().st_mode & 0o077 == 0
+    assert sign_up(f"{server.url}/user/signup/", "eve@example.org") is None
+    saved = server.served.credentials.read_bytes()
+    assert f"already running at {server.url}" in arb("audit", "serve", "--port", free_port(), code=2).err
+    assert server.served.credentials.read_bytes() == saved
+
+
+def test_an_update_is_the_second_auditors_and_an_adjudicator_sees_both(server, audit):
+    [pushed] = audit.push().json
+    with auditing("ada", pushed["url"]) as page:
+        assert MARKUP in page.inner_text(".arb-left")
+        assert f"    return '{MARKUP}'" in page.inner_text(".arb-right")
+        choose(page, "valid")
+        page.get_by_placeholder("Notes").fill("Fine by me.")
+        with saving(page):
+            page.keyboard.press("Control+Enter")
+    audit.pull()
+    [task] = tasks_of(server.bob, pushed["url"])
+    with auditing("bob", pushed["url"].replace("labeling=1", f"task={task['id']}")) as page:
+        choose(page, "too_easy")
+        submit(page)
+    assert "bob@example.org overwrote the verdict of ada@example.org" in audit.pull().err
+    said = [(line["auditor"], line["verdict"], line["notes"]) for line in read_rows(Path("log.jsonl"))]
+    assert said == [("ada@example.org", "valid", "Fine by me."), ("bob@example.org", "too_easy", "")]
+    audit.pull(log="fresh.jsonl")
+    assert audit.state() == audit.state("fresh.jsonl") == "disputed"
+
+    with auditing("cy", audit.push("--disputed").json[0]["url"]) as page:
+        boxes = [each.bounding_box() for each in page.locator(".arb-warning, .arb textarea").all()]
+        assert len(boxes) == 4
+        assert all(box["y"] + box["height"] < 700 for box in boxes)
+        grade(page, "shop/basket.py", "hard_negative")
+        page.get_by_placeholder("More gold").fill("shop/shipping.py")
+        choose(page, "valid")
+        submit(page)
+    audit.pull()
+    frozen = audit.frozen()
+    assert frozen["gold"]["root_cause_files"] == ["shop/prices.py", "shop/shipping.py"]
+    assert frozen["gold"]["hard_negative_files"] == ["shop/basket.py"]
     assert frozen["audit"]["auditors"] == [{"name": "cy", "kind": "human"}]
+
+
+def test_a_blind_audit_freezes_only_what_was_chosen(audit):
+    [pushed] = audit.push("--blind", "--overlap", 2).json
+    for name in ("ada", "bob"):
+        with auditing(name, pushed["url"]) as page:
+            assert page.locator(".ant-radio-checked").count() == 0
+            grade(page, "shop/prices.py", "gold")
+            choose(page, "valid")
+            submit(page)
+    audit.pull()
+    assert audit.frozen()["gold"]["root_cause_files"] == ["shop/prices.py"]
+
+
+def test_stray_keys_grade_nothing_and_a_changed_grade_counts(audit):
+    [pushed] = audit.push().json
+    assert "cannot become blind" in audit.push("--blind", code=2).err
+    with auditing("ada", pushed["url"]) as page:
+        page.wait_for_selector(".arb-slot .ant-radio-checked")
+        checked = page.locator(".arb-slot .ant-radio-wrapper-checked")
+        before = checked.all_inner_texts()
+        page.keyboard.type("looks ok, qwetasdfgzxcvbyipjnm 890")
+        assert checked.all_inner_texts() == before
+        # A grade can be changed but not cleared, so the page always shows what will be frozen.
+        grade(page, "shop/basket.py", "gold")
+        assert checked.all_inner_texts() == before
+        grade(page, "shop/basket.py", "irrelevant")
+        choose(page, "valid")
+        submit(page)
+    audit.pull()
+    assert audit.frozen()["gold"]["root_cause_files"] == ["shop/prices.py"]
+
+
+def test_a_higher_overlap_asks_again_and_a_deleted_verdict_is_withdrawn(arb, server, audit):
+    [pushed] = audit.push().json
+    [task] = tasks_of(server.ada, pushed["url"])
+    annotate(server.ada, task, "valid", ["gold", "gold"])
+    annotate(server.cy, task, "valid", was_cancelled=True)
+    assert audit.pull().json["skips"] == 1
+    assert audit.state() == "accepted"
+
+    audit.push("--overlap", 2)
+    audit.pull(log="fresh.jsonl")
+    assert audit.state() == audit.state("fresh.jsonl") == "pending"
+    with auditing("bob", pushed["url"]) as page:
+        page.wait_for_selector(".arb-slot .ant-radio-checked")
+        choose(page, "valid")
+        submit(page)
+    audit.pull("--kind", "model", "--auditor", "bob@example.org")
+    assert audit.state() == "accepted"
+
+    last = read_rows(Path("log.jsonl"))[-1]
+    assert (last["auditor"], last["auditor_kind"]) == ("bob@example.org", "model")
+    server.bob.delete(f"/api/annotations/{last['annotation'].partition('/')[2]}/").raise_for_status()
+    assert audit.pull().json["withdrawn"] == 1
+    assert "unaudited (1)" in arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl", code=1).err
+    annotate(server.bob, task, "splendid")
+    assert "['splendid'], which the config does not offer" in audit.pull(code=1).err
+
+
+def test_the_page_of_a_changed_candidate_leaves_the_queue(server, audit):
+    [pushed] = audit.push("--overlap", 2).json
+    annotate(server.ada, tasks_of(server.ada, pushed["url"])[0], "valid", ["gold"])
+    audit.candidate["query"]["failure_excerpt"] = "apply_label is reworded"
+    write_rows(Path("c.jsonl"), [audit.candidate])
+    assert audit.push().json[0]["outdated"] == 1
+    assert "1 verdicts do not count" in audit.pull().err
+    offered = server.bob.get(f"/api/projects/{pushed['url'].split('/')[-2]}/next").raise_for_status().json()
+    assert "is reworded" in offered["data"]["query"]
+
+
+def test_a_push_that_is_killed_and_run_again_loses_and_doubles_nothing(server, audit):
+    write_rows(Path("c.jsonl"), [audit.candidate | {"id": f"copy{number}"} for number in range(450)])
+    pushing = subprocess.Popen(
+        [sys.executable, "-m", "curation", "audit", "push", "c.jsonl", *audit.project, "-j1"]
+    )
+    landed = 0
+    while not landed and pushing.poll() is None:
+        found = server.ada.get("/api/projects", params={"title": audit.project[1]}).json()["results"]
+        landed = sum(project["task_number"] for project in found)
+    pushing.kill()
+    assert pushing.wait() == -signal.SIGKILL
+    [pushed] = audit.push().json
+    assert 0 < pushed["added"] < 450
+    ids = [task["data"]["sample_id"] for task in tasks_of(server.ada, pushed["url"])]
+    assert sorted(ids) == sorted(f"copy{number}" for number in range(450))
+
+
+def test_a_teams_own_server_takes_a_personal_token(server, audit, tmp_path, monkeypatch):
+    # A copy of the database spares this server the minutes of a first start.
+    shutil.copytree(server.home / "data", tmp_path / "theirs")
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    quiet = {
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+        "FRONTEND_SENTRY_DSN": "",
+    }
+    theirs = subprocess.Popen(
+        [
+            server.served.process.args[0],
+            "start",
+            "--no-browser",
+            "--internal-host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+        ],
+        env=os.environ | quiet | {"LABEL_STUDIO_BASE_DATA_DIR": str(tmp_path / "theirs")},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        client = httpx2.Client(base_url=url, timeout=120, trust_env=False)
+        while "csrftoken" not in client.cookies and theirs.poll() is None:
+            time.sleep(0.5)
+            with suppress(httpx2.RequestError):
+                client.get("/user/login/")
+        form = {
+            "email": "cy@example.org",
+            "password": PASSWORD,
+            "csrfmiddlewaretoken": client.cookies["csrftoken"],
+        }
+        client.post("/user/login/", data=form)
+        client.headers["X-CSRFToken"] = client.cookies["csrftoken"]
+        monkeypatch.setenv("LABEL_STUDIO_URL", url)
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "0" * 40)
+        assert "refuses the token" in audit.push(code=1).err
+        monkeypatch.setenv(
+            "LABEL_STUDIO_API_KEY", client.post("/api/token/").raise_for_status().json()["token"]
+        )
+        [pushed] = audit.push().json
+        annotate(client, tasks_of(client, pushed["url"])[0], "valid", ["gold", "gold"])
+        audit.pull()
+        assert audit.state() == "accepted"
+    finally:
+        theirs.kill()
+        theirs.wait()
+    assert "cannot reach Label Studio" in audit.pull(code=1).err

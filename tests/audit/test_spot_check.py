@@ -38,7 +38,8 @@ def audit(arb, verdict_of):
 
 
 def test_a_group_that_passes_enters_unread_and_the_release_says_so(arb, repo):
-XX: "x = 1" for n in range(30) for name in (f"m{n}.py", f"test_m{n}.py")})
+    files = {name: "x = 1" for n in range(30) for name in (f"m{n}.py", f"test_m{n}.py")}
+    commit = repo.commit("Open", SHOP | files)
     good = [row(f"good{n}", text=words(n), gold=[f"test_m{n}.py"], commit=commit) for n in range(30)]
     poor = [row(f"poor{n}", "trace2code", words(n + 50), [f"m{n}.py"], commit=commit) for n in range(30)]
     write_rows(Path("c.jsonl"), good + poor)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from curation.checks.reasons import Reason
-from curation.core.errors import DataError
+from curation.core.errors import DataError, some
 from curation.mining.change import Change
 from curation.mining.miner import Miner
 from curation.mining.repository import MinedRepository
@@ -22,6 +23,7 @@ _MERGE_SUBJECTS = (
     re.compile(r"Merged PR (?P<number>\d{1,9}): (?P<title>.+)"),
     re.compile(r"(?P<title>.*\S) *\([#!](?P<number>\d{1,9})\)$"),
 )
+_BRANCH_PREFIX = re.compile(r"^refs/(?:heads|arb/heads|remotes/[^/]+)/")
 _GITLAB_TRAILER = re.compile(r"^See merge request \S*!(?P<number>\d{1,9})$", re.MULTILINE)
 # Keeps the patterns fast on a commit whose whole message is one line.
 _MAX_SUBJECT_CHARS = 1_000
@@ -61,7 +63,29 @@ def change_at(repo: MinedRepository, revision: str) -> Change:
 
 
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
-    return [change for change in scan_history(repo, options.ref) if options.covers(change.merged_at)]
+    changes = {change.fix: change for change in scan_history(repo, options.ref)}
+    tips = _branch_tips(repo, options)
+    for tip in tips:
+        for change in scan_history(repo, tip):
+            changes.setdefault(change.fix, change)
+    covered = [change for change in changes.values() if options.covers(change.merged_at)]
+    return sorted(covered, key=lambda change: change.merged_at) if tips else covered
+
+
+def _branch_tips(repo: MinedRepository, options: SourceOptions) -> list[str]:
+    """A user's clone has most branches only as those of its remote."""
+    if not options.branches:
+        return []
+    refs = repo.refs("refs/heads", "refs/remotes", "refs/arb/heads")
+    branches = [(_BRANCH_PREFIX.sub("", name), tip) for name, tip in refs.items()]
+    tips = []
+    for pattern in options.branches:
+        matching = [tip for name, tip in branches if fnmatchcase(name, pattern)]
+        if not matching and not options.branches_may_lack:
+            known = some(sorted({name for name, _ in branches}), 12)
+            raise DataError(f"{repo.name} has no branch {pattern}", fix=f"It has {known}.")
+        tips += matching
+    return list(dict.fromkeys(tips))
 
 
 def _landings(

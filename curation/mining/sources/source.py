@@ -1,6 +1,6 @@
 """What a source of changes is, and the registry of sources."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -22,6 +22,10 @@ class SourceOptions:
     until: datetime | None = None
     # The branch or commit whose history is read.
     ref: str = "HEAD"
+    # Further branches, which may hold `*`.
+    branches: Sequence[str] = ()
+    # For a list that serves many repositories, of which each has only some.
+    branches_may_lack: bool = False
     # Where a server's answers are kept, in one folder for each repository.
     raw_dir: Path
     # Use what is kept, and ask no server.

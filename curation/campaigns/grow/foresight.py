@@ -1,0 +1,47 @@
+"""Which shortcuts will probably answer a trace, told from git alone before its tests are run."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from curation.languages.roles import Role
+from curation.mining.repository import MinedRepository
+from curation.repos.history import histories
+from curation.retrieval.retrievers.controls import Churn
+from curation.retrieval.words import twin_stem
+from curation.samples.sample import Sample
+from curation.scoring.shortcut import TOP
+
+
+def likely_shortcuts(candidates: Sequence[Sample], repo: MinedRepository) -> dict[str, list[str]]:
+    """By id. Every source file of a fix counts as gold here, and the biggest files are looked up once a year."""
+    if not candidates:
+        return {}
+    history_at = histories(repo.git, sorted({sample.base_commit for sample in candidates}), Churn().commits)
+    paths = {path for history in history_at.values() for changed in history for path in changed}
+    sources = {path for path in paths if repo.roles(path) is Role.SOURCE}
+    biggest_in: dict[int | None, set[str]] = {}
+    likely = {}
+    for sample in candidates:
+        year = sample.date.year if sample.date else None
+        if year not in biggest_in:
+            biggest_in[year] = _biggest(repo, sample.base_commit)
+        changes = Counter(
+            path for changed in history_at[sample.base_commit] for path in changed if path in sources
+        )
+        test_stems = set(map(twin_stem, sample.paths("related_tests")))
+        pointed_to = {
+            "big": biggest_in[year],
+            "hot": {path for path, _ in changes.most_common(TOP)},
+            "twin": {path for path in sample.gold_files if twin_stem(path) in test_stems},
+        }
+        likely[sample.id] = [
+            name for name, files in pointed_to.items() if files.intersection(sample.gold_files)
+        ]
+    return likely
+
+
+def _biggest(repo: MinedRepository, commit: str) -> set[str]:
+    sources = [entry for entry in repo.git.tree(commit) if repo.roles(entry.path) is Role.SOURCE]
+    sizes = repo.git.sizes([entry.blob for entry in sources])
+    sources.sort(key=lambda entry: -sizes.get(entry.blob, 0))
+    return {entry.path for entry in sources[:TOP]}

@@ -1,0 +1,111 @@
+"""One task of one repository: its candidates, what has come of them, and what the next would be worth."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from msgspec import Struct
+
+from curation.checks.reasons import Reason
+from curation.core.jsonl import Json
+from curation.mining.miner import Miner
+from curation.mining.repository import MinedRepository
+from curation.samples.sample import Sample
+from curation.workspace.recipe import GrowRepo
+
+# A repository gets this many tries before its yield is believed.
+PROBES = 3
+_MAX_FAILURES_IN_A_ROW = 15
+# Later tries reuse environments, so the last few say best what the next will cost.
+_RECENT_TRIES = 6
+# What a sample is worth for each shortcut that answers it, where a hard one is worth 1.
+_WORTH_WITH_SHORTCUT = 0.4
+
+
+class Mined(Struct, frozen=True, kw_only=True):
+    """What mining came to, as the journal keeps it. The candidates are in a file of their own."""
+
+    source: str
+    # Counts by reason.
+    dropped: dict[Reason, int] = {}
+    seconds: float = 0
+    cpu_seconds: float = 0
+    # For candidates that await their tests, by id.
+    likely_shortcuts: dict[str, list[str]] = {}
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    """One candidate whose tests were run, as the journal keeps it. It has either a sample or a reason."""
+
+    sample: Json | None = None
+    reason: Reason | None = None
+    detail: str = ""
+    seconds: float = 0
+    cpu_seconds: float = 0
+
+
+@dataclass(eq=False)
+class Lane:
+    entry: GrowRepo
+    miner: Miner
+    # Set once it has been opened, and mined.
+    repo: MinedRepository | None = None
+    mined: Mined | None = None
+    # Why it could not be.
+    failure: str = ""
+    candidate_count: int = 0
+    # The candidates whose tests have not been run, the most promising first.
+    waiting: list[Sample] = field(default_factory=list)
+    running: int = 0
+    attempts: list[Attempt] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.repo.name if self.repo else self.entry.repo
+
+    @property
+    def is_unmined(self) -> bool:
+        return self.mined is None and not self.failure
+
+    @property
+    def is_probed(self) -> bool:
+        return len(self.attempts) + self.running >= PROBES
+
+    @property
+    def is_given_up(self) -> bool:
+        recent = self.attempts[-_MAX_FAILURES_IN_A_ROW:]
+        return len(recent) == _MAX_FAILURES_IN_A_ROW and not any(attempt.sample for attempt in recent)
+
+    @property
+    def drops(self) -> Counter[Reason]:
+        """Those of its last stage, which is where a curator can do something."""
+        if self.attempts:
+            return Counter(attempt.reason for attempt in self.attempts if attempt.reason)
+        return Counter(self.mined.dropped if self.mined else {})
+
+    def line_up(self, candidates: Sequence[Sample]) -> None:
+        """The likely hard ones first, and of those the newest, which share their environments with their neighbours."""
+        newest_first = sorted(
+            candidates, key=lambda sample: sample.metadata.get("merged_at", ""), reverse=True
+        )
+        self.waiting = sorted(newest_first, key=lambda sample: len(self.shortcuts_of(sample)))
+
+    def shortcuts_of(self, candidate: Sample) -> list[str]:
+        return self.mined.likely_shortcuts.get(candidate.id, []) if self.mined else []
+
+    def next_candidate(self, full_shortcuts: Collection[str]) -> Sample | None:
+        """The first for which the caps on shortcuts would probably leave room."""
+        fitting = (
+            each
+            for each in self.waiting
+            if not any(name in full_shortcuts for name in self.shortcuts_of(each))
+        )
+        return next(fitting, None)
+
+    def promise(self, candidate: Sample) -> float:
+        """The worth that a second spent on the candidate is expected to bring."""
+        chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
+        seconds = fmean([attempt.seconds for attempt in self.attempts[-_RECENT_TRIES:]] or [0])
+        return chance * _WORTH_WITH_SHORTCUT ** len(self.shortcuts_of(candidate)) / (seconds + 1)
