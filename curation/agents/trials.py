@@ -137,7 +137,7 @@ def _jobs_of(
             base=case.base,
             history=history,
             environment=TestEnvironment.of(case) if _has_test_environment(experiment) else None,
-            repositories=[experiment.finder.repos_dir, repository.git_dir],
+            repositories=[*experiment.finder.folders, repository.git_dir],
         )
         yield _Job(
             key=key,

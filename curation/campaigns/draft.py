@@ -111,7 +111,7 @@ def _mine(
 ) -> list[Sample]:
     """The repositories take turns, and so do the tasks of each."""
     limit = options.limit or SAMPLES_PER_REPO * len(repos)
-    selection = Selection(profile=options.profile)
+    selection = Selection(profile=options.profile, proves_next=True)
     all_streams = [
         SampleStreams(repo, selection, workers, since=options.since, raw=work / "raw") for repo in repos
     ]
@@ -207,12 +207,14 @@ def _write_recipe(version: Version, baselines: list[str], options: DraftOptions,
     if path.exists() and not path.read_text(errors="replace").startswith(_GENERATED):
         notice(f"{path} is your own, so it decides the profile and the systems.")
         return
+    # TOML cannot hold a path that is not UTF-8. The kept copy serves for such a one.
+    sources = {name: hide_credentials(place) for name, place in finder.sources.items() if place.isprintable()}
     recipe = {
         "schema_version": 1,
         "protocol": FAIR,
         "profile": options.profile,
         "baselines": baselines,
-        "sources": {name: hide_credentials(location) for name, location in finder.sources.items()},
+        "sources": sources,
     }
     write_file(path, _GENERATED + tomlkit.dumps(recipe))
 

@@ -63,6 +63,11 @@ class Reason(StrEnum):
         "The change, or the answer to a comment, has over 25 files, fixtures aside, or over 15 of source and tests.",
         _ONE_COMMIT,
     )
+    UNREADABLE_FILE = (
+        "unreadable_file",
+        "The repository lacks the content of a file that the change touches.",
+        "Use a whole clone; `git fsck` shows what is missing. A mirror may leave out very large files.",
+    )
     UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
 
     # What a task needs of a change

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 
 from curation.core.errors import DataError, some
 from curation.core.executor import Workers, cpu_count
@@ -10,6 +12,7 @@ from curation.corpus.chunking import Chunker
 from curation.corpus.corpus import StoredCorpus, by_repo
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Snapshot
+from curation.repos.completeness import readable_sizes
 from curation.repos.finder import RepoFinder
 from curation.repos.git import Repository, TreeEntry
 from curation.samples.sample import SnapshotRef
@@ -26,16 +29,22 @@ class GitCorpus(StoredCorpus):
         self.rules = profile
         self._finder = finder
         self._offline = offline
-        self._absent_blobs: set[str] = set()
 
     def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
         absent = []
+        unreachable = {}
         for repo, group in by_repo(self._not_stored(refs)):
             commits = [ref.commit for ref in group]
             find = self._finder.at_hand if self._offline else self._finder.get
-            repository = find(repo, commits)
+            try:
+                repository = find(repo, commits)
+            except DataError as error:
+                unreachable[repo] = error
+                continue
             lacking = repository.missing_commits(commits) if repository else commits
             absent += [SnapshotRef(repo, commit) for commit in lacking]
+        if unreachable:
+            raise _unreachable_error(unreachable, self._finder)
         return absent
 
     def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
@@ -49,15 +58,15 @@ class GitCorpus(StoredCorpus):
             for ref, tree in zip(refs, self._trees(repository, commits), strict=True):
                 found[ref] = [entry for entry in tree if entry.path in paths[ref]]
             text_blobs = self._text_blobs(
-                repository, {entry.blob for entries in found.values() for entry in entries}
+                repository, {entry.blob: entry.path for entries in found.values() for entry in entries}
             )
             for ref, entries in found.items():
                 held[ref] = {entry.path for entry in entries if entry.blob in text_blobs}
         return held
 
-    def _text_blobs(self, repository: Repository, blobs: set[str]) -> set[str]:
+    def _text_blobs(self, repository: Repository, paths: Mapping[str, str]) -> set[str]:
         """Those of the blobs that would enter a snapshot: not empty, too large or binary."""
-        sizes = repository.sizes(list(blobs))
+        sizes = readable_sizes(repository, paths)
         fitting = {blob: size for blob, size in sizes.items() if 0 < size <= self.rules.max_file_bytes}
         return {blob for blob, data in repository.read_blobs(fitting) if b"\0" not in data}
 
@@ -79,8 +88,9 @@ class GitCorpus(StoredCorpus):
             raise DataError(f"{repo} has no commit {some(absent)}", path=repository.git_dir)
         trees = list(self._trees(repository, commits))
         paths = {entry.blob: entry.path for tree in trees for entry in tree}
-        sizes = repository.sizes(list(paths))
-        self._warn_of_absent_blobs(repository, paths, sizes)
+        sizes = readable_sizes(repository, paths)
+        for path in {path for blob, path in paths.items() if blob not in sizes}:
+            _tell_of_large_file(repository.git_dir, path)
 
         def read_blobs(blobs: list[str]) -> Iterator[tuple[str, bytes]]:
             return repository.read_blobs({blob: sizes[blob] for blob in blobs})
@@ -96,14 +106,20 @@ class GitCorpus(StoredCorpus):
             snapshots.append(Snapshot(ref, files, skipped_large))
         return snapshots
 
-    def _warn_of_absent_blobs(
-        self, repository: Repository, paths: Mapping[str, str], sizes: Mapping[str, int]
-    ) -> None:
-        """Mirrors and filtered clones leave out large files, which no profile would keep. Each is named once."""
-        lacking = paths.keys() - sizes.keys() - self._absent_blobs
-        if lacking:
-            self._absent_blobs |= lacking
-            names = some(sorted(paths[blob] for blob in lacking))
-            notice(
-                f"{repository.git_dir} lacks {names}, counted as too large. If you repair it, delete the cache."
-            )
+
+def _unreachable_error(errors: Mapping[str, DataError], finder: RepoFinder) -> DataError:
+    """One error for all the repositories, so that they need not be found out one run at a time."""
+    first, *others = errors.values()
+    if not others:
+        return first
+    places = "".join(f"\n  {finder.path(repo)}" for repo in errors)
+    return DataError(
+        f"cannot get {', '.join(errors)}; the first: {first.cause}",
+        fix=f"Download the version that has their snapshots, set --remote-base, or put clones at:{places}",
+    )
+
+
+@cache
+def _tell_of_large_file(git_dir: Path, path: str) -> None:
+    """Once for each file."""
+    notice(f"{git_dir} is a mirror without its very large files, so {path} counts as too large.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
-from curation.core.errors import UsageError
+from curation.core.errors import UsageError, some
 from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
@@ -18,6 +18,7 @@ from curation.mining.repository import MinedRepository
 from curation.mining.sources.source import SourceOptions, source_for
 from curation.mining.spans import with_spans
 from curation.repos.finder import RepoFinder
+from curation.repos.git import UnreadableObjectError
 from curation.repos.naming import open_repository
 from curation.samples.sample import Sample
 from curation.workspace.guard import refuse_frozen
@@ -35,6 +36,8 @@ class Selection:
     exclude: Sequence[Sample] = ()
     # The corpus profile that gold must be in.
     profile: str = "published"
+    # The candidates go straight to their proofs, which find their spans.
+    proves_next: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +95,7 @@ def mine_changes(
     funnel.replace_kept(strongest_first(funnel.kept))
     if selection.limit:
         funnel.replace_kept(_first(funnel.kept, selection.limit))
-    if miner.spans_from_fix:
+    if miner.spans_from_fix and not (miner.needs_proof and selection.proves_next):
         funnel.replace_kept(with_spans(funnel.kept, repo.git, workers))
     return funnel
 
@@ -101,12 +104,24 @@ def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -
     with progress(f"Mining {miner.task}", len(changes)) as advance:
         for start in range(0, len(changes), _CHANGES_PER_BATCH):
             batch = with_files(repo.git, changes[start : start + _CHANGES_PER_BATCH])
-            repo.generated.load(
-                version for change in batch for version in code_versions(change, repo).values()
-            )
-            for change in batch:
-                yield from _within_folder(ChangeAnalysis(change, repo), miner)
+            code = [code_versions(change, repo) for change in batch]
+            repo.generated.load(version for versions in code for version in versions.values())
+            held = repo.git.sizes(list({blob for files in code for file in files for blob in file.blobs}))
+            for change, files in zip(batch, code, strict=True):
+                analysis = ChangeAnalysis(change, repo)
+                unreadable = [file.path for file in files if not held.keys() >= set(file.blobs)]
+                yield from _outcomes(analysis, miner, unreadable)
                 advance(1)
+
+
+def _outcomes(analysis: ChangeAnalysis, miner: Miner, unreadable: Sequence[str]) -> list[Sample | Drop]:
+    """What git cannot read costs this change alone."""
+    if unreadable:
+        return [analysis.drop(Reason.UNREADABLE_FILE, some(unreadable))]
+    try:
+        return list(_within_folder(analysis, miner))
+    except UnreadableObjectError as error:
+        return [analysis.drop(Reason.UNREADABLE_FILE, error.cause)]
 
 
 def _within_folder(analysis: ChangeAnalysis, miner: Miner) -> Outcomes:

@@ -95,7 +95,13 @@ class MinedRepository:
     def template(self) -> set[str]:
         """The lines of every pull request template that the repository ever had."""
         log = self.git.run(
-            "log", *_RAW_LOG, "HEAD", "--", *_TEMPLATE_PATHSPECS, env={"GIT_LITERAL_PATHSPECS": "0"}
+            "log",
+            *_RAW_LOG,
+            "--ignore-missing",
+            "HEAD",
+            "--",
+            *_TEMPLATE_PATHSPECS,
+            env={"GIT_LITERAL_PATHSPECS": "0"},
         )
         blobs = []
         for line in log.decode(errors="replace").splitlines():

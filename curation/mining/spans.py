@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypedDict
 from curation.core.environment import secret_names
 from curation.core.executor import Workers
 from curation.core.progress import progress
-from curation.repos.diffs import Hunk, parse_hunks
+from curation.repos.diffs import FileChange, Hunk, changed_files, parse_hunks
 from curation.repos.git import Repository
 from curation.samples.sample import Sample, Span
 
@@ -65,14 +65,20 @@ def _locate_all(job: _Job) -> dict[str, _Located]:
     import git
 
     environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(job.repository.git_dir)}
-    environment |= job.repository.variables
+    environment |= job.repository.variables | {"GIT_LITERAL_PATHSPECS": "1"}
+    changes = changed_files(
+        job.repository, [(sample.base_commit, sample.fix_commit or "") for sample in job.samples]
+    )
     # PyDriller's own Repository writes to the repository's config, which must stay as it is.
     with git.Repo(job.repository.git_dir) as repo:
         repo.git.update_environment(**environment)
-        return {sample.id: _locate(repo, sample) for sample in job.samples}
+        return {
+            sample.id: _locate(repo, sample, files)
+            for sample, files in zip(job.samples, changes, strict=True)
+        }
 
 
-def _locate(repo: "git.Repo", sample: Sample) -> _Located:
+def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _Located:
     from pydriller.domain.commit import ModifiedFile
 
     root_causes = sample.paths("root_cause_files")
@@ -80,7 +86,15 @@ def _locate(repo: "git.Repo", sample: Sample) -> _Located:
     spans: list[_GoldSpan] = []
     symbols: list[str] = []
     base = repo.commit(sample.base_commit)
-    for diff in base.diff(sample.fix_commit, create_patch=True, unified=0, no_textconv=True):
+    # Only these are read, since the repository may lack the content of others.
+    edited = [file for file in files if file.old_path in (*sample.gold_files, *root_causes)]
+    paths = sorted({path for file in edited for path in (file.old_path, file.path)})
+    diffs = (
+        base.diff(sample.fix_commit, paths, create_patch=True, unified=0, no_textconv=True, text=True)
+        if paths
+        else []
+    )
+    for diff in diffs:
         path = diff.a_path
         if not path or not diff.b_path or path not in (*sample.gold_files, *root_causes):
             continue

@@ -1,5 +1,6 @@
 """What differs between two commits: files, and hunks."""
 
+import os
 import re
 import string
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +17,8 @@ _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-l1000")
 _PATCH = (
     "-r",
     "-p",
+    # Else an attribute such as `-diff` would hide a file's lines.
+    "--text",
     "--no-color",
     "--no-ext-diff",
     "--no-textconv",
@@ -144,11 +147,8 @@ def hunks_between(
     if not wanted:
         return {}
     paths = sorted({path for file in wanted for path in (file.old_path, file.path)})
-    # Git would take the working folder for this repository's tree, and obey a .gitattributes there.
-    patch = repository.run(
-        "-C", repository.git_dir, "diff-tree", *_PATCH, "-M", f"-U{context}", base, fix, "--", *paths
-    ).decode(errors="replace")
-    sections = _sections_by_blobs(patch)
+    patch = _diff_pairs(repository, [(base, fix)], [*_PATCH, "--no-commit-id", "-M", f"-U{context}"], paths)
+    sections = _sections_by_blobs(patch.decode(errors="replace"))
     return {file.path: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in wanted}
 
 
@@ -188,17 +188,20 @@ def _diff_pairs(
 ) -> bytes:
     """What `git diff-tree` prints for the pairs."""
     stdin = "".join(f"{fix} {base}\n" for base, fix in pairs).encode()
-    outside_any_tree = ("-C", repository.git_dir)
-    return repository.run(
-        *outside_any_tree, "diff-tree", "--stdin", *options, "--", *sorted(paths), stdin=stdin
-    )
+    # Git would obey a .gitattributes in the working folder, the index or HEAD, which differ from clone to clone.
+    no_attributes = ("-C", repository.git_dir, "-c", f"core.attributesFile={os.devnull}", "-c", "attr.tree=")
+    no_index = {"GIT_INDEX_FILE": "arb-no-index", "GIT_ATTR_NOSYSTEM": "1"}
+    arguments = ("diff-tree", "--stdin", *options, "--", *sorted(paths))
+    return repository.run(*no_attributes, *arguments, stdin=stdin, env=no_index)
 
 
 def _sections_by_blobs(patch: str) -> dict[tuple[str, str], str]:
     """Each file's part of a patch. Blob ids identify it whatever characters its name has."""
     sections = {}
     for section in patch.split("\ndiff --git "):
-        if index := _INDEX_LINE.search(section):
+        index = _INDEX_LINE.search(section)
+        is_binary = "\0" in section
+        if index and not is_binary:
             sections[index[1], index[2]] = section
     return sections
 

@@ -7,12 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import platformdirs
+
 from curation.core.cache import cache_home
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import notice, progress
+from curation.repos.completeness import filtered_packs, lacking_share, promisor_url
 from curation.repos.git import Repository, git
+from curation.repos.history import is_shallow
 from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
 
@@ -20,6 +24,9 @@ GITHUB = "https://github.com"
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
 _SEEDED = "arb-copied-from-a-clone"
 _REMOTE_HEAD = "refs/arb/HEAD"
+_BRANCHES = "+refs/heads/*:refs/arb/heads/*"
+# All objects, as if none were there, and kept as a pack.
+_REFETCH = ("--refetch", "--keep")
 _COMMITS_PER_FETCH = 500
 # Each commit that the remote refuses costs one more fetch.
 _MAX_REFUSED_COMMITS = 200
@@ -44,12 +51,18 @@ class RepoFinder:
     remote_base: str = GITHUB
     # A folder, git bundle or URL, by owner/name.
     sources: Mapping[str, str] = field(default_factory=dict)
+    # Where `repos_dir` is in the cache: the folder for copies of users' clones, which no remote could replace.
+    lasting_dir: Path | None = None
 
     @classmethod
     def configured(cls, repos_dir: Path | None = None, remote_base: str | None = None) -> "RepoFinder":
         """Flags first, then ARB_REPOS and ARB_REMOTE_BASE, then the user's cache and GitHub."""
-        folder = repos_dir or Path(os.environ.get("ARB_REPOS") or cache_home() / "repos")
-        return cls(folder, remote_base or os.environ.get("ARB_REMOTE_BASE") or GITHUB)
+        remote_base = remote_base or os.environ.get("ARB_REMOTE_BASE") or GITHUB
+        if chosen := repos_dir or os.environ.get("ARB_REPOS"):
+            return cls(Path(chosen), remote_base)
+        return cls(
+            cache_home() / "repos", remote_base, lasting_dir=platformdirs.user_data_path("arb") / "repos"
+        )
 
     def with_sources(self, sources: Mapping[str, str]) -> "RepoFinder":
         return replace(self, sources={**self.sources, **sources})
@@ -58,8 +71,19 @@ class RepoFinder:
         """With the sources that the version's recipe names."""
         return self.with_sources(load_recipe(version).sources) if version else self
 
+    @property
+    def folders(self) -> list[Path]:
+        return [self.repos_dir, self.lasting_dir] if self.lasting_dir else [self.repos_dir]
+
     def path(self, repo: str) -> Path:
-        return self.repos_dir / f"{folder_name(repo)}.git"
+        name = f"{folder_name(repo)}.git"
+        if self.lasting_dir:
+            is_local = repo in self.sources and (
+                repo.startswith("local/") or Path(self.sources[repo]).is_dir()
+            )
+            if is_local or (self.lasting_dir / name).exists():
+                return self.lasting_dir / name
+        return self.repos_dir / name
 
     def remote(self, repo: str) -> str:
         """Where the repository is cloned and fetched from."""
@@ -86,8 +110,9 @@ class RepoFinder:
             if not self.path(repo).exists():
                 self._clone(repo)
             repository = Repository.open(self.path(repo))
+            self._complete(repo)
             if repository.missing_commits(wanted):
-                self.fetch(repo, ["+refs/heads/*:refs/arb/heads/*"])
+                self.fetch(repo, [_BRANCHES])
             self.fetch_commits(repo, repository.missing_commits(wanted))
         return repository
 
@@ -118,15 +143,28 @@ class RepoFinder:
     def keep_copy(self, repo: str, head: str) -> None:
         """Have the repositories folder hold a local source's history up to `head`."""
         path = self.path(repo)
-        if path.exists() and not Repository.open(path).missing_commits([head]):
+        source = Repository.open(Path(self.sources[repo]))
+        if path.exists() and Repository.open(path).git_dir.samefile(source.git_dir):
+            self.get(repo)
             return
         try:
             with locked(path):
                 if not path.exists():
                     self._clone(repo)
                     (path / _SEEDED).touch()
-                self.fetch(repo, [_by_sha(head)])
-        except (OSError, DataError):
+                    notice(f"A copy of {repo} is kept at {path}, where later commands will look for it.")
+                self._complete(repo)
+                if Repository.open(path).missing_commits([head]):
+                    # A partial clone cannot hand over what it lacks itself.
+                    if promisor_url(source):
+                        self._fetch(repo, [_BRANCHES], origin=self._whole_origin(repo))
+                    self.fetch(repo, [_by_sha(head)])
+        except (OSError, DataError) as error:
+            if promisor_url(source):
+                cause = error.cause if isinstance(error, DataError) else error.strerror
+                fix = "Make its remote reachable, or use a clone that was made without --filter."
+                message = f"this is a partial clone, and the files that it lacks cannot be fetched: {cause}"
+                raise DataError(message, path=source.git_dir, fix=fix) from error
             notice(f"Cannot copy {repo} to {path}; later commands will need --repos-dir to find it.")
 
     def follow_remote(self, repo: str, *, update: bool) -> None:
@@ -148,22 +186,53 @@ class RepoFinder:
             return True
         return False
 
-    def _fetch(self, repo: str, refspecs: Sequence[str]) -> None:
-        options = ("--quiet", "--no-tags", "--update-shallow", "--stdin")
+    def _complete(self, repo: str) -> None:
+        """Get what the kept clone lacks for being shallow or filtered."""
+        kept = Repository.open(self.path(repo))
+        origin = self._whole_origin(repo)
+        if (own_origin := promisor_url(kept)) and lacking_share(kept):
+            notice(f"{kept.git_dir} is a partial clone, so the files that it lacks are fetched.")
+            self._fetch(repo, [_BRANCHES], *_REFETCH, origin=own_origin)
+            if lacking_share(kept):
+                cause = "this is a partial clone, and its remote no longer has all that it lacks"
+                raise DataError(cause, path=kept.git_dir, fix="Put a whole clone in its place.")
+        elif (kept.git_dir / _SEEDED).exists() and filtered_packs(kept) and not _is_filtered_folder(origin):
+            with suppress(DataError):
+                self._fetch(repo, [_BRANCHES], *_REFETCH, origin=origin)
+                for mark in filtered_packs(kept):
+                    mark.unlink()
+        if is_shallow(kept) and (kept.git_dir / _SEEDED).exists():
+            with suppress(DataError):
+                self._fetch(repo, [_BRANCHES, "HEAD"], "--unshallow", origin=origin)
+
+    def _whole_origin(self, repo: str) -> str:
+        """The remote, unless that is a partial clone: then what it was cloned from."""
+        remote = self.remote(repo)
+        if Path(remote).is_dir():
+            return promisor_url(Repository.open(Path(remote))) or remote
+        return remote
+
+    def _fetch(self, repo: str, refspecs: Sequence[str], *more: str, origin: str | None = None) -> None:
+        options = ("--quiet", "--no-tags", "--update-shallow", "--stdin", *more)
         stdin = "".join(f"{refspec}\n" for refspec in refspecs).encode()
-        Repository.open(self.path(repo)).run("fetch", *options, "--", self.remote(repo), stdin=stdin)
+        Repository.open(self.path(repo)).run(
+            "fetch", *options, "--", origin or self.remote(repo), stdin=stdin
+        )
 
     def _holding(self, repo: str, commits: list[str]) -> Repository | None:
-        """The local source or the kept clone, if it has all the commits."""
-        for place in (self.sources.get(repo), self.path(repo)):
+        """The local source or the kept clone, if it has all the commits and is no partial clone."""
+        for place in dict.fromkeys(
+            (self.sources.get(repo), self.path(repo), self.repos_dir / self.path(repo).name)
+        ):
             if place and Path(place).is_dir():
                 repository = Repository.open(Path(place))
-                if not repository.missing_commits(commits):
+                is_partial = promisor_url(repository) and lacking_share(repository)
+                if not is_partial and not repository.missing_commits(commits):
                     return repository
         return None
 
     def _clone(self, repo: str) -> None:
-        remote = self.remote(repo)
+        remote = self._whole_origin(repo)
         try:
             with atomic_folder(self.path(repo)) as scratch:
                 usual_remote_name = ("-c", "clone.defaultRemoteName=origin")
@@ -175,6 +244,10 @@ class RepoFinder:
                 f"cannot clone {repo} from {hide_credentials(remote)} ({error.cause})",
                 fix=f"Put a clone at {self.path(repo)}, or set --repos-dir or --remote-base.",
             ) from error
+
+
+def _is_filtered_folder(origin: str) -> bool:
+    return Path(origin).is_dir() and bool(filtered_packs(Repository.open(Path(origin))))
 
 
 def _by_sha(commit: str) -> str:

@@ -1,6 +1,7 @@
 """Reading a repository's objects in batches, with no checkout."""
 
 import hashlib
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,13 @@ _FIXED_VARIABLES = {
     "LC_ALL": "C",
     "TZ": "UTC",
 }
+
+
+_UNREADABLE = re.compile(r"unable to read|bad (?:tree )?object|is corrupt|unable to unpack|inflate: ")
+
+
+class UnreadableObjectError(DataError):
+    """The repository lacks an object that it should have, or it is damaged."""
 
 
 class TreeEntry(NamedTuple):
@@ -103,7 +111,8 @@ class Repository:
                 f"--git-dir={self.git_dir}", *arguments, stdin=stdin, env={**self.variables, **(env or {})}
             )
         except DataError as error:
-            raise DataError(error.cause, path=self.git_dir) from error
+            kind = UnreadableObjectError if _UNREADABLE.search(error.cause) else DataError
+            raise kind(error.cause, path=self.git_dir) from error
 
     @property
     def variables(self) -> dict[str, str]:
@@ -167,6 +176,8 @@ class Repository:
         header_start = 0
         for blob in blobs:
             start = output.index(b"\n", header_start) + 1
+            if output.endswith(b" missing\n", header_start, start):
+                raise UnreadableObjectError(f"git cannot read the object {blob}", path=self.git_dir)
             end = start + sizes[blob]
             yield blob, output[start:end]
             header_start = end + 1

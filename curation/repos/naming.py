@@ -32,9 +32,10 @@ def open_repository(
     path = Path(typed).expanduser()
     if path.is_dir():
         repository = Repository.open(path)
+        _require_sha1(repository)
         name = name or _local_name(repository)
         finder = finder.with_sources({name: str(repository.git_dir)})
-        if head := repository.resolve("HEAD"):
+        if head := repository.resolve("HEAD") or next(iter(repository.refs("refs/heads").values()), None):
             finder.keep_copy(name, head)
         return NamedRepository(name, repository, finder, _folder_within(path, repository))
     if path.is_file():
@@ -49,6 +50,7 @@ def open_repository(
     else:
         raise UsageError(f"{typed!r} is no folder, URL or owner/name")
     repository = finder.get(name)
+    _require_sha1(repository)
     finder.follow_remote(name, update=update)
     return NamedRepository(name, repository, finder)
 
@@ -60,6 +62,15 @@ def remotes_of(clone: Repository) -> list[str]:
         with suppress(DataError):
             urls.append(clone.text("config", "--get", f"remote.{remote}.url"))
     return urls
+
+
+def _require_sha1(repository: Repository) -> None:
+    if repository.text("rev-parse", "--show-object-format") != "sha1":
+        cause = (
+            "this repository names its commits by SHA-256, and the published formats have room only for SHA-1"
+        )
+        fix = "`git fast-export --all`, piped into `git fast-import` in a new repository, makes a SHA-1 copy."
+        raise DataError(cause, path=repository.git_dir, fix=fix)
 
 
 def _folder_within(path: Path, repository: Repository) -> str:

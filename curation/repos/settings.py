@@ -10,7 +10,7 @@ import msgspec
 from curation.core.records import from_json, stored_format, to_json
 from curation.core.toml import read_toml
 from curation.languages.roles import Roles
-from curation.repos.finder import RepoFinder
+from curation.repos.finder import RepoFinder, folder_name
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 ToolchainVersion = Annotated[
@@ -97,7 +97,7 @@ class RepoSettings:
 
 def settings_path(repo: str, finder: RepoFinder, config: Path | None = None) -> Path:
     """`config` is a file, or a folder of `<owner>__<name>.toml`. By default such a file lies beside the clone."""
-    beside_clone = finder.path(repo).with_suffix(".toml")
+    beside_clone = finder.repos_dir / f"{folder_name(repo)}.toml"
     if config is None:
         return beside_clone
     return config / beside_clone.name if config.is_dir() else config

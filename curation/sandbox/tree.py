@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from curation.core.errors import DataError
+from curation.repos.completeness import readable_sizes
 from curation.repos.diffs import Hunk
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
 
@@ -40,7 +41,9 @@ Edits = Mapping[str, File | None]
 def read_files(repository: Repository, entries: Iterable[TreeEntry]) -> dict[str, File]:
     """`git archive` would honour export-ignore, which often leaves out the tests."""
     wanted = [entry for entry in entries if entry.mode != SUBMODULE_MODE]
-    blobs = dict(repository.read_blobs(repository.sizes([entry.blob for entry in wanted])))
+    blobs = dict(
+        repository.read_blobs(readable_sizes(repository, {entry.blob: entry.path for entry in wanted}))
+    )
     return {entry.path: File(blobs[entry.blob], entry.mode) for entry in wanted if entry.blob in blobs}
 
 

@@ -23,6 +23,7 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
 from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
+from curation.repos.history import is_shallow
 from curation.repos.settings import load_settings
 from curation.retrieval.retrievers.controls import Churn
 from curation.samples.frozen import Frozen, load_frozen
@@ -103,6 +104,7 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     funnel.apply(partial(_leave_out_retired, options.retire))
     corpus = corpus_for(options.version, finder, ancestor=parent_version)
     funnel.apply_rules(corpus, finished=True)
+    _refuse_losses_to_shallowness(funnel, finder)
     rules = Rules(recipe.protocol, _roles([*inherited, *funnel.kept], options, finder))
     funnel.apply(partial(_require_eligible_gold, rules))
 
@@ -267,6 +269,19 @@ def _inherited_tags(inherited: Sequence[Sample], parent: Frozen | None, rules: R
 
 def _leave_out_retired(retire: Mapping[str, str], sample: Sample) -> Sample | Drop:
     return Drop(Reason.RETIRED, retire[sample.id], sample) if sample.id in retire else sample
+
+
+def _refuse_losses_to_shallowness(funnel: Funnel, finder: RepoFinder) -> None:
+    """A version is for ever, so it must not lack samples only because a clone here lacks their commits."""
+    lost = [drop.sample for drop in funnel.dropped if drop.sample and drop.reason is Reason.MISSING_COMMIT]
+    for repo in sorted({sample.repo for sample in lost}):
+        repository = finder.at_hand(repo)
+        if repository and is_shallow(repository):
+            ids = some(sample.id for sample in lost if sample.repo == repo)
+            fix = "Run `git fetch --unshallow` in it, or mine a whole clone again."
+            raise DataError(
+                f"this shallow clone lacks the commits of {ids}", path=repository.git_dir, fix=fix
+            )
 
 
 def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:

@@ -84,3 +84,35 @@ def shop_history(repo):
 
 CUSTOMS = {"shop/shipping.py": "\n\ndef customs_fee():\n    return 7\n"}
 CUSTOMS_TEST = {"tests/test_shipping.py": "\n\ndef test_customs():\n    assert customs_fee() == 7\n"}
+
+_TOPICS = (
+    "coupon",
+    "invoice",
+    "parcel",
+    "refund",
+    "voucher",
+    "loyalty",
+    "gift",
+    "tariff",
+    "receipt",
+    "courier",
+)
+
+
+def feature_history(repo, topics=_TOPICS[:4]):
+    """One change for each topic, each of which makes a code2test sample."""
+    files = dict(SHOP)
+    for topic in topics:
+        files[f"shop/{topic}.py"] = f"def {topic}_base():\n    return 1\n"
+        files[f"tests/check_{topic[::-1]}_test.py"] = f"from shop.{topic} import *\n"
+    repo.commit("Open the shop", files)
+    return [
+        repo.append(
+            f"Charge customers the {topic} surcharge {_TOPICS[-number]}wise",
+            {
+                f"shop/{topic}.py": f"\n\ndef {topic}_surcharge():\n    return {number}\n",
+                f"tests/check_{topic[::-1]}_test.py": f"\n\ndef test_it():\n    assert {topic}_surcharge() == {number}\n",
+            },
+        )
+        for number, topic in enumerate(topics, 1)
+    ]

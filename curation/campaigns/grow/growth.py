@@ -108,7 +108,7 @@ class _Growth:
         self._lanes = self._make_lanes()
         if options.proving.sandbox.isolated and any(lane.miner.needs_proof for lane in self._lanes):
             require_bubblewrap()
-        selection = Selection(exclude=inherited, profile=self._recipe.profile)
+        selection = Selection(exclude=inherited, profile=self._recipe.profile, proves_next=True)
         self._supply = Supply(self._folder, selection, replace(options.proving, finder=self._finder))
         self._measures = Measures({}, {})
         self._fits: dict[str, Fit] = {}

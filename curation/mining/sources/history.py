@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, some
+from curation.core.progress import notice
 from curation.mining.change import Change
 from curation.mining.miner import Miner
 from curation.mining.repository import MinedRepository
@@ -43,10 +44,26 @@ def scan_history(repo: MinedRepository, ref: str = "HEAD") -> list[Change]:
     """Every change that reached the branch or commit, oldest first."""
     tip = repo.git.resolve(ref)
     if tip is None:
-        cause = "the repository has no commits" if ref == "HEAD" else f"there is no commit {ref}"
-        raise DataError(cause, path=repo.git.git_dir)
+        raise _no_commit_error(repo, ref)
+    if is_shallow(repo.git):
+        notice(
+            f"{repo.name} is a shallow clone, so its older changes are not mined. `git fetch --unshallow` gets them."
+        )
     graph = read_commits(repo.git, [tip])
     return [_describe(repo, commit, brought) for commit, brought in _landings(graph, tip, set(graph))]
+
+
+def _no_commit_error(repo: MinedRepository, ref: str) -> DataError:
+    if ref != "HEAD":
+        return DataError(f"there is no commit {ref}", path=repo.git.git_dir)
+    branches = [name.removeprefix("refs/heads/") for name in repo.git.refs("refs/heads")]
+    if not branches:
+        return DataError("the repository has no commits", path=repo.git.git_dir)
+    return DataError(
+        f"HEAD names the branch {repo.git.text('symbolic-ref', '--short', 'HEAD')}, which does not exist",
+        path=repo.git.git_dir,
+        fix=f"It has {some(branches)}. Pass --ref, or run `git symbolic-ref HEAD refs/heads/BRANCH` there.",
+    )
 
 
 def change_at(repo: MinedRepository, revision: str) -> Change:

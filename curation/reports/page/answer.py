@@ -11,6 +11,8 @@ from curation.reports.page.boards import Board, Standing
 # With fewer pull requests, only a system that wins nearly every one can be told from a dozen others.
 ENOUGH_PULL_REQUESTS = 20
 _NAMED = 4
+# Timings vary from run to run, so a smaller difference is no reason to give up any accuracy.
+_MUCH_FASTER = 2
 
 
 class Certainty(StrEnum):
@@ -89,10 +91,11 @@ def _certainty(board: Board, best: Standing, compared: Sequence[Standing]) -> tu
 
 
 def _pick(board: Board, tools: Sequence[Standing], compared: Sequence[Standing]) -> tuple[Standing, str]:
-    """The most accurate, unless others are as good as far as the samples show: then the fastest of those."""
+    """The most accurate, unless others are as good as far as the samples show: then a much faster one."""
     most_accurate = tools[0]
     equals = [tool for tool in tools if tool.entry.label in board.leading_tools]
-    pick = min(equals, key=lambda tool: tool.cost.get("latency_median_seconds", math.inf))
+    least_seconds = min(map(_seconds, equals))
+    pick = next(tool for tool in equals if _seconds(tool) <= _MUCH_FASTER * least_seconds)
     others = [tool for tool in equals if tool is not pick]
     if len(tools) == 1:
         reason = "It is the only one."
@@ -101,7 +104,10 @@ def _pick(board: Board, tools: Sequence[Standing], compared: Sequence[Standing])
     elif "latency_median_seconds" not in pick.cost:
         reason = f"It scores highest, but cannot be told from {_names(others)}, and no costs were measured."
     elif pick is most_accurate:
-        reason = f"It scores highest. It cannot be told from {_names(others)} in accuracy, but it is faster."
+        reason = (
+            f"It scores highest of them. Its lead over {_names(others)} could be chance, "
+            "but no tool that is as accurate is much faster."
+        )
     else:
         reason = (
             f"{most_accurate.entry.label} scores higher ({most_accurate.mrr.mean:.2f} against {pick.mrr.mean:.2f}), "
@@ -113,6 +119,10 @@ def _pick(board: Board, tools: Sequence[Standing], compared: Sequence[Standing])
     if controls:
         reason += f" Mind that it scores below {_names(controls)}."
     return pick, reason
+
+
+def _seconds(standing: Standing) -> float:
+    return standing.cost.get("latency_median_seconds", math.inf)
 
 
 def _latency(standing: Standing) -> str:
