@@ -36,6 +36,7 @@ from curation.scoring.protocol import FAIR
 from curation.scoring.tagging import Tagger
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version
+from curation.workspace.recipe import recipe_path
 from curation.workspace.version import DRAFT, Version
 
 SAMPLES_PER_REPO = 50
@@ -203,7 +204,7 @@ def _baselines(repos: Sequence[MinedRepository]) -> list[str]:
 
 def _write_recipe(version: Version, baselines: list[str], options: DraftOptions, finder: RepoFinder) -> None:
     """Unless the user has made the recipe their own."""
-    path = version.releases / "release.toml"
+    path = recipe_path(version)
     if path.exists() and not path.read_text(errors="replace").startswith(_GENERATED):
         notice(f"{path} is your own, so it decides the profile and the systems.")
         return

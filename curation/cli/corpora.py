@@ -46,19 +46,19 @@ def build_corpus(
 
     Example: arb build-corpus --derived benchmark/v1 --out work/corpus
     """
+    from curation.audit.keep_lists import load_kept
     from curation.corpus.build import write_corpus
     from curation.corpus.from_git import GitCorpus
     from curation.corpus.manifest import CORPUS_MANIFEST, ref_of
     from curation.corpus.profile import profile_named
     from curation.repos.finder import RepoFinder
-    from curation.samples.choosing import load_chosen
     from curation.samples.sample import snapshot_refs
 
     refuse_frozen(out)
     places = opt.sample_places(samples, derived)
     if no_keep_list:
         keep_list = None
-    chosen = load_chosen(places, keep_list=keep_list, limit=limit_samples)
+    chosen = load_kept(places, keep_list=keep_list, limit=limit_samples)
     if repo:
         chosen = [sample for sample in chosen if sample.repo in repo]
         if not chosen:

@@ -82,9 +82,10 @@ class EvalOptions:
         return f"{suffix}_{self.slice}" if self.slice else suffix
 
     def chosen_samples(self) -> list["Sample"]:
-        from curation.samples.choosing import load_chosen, narrow
+        from curation.audit.keep_lists import load_kept
+        from curation.samples.choosing import narrow
 
-        samples = load_chosen(self.places, keep_list=self.keep_list_in_use)
+        samples = load_kept(self.places, keep_list=self.keep_list_in_use)
         samples = narrow(samples, self.places[0], split=self.split, after=self.after)
         return samples[: self.limit_samples]
 

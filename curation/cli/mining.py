@@ -111,6 +111,7 @@ def excerpt(
 
     Example: arb excerpt build.log
     """
+    from curation.core.progress import notice
     from curation.logs.excerpt import excerpt_file, excerpt_stream
 
     roots = checkout or ()
@@ -118,6 +119,8 @@ def excerpt(
     failure = excerpt_stream(sys.stdin.buffer, roots=roots) if is_stdin else excerpt_file(log, roots=roots)
     if failure is None:
         raise DataError("found no test failure", path=log)
+    if failure.is_window:
+        notice("No known layout fits this log. This is the stretch of it that most looks like a failed test.")
     if as_json:
         print_json(asdict(failure))
     else:

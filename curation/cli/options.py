@@ -104,10 +104,10 @@ def sample_places(files: list[Path] | None, derived: Path | None) -> list[Path]:
 def chosen_samples(
     places: list[Path], keep_list: Path | None = None, limit: int | None = None
 ) -> list["Sample"]:
-    """`load_chosen`, imported late so that --help stays fast."""
-    from curation.samples.choosing import load_chosen
+    """`load_kept`, imported late so that --help stays fast."""
+    from curation.audit.keep_lists import load_kept
 
-    return load_chosen(places, keep_list=keep_list, limit=limit)
+    return load_kept(places, keep_list=keep_list, limit=limit)
 
 
 def version_or_path(typed: str, root: Path) -> Path:

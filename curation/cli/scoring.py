@@ -46,9 +46,10 @@ def score(
 
     Example: arb score eval/v1/bm25_details.jsonl --derived benchmark/v1 --out work/mine_summary.json
     """
+    from curation.audit.keep_lists import load_kept
     from curation.corpus.opening import corpus_for, open_corpus
     from curation.repos.finder import RepoFinder
-    from curation.samples.choosing import load_chosen, narrow
+    from curation.samples.choosing import narrow
     from curation.samples.frozen import provenance_at
     from curation.samples.repo_roles import roles_by_repo
     from curation.scoring.outside import read_outside_run, score_outside_run
@@ -58,7 +59,7 @@ def score(
     refuse_frozen(out, details)
     _refuse_overwriting(run, out, details)
     rankings = read_outside_run(run)
-    all_samples = load_chosen([derived])
+    all_samples = load_kept([derived])
     all_ids = {sample.id for sample in all_samples}
     if all_ids.isdisjoint(rankings.answers):
         cause = f"ranks none of the samples in {derived}"

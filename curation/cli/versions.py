@@ -173,7 +173,9 @@ def diff(
 
 
 def health(
-    version: Annotated[str, Argument(metavar="VERSION", help="A version, or a file of candidates.")],
+    version: Annotated[
+        list[str], Argument(metavar="VERSION...", help="Versions or files of candidates, taken together.")
+    ],
     against: Annotated[
         list[Path] | None, Option(help="A sample or SWE-bench file to check for overlap.")
     ] = None,
@@ -201,8 +203,10 @@ def health(
     from curation.scoring.tagging import lacking_history
     from curation.workspace.recipe import Recipe
 
-    place = opt.version_or_path(version, root)
-    samples = opt.chosen_samples([place])
+    places = [opt.version_or_path(typed, root) for typed in version]
+    samples = opt.chosen_samples(places)
+    # The first version among them gives the recipe and the corpus.
+    place = next((each for each in places if version_of(each)), places[0])
     frozen_as = version_of(place)
     recipe = load_checked_recipe(frozen_as) if frozen_as else Recipe(Path())
     if protocol:

@@ -10,11 +10,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO
 
 from curation.core.errors import DataError
 
 MAX_TEXT_BYTES = 2**30
+_PIPE_BYTES_IN_MEMORY = 2**24
+_BLOCK_BYTES = 2**20
 # Long enough that no live writer's scratch is taken for the remains of a kill.
 _STALE_SECONDS = 24 * 3600
 
@@ -26,12 +29,29 @@ def encoding_of(head: bytes) -> str:
     return "utf-8" if encoding in ("utf-32-le", "utf-32-be") else encoding
 
 
+@contextmanager
+def opened_within_limit(path: Path) -> Iterator[IO[bytes]]:
+    """The file at its start. A pipe has no size to ask for, so it goes into a temporary file first."""
+    too_large = DataError("the file is over the limit of 1 GiB", path=path, fix="Split it.")
+    with path.open("rb") as stream:
+        if path.is_file():
+            if os.fstat(stream.fileno()).st_size > MAX_TEXT_BYTES:
+                raise too_large
+            yield stream
+            return
+        with SpooledTemporaryFile(_PIPE_BYTES_IN_MEMORY) as spool:
+            while block := stream.read(_BLOCK_BYTES):
+                if spool.tell() + len(block) > MAX_TEXT_BYTES:
+                    raise too_large
+                spool.write(block)
+            spool.seek(0)
+            yield spool
+
+
 def read_text(path: Path, *, fallback: str | None = None) -> str:
     """A user's text file with LF line ends. `fallback` is tried where the bytes are not Unicode."""
     try:
-        with path.open("rb") as stream:
-            if os.fstat(stream.fileno()).st_size > MAX_TEXT_BYTES:
-                raise DataError("the file is over the limit of 1 GiB", path=path, fix="Split it.")
+        with opened_within_limit(path) as stream:
             data = stream.read()
     except OSError as error:
         raise DataError(f"cannot read the file: {error.strerror}", path=path) from error

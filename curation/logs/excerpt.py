@@ -20,6 +20,7 @@ from curation.logs.layout import MAX_ERRORS, Error, FailedTest, lay_out
 from curation.logs.paths import shorten_installed_paths
 from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
 from curation.logs.volatile import stabilise
+from curation.logs.window import WINDOW, Windows
 
 MAX_EXCERPT_CHARS = 4000
 _LINES_THAT_TELL_THE_KIND = 2
@@ -40,6 +41,11 @@ class Excerpt:
     test_names: tuple[str, ...]
     # The files in the frames that `text` shows, without those inside libraries.
     trace_paths: tuple[str, ...]
+
+    @property
+    def is_window(self) -> bool:
+        """No known layout fitted, so the text is only the stretch of the log that most looks like a failure."""
+        return self.framework == WINDOW
 
 
 def excerpt_lines(
@@ -79,7 +85,8 @@ def _first_to_fail(lines: Iterable[str]) -> Framework | None:
     classes, opening = _frameworks()
     readers: dict[str | None, Framework] = {each.name: each() for each in classes}
     first = None
-    cursor = Cursor(lines)
+    windows = Windows()
+    cursor = Cursor(windows.watching(lines))
     for line in cursor:
         if match := opening.match(line):
             reader = readers[match.lastgroup]
@@ -90,7 +97,18 @@ def _first_to_fail(lines: Iterable[str]) -> Framework | None:
                 break
     for reader in readers.values():
         reader.finish()
-    return first or next((reader for reader in readers.values() if reader.failures), None)
+    found = [reader for reader in (first, *readers.values()) if reader and reader.failures]
+    if explained := next(filter(_explains, found), None):
+        return explained
+    windows.finish()
+    # A bare name is the last resort.
+    if windows.failures and (_explains(windows) or not found):
+        return windows
+    return found[0] if found else None
+
+
+def _explains(framework: Framework) -> bool:
+    return any(failure.kind == "compile_error" or any(failure.body) for failure in framework.failures)
 
 
 def _clean(text: str, roots: Sequence[str]) -> str:

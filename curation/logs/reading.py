@@ -16,8 +16,9 @@ _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z"
 # These patterns start at a line feed, which the engine finds far faster than `^`.
 _PREFIX = re.compile(
     r"\n(?:"
-    rf"(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?{_TIMESTAMP} ?"  # Actions, and `gh run view --log`
+    rf"(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?{_TIMESTAMP}(?: \d\d[OE][ +]| ?)"  # Actions, `gh`, GitLab
     rf"|\[{_TIMESTAMP}\] ?"  # Jenkins
+    r"|(?:\[\d\d:\d\d:\d\d\]|\d\d:\d\d:\d\d)(?: |(?=\n))"  # Jenkins, AppVeyor
     r")?+(?:"
     r"##\[(?:error|warning)\](?!Process completed|The operation was)"
     r"|#\d++ \d++\.\d++ "  # BuildKit
@@ -25,6 +26,10 @@ _PREFIX = re.compile(
     r"| *+\[(?:junit|junitlauncher|javac)\] ?"  # Ant
     r"|[@\w][\w./-]{0,60}+[: ]test(?::[a-z0-9]++)?:(?: |(?=\n))"  # Turborepo, pnpm
     r")?+(?<!\n)"
+)
+# A colour code whose ESC was spelt out, replaced or lost on the way. One in a quoted string is what a test compares.
+_MANGLED_COLOUR = re.compile(
+    r"(?:\^\[|[␛\ufffd]|#033)\[[\d;]*+[mK]|\[(?<!\\x1b\[)(?<!\\033\[)(?<!\\u001b\[)(?<!\\e\[)\d{1,3}+(?:;\d{1,3}+)*+m"
 )
 _GO_EVENT = re.compile(r'\n(\{"(?:Time|ImportPath)":"[^"\n]*+","Action":.*+)')
 
@@ -37,7 +42,7 @@ def decoded_blocks(stream: BinaryIO) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
     unfinished = ""
     while data:
-        block, newline, unfinished = (unfinished + decoder.decode(data)).rpartition("\n")
+        block, newline, unfinished = (unfinished + _with_line_feeds(decoder.decode(data))).rpartition("\n")
         if newline:
             yield block
         if len(unfinished) > _BLOCK_SIZE:
@@ -61,6 +66,11 @@ def joined_blocks(lines: Iterable[str]) -> Iterator[str]:
         yield "\n".join(block)
 
 
+def _with_line_feeds(text: str) -> str:
+    """Where a whole block has no line feed, carriage returns end its lines."""
+    return text if "\n" in text.rstrip() else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _last_drawn(line: str) -> str:
     """A progress bar redraws itself after each carriage return."""
     return line[line.rstrip("\r").rfind("\r") + 1 :]
@@ -78,7 +88,7 @@ def _go_output(event: re.Match[str]) -> str:
 def plain_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Lines without colours, timestamps or the prefixes that CI wrappers add."""
     for block in blocks:
-        text = _PREFIX.sub("\n", "\n" + strip_terminal_codes(block))
+        text = _PREFIX.sub("\n", "\n" + _MANGLED_COLOUR.sub("", strip_terminal_codes(block)))
         _before_first_line, *lines = _GO_EVENT.sub(_go_output, text).split("\n")
         if "\r" in text:
             lines = [_last_drawn(line) for line in lines]

@@ -228,7 +228,8 @@ class _Prover:
 def _quote(failure: Results, tests: list[str]) -> tuple[str, str]:
     """The kind of a failure, and its excerpt."""
     found = excerpt_lines(failure.output.splitlines())
-    if found:
+    # A window could be about any test, and the runner has said which ones count.
+    if found and not found.is_window:
         return ("compile_error" if failure.is_compile_error else found.kind), found.text
     # A process that dies, or that cannot load its tests, prints no report for an excerpt to be cut from.
     lines = [line for line in failure.output.splitlines() if line.strip()]

@@ -90,6 +90,7 @@ def assess(
         tags=tags,
         without_history=without_history,
         overlap_with=overlap_with,
+        finder=finder,
     )
     return Assessment(runs, control_runs, report, tags)
 

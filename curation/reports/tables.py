@@ -9,6 +9,7 @@ from curation.scoring.run import OVERALL
 from curation.scoring.shortcut import shortcuts
 
 CONTROLS_NOTE = "twin only matches file names; the other controls never read the query."
+_IDS_SHOWN = 4
 
 
 def health_tables(report: Health) -> list[Table]:
@@ -19,6 +20,7 @@ def health_tables(report: Health) -> list[Table]:
         skew_table(report),
         faults_table(report),
         dates_table(report),
+        *findings_tables(report),
     ]
 
 
@@ -87,6 +89,20 @@ def faults_table(report: Health) -> Table:
         faults[f"also in {name}"] = ids
     rows = [(fault, len(ids), some(ids, 2)) for fault, ids in faults.items()]
     return Table("Faults", ("Fault", "Samples", "Such as"), rows)
+
+
+def findings_tables(report: Health) -> list[Table]:
+    """One table, or none where there is nothing to do."""
+    rows: list[tuple[int | str, str]] = []
+    for finding in report.findings:
+        rows += [
+            (len(finding.samples), finding.what),
+            ("", finding.remedy),
+            ("", some(finding.samples, _IDS_SHOWN)),
+        ]
+    is_cut = any(len(finding.samples) > _IDS_SHOWN for finding in report.findings)
+    note = "`arb health --json` and health.json list all the samples of each finding." if is_cut else ""
+    return [Table("What to do", ("Samples", "Finding, remedy and ids"), rows, note)] if rows else []
 
 
 def dates_table(report: Health) -> Table:

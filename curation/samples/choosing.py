@@ -1,4 +1,4 @@
-"""Choosing which samples to work on: by keep list, by split and by date."""
+"""Choosing which samples to work on: by split and by date."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,24 +7,16 @@ from pathlib import Path
 from curation.core.errors import DataError, UsageError
 from curation.core.progress import notice
 from curation.samples.frozen import check_digests, read_manifest, read_splits
-from curation.samples.reading import load_samples, read_keep_list
+from curation.samples.reading import load_samples
 from curation.samples.sample import Sample, parse_time
 
 
-def load_chosen(
-    places: Sequence[Path], *, keep_list: Path | None = None, limit: int | None = None
-) -> list[Sample]:
-    """The first `limit` samples that the keep list keeps. A frozen folder is checked against its digests."""
+def load_checked(places: Sequence[Path]) -> list[Sample]:
+    """As `load_samples`, but a frozen folder is checked against its digests."""
     for place in places:
         if place.is_dir():
             check_digests(place, read_manifest(place))
-    samples = load_samples(places)
-    if keep_list:
-        kept_ids = read_keep_list(keep_list)
-        samples = [sample for sample in samples if sample.id in kept_ids]
-        if not samples:
-            raise DataError("the keep list keeps none of the samples", path=keep_list)
-    return samples[:limit]
+    return load_samples(places)
 
 
 def narrow(

@@ -6,6 +6,7 @@ from pathlib import Path
 from curation.core.errors import DataError
 from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
+from curation.samples.keep_list import read_keep_list as read_keep_list
 from curation.samples.sample import Sample
 from curation.samples.task import unknown_task
 from curation.workspace.version import MANIFEST, PROPOSALS
@@ -50,17 +51,6 @@ def load_samples(places: Sequence[Path]) -> list[Sample]:
     if not samples:
         raise DataError("no samples found", path=", ".join(map(str, places)))
     return list(samples.values())
-
-
-def read_keep_list(path: Path) -> set[str]:
-    """The ids whose verdict is `valid` or blank."""
-    kept = set()
-    for record in read_records(path):
-        if not record.value.get("sample_id"):
-            raise DataError("the row has no sample_id", path=path, line=record.line)
-        if str(record.value.get("verdict") or "").strip().lower() in ("valid", ""):
-            kept.add(str(record.value["sample_id"]))
-    return kept
 
 
 def _visible(folder: Path, pattern: str, unless: str) -> list[Path]:

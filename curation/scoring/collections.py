@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from curation.core.errors import DataError, ServiceError
 from curation.core.files import read_text
 from curation.core.jsonl import Json, read_records
 from curation.core.parquet import read_parquet
+from curation.core.progress import notice
 from curation.repos.finder import REPO_NAME
 
 # What each of CoREB's tasks retrieves.
@@ -67,6 +69,9 @@ class _Row:
                 return str(self.values[name])
         raise DataError(f"the row has no {' or '.join(names)}", path=self.place)
 
+    def id(self, name: str) -> str:
+        return self.field(name).strip()
+
     def meta(self, name: str) -> str:
         """An optional field, which may stand at the top, as `meta_<name>`, or inside `meta`."""
         meta = self.values.get("meta")
@@ -74,6 +79,7 @@ class _Row:
         return str(self.values.get(name) or self.values.get(f"meta_{name}") or nested or "")
 
 
+_Value = TypeVar("_Value")
 _ReadTable = Callable[[str], Iterator[_Row]]
 
 
@@ -136,9 +142,19 @@ def _jsonl_rows(path: Path) -> Iterator[_Row]:
 
 def _grade(typed: str, place: str) -> int:
     try:
-        return int(float(typed))
-    except (ValueError, OverflowError):
+        grade = float(typed)
+    except ValueError:
         raise DataError(f"the grade {typed!r} is not a number", path=place) from None
+    if not grade.is_integer():
+        fix = "Multiply all the grades by one number, such as 2 or 10."
+        raise DataError(f"the grade {typed.strip()} is not a whole number", path=place, fix=fix)
+    return int(grade)
+
+
+def _add_once(table: dict[str, _Value], key: str, value: _Value, what: str, place: str) -> None:
+    """A row may stand twice, but only with the same content."""
+    if table.setdefault(key, value) != value:
+        raise DataError(f"duplicate {what} {key}, with other content than before", path=place)
 
 
 def _coreb_topics(task: str, read_table: _ReadTable) -> list[Topic]:
@@ -150,15 +166,13 @@ def _coreb_topics(task: str, read_table: _ReadTable) -> list[Topic]:
         if language not in ("", "none", "any") and language.lower() not in text.lower():
             text = f"{text}\nLanguage: {language}"
         topic = Topic(
-            id=row.field("query_id"),
+            id=row.id("query_id"),
             text=text,
             subtask=row.meta("subtask"),
             excluded=row.meta("anchor_code_id") if task == "code2code" else None,
             scope=row.meta("snapshot"),
         )
-        if topic.id in topics and topics[topic.id] != topic:
-            raise DataError(f"duplicate query id {topic.id}", path=row.place)
-        topics[topic.id] = topic
+        _add_once(topics, topic.id, topic, "query id", row.place)
     return list(topics.values())
 
 
@@ -167,11 +181,11 @@ def _coreb(task: str, topics: list[Topic], read_table: _ReadTable) -> Collection
     documents: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for row in read_table(f"{kind}_corpus"):
         scope = row.meta("snapshot")
-        documents[scope][row.field(f"{kind}_id")] = row.field(kind)
+        _add_once(documents[scope], row.id(f"{kind}_id"), row.field(kind), "document id", row.place)
     qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for row in read_table(f"{task}_qrels"):
         grade = _grade(row.field("relevance", "score"), row.place)
-        qrels[row.field("query_id")][row.field("doc_id")] = grade
+        _add_once(qrels[row.id("query_id")], row.id("doc_id"), grade, "judgement of", row.place)
     if not documents or not qrels:
         raise DataError(f"{task} has queries, but {kind}_corpus or {task}_qrels is missing or empty")
     return Collection(
@@ -184,19 +198,24 @@ def _coreb(task: str, topics: list[Topic], read_table: _ReadTable) -> Collection
 
 
 def _beir(folder: Path, split: str) -> Collection:
-    texts = {}
+    texts: dict[str, str] = {}
     for row in _jsonl_rows(folder / "corpus.jsonl"):
-        id_ = row.field("_id")
         title = row.values.get("title") or ""
-        texts[id_] = f"{title}\n{row.field('text')}".strip()
+        _add_once(texts, row.id("_id"), f"{title}\n{row.field('text')}".strip(), "document id", row.place)
     qrels_path = folder / "qrels" / f"{split}.tsv"
     qrels = _beir_qrels(qrels_path)
-    topics = []
+    queries: dict[str, str] = {}
     for row in _jsonl_rows(folder / "queries.jsonl"):
-        # As in BEIR, a document with the query's own id is no answer.
-        topic = Topic(id=row.field("_id"), text=row.field("text"), excluded=row.field("_id"))
-        if topic.id in qrels:
-            topics.append(topic)
+        _add_once(queries, row.id("_id"), row.field("text"), "query id", row.place)
+    judged = [id_ for id_ in queries if id_ in qrels]
+    # As in BEIR, a document with the query's own id is no answer. If one is judged relevant, though, queries and
+    # documents are merely numbered alike.
+    ids_collide = any(qrels[id_].get(id_, 0) > 0 for id_ in judged)
+    if ids_collide:
+        notice(
+            "Some queries are answered by a document with the same id, so those are ranked; BEIR leaves them out."
+        )
+    topics = [Topic(id=id_, text=queries[id_], excluded=None if ids_collide else id_) for id_ in judged]
     if not topics:
         raise DataError("judges none of the queries", path=qrels_path)
     return Collection(
@@ -215,5 +234,6 @@ def _beir_qrels(path: Path) -> dict[str, dict[str, int]]:
         query, document, score = cells
         is_header = score.strip().lower() == "score"
         if not is_header:
-            qrels[query.strip()][document.strip()] = _grade(score, f"{path}:{number}")
+            place = f"{path}:{number}"
+            _add_once(qrels[query.strip()], document.strip(), _grade(score, place), "judgement of", place)
     return dict(qrels)

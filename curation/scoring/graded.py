@@ -9,13 +9,14 @@ from typing import Literal
 import pytrec_eval
 from msgspec import Struct, structs
 
-from curation.core.progress import progress
+from curation.core.progress import notice, progress
 from curation.core.records import stored_format
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Query, SnapshotRef
 from curation.samples.tasks import abstention
 from curation.scoring.collections import Collection
+from curation.scoring.qrels_checks import warnings_about
 from curation.scoring.records import Metrics
 from curation.scoring.run import mean_of_each
 
@@ -58,6 +59,8 @@ class GradedSummary(Struct, frozen=True, kw_only=True):
 
 def retrieve(collection: Collection, retriever: Retriever) -> dict[str, list[str]]:
     """Each query's documents, best first. A query's own document is no candidate, for any stage."""
+    for warning in warnings_about(collection):
+        notice(f"{collection.task}: {warning}")
     rankings = {}
     with progress(f"Ranking {collection.task}", len(collection.topics)) as advance:
         for scope in sorted({topic.scope for topic in collection.topics}):
@@ -121,7 +124,7 @@ def _first_positive_metrics(grades: Grades, ranking: Sequence[str], level: int) 
     has_negative = any(grade != 0 and grade < level for grade in grades.values())
     has_positive = any(grade >= level for grade in grades.values())
     if has_negative and has_positive:
-        metrics["hard_negative_first"] = float(any(grade > 0 for grade in ahead))
+        metrics["hard_negative_first"] = float(any(grade != 0 for grade in ahead))
     return metrics
 
 

@@ -4,16 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
+from msgspec import structs
+
 from curation.checks.duplicates import Seen
 from curation.checks.leaks import gold_named
 from curation.checks.reasons import Reason
 from curation.checks.rules import findings
 from curation.corpus.corpus import Corpus
 from curation.corpus.profiles.published import TRUNCATED
+from curation.repos.finder import RepoFinder
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
 from curation.retrieval.retrievers.fitted import Fitted
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System
+from curation.scoring.findings import findings_of
 from curation.scoring.health_report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
 from curation.scoring.overlap import overlap
 from curation.scoring.protocol import FAIR, Rules
@@ -53,6 +57,7 @@ def health(
     tags: Tags,
     without_history: Sequence[str],
     overlap_with: Mapping[str, Path],
+    finder: RepoFinder | None = None,
 ) -> Health:
     """`runs` holds the baselines and the controls; `overlap_with` has other collections, by name."""
     gold_absent, gold_cut = _gold_absent_and_cut(samples, corpus)
@@ -61,7 +66,7 @@ def health(
     ineligible = {sample.id: fair.ineligible_gold(sample) for sample in samples}
     limited = [system.label for system in controls(without_history, rules) if system.leave_out]
     hard = hard_ids(tags)
-    return Health(
+    report = Health(
         schema_version=1,
         samples=len(samples),
         systems=[_system_score(run, hard) for run in runs],
@@ -74,8 +79,9 @@ def health(
         gold_absent=gold_absent,
         gold_cut=gold_cut,
         dates=_dates(samples),
-        overlap={name: overlap(samples, path) for name, path in overlap_with.items()},
+        overlap={name: overlap(samples, path, finder) for name, path in overlap_with.items()},
     )
+    return structs.replace(report, findings=findings_of(report, samples, tags))
 
 
 def _system_score(run: Run, hard: Set[str]) -> SystemScore:

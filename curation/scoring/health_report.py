@@ -62,6 +62,15 @@ class Dates(Struct, frozen=True, kw_only=True):
     by_year: dict[str, Count]
 
 
+class Finding(Struct, frozen=True, kw_only=True):
+    """Something that a curator should act on."""
+
+    what: str
+    remedy: str
+    # The ids of the samples concerned.
+    samples: list[str]
+
+
 @stored_format("health")
 class Health(Struct, frozen=True, kw_only=True):
     """reports/<v>/health.json"""
@@ -86,3 +95,4 @@ class Health(Struct, frozen=True, kw_only=True):
     protocol: str = "published"
     # By sample id, the gold files that are given or of another role. `fair` and the controls never rank them.
     gold_ineligible: dict[str, list[str]] = {}
+    findings: list[Finding] = []

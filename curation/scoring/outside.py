@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
-from curation.core.jsonl import parse_records
+from curation.core.jsonl import Record, parse_records
 from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.schemas import require
 from curation.corpus.corpus import Corpus
@@ -35,6 +36,9 @@ class RankedFile(Struct, frozen=True, kw_only=True):
     path: Text
     start_line: Positive | UnsetType = UNSET
     end_line: Positive | UnsetType = UNSET
+    # Where entries have these, they decide the order: the lowest rank first, or else the highest score.
+    rank: float | None = None
+    score: float | None = None
 
 
 _Amount = Annotated[float, Meta(ge=0)]
@@ -112,6 +116,7 @@ def read_outside_run(path: Path) -> OutsideRun:
 def _from_jsonl(text: str, path: Path) -> OutsideRun:
     answers = {}
     repeated_ids = []
+    directions = set()
     for record in parse_records(text, path):
         require("run", record.value, path, record.line)
         row = from_valid_json(OutsideRow, record.value, path, record.line)
@@ -124,13 +129,41 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
         elif entries is None:
             raise DataError("the row has neither ranked_files nor top_files", path=path, line=record.line)
         else:
-            answer = Answer([_item(entry) for entry in entries], cost=row.stated_cost)
+            answer = Answer([_item(entry) for entry in _best_first(entries, record)], cost=row.stated_cost)
+            directions.add(_direction(entries))
         sample_id = row.sample_id.strip()
         if sample_id in answers:
             repeated_ids.append(sample_id)
         else:
             answers[sample_id] = answer
+    if directions - {None} == {"rising"}:
+        cause = "the scores rise along every list, so it is unclear whether the first file or the last is the best"
+        raise DataError(
+            cause, path=path, fix="Give each entry a `rank`, or scores that are higher for better files."
+        )
     return OutsideRun(answers, repeated_ids)
+
+
+def _best_first(entries: Sequence[str | RankedFile], record: Record) -> Sequence[str | RankedFile]:
+    files = [entry for entry in entries if isinstance(entry, RankedFile)]
+    ranks = [file.rank for file in files if file.rank is not None]
+    negated_scores = [-file.score for file in files if file.score is not None]
+    keys = ranks or negated_scores
+    if not keys:
+        return entries
+    if len(keys) < len(entries):
+        cause = f"only some entries have a {'rank' if ranks else 'score'}, so their order is unclear"
+        raise DataError(cause, path=record.path, line=record.line)
+    return [entries[place] for place in sorted(range(len(entries)), key=keys.__getitem__)]
+
+
+def _direction(entries: Sequence[str | RankedFile]) -> Literal["rising", "other"] | None:
+    """How the scores go, where they decide. A distance is often called a score, and rises from best to worst."""
+    files = [entry for entry in entries if isinstance(entry, RankedFile) and entry.rank is None]
+    scores = [file.score for file in files if file.score is not None]
+    if len(set(scores)) < 2:
+        return None
+    return "rising" if scores == sorted(scores) else "other"
 
 
 def _item(entry: str | RankedFile) -> str | Span:
@@ -152,14 +185,22 @@ def _from_trec(text: str, path: Path) -> OutsideRun:
             continue
         try:
             query, _, document, rank, score, _ = line.split()
-            if math.isnan(float(score)):
-                raise ValueError(score)
-            hits_of[query].append(_TrecHit(-float(score), float(rank), path_of(document)))
         except ValueError:
             cause = "neither JSONL nor a TREC line (query, Q0, document, rank, score, name)"
             raise DataError(cause, path=path, line=number, fix="In a path, write a space as %20.") from None
+        hit = _TrecHit(
+            -_number("score", score, path, number), _number("rank", rank, path, number), path_of(document)
+        )
+        hits_of[query].append(hit)
     answers = {query: Answer([_item(hit.path) for hit in sorted(hits)]) for query, hits in hits_of.items()}
     return OutsideRun(answers)
+
+
+def _number(name: str, typed: str, path: Path, line: int) -> float:
+    with suppress(ValueError):
+        if not math.isnan(float(typed)):
+            return float(typed)
+    raise DataError(f"the {name} {typed!r} is not a number", path=path, line=line)
 
 
 def score_outside_run(

@@ -1,61 +1,97 @@
 """Samples that another collection also has: ours, the original's, or SWE-bench's.
 
-Two rows are about the same change if they share a key: the pull request, the fix commit, or a file at a base commit.
+Two rows are about the same change if they share the pull request, the fix commit, or a file at a base commit.
+Repositories get renamed, so a pull request's number and a file also match where the repositories are the same one.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from curation.core.errors import DataError
 from curation.core.jsonl import Json, read_records
 from curation.core.parquet import read_parquet
 from curation.core.schemas import violations
+from curation.repos.finder import RepoFinder
 from curation.samples.reading import sample_files
 from curation.samples.sample import Sample
 
 _PATCHED_PATH = re.compile(r"^--- a/(.+)$", re.MULTILINE)
 
 
-def overlap(samples: Sequence[Sample], other: Path) -> dict[str, str]:
+class _Change(NamedTuple):
+    """What a row of any collection says of the change that it is about."""
+
+    id: str
+    repo: str
+    base_commit: str
+    # Each is enough for a match.
+    keys: list[str]
+    # Each is a pull request's number with a file, which another repository could have too.
+    numbered_files: list[str]
+
+
+def overlap(samples: Sequence[Sample], other: Path, finder: RepoFinder | None = None) -> dict[str, str]:
     """Each of our ids that is about the same change as one of theirs, with theirs."""
-    their_id_of = {}
+    theirs_with: defaultdict[str, list[_Change]] = defaultdict(list)
     for path in sample_files([other]):
-        for their_id, keys in _ids_and_keys(path):
-            their_id_of.update(dict.fromkeys(keys, their_id))
+        for theirs in _changes_in(path):
+            for key in (*theirs.keys, *theirs.numbered_files):
+                theirs_with[key].append(theirs)
     shared = {}
-    for sample in samples:
-        matches = [their_id_of[key] for key in _sample_keys(sample) if their_id_of.get(key)]
+    for ours in map(_sample_change, samples):
+        matches = [theirs for key in ours.keys for theirs in theirs_with[key]]
+        matches += [
+            theirs
+            for key in ours.numbered_files
+            for theirs in theirs_with[key]
+            if not matches and _is_one_repository(ours, theirs, finder)
+        ]
         if matches:
-            shared[sample.id] = matches[0]
+            shared[ours.id] = matches[0].id
     return shared
 
 
-def _sample_keys(sample: Sample) -> list[str]:
-    keys = [sample.change.lower()]
+def _is_one_repository(ours: _Change, theirs: _Change, finder: RepoFinder | None) -> bool:
+    """Only its owner differs, or our clone has their commit."""
+    if ours.repo.lower().partition("/")[2] == theirs.repo.lower().partition("/")[2]:
+        return True
+    repository = finder.at_hand(ours.repo) if finder else None
+    return bool(repository and theirs.base_commit.isalnum() and repository.resolve(theirs.base_commit))
+
+
+def _change(row_id: str, pull_request: str, repo: str, base_commit: str, paths: Sequence[str]) -> _Change:
+    """`pull_request` is owner/name#number, or anything else that names the change."""
+    keys = [pull_request.lower(), *(f"{base_commit} {path}" for path in paths)]
+    _, is_numbered, number = pull_request.rpartition("#")
+    numbered_files = [f"#{number} {path}" for path in paths] if is_numbered else []
+    return _Change(row_id, repo, base_commit, keys, numbered_files)
+
+
+def _sample_change(sample: Sample) -> _Change:
+    paths = [*sample.gold_files, *sample.paths("root_cause_files")]
+    change = _change(sample.id, sample.change, sample.repo, sample.base_commit, paths)
     if sample.fix_commit:
-        keys.append(f"fix {sample.fix_commit}")
-    for path in [*sample.gold_files, *sample.paths("root_cause_files")]:
-        keys.append(f"{sample.base_commit} {path}")
-    return keys
+        change.keys.append(f"fix {sample.fix_commit}")
+    return change
 
 
-def _swebench_keys(row: Json) -> list[str]:
+def _swebench_change(row: Json) -> _Change:
     # An id reads owner__name-number.
     owner_and_name, _, number = str(row["instance_id"]).rpartition("-")
-    repo = row.get("repo") or owner_and_name.replace("__", "/")
-    keys = [f"{repo}#{number}".lower()]
-    for path in _PATCHED_PATH.findall(f"{row.get('patch', '')}\n{row.get('test_patch', '')}"):
-        keys.append(f"{row.get('base_commit')} {path}")
-    return keys
+    repo = str(row.get("repo") or owner_and_name.replace("__", "/"))
+    paths = _PATCHED_PATH.findall(f"{row.get('patch', '')}\n{row.get('test_patch', '')}")
+    return _change(str(row["instance_id"]), f"{repo}#{number}", repo, str(row.get("base_commit")), paths)
 
 
-def _ids_and_keys(path: Path) -> Iterator[tuple[str, list[str]]]:
+def _changes_in(path: Path) -> Iterator[_Change]:
     for line, row in _numbered_rows(path):
         if "instance_id" in row:
-            yield str(row["instance_id"]), _swebench_keys(row)
+            yield _swebench_change(row)
         elif not any(violations("sample", row)):
-            yield row["id"], _sample_keys(Sample(row))
+            yield _sample_change(Sample(row))
         else:
             raise DataError("neither a sample nor a SWE-bench row (no instance_id)", path=path, line=line)
 

@@ -1,12 +1,14 @@
 """`releases/<v>/release.toml`: what a release holds. Every key is optional, and so is the file."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
+from curation.core.errors import DataError
 from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.toml import read_toml
 from curation.workspace.fields import (
@@ -25,6 +27,9 @@ PUBLISHED_NAME = "agent_retrieval_bench"
 STARTER_NAME = "arb_starter"
 # The target of a task that takes no new samples.
 UNCHANGED = "unchanged"
+
+_RECIPE = "release.toml"
+_NEARLY_A_RECIPE = re.compile(r"(?:releases?|recipe)\.(?:toml|tml|toml\.txt|ya?ml)", re.IGNORECASE)
 
 _Cap = Annotated[float, Meta(gt=0, le=1)]
 _Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -216,9 +221,29 @@ class Recipe(_Settings, frozen=True):
         return stored_runs + [self.file(name) for name in self.gates.overlap_with]
 
 
+def recipe_path(version: Version) -> Path:
+    """Where the recipe is, or would be. Its folder may spell the version in any way that a command takes."""
+    parent = version.releases.parent
+    folders = [
+        folder for folder in parent.glob("*/") if folder.name.lower().replace(".", "_") == version.name
+    ]
+    files = sorted(path for folder in folders for path in folder.iterdir())
+    recipes = [path for path in files if path.name.lower() == _RECIPE]
+    if len(recipes) > 1:
+        raise DataError(
+            f"{recipes[0]} is a recipe of the same version", path=recipes[1], fix="Keep one of them."
+        )
+    near_misses = [path for path in files if _NEARLY_A_RECIPE.fullmatch(path.name)]
+    if near_misses and not recipes:
+        raise DataError(
+            "this would not be read as the recipe", path=near_misses[0], fix=f"Call it {_RECIPE}."
+        )
+    return recipes[0] if recipes else version.releases / _RECIPE
+
+
 def load_recipe(version: Version) -> Recipe:
     """The version's recipe, or the defaults where it has none."""
-    path = version.releases / "release.toml"
+    path = recipe_path(version)
     if not path.exists():
         return Recipe(path)
     typed = from_valid_json(RecipeFile, read_toml(path, "recipe"), path)

@@ -17,10 +17,10 @@ from curation.logs.secrets import find_secrets
 pytestmark = pytest.mark.real
 
 ERROR = re.compile(
-    r"Error|Exception|Failure|Warning|(?i:assert|expect)|Cannot find|Unable to|TooFew|BuildFail"
+    r"Error|Exception|Failure|Warning|(?i:assert|expect)|Cannot find|Unable to|TooFew|BuildFail|Fatal"
 )
-# BugSwarm counts no test here, but the log shows two Jest suites that fail to load.
-FAILS_TO_LOAD = {"2547772887"}
+# BugSwarm counts no test in these, but one shows Jest suites that fail to load, and one a test that kills Python.
+UNCOUNTED = {"2547772887", "2512083654"}
 
 
 def repository(name):
@@ -82,7 +82,7 @@ def test_bugswarm():
         if excerpt:
             assert len(excerpt.text) <= MAX_EXCERPT_CHARS
             assert (find_secrets(excerpt.text), find_home_folders(excerpt.text)) == ([], [])
-        if has_failures or job in FAILS_TO_LOAD:
+        if has_failures or job in UNCOUNTED:
             is_hit = excerpt and names_a_failed_test(excerpt, names) and has_error(excerpt)
             (hits if is_hit else misses).append(file)
         elif excerpt:

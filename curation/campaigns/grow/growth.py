@@ -310,11 +310,12 @@ class _Growth:
             main_reason=reason,
             main_reason_count=count,
             state=self._state(lane, ending),
+            failure=lane.failure,
         )
 
     def _state(self, lane: Lane, ending: Ending) -> str:
         if lane.failure:
-            return lane.failure
+            return "failed"
         if lane.is_unmined:
             return "not mined yet"
         if lane.running and ending == "running":

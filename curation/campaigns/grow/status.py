@@ -1,5 +1,7 @@
 """How far a version has grown: the file that `--status` reads, and its tables."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -59,6 +61,8 @@ class LaneStatus(Struct, frozen=True, kw_only=True):
     main_reason_count: int
     # Why it gets no more time, or what it is doing.
     state: str
+    # Why it could not be mined.
+    failure: str = ""
 
 
 class TargetStatus(Struct, frozen=True, kw_only=True):
@@ -118,6 +122,7 @@ def status_tables(status: GrowthStatus) -> list[Table]:
             lane.state,
         )
         for lane in status.lanes
+        if not lane.failure
     ]
     lane_headers = (
         "Repository",
@@ -130,7 +135,7 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "State",
     )
     reasons = sorted({lane.main_reason for lane in status.lanes if lane.main_reason})
-    remedies = "\n".join(f"{reason}: {reason.meaning} {reason.remedy}" for reason in reasons)
+    notes = [f"{reason}: {reason.meaning} {reason.remedy}" for reason in reasons]
     targets = [
         (
             each.task,
@@ -159,9 +164,17 @@ def status_tables(status: GrowthStatus) -> list[Table]:
     cpu_seconds = sum(lane.cpu_seconds for lane in status.lanes)
     spent = f"{status.queued} samples are queued, after {_clock(status.seconds)} ({_clock(cpu_seconds)} of CPU time)."
     return [
-        Table("", lane_headers, lanes, remedies),
+        Table("", lane_headers, lanes, "\n".join([*notes, *_failures(status.lanes)])),
         Table("", target_headers, targets, "\n".join([*status.shortfalls, spent])),
     ]
+
+
+def _failures(lanes: Sequence[LaneStatus]) -> list[str]:
+    repos_with = defaultdict(list)
+    for lane in lanes:
+        if lane.failure:
+            repos_with[lane.task, lane.failure].append(lane.repo)
+    return [f"No {task} from {', '.join(repos)}: {failure}" for (task, failure), repos in repos_with.items()]
 
 
 def _clock(seconds: float) -> str:

@@ -194,7 +194,7 @@ def _source_of(lane: Lane, repo: MinedRepository) -> Source:
         return source_for(lane.entry.source, lane.miner)
     source = best_source(repo, lane.miner)
     if source.name == "github" and (repo.name.startswith("local/") or not os.environ.get("GITHUB_TOKEN")):
-        raise UsageError("no reviews: it has no Gerrit refs, and GitHub's need GITHUB_TOKEN")
+        raise UsageError("there are no Gerrit reviews, and GitHub's need GITHUB_TOKEN")
     return source
 
 

@@ -1,4 +1,4 @@
-"""go test: plain and verbose output, subtests, testify, panics, timeouts and build failures."""
+"""go test and gotestsum: plain and verbose output, subtests, testify, panics, timeouts and build failures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,8 @@ _EVENT = r"=== (?:RUN|CONT|NAME|PAUSE) | *+--- (?:FAIL|PASS|SKIP): |panic: |fata
 _NEXT_EVENT = re.compile(_EVENT)
 _UNINDENTED_OR_EVENT = re.compile(rf"{_EVENT}|\S")
 _CRASH_END = re.compile(r"FAIL\b|ok  |exit status \d|=== RUN |--- FAIL: ")
+_GOTESTSUM = re.compile(r"=== FAIL: \S++ ([^\s(]\S*+) \(")
+_GOTESTSUM_END = re.compile(r"=== |DONE \d")
 _PACKAGE_RESULT = re.compile(r"FAIL\s++\S++")
 _NOT_COMPILER_DETAIL = re.compile(r"(?!\t)")
 _TEST_FUNCTION = re.compile(r"\S*\.((?:Test|Example|Fuzz)\w*+)[.(]|\t\t(Test\S*+) \(")
@@ -41,7 +43,7 @@ class GoTest(Framework):
     opening = (
         r"=== (?:RUN|CONT|NAME) | *+--- (?:FAIL|PASS|SKIP): |panic: |fatal error: |FAIL\t"
         r"|FAIL ++\S++ ++(?:\[\w++ failed\]|[\d.]++s)$|[\w./\\-]++(?<=\.go):\d++:\d++: "
-        rf"|{_GLUED_OPENING}"
+        rf"|=== FAIL: |{_GLUED_OPENING}"
     )
 
     def __init__(self) -> None:
@@ -55,7 +57,9 @@ class GoTest(Framework):
 
     def read(self, line: str, cursor: Cursor) -> None:
         line = _without_open_output(line)
-        if switch := _SWITCH.match(line):
+        if summed_up := _GOTESTSUM.match(line):
+            self._read_gotestsum(summed_up[1], cursor)
+        elif switch := _SWITCH.match(line):
             self._read_output(switch[1], cursor)
         elif result := _RESULT.match(line):
             self._read_result(result[2], result[3], cursor)
@@ -63,7 +67,7 @@ class GoTest(Framework):
             self._read_crash(line, cursor)
         elif _PACKAGE_RESULT.match(line):
             self._end_package(line)
-        elif not _NEXT_EVENT.match(line):
+        elif not (_NEXT_EVENT.match(line) or line.startswith("=== ")):
             error = Failure("", "FAIL [build failed]", [line, *cursor.section(_NOT_COMPILER_DETAIL)])
             self._compiler_errors.append(error)
             del self._compiler_errors[:-MAX_FAILURES]
@@ -89,6 +93,16 @@ class GoTest(Framework):
             self._last_failure = None
         self.finish()
         self._last_failure = Failure(test, f"--- FAIL: {test}", body, "assertion", order=test)
+
+    def _read_gotestsum(self, test: str, cursor: Cursor) -> None:
+        body = [line for line in cursor.section(_GOTESTSUM_END) if line and not _RESULT.match(line)]
+        self.finish()
+        # A test that only holds failed subtests comes after them.
+        if body or not any(failure.name.startswith(f"{test}/") for failure in self.failures):
+            is_crash = any(line.startswith("goroutine ") for line in body)
+            self.report(
+                Failure(test, f"--- FAIL: {test}", body, "panic" if is_crash else "assertion", order=test)
+            )
 
     def _read_crash(self, line: str, cursor: Cursor) -> None:
         body = [line, *cursor.section(_CRASH_END)]

@@ -20,7 +20,8 @@ _ANY_BANNER = re.compile(_BANNER)
 _REPORT_END = re.compile(rf"{_TITLE}|{_BANNER}|-++ (?:Captured |generated |coverage: )")
 _OUTPUT_END = re.compile(rf"{_TITLE}|{_BANNER}")
 _STAGE = re.compile(r"ERROR (?:at \w++ of|collecting) ")
-_SUMMARY = re.compile(r"(FAILED|ERROR) ([^\s:\[]++(?:::[^\s\[]++)?(?:\[.*?\](?= - |$))?)(?: - (.*))?$")
+_SUMMARY = re.compile(r"(FAILED|ERROR) ([^\s:\[]++(?:::[^\s\[]++)?(?:\[.*?\](?= - (?!\[)|$))?)(?: - (.*))?$")
+_PARAMETERS_END = re.compile(r"\](?= - |$)")
 _LOCATION = re.compile(r"((?:[A-Za-z]:)?[^\s:]++|<frozen [\w.]++>):\d++:(?: (in )?\S++)?$")
 _ERROR_LINE = re.compile(r"E(?: {2}|$)")
 _HINT = re.compile(r"E\s*+(?:$|Use -v+ to get|\.\.\.Full output truncated|\? )")
@@ -74,7 +75,7 @@ class Pytest(Framework):
             if not entry:
                 continue
             verdict, node_id, message = entry.groups()
-            if self._name_report(node_id):
+            if any(map(self._name_report, [node_id, *_longer_ids(line, entry)])):
                 continue
             if not has_reports or (verdict == "FAILED" and len(self._unnamed) < MAX_FAILURES):
                 kind = "" if "::" in node_id else "compile_error"
@@ -109,6 +110,12 @@ class Pytest(Framework):
         if any(FILE_LINE.match(line) for line in failure.body):
             return traceback_parts(failure.body)
         return messages(line for line in failure.body if not line.startswith("[gw"))
+
+
+def _longer_ids(line: str, entry: re.Match[str]) -> list[str]:
+    """A parameter may hold the ` - ` that otherwise ends the id."""
+    ends = [match.end() for match in _PARAMETERS_END.finditer(line, entry.end(2))]
+    return [line[entry.start(2) : end] for end in ends] if "[" in entry[2] else []
 
 
 def _failure(title: str, body: Sequence[str]) -> Failure:

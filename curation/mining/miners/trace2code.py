@@ -128,6 +128,7 @@ def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
     signals = {
         "tests_untouched": Signal(not tests, weight=0.25),
         "one_file": Signal(len(sources) == 1, weight=0.15),
+        "excerpt_is_a_window": Signal(excerpt.is_window, weight=-0.2),
     }
     evidence = JobEvidence(
         **score_evidence("ci_red_to_green", base=0.35, signals=signals),

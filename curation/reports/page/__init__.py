@@ -40,6 +40,7 @@ def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Se
         recall_chart=recall_chart,
         breakdowns=breakdowns_of(entries, samples),
         health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
+        findings=health.findings,
         not_computed=health.not_computed,
         data=sample_data(samples, entries, assessment.tags),
         units=units,
