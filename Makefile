@@ -60,7 +60,7 @@ $(VENV)-embed/.installed: pyproject.toml constraints.txt
 	@touch $@
 
 test-models: $(VENV)-embed/.installed ## The tests with real embedding and reranking models
-	$(VENV)-embed/bin/python -m pytest tests/retrieval -m models --fail-on-skip
+	$(VENV)-embed/bin/python -m pytest tests/retrieval tests/release/test_original_v2.py -m models --fail-on-skip
 
 test-full: test test-tools test-models ## All three; beyond `test`, a skip is a failure
 

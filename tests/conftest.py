@@ -2,16 +2,18 @@ import json
 import os
 import shlex
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
 
 from curation.cli.app import run
 from curation.repos.finder import RepoFinder
 from tests.support.github import GitHubStandIn
-from tests.support.hub import point_hub_client_at
+from tests.support.hub import TOKEN, HubStandIn, point_hub_client_at
 from tests.support.repos import RepoBuilder, shop_history
 from tests.support.samples import shop_samples, write_rows
 
@@ -130,6 +132,19 @@ def pauses(monkeypatch):
 def github(monkeypatch, pauses):
     with GitHubStandIn() as stand_in:
         monkeypatch.setenv("GITHUB_API_URL", stand_in.url)
+        yield stand_in
+
+
+@pytest.fixture
+def empty_hub(monkeypatch, tmp_path, pauses):
+    with HubStandIn() as stand_in:
+        point_hub_client_at(stand_in.url, monkeypatch)
+        # The client reads these when it is imported.
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        monkeypatch.setattr(time, "sleep", lambda seconds: None)
         yield stand_in
 
 

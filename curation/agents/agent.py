@@ -15,14 +15,16 @@ from curation.core.api_client import Chat
 from curation.core.cache import cache_home
 from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
+from curation.core.jsonl import MAX_RECORD_CHARS
 from curation.environments.trouble import BrokenEnvironmentError
 from curation.sandbox.host import base_python
-from curation.sandbox.process import Limits, Sandbox, SandboxOptions
+from curation.sandbox.process import Limits, Sandbox, SandboxOptions, scratch_folder
 from curation.sandbox.sealed_history import SealedHistory
 from curation.sandbox.tree import Files
 
 # Settings such as MAX_TOKENS=4096 only sound like secrets.
 _SHORTEST_SECRET = 8
+_TRAJECTORY = "trajectory.json"
 UNANSWERED = "the endpoint gave no answer"
 NO_ENVIRONMENT = "its environment could not be built"
 
@@ -50,6 +52,8 @@ class Attempt:
     # The time of the agent itself, where arb had more to do than wait for it.
     seconds: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
+    # What the agent wrote to ARB_TRAJECTORY_LOG.
+    trajectory: bytes = b""
 
     def masked(self, content: bytes) -> bytes:
         """The content without secrets, for saving. The patch is graded as it was made."""
@@ -65,6 +69,12 @@ class Agent(Protocol):
     def name(self) -> str: ...
 
     def attempt(self, assignment: Assignment) -> Attempt: ...
+
+
+def _left_in(path: Path) -> bytes:
+    """A link could lead to any file of the user's."""
+    is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_RECORD_CHARS
+    return path.read_bytes() if is_plain else b""
 
 
 @dataclass(frozen=True)
@@ -84,17 +94,24 @@ class CommandAgent:
     def attempt(self, assignment: Assignment) -> Attempt:
         options = SandboxOptions(self.isolated, self.limits)
         try:
-            with open_workplace(assignment.history, assignment.environment, options) as workplace:
-                return self._attempt_in(workplace, assignment)
+            with (
+                open_workplace(assignment.history, assignment.environment, options) as workplace,
+                scratch_folder() as logs,
+            ):
+                return self._attempt_in(workplace, assignment, logs)
         except BrokenEnvironmentError as error:
             return Attempt(b"", error.trouble.output, NO_ENVIRONMENT)
 
-    def _attempt_in(self, workplace: Workplace, assignment: Assignment) -> Attempt:
+    def _attempt_in(self, workplace: Workplace, assignment: Assignment, logs: Path) -> Attempt:
         before = read_tree(workplace.tree, workplace.spared)
-        done = self._sandbox(workplace, assignment).run(
+        sandbox = self._sandbox(workplace, assignment)
+        sandbox = replace(sandbox, folders={**sandbox.folders, "log": logs})
+        # The real id stays hidden, since it could be looked up.
+        logging = {"ARB_TRAJECTORY_LOG": f"{sandbox.inside('log')}/{_TRAJECTORY}", "ARB_SAMPLE_ID": "sample"}
+        done = sandbox.run(
             ["/bin/sh", "-c", self._with_own_program() if assignment.environment else self.command],
-            writable=tuple(workplace.sandbox.folders.keys() - {"cache"}),
-            env={**workplace.variables, **self.env},
+            writable=tuple(sandbox.folders.keys() - {"cache"}),
+            env={**workplace.variables, **logging, **self.env},
             network=self.network,
             stdin=assignment.prompt.encode(),
         )
@@ -105,7 +122,10 @@ class CommandAgent:
         secrets = [
             self.env[name] for name in secret_names(self.env) if len(self.env[name]) >= _SHORTEST_SECRET
         ]
-        return Attempt(patch, done.output, trouble, seconds=done.seconds, secrets=secrets)
+        trajectory = _left_in(logs / _TRAJECTORY)
+        return Attempt(
+            patch, done.output, trouble, seconds=done.seconds, secrets=secrets, trajectory=trajectory
+        )
 
     def _sandbox(self, workplace: Workplace, assignment: Assignment) -> Sandbox:
         words = shlex.split(self.command)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from curation.agents.agent import CommandAgent
-from curation.agents.outcomes import AgentSummary, Trial, count_by_prompt, failure_kind
+from curation.agents.outcomes import AgentSummary, Trial, count_by_prompt, efforts_by_prompt, failure_kind
 from curation.agents.trials import ORACLE, Experiment, run_trials
 from curation.core.errors import DataError
 from curation.core.executor import Workers
@@ -58,6 +58,7 @@ def _summary(trials: Sequence[Trial], experiment: Experiment) -> AgentSummary:
         top=experiment.top,
         sandbox=experiment.sandbox.isolated,
         prompts=count_by_prompt(trials),
+        efforts=efforts_by_prompt(trials),
     )
     if not isinstance(agent, CommandAgent):
         return summary

@@ -1,6 +1,6 @@
 """What came of each attempt, and of all: did the agent use what was retrieved?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -8,6 +8,9 @@ import msgspec
 
 from curation.agents.grading import Status
 from curation.core.records import stored_format
+from curation.scoring.records import Metrics
+from curation.trajectories.efforts import EffortSummary, summarise_efforts
+from curation.trajectories.metrics import Effort
 
 FailureKind = Literal["not_found", "found_but_not_used", "used_but_wrong"]
 
@@ -33,6 +36,9 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     tokens: int | None
     # Holds its prompt, patch and logs, below the folder of results.
     folder: str
+    # Where the agent left a log of its steps: what it read, as `arb eval-trajectories` scores it.
+    trajectory_metrics: Metrics | None = None
+    effort: Effort | None = None
 
     @property
     def has_retrieved_gold(self) -> bool:
@@ -76,6 +82,8 @@ class AgentSummary(msgspec.Struct, frozen=True, kw_only=True):
     top: int
     sandbox: bool
     prompts: dict[str, PromptCounts]
+    # By prompt, over the attempts that left a log.
+    efforts: dict[str, EffortSummary] = {}
 
 
 def failure_kind(trial: Trial) -> FailureKind | None:
@@ -84,6 +92,14 @@ def failure_kind(trial: Trial) -> FailureKind | None:
     if trial.has_edited_gold:
         return "used_but_wrong"
     return "found_but_not_used" if trial.has_retrieved_gold else "not_found"
+
+
+def efforts_by_prompt(trials: Sequence[Trial]) -> dict[str, EffortSummary]:
+    efforts = defaultdict(list)
+    for trial in trials:
+        if trial.effort:
+            efforts[trial.prompt].append(trial.effort)
+    return {prompt: summarise_efforts(own) for prompt, own in efforts.items()}
 
 
 def count_by_prompt(trials: Sequence[Trial]) -> dict[str, PromptCounts]:

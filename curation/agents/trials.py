@@ -7,17 +7,20 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec import structs
+
 from curation.agents.agent import NO_ENVIRONMENT, UNANSWERED, Agent, Assignment, CommandAgent
 from curation.agents.grading import Status, grade
 from curation.agents.outcomes import Trial
 from curation.agents.packing import pack
 from curation.agents.prompts import prompt_for
 from curation.agents.workplace import TestEnvironment
+from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import write_file
 from curation.core.journal import Journal
 from curation.core.jsonl import digest
-from curation.core.progress import progress
+from curation.core.progress import notice, progress
 from curation.core.records import from_json, to_json
 from curation.corpus.corpus import Corpus
 from curation.proving.case import Case
@@ -26,6 +29,8 @@ from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
 from curation.sandbox.sealed_history import SealedHistory
+from curation.trajectories.evaluation import score_own_log
+from curation.trajectories.replay import Tree
 
 ORACLE = "oracle"
 # Where the agent never got to work, its empty patch says nothing of it.
@@ -151,6 +156,20 @@ def _jobs_of(
         )
 
 
+def _with_trajectory(trial: Trial, job: _Job, log: bytes) -> Trial:
+    """A log that cannot be read costs these figures, and not the grade."""
+    base = job.assignment.base
+    tree = Tree(base.keys(), lambda path: base[path].text)
+    try:
+        result = score_own_log(
+            log, Path(trial.folder, "trajectory.json"), job.sample, tree, edited=trial.edited
+        )
+    except DataError as error:
+        notice(str(error))
+        return trial
+    return structs.replace(trial, trajectory_metrics=result.metrics, effort=result.effort)
+
+
 def _run(job: _Job) -> _FinishedJob:
     started = time.monotonic()
     attempt = job.agent.attempt(job.assignment)
@@ -176,4 +195,7 @@ def _run(job: _Job) -> _FinishedJob:
         "agent.log": attempt.log.encode(),
         "tests.log": graded.output.encode(),
     }
+    if attempt.trajectory:
+        files["trajectory.json"] = attempt.trajectory
+        trial = _with_trajectory(trial, job, attempt.trajectory)
     return _FinishedJob(job.key, trial, {name: attempt.masked(content) for name, content in files.items()})

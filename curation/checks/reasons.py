@@ -70,6 +70,30 @@ class Reason(StrEnum):
     )
     UNREADABLE_PATH = "unreadable_path", "A path is not UTF-8, or holds a control character."
 
+    # Samples without gold
+    NO_FLAKY_JOB = "no_flaky_job", "No job failed and then passed on the same commit."
+    CLOSED_BY_A_CHANGE = (
+        "closed_by_a_change",
+        "A commit or a pull request of the repository refers to the issue.",
+    )
+    NO_OUTSIDE_CAUSE = (
+        "no_outside_cause",
+        "No maintainer's last words put the issue's cause outside the repository.",
+    )
+    NO_OTHER_REPOSITORY = (
+        "no_other_repository",
+        "No other of the repositories is in the query's language.",
+        "Name more repositories.",
+    )
+    NAMES_A_REPOSITORY = (
+        "names_a_repository",
+        "The query names its own repository, or the one that it is asked of.",
+    )
+    MAY_HAVE_AN_ANSWER = (
+        "may_have_an_answer",
+        "The other repository has a file with the name of the query's gold.",
+    )
+
     # What a task needs of a change
     FIX_IN_NEW_FILES = (
         "fix_in_new_files",

@@ -52,10 +52,9 @@ def _check_identity(sample: Sample) -> Iterator[Finding]:
         yield Finding(Reason.MALFORMED, "candidate_corpus.base_commit", cause, Scope.EVERYWHERE)
     if len(sample.base_commit) not in _FULL_COMMIT_LENGTHS:
         yield Finding(Reason.MALFORMED, "base_commit", "is abbreviated")
-    if "version" not in sample.row:
-        # Only published rows without gold are known to lack a version.
-        scope = Scope.NEW_SAMPLES if sample.no_gold else Scope.EVERYWHERE
-        yield Finding(Reason.MALFORMED, "version", "is required", scope)
+    # The published rows without gold have no version.
+    if "version" not in sample.row and not sample.no_gold:
+        yield Finding(Reason.MALFORMED, "version", "is required", Scope.EVERYWHERE)
     if "metadata" not in sample.row:
         yield Finding(Reason.MALFORMED, "metadata", "is required")
     if sample.task.retired:

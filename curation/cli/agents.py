@@ -269,3 +269,7 @@ def _print_outcomes(summary: "AgentSummary", *, as_json: bool) -> None:
         for name in PromptCounts.__struct_fields__
     ]
     print_table(("", *summary.prompts), rows)
+    if summary.efforts:
+        efforts = [to_json(effort) for effort in summary.efforts.values()]
+        rows = [(name.replace("_", " "), *(effort[name] for effort in efforts)) for name in efforts[0]]
+        print_table(("From its logs", *summary.efforts), rows)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -21,18 +21,21 @@ from curation.cli import (
     proving,
     releasing,
     scoring,
+    selective,
     sharing,
+    trajectories,
     versions,
 )
 from curation.cli.output import harmless
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: Mapping[str, Sequence[Callable[..., None]]] = {
     "Curate": [
         campaigns.draft,
         campaigns.grow,
         mining.mine,
+        mining.mine_no_gold,
         proving.import_,
         mining.excerpt,
         proving.reproduce,
@@ -56,12 +59,27 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         releasing.add_run,
         releasing.report_models,
     ],
-    "Agents": [agents.locate, agents.seal, agents.eval_agent],
+    "Abstention": [
+        selective.eval_selective,
+        selective.eval_selective_baseline,
+        selective.eval_selective_embedding,
+        selective.report_selective_cv,
+    ],
+    "Agents": [
+        agents.locate,
+        agents.seal,
+        agents.eval_agent,
+        trajectories.eval_trajectories,
+        trajectories.eval_ranked_context,
+        trajectories.record_trajectory_step,
+    ],
     "Release": [
         releasing.release,
         releasing.verify,
         sharing.publish,
+        sharing.releases,
         sharing.download_benchmark,
+        corpora.merge_corpus_manifests,
         sharing.export,
     ],
 }

@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Option
 
 from curation.cli import options as opt
-from curation.cli.output import is_piped, print_json, print_table
+from curation.cli.output import is_piped, print_fields, print_json, print_table
 from curation.core.errors import DataError, UsageError, some
 from curation.workspace.guard import refuse_frozen
-from curation.workspace.version import version_of
+from curation.workspace.version import Version, version_of
 
 _SHORT_COMMIT = 12
 
@@ -103,3 +103,32 @@ def build_corpus(
         raise DataError(
             f"missing commits: {some(map(ref_of, missing))}", fix="Fetch them, or set --remote-base."
         )
+
+
+def merge_corpus_manifests(
+    version: Annotated[
+        list[str] | None, Option(help="A version; repeats. Default: the five current ones.")
+    ] = None,
+    local_dir: Annotated[Path, Option(help="The workspace that holds them.")] = Path("data"),
+    out: Annotated[
+        Path | None, Option(help="Default: corpus/v2_selective_mixed/corpus_manifest.jsonl in it.")
+    ] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Write one manifest for the corpora of several versions.
+
+    Example: arb merge-corpus-manifests --local-dir data
+    """
+    from curation.core.records import to_json
+    from curation.corpus.manifest import CORPUS_MANIFEST
+    from curation.corpus.merging import merge_manifests
+    from curation.release.extract import corpus_folder_of
+    from curation.release.hub.original import CURRENT_IDS
+
+    places = [Version.at(local_dir, typed) for typed in version or CURRENT_IDS]
+    if len(set(places)) < len(places):
+        raise UsageError("a version is named twice")
+    out = out or Version(local_dir, "v2_selective_mixed").corpus / CORPUS_MANIFEST
+    refuse_frozen(out)
+    merge = merge_manifests({place.name: corpus_folder_of(place) for place in places}, out)
+    print_fields(to_json(merge), as_json=as_json or is_piped())

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,6 +101,52 @@ def print_funnel(funnel: "Funnel", out: Path, *, as_json: bool, **more: object) 
         rows.append((reason, count, left, Reason(reason).meaning))
     print_table(("Gate", "Dropped", "Left", "Meaning"), rows)
     say(f"Kept {len(funnel.kept)} in {out}; the dropped are in {dropped_path(out)}")
+
+
+class NoGoldKind(StrEnum):
+    flaky_ci = "flaky-ci"
+    outside_cause = "outside-cause"
+    wrong_repo = "wrong-repo"
+
+
+def mine_no_gold(
+    repo: opt.Repos,
+    kind: Annotated[
+        NoGoldKind, Option(help="The first two are natural and ask GitHub. The last is made up.")
+    ],
+    out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
+    queries: Annotated[
+        list[Path] | None,
+        Option(help="For wrong-repo: samples of other repositories, to ask of these; repeats."),
+    ] = None,
+    since: Annotated[str | None, Option(help="Only what was closed from this date on (YYYY-MM-DD).")] = None,
+    raw: Annotated[
+        Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
+    ] = None,
+    offline: Annotated[bool, Option("--offline", help="Use the kept answers, and ask no server.")] = False,
+    repos_dir: opt.ReposDir = None,
+    remote_base: opt.RemoteBase = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Mine queries that no file answers, to test whether a retriever abstains.
+
+    Example: arb mine-no-gold pallets/flask --kind wrong-repo --queries work/click.jsonl --out work/none.jsonl
+    """
+    from curation.mining.no_gold import pipeline
+    from curation.mining.repository import MinedRepository
+    from curation.mining.sources.source import SourceOptions
+    from curation.repos.finder import RepoFinder
+    from curation.repos.naming import open_repository
+    from curation.workspace.guard import refuse_frozen
+
+    refuse_frozen(out)
+    options = SourceOptions(since=opt.date(since), raw_dir=raw or out.parent / "raw", offline=offline)
+    asked = opt.chosen_samples(queries) if queries else []
+    finder = RepoFinder.configured(repos_dir, remote_base)
+    repos = [MinedRepository(open_repository(typed, finder), offline=offline) for typed in repo]
+    funnel = pipeline.mine_no_gold(kind.value, repos, options, asked)
+    funnel.write(out)
+    print_funnel(funnel, out, as_json=as_json)
 
 
 def excerpt(

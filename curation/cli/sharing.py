@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from curation.cli import options as opt
-from curation.cli.output import is_piped, print_fields, print_json, say
+from curation.cli.output import is_piped, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, UsageError
 from curation.workspace.guard import refuse_frozen
 from curation.workspace.version import Version, version_of
@@ -62,7 +62,9 @@ def publish(
 
 def download_benchmark(
     version: Annotated[str | None, Option(help="The version to get.")] = None,
-    all_: Annotated[bool, Option("--all", help="Get every version.")] = False,
+    all_: Annotated[
+        bool, Option("--all", help="Get the five current releases, or all of another dataset.")
+    ] = False,
     packed: Annotated[bool, Option("--packed", help="Only the samples and the packed corpus.")] = False,
     local_dir: Annotated[Path, Option(help="The workspace to put it in.")] = Path("data"),
     repo_id: Annotated[str, Option(help="The dataset on the Hub.")] = "eyuansu71/agent_retrieval_bench",
@@ -82,7 +84,8 @@ def download_benchmark(
     Example: arb download-benchmark --version v1
     """
     from curation.core.records import to_json
-    from curation.release.hub.download import Source, download, download_packed, versions_offered
+    from curation.release.hub.download import Source, download_each, versions_offered
+    from curation.release.hub.original import CURRENT_IDS
 
     if bool(version) == all_:
         raise UsageError("give either --version or --all")
@@ -94,18 +97,36 @@ def download_benchmark(
         places = versions_offered(source, local_dir)
     if not places:
         raise DataError("found no release", path=repo_id if source else local_dir)
-    results = []
-    for place in places:
-        if source and packed:
-            done = download_packed(place, source, force=force)
-        else:
-            done = download(place, source, force=force, unpack=not no_extract)
-        results.append(to_json(done))
-    if as_json or is_piped():
-        print_json(results if all_ else results[0])
-    else:
+    done, failures = download_each(places, source, packed=packed, force=force, unpack=not no_extract)
+    if failures and not all_:
+        raise failures[places[0].name]
+    results = [to_json(each) for each in done]
+    if not as_json and not is_piped():
         for result in results:
             print_fields(result)
+    elif all_ and places[0].name in CURRENT_IDS:
+        print_json({"repo_id": repo_id, "local_dir": local_dir, "releases": results})
+    else:
+        print_json(results if all_ else results[0])
+    if failures:
+        causes = "\n".join(f"{name}: {error}" for name, error in failures.items())
+        raise DataError(f"{len(failures)} of {len(places)} releases failed", fix=causes)
+
+
+def releases(as_json: opt.AsJson = False) -> None:
+    """List the releases that the original project publishes.
+
+    Example: arb releases
+    """
+    from curation.core.records import to_json
+    from curation.release.hub.original import AUXILIARY, CURRENT, DATASET
+
+    if as_json:
+        print_json(to_json({"dataset_repo": DATASET, "current": CURRENT, "auxiliary": AUXILIARY}))
+        return
+    rows = [(release.id, release.samples, release.description) for release in (*CURRENT, *AUXILIARY)]
+    note = f"`arb download-benchmark --all` gets the first {len(CURRENT)}. The others use their corpora."
+    print_table(("Release", "Samples", ""), rows, DATASET, note)
 
 
 def export(

@@ -16,6 +16,10 @@ _QUOTED_ANSWER_CHARS = 200
 _CHAT_ATTEMPTS = 3
 
 
+class BadRequestError(ServiceError):
+    """The provider refuses what was sent, and would take something else."""
+
+
 @dataclass(frozen=True)
 class _Provider:
     """A provider's default address, and how its key is sent."""
@@ -63,7 +67,8 @@ class Endpoint:
         if not response.is_success:
             without_key = response.text.replace(self.key, "…") if self.key else response.text
             quoted = " ".join(without_key.split())[:_QUOTED_ANSWER_CHARS]
-            raise ServiceError(f"{self.url} answered {response.status_code}: {quoted}")
+            kind = BadRequestError if response.status_code == httpx2.codes.BAD_REQUEST else ServiceError
+            raise kind(f"{self.url} answered {response.status_code}: {quoted}")
         try:
             return dict(response.json())
         except (ValueError, TypeError):

@@ -62,11 +62,14 @@ def sorted_rows(rows: Iterable[ManifestRow]) -> list[ManifestRow]:
 
 def read_corpus_manifest(folder: Path) -> dict[SnapshotRef, ManifestRow]:
     """The rows of the snapshots that were built."""
+    return {ref_of(row): row for row in read_manifest_rows(folder) if row["status"] == "ok"}
+
+
+def read_manifest_rows(folder: Path) -> list[ManifestRow]:
     path = folder / CORPUS_MANIFEST
     if not path.exists():
         fix = "Build one with `arb build-corpus`, or set --corpus."
         raise DataError("there is no corpus here", path=path, fix=fix)
     records = list(read_records(path))
     require_each("corpus-manifest", records)
-    rows = [cast(ManifestRow, record.value) for record in records]
-    return {ref_of(row): row for row in rows if row["status"] == "ok"}
+    return [cast(ManifestRow, record.value) for record in records]

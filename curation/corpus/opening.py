@@ -12,7 +12,7 @@ from curation.corpus.packed import SNAPSHOTS_TABLE, PackedCorpus
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Snapshot
 from curation.repos.finder import RepoFinder
-from curation.samples.frozen import lineage
+from curation.samples.frozen import lineage, read_manifest
 from curation.samples.sample import SnapshotRef
 from curation.workspace.recipe import Recipe, load_recipe
 from curation.workspace.version import Version
@@ -39,9 +39,19 @@ def corpus_for(
     profile = profile_named(recipe.profile, source=recipe.path)
     versions = [*(lineage(version) if version else ()), *(lineage(ancestor) if ancestor else ())]
     on_disk = [open_corpus(each.corpus) for each in versions if is_corpus(each.corpus)]
+    on_disk += [corpus for each in versions for corpus in sibling_corpora(each)]
     of_profile = [corpus for corpus in on_disk if corpus.profile == profile.label]
     from_git = GitCorpus(finder.with_sources(recipe.sources), profile, offline=offline)
     return FirstOf([*of_profile, from_git])
+
+
+def sibling_corpora(version: Version) -> list[Corpus]:
+    """For a version that someone else published without a corpus of its own: the other corpora of its workspace."""
+    if is_corpus(version.corpus) or not version.benchmark.is_dir() or read_manifest(version.benchmark):
+        return []
+    return [
+        open_corpus(folder) for folder in sorted(version.corpus.parent.glob("[!.]*/")) if is_corpus(folder)
+    ]
 
 
 class FirstOf(Corpus):

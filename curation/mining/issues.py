@@ -1,6 +1,7 @@
 """An issue, and the query that it makes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -30,6 +31,18 @@ class Issue:
     written: Written
     url: str = ""
     created_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscussedIssue:
+    """A closed issue, with how it came to be closed."""
+
+    number: int
+    issue: Issue
+    # Oldest first.
+    maintainer_comments: Sequence[str]
+    is_not_planned: bool
+    is_closed_by_a_pull: bool
 
 
 def closed_numbers(text: str, repo: str) -> list[int]:

@@ -36,7 +36,8 @@ class Selection:
     exclude: Sequence[Sample] = ()
     # The corpus profile that gold must be in.
     profile: str = "published"
-    # The candidates go straight to their proofs, which find their spans.
+    # The candidates go straight to their proofs, which check their gold and find their spans. Few of
+    # thousands are ever proven.
     proves_next: bool = False
 
 
@@ -89,13 +90,15 @@ def mine_changes(
 ) -> Funnel:
     """The changes' candidates, strongest first. Give changes oldest first, so that of duplicates the original stays."""
     funnel = Funnel.of(_run_miner(repo, changes, miner))
+    is_left_to_proofs = miner.needs_proof and selection.proves_next
+    corpus = GitCorpus(repo.finder, profile_named(selection.profile), offline=True)
     with progress("Checking gold against the corpus"):
-        funnel.apply_rules(GitCorpus(repo.finder, profile_named(selection.profile), offline=True))
+        funnel.apply_rules(None if is_left_to_proofs else corpus)
     funnel.drop_repeats(selection.exclude)
     funnel.replace_kept(strongest_first(funnel.kept))
     if selection.limit:
         funnel.replace_kept(_first(funnel.kept, selection.limit))
-    if miner.spans_from_fix and not (miner.needs_proof and selection.proves_next):
+    if miner.spans_from_fix and not is_left_to_proofs:
         funnel.replace_kept(with_spans(funnel.kept, repo.git, workers))
     return funnel
 

@@ -88,7 +88,7 @@ def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _L
     base = repo.commit(sample.base_commit)
     # Only these are read, since the repository may lack the content of others.
     edited = [file for file in files if file.old_path in (*sample.gold_files, *root_causes)]
-    paths = sorted({path for file in edited for path in (file.old_path, file.path)})
+    paths = tuple({path: None for file in edited for path in (file.old_path, file.path)})
     diffs = (
         base.diff(sample.fix_commit, paths, create_patch=True, unified=0, no_textconv=True, text=True)
         if paths

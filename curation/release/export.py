@@ -9,6 +9,7 @@ from msgspec import Struct
 from curation.core.errors import DataError, UsageError, some
 from curation.core.files import atomic_folder, write_file
 from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
+from curation.core.progress import notice
 from curation.core.records import from_json, stored_format, to_json
 from curation.corpus.corpus import Corpus
 from curation.languages.roles import language_of
@@ -77,7 +78,14 @@ def _foreign_files(out: Path) -> list[str]:
 def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
     """BEIR has one corpus for all queries, so each snapshot is a dataset of its own."""
     samples_at = by_snapshot(samples)
-    for snapshot in corpus.snapshots(list(samples_at)):
+    judged = [ref for ref, group in samples_at.items() if any(sample.gold_files for sample in group)]
+    if not judged:
+        raise UsageError("no sample has gold, and BEIR cannot load a dataset without judgements")
+    if left_out := len(samples_at) - len(judged):
+        notice(
+            f"{left_out} snapshots are left out, since none of their samples has gold and BEIR needs some."
+        )
+    for snapshot in corpus.snapshots(judged):
         ref = snapshot.ref
         documents = (
             {"_id": document_id(ref, path), "title": path, "text": document.text}

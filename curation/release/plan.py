@@ -13,7 +13,7 @@ from curation.core.progress import notice
 from curation.core.resources import code_digest
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
-from curation.corpus.opening import FirstOf, is_corpus, open_corpus
+from curation.corpus.opening import FirstOf, is_corpus, open_corpus, sibling_corpora
 from curation.corpus.profile import Profile, profile_named
 from curation.release.stamps import Stamps
 from curation.reports.assessment import recipe_systems
@@ -127,6 +127,7 @@ def _corpus(version: Version, profile: Profile, finder: RepoFinder) -> Corpus:
     """The foreign corpora of the version and its ancestors are used as they are. What they lack comes from git."""
     usable = []
     for relative in lineage(version):
+        usable += [corpus for corpus in sibling_corpora(relative) if corpus.profile == profile.label]
         if not has_foreign_corpus(relative):
             continue
         corpus = open_corpus(relative.corpus)

@@ -1,5 +1,6 @@
 """The leaderboard: a table per task, overall first, by MRR."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from curation.core.errors import DataError
+from curation.core.files import read_text
 from curation.core.jsonl import read_json
 from curation.core.records import stored_format
 from curation.core.table import Table
@@ -30,6 +32,7 @@ from curation.scoring.run import (
 from curation.scoring.statistics import MrrSpread, mrr_spread
 from curation.workspace.fields import Count
 
+_OTHER_MODE = re.compile(r'"mode"\s*:\s*"(?:selective_|trajectory"|ranked_context)')
 LEADERBOARD_MARKDOWN = "model_leaderboard.md"
 LEADERBOARD_JSON = "model_leaderboard.json"
 # The key of a row that each column shows.
@@ -238,12 +241,17 @@ def extra_columns(rows: Sequence[Mapping[str, object]]) -> dict[str, str]:
 
 def leaderboard_of_folder(eval_dir: Path) -> Leaderboard:
     """The leaderboard of every summary in a folder."""
-    paths = sorted(eval_dir.glob(f"[!.]*{SUMMARY_SUFFIX}"))
+    paths = [path for path in sorted(eval_dir.glob(f"[!.]*{SUMMARY_SUFFIX}")) if _ranks_files(path)]
     if not paths:
         cause = f"found no *{SUMMARY_SUFFIX} files"
         raise DataError(cause, path=eval_dir, fix="Run an evaluation, or set --eval-dir.")
     runs = {path.name: read_run(path) for path in paths if details_path(path).exists()}
     return Leaderboard.of({path.name: read_summary(path) for path in paths}, runs)
+
+
+def _ranks_files(summary: Path) -> bool:
+    """Summaries of abstention and of trajectories have other metrics, and the former hold -Infinity."""
+    return not _OTHER_MODE.search(read_text(summary))
 
 
 def read_leaderboard(reports: Path) -> LeaderboardFile:

@@ -1,6 +1,7 @@
 """From scores to rankings, with the published rules for ties."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -44,7 +45,15 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
             for _, chunk in sorted((snapshot.chunk_id(path, chunk), chunk) for chunk in found):
                 yield path, chunk
 
-    return Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks)
+    return with_confidence(Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks), scores)
+
+
+def with_confidence(ranking: Ranking, scores: Floats) -> Ranking:
+    """With the best of the scores as its confidence."""
+    if len(scores) < 2:
+        return replace(ranking, confidence=float(scores[0])) if len(scores) else ranking
+    second, best = np.partition(scores, -2)[-2:].tolist()
+    return replace(ranking, confidence=best, runner_up=second)
 
 
 def scaled(values: Floats) -> Floats:

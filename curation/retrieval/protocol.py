@@ -108,6 +108,10 @@ class Ranking:
     chunks: Callable[[], Iterable[tuple[str, Chunk]]] | None = None
     # For retrievers that measure it.
     cost: Cost | None = None
+    # How sure it is that any of this is worth reading, on a scale of its own. Most give their best score.
+    confidence: float | None = None
+    # The next best score, where the confidence is a score.
+    runner_up: float | None = None
 
     @classmethod
     def of(cls, hits: Sequence[str | Span], snapshot: Snapshot | None) -> "Ranking":

@@ -1,10 +1,14 @@
 """The original's keep list: JSONL of `sample_id` and `verdict`, which people often type."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from curation.core.errors import DataError
-from curation.core.jsonl import Record, read_records
+from curation.core.errors import DataError, some
+from curation.core.files import read_text
+from curation.core.jsonl import Record, parse_records, read_records
+from curation.core.progress import notice
+from curation.samples.sample import Sample
 
 _VALID = "valid"
 # A word that is not `valid` drops its row, which nobody who typed one of these wanted.
@@ -62,3 +66,18 @@ def _keeps(row: dict[str, str], record: Record) -> bool:
         cause = f"the verdict {row['verdict']!r} would drop the sample"
         raise DataError(cause, path=record.path, line=record.line, fix="Only `valid` or a blank keeps one.")
     return False
+
+
+def with_listed_ids(samples: Sequence[Sample], path: Path) -> list[Sample]:
+    """The samples that a file lists: one id a line, or JSONL with `sample_id` or `id`."""
+    text = read_text(path)
+    if text.lstrip().startswith(("{", "[")):
+        typed = [
+            record.value.get("sample_id") or record.value.get("id") for record in parse_records(text, path)
+        ]
+    else:
+        typed = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
+    ids = {str(sample_id).strip() for sample_id in typed}
+    if unknown := ids - {sample.id for sample in samples}:
+        notice(f"{path} lists {len(unknown)} ids that no sample has: {some(sorted(unknown))}")
+    return [sample for sample in samples if sample.id in ids]

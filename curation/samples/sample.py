@@ -213,6 +213,18 @@ class Sample:
         return [Span.of(span["path"], span) for span in self._optional("gold_spans")]
 
     @property
+    def blocks(self) -> list[Span]:
+        return [
+            Span.of(block["path"], block)
+            for block in self._optional("gold_blocks")
+            if block.get("start_line")
+        ]
+
+    @property
+    def supporting_files(self) -> list[str]:
+        return _paths(self._optional("supporting_context_files") or self._optional("supporting_files"))
+
+    @property
     def fix_commit(self) -> str | None:
         commit = self.gold.get("fix_commit") or self.metadata.get("fix_commit")
         return commit if isinstance(commit, str) and commit else None

@@ -1,7 +1,7 @@
 """The row for an answer from outside arb, which may be absent, may have failed, or may name wrong paths."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from curation.core.records import to_json
 from curation.corpus.filters import FILTERS
@@ -24,6 +24,7 @@ class Answer:
     items: list[str | Span] = field(default_factory=list)
     failed: bool = False
     cost: Cost | None = None
+    confidence: float | None = None
 
 
 def answer_row(
@@ -34,7 +35,7 @@ def answer_row(
     items = [item for item in answer.items if is_candidate(path_of_hit(item))] if answer else []
     if is_eligible := rules.eligibility(sample):
         items = [item for item in items if is_eligible(path_of_hit(item))]
-    ranking = Ranking.of(items, snapshot)
+    ranking = replace(Ranking.of(items, snapshot), confidence=answer.confidence if answer else None)
     row = details_row(sample, ranking, snapshot, candidate_filter, rules=rules)
     note_outcome(row, ranking.files, snapshot, answer.cost if answer else None)
     row["repeated_paths"] = len(items) - len(set(items))

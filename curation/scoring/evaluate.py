@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import cast
 
 import orjson
 
@@ -50,6 +49,7 @@ def evaluate(
         question for group in questions_by_system for question in group if question.system.retriever.portable
     ]
     shared_answers = _answer_together(ours, corpus, finder, workers, rules)
+    has_no_gold = any(sample.no_gold for sample in scorable)
     runs = []
     for system, questions in zip(systems, questions_by_system, strict=True):
         answers = shared_answers
@@ -58,6 +58,9 @@ def evaluate(
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:
             row["profile"] = corpus.profile
+            if not (system.with_confidence or has_no_gold):
+                row.pop("confidence", None)
+                row.pop("second_score", None)
         runs.append(Run(_about(system, corpus, rules), details, skipped))
     return runs
 
@@ -143,10 +146,7 @@ def _score(job: Job) -> dict[str, bytes]:
 
 
 def _about(system: System, corpus: Corpus, rules: Rules) -> About:
-    about = cast(About, dict(system.retriever.describe()))
-    if system.name:
-        about["label"] = system.name
-    about["candidate_filter"] = system.candidate_filter
+    about = system.about()
     about["profile"] = corpus.profile
     if not rules.is_published:
         about["protocol"] = rules.protocol

@@ -52,8 +52,8 @@ def _faults(report: Health) -> Iterator[Finding]:
         remedy="Mend the repository's `[roles]`, or correct the gold.",
         samples=list(report.gold_ineligible),
     )
-    for name, ids in report.overlap.items():
-        yield Finding(what=f"{name} has the same change.", remedy=_LEAVE_OUT, samples=list(ids))
+    for name, shared in report.overlap.items():
+        yield Finding(what=f"{name} has the same change.", remedy=_LEAVE_OUT, samples=list(shared))
 
 
 def _skews(task: str, samples: Sequence[Sample], tags: Tags) -> Iterator[Finding]:

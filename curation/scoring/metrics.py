@@ -101,15 +101,56 @@ def context_metrics(gold: Collection[str], taken: Sequence[tuple[str, Chunk]]) -
 
 def line_metrics(gold: Sequence[Span], taken: Sequence[tuple[str, Chunk]]) -> Metrics:
     """How many of the gold lines the chunks within the budget cover. Empty where a sample has no spans."""
-    wanted = _merged(gold)
-    if not wanted:
+    if not _merged(gold):
         return {}
-    shown = _merged([Span(path, chunk.start_line, chunk.end_line) for path, chunk in taken])
-    overlap = _line_count(wanted) + _line_count(shown) - _line_count(_merged([*wanted, *shown]))
+    recall, precision = line_overlap(
+        gold, [Span(path, chunk.start_line, chunk.end_line) for path, chunk in taken]
+    )
+    return {"line_recall@8k": recall, "line_precision@8k": precision}
+
+
+def line_overlap(gold: Sequence[Span], read: Sequence[Span]) -> tuple[float, float]:
+    """Recall and precision, on sets of lines."""
+    wanted = _line_count(_merged(gold))
+    shown = _line_count(_merged(read))
+    overlap = wanted + shown - _line_count(_merged([*gold, *read]))
+    return overlap / wanted if wanted else 0.0, overlap / shown if shown else 0.0
+
+
+def blocks_among(taken: Sequence[tuple[str, Chunk]]) -> list[Span]:
+    distinct = dict.fromkeys(taken)
+    return [Span(path, chunk.start_line, chunk.end_line) for path, chunk in distinct if chunk.kind != "file"]
+
+
+def block_metrics(gold: Sequence[Span], predicted: Sequence[Span], budget: str = "8k") -> Metrics:
+    """Two blocks match if they share a line. Empty where a sample has no gold blocks."""
+    if not gold:
+        return {}
+    matched = sum(any(_share_a_line(block, other) for other in predicted) for block in gold)
+    right = sum(any(_share_a_line(block, other) for other in gold) for block in predicted)
+    recall = matched / len(gold)
+    precision = right / len(predicted) if predicted else 0.0
     return {
-        "line_recall@8k": overlap / _line_count(wanted),
-        "line_precision@8k": overlap / _line_count(shown) if shown else 0.0,
+        f"block_recall@{budget}": recall,
+        f"block_precision@{budget}": precision,
+        f"block_f1@{budget}": f1(precision, recall),
+        f"block_f0.5@{budget}": _f_half(precision, recall),
+        "gold_blocks": float(len(gold)),
+        "predicted_blocks": float(len(predicted)),
+        "matched_blocks": float(matched),
     }
+
+
+def f1(precision: float, recall: float) -> float:
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def _share_a_line(first: Span, second: Span) -> bool:
+    return (
+        first.path == second.path
+        and first.start_line <= second.end_line
+        and second.start_line <= first.end_line
+    )
 
 
 def budgeted_line_recall(

@@ -57,6 +57,8 @@ class OutsideRow(Struct, frozen=True, kw_only=True):
     top_files: list[_Entry] | None = None
     # ok, abstained, or any other word for a failure.
     status: str | None = None
+    # How sure the system is, on any scale on which more is surer. Default: its best score.
+    confidence: float | None = None
     # What the answer cost, as in `Cost`: either here, or in `cost` as details have it.
     latency_seconds: _Amount | None = None
     latency_ms: _Amount | None = None
@@ -129,7 +131,8 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
         elif entries is None:
             raise DataError("the row has neither ranked_files nor top_files", path=path, line=record.line)
         else:
-            answer = Answer([_item(entry) for entry in _best_first(entries, record)], cost=row.stated_cost)
+            items = [_item(entry) for entry in _best_first(entries, record)]
+            answer = Answer(items, cost=row.stated_cost, confidence=_confidence(row, entries))
             directions.add(_direction(entries))
         sample_id = row.sample_id.strip()
         if sample_id in answers:
@@ -142,6 +145,11 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
             cause, path=path, fix="Give each entry a `rank`, or scores that are higher for better files."
         )
     return OutsideRun(answers, repeated_ids)
+
+
+def _confidence(row: OutsideRow, entries: Sequence[str | RankedFile]) -> float | None:
+    scores = [entry.score for entry in entries if isinstance(entry, RankedFile) and entry.score is not None]
+    return max(scores, default=None) if row.confidence is None else row.confidence
 
 
 def _best_first(entries: Sequence[str | RankedFile], record: Record) -> Sequence[str | RankedFile]:

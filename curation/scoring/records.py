@@ -47,6 +47,10 @@ class SampleResult(TypedDict):
     hard_negative_ranks: NotRequired[Ranks]
     # The start of the ranking.
     top_files: NotRequired[list[str]]
+    # Where abstention is scored: how sure the system was, its next best score, and why a sample has no gold.
+    confidence: NotRequired[float]
+    second_score: NotRequired[float]
+    no_gold_reason: NotRequired[str | None]
 
     # The rest is only for an outside run, a tool or a failure. The status is ok, abstained, failed or missing.
     status: NotRequired[str | None]

@@ -191,6 +191,7 @@ def details_row(
         taken = metrics.within_budget(ranking.ranked_chunks(snapshot))
         scores |= metrics.context_metrics(gold, taken)
         scores |= metrics.line_metrics(sample.spans, taken)
+        scores |= metrics.block_metrics(sample.blocks, metrics.blocks_among(taken))
         scores |= metrics.yield_metrics(gold, files, snapshot)
     if gold and (sample.task.reports_accuracy or not rules.is_published):
         scores |= metrics.accuracy_metrics(gold_ranks)
@@ -210,6 +211,12 @@ def details_row(
         top_files=files[:depth],
         metrics=scores,
     )
+    if ranking.confidence is not None:
+        row["confidence"] = ranking.confidence
+    if ranking.runner_up is not None:
+        row["second_score"] = ranking.runner_up
+    if sample.no_gold and sample.gold.get("reason"):
+        row["no_gold_reason"] = str(sample.gold["reason"])
     if not rules.is_published:
         row["protocol"] = rules.protocol
     if ineligible_gold := rules.ineligible_gold(sample):

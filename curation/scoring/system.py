@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 from curation.retrieval.protocol import Retriever
 from curation.scoring.metrics import TOP_FILES
+from curation.scoring.records import About
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,15 @@ class System:
     timeout: float | None = None
     # For a plug-in: a digest of its code, under which its answers are saved until a run has them all.
     plug_in_key: str | None = None
+    # Whether its details say how sure it was. They always do where some sample has no gold.
+    with_confidence: bool = False
+
+    def about(self) -> About:
+        about = cast(About, dict(self.retriever.describe()))
+        if self.name:
+            about["label"] = self.name
+        about["candidate_filter"] = self.candidate_filter
+        return about
 
     @property
     def label(self) -> str:

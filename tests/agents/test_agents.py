@@ -310,3 +310,18 @@ def test_an_agent_can_run_the_tests_and_finds_nothing_of_the_fix(arb, repo):
     assert "1 passed" in logs[True]
     assert "/arb/" not in logs[True]
     assert "1 passed" not in logs[False]
+
+
+def test_an_agent_that_leaves_a_log_is_told_what_it_read(evaluate):
+    turns = [
+        {"role": "assistant", "content": "```bash\ncat shop/shipping.py\n```"},
+        {"role": "user", "content": SHOP["shop/shipping.py"]},
+    ]
+    log = json.dumps({"trajectory_format": "mini-swe-agent-1", "messages": turns})
+    evaluate("--agent", f'{FIX} && printf %s {shlex.quote(log)} > "$ARB_TRAJECTORY_LOG"', "--prompt", "none")
+    effort = json.loads(Path("out/summary.json").read_text())["efforts"]["none"]
+    assert (effort["read_gold"], effort["read_gold_but_did_not_edit_it"], effort["turns_to_first_gold"]) == (
+        1,
+        0,
+        1,
+    )

@@ -186,7 +186,7 @@ def test_the_shortlist_cannot_pass_for_samples(arb, shop, mine):
 
 
 def test_draft_goes_from_a_folder_to_an_unaudited_release_and_can_be_replaced(arb, shop):
-    assert "root_commit (1)" in arb("draft", shop.path, code=1).err
+    assert "root_commit (3)" in arb("draft", shop.path, code=1).err
     shop.append(TITLE, BOTH)
     assert "Unaudited: no auditor has checked 1 of these 1" in arb("draft", shop.path).out
     shop.append(

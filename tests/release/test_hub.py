@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ import yaml
 from huggingface_hub import constants
 
 from tests.support.bundles import tree_of
-from tests.support.hub import TOKEN, HubStandIn, point_hub_client_at, run_python
+from tests.support.hub import TOKEN, run_python
 from tests.support.samples import row, write_rows
 from tests.support.server import CUT, Reply, script
 
@@ -35,16 +34,8 @@ os._exit(0)
 
 
 @pytest.fixture
-def hub(monkeypatch, tmp_path, pauses, bundle):
-    with HubStandIn() as stand_in:
-        point_hub_client_at(stand_in.url, monkeypatch)
-        # The client reads these when it is imported.
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
-        monkeypatch.setattr(time, "sleep", lambda seconds: None)
-        yield stand_in
+def hub(empty_hub, bundle):
+    return empty_hub
 
 
 def release_child(arb, rows):

@@ -1,5 +1,4 @@
 import re
-import zlib
 from pathlib import Path
 
 import pytest
@@ -9,9 +8,10 @@ from hypothesis import strategies as st
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Document
 from curation.retrieval.registry import parse_retriever
+from tests.support.embedder import Embedder
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
-from tests.support.server import Reply, StandIn, script
+from tests.support.server import Reply, script
 from tests.support.snapshots import request_for
 
 FILES = {path: text for path, text in SHOP.items() if text}
@@ -101,24 +101,6 @@ def test_the_syntax_profile_keeps_every_path_and_never_shares_a_table(arb, repo)
         "(profile published)",
         "(profile syntax)",
     ]
-
-
-class Embedder(StandIn):
-    """Bags of hashed words, in both providers' shapes."""
-
-    def __init__(self):
-        super().__init__()
-        self.texts = []
-
-    def answer(self, call):
-        texts = call.json.get("input") or [
-            request["content"]["parts"][0]["text"] for request in call.json["requests"]
-        ]
-        self.texts += texts
-        slots = [{zlib.crc32(word.encode()) % 512 for word in re.findall(r"\w+", text)} for text in texts]
-        vectors = [[float(slot in filled) for slot in range(512)] for filled in slots]
-        data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
-        return Reply({"data": data[::-1], "embeddings": [{"values": vector} for vector in vectors]})
 
 
 @pytest.mark.parametrize("provider", ["openai", "gemini"])

@@ -210,4 +210,6 @@ def test_controls_that_cannot_reach_any_gold_pass_no_gate(arb, own_roles):
 
 def test_a_draft_is_fair_and_keeps_its_roles(arb, own_roles):
     board = arb("draft", "acme/shop", "--config", "own.toml", "-j", 1, "--json").json["leaderboard"]
-    assert {(result["protocol"], result["MRR"]) for result in board["rows"]} == {("fair", 1)}
+    # The one test has no name like the source's.
+    searching = [result for result in board["rows"] if result["model_label"] != "twin"]
+    assert {(result["protocol"], result["MRR"]) for result in searching} == {("fair", 1)}

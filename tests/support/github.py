@@ -13,7 +13,7 @@ class GitHubStandIn(StandIn):
         super().__init__()
         self.name, self.page_size = name, page_size
         self.pulls, self.comments, self.runs, self.jobs, self.log_urls = [], [], [], {}, {}
-        self.issues, self.histories = [], {}
+        self.issues, self.issue_comments, self.histories = [], [], {}
 
     def answer(self, call):
         if call.path == "/graphql":
@@ -35,6 +35,8 @@ class GitHubStandIn(StandIn):
         if rest == "/issues":
             pulls = [pull | {"pull_request": {}} for pull in self.pulls]
             return self.page(call, self.ordered(call, self.issues + pulls))
+        if rest == "/issues/comments":
+            return self.page(call, self.ordered(call, self.issue_comments))
         if rest == "/pulls/comments":
             return self.page(call, self.ordered(call, self.comments))
         if rest == "/actions/runs":
@@ -123,6 +125,18 @@ class GitHubStandIn(StandIn):
             "updated_at": "2024-06-01T00:00:00Z",
         }
         self.issues.append(issue | more)
+
+    def add_issue_comment(self, number, body, association="MEMBER"):
+        moment = f"2024-05-01T00:{len(self.issue_comments):02}:00Z"
+        comment = {
+            "id": 300 + len(self.issue_comments),
+            "issue_url": f"{self.url}/repos/{self.name}/issues/{number}",
+            "body": body,
+            "author_association": association,
+            "created_at": moment,
+            "updated_at": moment,
+        }
+        self.issue_comments.append(comment)
 
     def add_comment(self, repo, body, path, hunk="@@ -1 +1 @@\n context\n+added", **more):
         """A comment on the commit at HEAD, for the pull request that is recorded next."""

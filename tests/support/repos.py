@@ -100,18 +100,18 @@ _TOPICS = (
 
 
 def feature_history(repo, topics=_TOPICS[:4]):
-    """One change for each topic, each of which makes a code2test sample."""
+    """One change for each topic, with a test that fails without it. No file's name gives it away."""
     files = dict(SHOP)
     for topic in topics:
-        files[f"shop/{topic}.py"] = f"def {topic}_base():\n    return 1\n"
-        files[f"tests/check_{topic[::-1]}_test.py"] = f"from shop.{topic} import *\n"
+        files[f"shop/{topic[::-1]}.py"] = f"def {topic}_base():\n    return 1\n"
+        files[f"tests/test_{topic[1:]}.py"] = f"from shop.{topic[::-1]} import *\n"
     repo.commit("Open the shop", files)
     return [
         repo.append(
             f"Charge customers the {topic} surcharge {_TOPICS[-number]}wise",
             {
-                f"shop/{topic}.py": f"\n\ndef {topic}_surcharge():\n    return {number}\n",
-                f"tests/check_{topic[::-1]}_test.py": f"\n\ndef test_it():\n    assert {topic}_surcharge() == {number}\n",
+                f"shop/{topic[::-1]}.py": f"\n\ndef {topic}_surcharge():\n    return {number}\n",
+                f"tests/test_{topic[1:]}.py": f"\n\ndef test_it():\n    assert {topic}_surcharge() == {number}\n",
             },
         )
         for number, topic in enumerate(topics, 1)

@@ -84,3 +84,19 @@ def write_rows(path, rows):
 
 def read_rows(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def no_gold_row(
+    id, commit, text="The weather in Lisbon is wrong", reason="upstream_dependency", repo="acme/shop"
+):
+    """As the original publishes them, with no version."""
+    return {
+        "id": id,
+        "task_type": "abstention",
+        "repo": repo,
+        "base_commit": commit,
+        "candidate_corpus": {"type": "repo_at_base_commit", "base_commit": commit},
+        "query": {"source": "issue", "text": text},
+        "gold": {"files": [], "no_gold": True, "reason": reason},
+        "metadata": {},
+    }

@@ -14,8 +14,9 @@ from curation.mining.repository import MinedRepository
 from curation.samples.sample import Sample
 from curation.workspace.recipe import GrowRepo
 
-# A repository gets this many tries before its yield is believed.
+# A repository gets this many tries before its yield is believed, or fewer where they take this long.
 PROBES = 3
+_PROBE_SECONDS = 180
 _MAX_FAILURES_IN_A_ROW = 15
 # Later tries reuse environments, so the last few say best what the next will cost.
 _RECENT_TRIES = 6
@@ -71,7 +72,8 @@ class Lane:
 
     @property
     def is_probed(self) -> bool:
-        return len(self.attempts) + self.running >= PROBES
+        seconds = sum(attempt.seconds for attempt in self.attempts)
+        return len(self.attempts) + self.running >= PROBES or seconds >= _PROBE_SECONDS
 
     @property
     def is_given_up(self) -> bool:
@@ -107,5 +109,7 @@ class Lane:
     def promise(self, candidate: Sample) -> float:
         """The worth that a second spent on the candidate is expected to bring."""
         chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
-        seconds = fmean([attempt.seconds for attempt in self.attempts[-_RECENT_TRIES:]] or [0])
+        times = [attempt.seconds for attempt in self.attempts[-_RECENT_TRIES:]] or [0]
+        # The quickest shows what a try costs once its environment is built.
+        seconds = (fmean(times) + min(times)) / 2
         return chance * _WORTH_WITH_SHORTCUT ** len(self.shortcuts_of(candidate)) / (seconds + 1)

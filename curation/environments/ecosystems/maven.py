@@ -34,6 +34,8 @@ class Maven(JvmEcosystem):
         idle_jvm = 'mkdir -p "$ARB_OUT/bin" && ln -s /bin/true "$ARB_OUT/bin/java"'
         # The new tests may not compile without the fix, which must not keep the plug-ins from being fetched.
         lenient = "-Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore=true"
+        # The idle JVM fails the first module that has tests, and later modules have plug-ins of their own.
+        lenient += " --fail-never"
         fetch = f'{maven} test {lenient} -Djvm="$ARB_OUT/bin/java" -DforkCount=1 > "$ARB_OUT/log" 2>&1'
         verdict = (
             'cat "$ARB_OUT/log"; grep -qE "BUILD SUCCESS|Failed to execute goal \\S*surefire" "$ARB_OUT/log"'

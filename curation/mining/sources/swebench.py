@@ -38,7 +38,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     repo: str
     base_commit: str
     patch: str
-    test_patch: str
+    test_patch: str = ""
     # The issue: its title, and from the second line on its body.
     problem_statement: str | None = None
     # A list, or a list written as JSON, as the first releases have it.

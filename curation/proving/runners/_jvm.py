@@ -13,7 +13,9 @@ from curation.proving.results import Results, reports, tally
 from curation.proving.runner import Runner, TestCommand
 from curation.sandbox.process import Finished
 
-_CLASS_PATH = re.compile(r"(?:.*/)?src/(?!main/)\w+/(?:java|kotlin|scala|groovy)/([\w/]+)\.\w+")
+# A build may keep its tests in any folder.
+_CLASS_PATH = re.compile(r"(?!(?:.*/)?src/(?:main|\w+/resources)/)(?:.*/)?(\w+)\.(?:java|kt|scala|groovy)")
+_PACKAGE = re.compile(r"^package ([\w.]+)", re.MULTILINE)
 _HAS_TESTS = re.compile(r"@(?:\w+\.)*(?:\w*Test|RunWith)\b|\bextends \w*(?:Test\w*|Spec\w*)\b")
 
 
@@ -47,7 +49,7 @@ class JvmRunner(Runner):
     def selection(self, only: Sequence[str], separator: str) -> list[str]:
         """Methods where the id names one; a parameterised or renamed test brings its whole class."""
         if not only:
-            return [_CLASS_PATH.sub(r"\1", path).replace("/", ".") for path in self._test_files]
+            return list(map(self._class_name, self._test_files))
         chosen = set()
         for test in only:
             owner, _, method = test.removesuffix("()").partition("::")
@@ -61,6 +63,10 @@ class JvmRunner(Runner):
         return changed or users_of(
             self.project, self.project.tests, list(filter(self._is_test_class, self.project.files))
         )
+
+    def _class_name(self, path: str) -> str:
+        packages = _PACKAGE.findall(self.project.text(path))
+        return ".".join([*packages[:1], _CLASS_PATH.sub(r"\1", path)])
 
     def _is_test_class(self, path: str) -> bool:
         if not _CLASS_PATH.fullmatch(path):

@@ -11,6 +11,7 @@ from curation.core.errors import DataError, some
 from curation.core.jsonl import Json
 from curation.core.resources import resource
 from curation.release.hub.index import ReleaseIndex
+from curation.release.hub.licence_ids import licence_metadata
 from curation.reports import markdown
 from curation.reports.leaderboard import Leaderboard, row_order
 from curation.reports.tables import faults_table, skew_table, systems_table
@@ -43,7 +44,7 @@ def write_card(
     newest = oldest_first[-1]
     metadata = {
         "pretty_name": newest.title,
-        "license": newest.license,
+        **licence_metadata(newest.license),
         "task_categories": ["text-retrieval"],
         **front_matter,
         "configs": _configs(oldest_first, front_matter.get("configs") or []),

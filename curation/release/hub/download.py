@@ -1,20 +1,21 @@
 """`arb download-benchmark`: fetch a release, check it, and put it in a workspace."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from curation.core.errors import DataError, some
+from curation.core.errors import ArbError, DataError, some
 from curation.core.files import locked, remove, sha256_file
 from curation.core.jsonl import digest, read_json
 from curation.core.records import from_valid_json
 from curation.core.schemas import require
 from curation.release.archive import check_digest, checksum_path, recorded_digest
-from curation.release.extract import Installation, extract
+from curation.release.extract import Installation, damaged_error, extract
+from curation.release.hub.original import CURRENT_IDS
 from curation.workspace.recipe import PUBLISHED_NAME
 from curation.workspace.version import Version
 
@@ -83,10 +84,32 @@ class Source:
 
 
 def versions_offered(source: Source | None, workspace: Path) -> list[Version]:
-    """Every version that has a bundle: in the source, or with no source in the workspace itself."""
+    """The versions that have a bundle: in the source, or with no source in the workspace itself.
+
+    Where any of the original's current releases is among them, its old and auxiliary ones are left out.
+    """
     local_bundles = workspace.glob("releases/*/*.tar.zst")
     names = set(source.bundles) if source else {bundle.parent.name for bundle in local_bundles}
-    return [Version.at(workspace, name) for name in sorted(names)]
+    return [
+        Version.at(workspace, name) for name in (CURRENT_IDS if names & set(CURRENT_IDS) else sorted(names))
+    ]
+
+
+def download_each(
+    versions: Sequence[Version], source: Source | None, *, packed: bool, force: bool, unpack: bool
+) -> tuple[list[Download], dict[str, ArbError]]:
+    """One that fails stops none of the others. Its error is returned by the version's name."""
+    done = []
+    failures = {}
+    for version in versions:
+        try:
+            if source and packed:
+                done.append(download_packed(version, source, force=force))
+            else:
+                done.append(download(version, source, force=force, unpack=unpack))
+        except ArbError as error:
+            failures[version.name] = error
+    return done, failures
 
 
 def download(
@@ -117,7 +140,7 @@ def download_packed(version: Version, source: Source, *, force: bool = False) ->
         files = _packed_files(version, source)
         files_digest = digest(files)
         installation = Installation(version)
-        if force or not installation.holds(files_digest):
+        if force or not installation.holds(files_digest) or not _is_whole(version, files):
             if not force:
                 installation.refuse_to_replace(files_digest)
             installation.install(_stage_packed(version, source, files), files_digest)
@@ -130,6 +153,16 @@ def download_packed(version: Version, source: Source, *, force: bool = False) ->
         downloaded=True,
         extracted=True,
     )
+
+
+def _is_whole(version: Version, files: Mapping[str, str]) -> bool:
+    """False where a file is gone. Raises where one has changed."""
+    digests = {
+        version.folder(Path(name).parent.name) / Path(name).name: sha256 for name, sha256 in files.items()
+    }
+    if changed := [path for path, sha256 in digests.items() if path.exists() and sha256_file(path) != sha256]:
+        raise damaged_error(changed, version)
+    return all(map(Path.exists, digests))
 
 
 def _packed_files(version: Version, source: Source) -> dict[str, str]:

@@ -110,6 +110,8 @@ def _refusal(response: httpx2.Response, repo_id: str) -> Exception:
         or response.reason_phrase
     )
     fix = "Check the id and the revision, and that HF_TOKEN may use this dataset; publishing needs write access."
+    if status == httpx2.codes.BAD_REQUEST:
+        fix = "The Hub refuses what was sent. If it names the card's metadata, mend [publish] in the recipe."
     return ServiceError(f"the Hub answered {status} for {repo_id}: {message}", fix=fix)
 
 

@@ -10,7 +10,7 @@ from curation.reports import units
 from curation.reports.assessment import Assessment
 from curation.reports.page.answer import answer_of
 from curation.reports.page.boards import boards_of, breakdowns_of
-from curation.reports.page.charts import cost_charts, recall_chart
+from curation.reports.page.charts import cost_charts, recall_chart, risk_chart
 from curation.reports.page.entries import entries_of
 from curation.reports.page.sample_data import sample_data
 from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
@@ -38,6 +38,7 @@ def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Se
         answers={board.key: answer_of(board) for board in boards},
         cost_charts=cost_charts,
         recall_chart=recall_chart,
+        risk=risk_chart(entries),
         breakdowns=breakdowns_of(entries, samples),
         health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
         findings=health.findings,

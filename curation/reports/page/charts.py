@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from curation.reports import units
 from curation.reports.page.boards import Board, Standing
 from curation.reports.page.entries import Entry
+from curation.scoring.selective.cases import cases_of
+from curation.scoring.selective.sweep import sweep
 
 # The plotting area within a picture of 400 by 280.
 _LEFT = 40
@@ -48,7 +50,7 @@ class CostChart:
 
 
 @dataclass(frozen=True)
-class RecallChart:
+class LineChart:
     x_ticks: list[Tick]
     y_ticks: list[Tick]
     # Each system's line, as SVG points.
@@ -76,7 +78,7 @@ def cost_charts(board: Board) -> list[CostChart]:
     return [chart for chart in charts if chart]
 
 
-def recall_chart(board: Board) -> RecallChart:
+def recall_chart(board: Board) -> LineChart:
     def x_of(k: int) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / 19, 1)
 
@@ -84,11 +86,29 @@ def recall_chart(board: Board) -> RecallChart:
     for standing in reversed(board.standings):
         points = [f"{x_of(k)},{_y_of(share)}" for k, share in enumerate(standing.hits, 1)]
         lines.append((standing.entry, " ".join(points)))
-    return RecallChart(
+    return LineChart(
         x_ticks=[Tick(x_of(k), str(k)) for k in (1, 5, 10, 15, 20)],
         y_ticks=[Tick(_y_of(level / 4), f"{level / 4:.0%}") for level in range(5)],
         lines=lines,
     )
+
+
+def risk_chart(entries: Sequence[Entry]) -> LineChart | None:
+    """Risk against coverage. None unless some samples have no gold, and some system says how sure it is."""
+
+    def x_of(share: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * share, 1)
+
+    lines = []
+    for entry in reversed(entries):
+        cases = cases_of(entry.rows.values())
+        if cases and not all(case.has_gold for case in cases):
+            tallies = [point.tally for point in sweep(cases) if point.tally.returned]
+            lines.append((entry, " ".join(f"{x_of(each.coverage)},{_y_of(each.risk)}" for each in tallies)))
+    shares = [level / 4 for level in range(5)]
+    x_ticks = [Tick(x_of(share), f"{share:.0%}") for share in shares]
+    y_ticks = [Tick(_y_of(share), f"{share:.0%}") for share in shares]
+    return LineChart(x_ticks, y_ticks, lines) if lines else None
 
 
 def _cost_chart(

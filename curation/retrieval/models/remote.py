@@ -2,13 +2,26 @@
 
 from collections.abc import Callable, Sequence
 
-from curation.core.api_client import Endpoint
+from curation.core.api_client import BadRequestError, Endpoint
+from curation.core.errors import ServiceError
+from curation.core.progress import notice
 
 Vectors = list[list[float]]
 
 # Both refuse or cut texts past a few thousand tokens; a chunk is at most 8,000 characters.
 _MAX_CHARS = 16_000
 MAX_BATCH = 100
+# OpenAI's limit is 8,192 tokens, and no token is shorter than a byte.
+_BYTES_THAT_ALWAYS_FIT = 8_191
+_QUOTED_CHARS = 80
+# These ignore `taskType`, and are told the task in the text.
+_PROMPTED_GEMINI = "gemini-embedding-2"
+
+
+def own_prompt(model: str, *, for_queries: bool) -> str:
+    if not model.startswith(f"gemini:{_PROMPTED_GEMINI}"):
+        return ""
+    return "task: code retrieval | query: " if for_queries else "title: none | text: "
 
 
 def _acceptable(text: str) -> str:
@@ -17,15 +30,32 @@ def _acceptable(text: str) -> str:
 
 
 def _openai(endpoint: Endpoint, model: str, texts: Sequence[str], for_queries: bool) -> Vectors:
-    answer = endpoint.post("embeddings", {"model": model, "input": [_acceptable(text) for text in texts]})
+    """Only the server can count tokens, so a batch that it finds too long is halved until the text is found."""
+    try:
+        answer = endpoint.post("embeddings", {"model": model, "input": [_acceptable(text) for text in texts]})
+    except BadRequestError as error:
+        if "token" not in error.cause.lower():
+            raise
+        half = len(texts) // 2
+        smaller = [texts[:half], texts[half:]] if half else [[_cut_to_fit(texts[0], error)]]
+        return [vector for batch in smaller for vector in _openai(endpoint, model, batch, for_queries)]
     return [item["embedding"] for item in sorted(answer["data"], key=lambda item: item["index"])]
 
 
+def _cut_to_fit(text: str, error: BadRequestError) -> str:
+    """A chunk's text starts with its path."""
+    named = repr(text.partition("\n")[0][:_QUOTED_CHARS])
+    cut = text.encode()[:_BYTES_THAT_ALWAYS_FIT].decode(errors="ignore")
+    if cut == text:
+        raise ServiceError(f"the text that starts with {named} cannot be embedded: {error.cause}")
+    notice(f"The text that starts with {named} has too many tokens, so only its start is embedded.")
+    return cut
+
+
 def _gemini(endpoint: Endpoint, model: str, texts: Sequence[str], for_queries: bool) -> Vectors:
-    about = {
-        "model": f"models/{model}",
-        "taskType": "CODE_RETRIEVAL_QUERY" if for_queries else "RETRIEVAL_DOCUMENT",
-    }
+    about: dict[str, object] = {"model": f"models/{model}"}
+    if not model.startswith(_PROMPTED_GEMINI):
+        about["taskType"] = "CODE_RETRIEVAL_QUERY" if for_queries else "RETRIEVAL_DOCUMENT"
     requests = [about | {"content": {"parts": [{"text": _acceptable(text)}]}} for text in texts]
     answer = endpoint.post(f"models/{model}:batchEmbedContents", {"requests": requests})
     return [item["values"] for item in answer["embeddings"]]

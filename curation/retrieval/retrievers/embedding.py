@@ -56,6 +56,8 @@ class Embedding(Retriever):
     trust_remote_code: bool = False
     # A folder for the vectors, in the place of the user's cache.
     cache: str = field(default="", repr=False)
+    # Whether the prompts that the model's authors recommend are used, where no prefix is given.
+    own_prompts: bool = True
 
     def __post_init__(self) -> None:
         if self.batch_size < 1 or self.query_batch_size < 0:
@@ -71,7 +73,8 @@ class Embedding(Retriever):
         return False
 
     def describe(self) -> Description:
-        return {"mode": self.mode, "model": self.model, "model_label": self.label}
+        prompts = {"query": self._prompt(for_queries=True), "passage": self._prompt(for_queries=False)}
+        return {"mode": self.mode, "model": self.model, "model_label": self.label, "prompts": prompts}
 
     def rank(self, request: Request) -> Ranking:
         distinct = request.shard.index(DistinctChunks)
@@ -93,8 +96,8 @@ class Embedding(Retriever):
 
     def embed(self, texts: Sequence[str], *, for_queries: bool) -> list[Floats]:
         """A vector for each text. Each batch is saved as it ends, so that a kill loses no more than that."""
-        prefix = self.query_prefix if for_queries else self.passage_prefix
-        cache = Cache("embeddings", Path(self.cache) if self.cache else None)
+        prefix = self._prompt(for_queries=for_queries)
+        cache = self._cache
         url = self._endpoint().url if self._is_remote else ""
         settings = digest([local.identity(self.model), url, prefix, for_queries])[:16]
         keys = {text: f"{settings}:{hashlib.sha256(text.encode()).hexdigest()[:32]}" for text in texts}
@@ -117,6 +120,25 @@ class Embedding(Retriever):
         return list(vectors)
 
     @property
+    def _cache(self) -> Cache:
+        return Cache("embeddings", Path(self.cache) if self.cache else None)
+
+    def _prompt(self, *, for_queries: bool) -> str:
+        """What is put before each text. A model's own is remembered, so that a cached run loads no model."""
+        prefix = self.query_prefix if for_queries else self.passage_prefix
+        if prefix or not self.own_prompts:
+            return prefix
+        if self._is_remote:
+            return remote.own_prompt(self.model, for_queries=for_queries)
+        key = digest(["prompt", local.identity(self.model), for_queries])
+        if (known := self._cache.get(key)) is not None:
+            return known.decode()
+        model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
+        prompt = local.own_prompt(model, for_queries=for_queries) or ""
+        self._cache.put(key, prompt.encode())
+        return prompt
+
+    @property
     def _provider(self) -> str:
         return self.model.partition(":")[0]
 
@@ -134,8 +156,7 @@ class Embedding(Retriever):
     def _encode_locally(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
         model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
         encode = model.encode_query if for_queries else model.encode_document
-        prompt = prefix or local.own_prompt(model, for_queries=for_queries)
-        vectors = encode(texts, prompt=prompt, batch_size=len(texts), show_progress_bar=False)
+        vectors = encode(texts, prompt=prefix, batch_size=len(texts), show_progress_bar=False)
         return np.asarray(vectors, np.float32)
 
     def _encode_remotely(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:

@@ -40,7 +40,8 @@ class Fusion(Retriever):
             ranking = part.rank(request.with_history(part.history_depth)).only(request.is_eligible)
             for rank, path in enumerate(dict.fromkeys(ranking.files), 1):
                 scores[path] += 1 / (self.k + rank)
-        return Ranking(sorted(scores, key=lambda path: (-scores[path], path)))
+        files = sorted(scores, key=lambda path: (-scores[path], path))
+        return Ranking(files, confidence=max(scores.values(), default=None))
 
 
 def fusion(*parts: Retriever, k: int = 60) -> Fusion:

@@ -3,7 +3,7 @@
 import math
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Grep(Retriever):
         chunks_with_hits = np.add.reduceat(np.sign(chunk_scores), starts)
         file_scores += [min(2, 0.25 * math.log(1 + count)) for count in chunks_with_hits.tolist()]
         files = best_first(request.candidates, file_scores)
-        return Ranking(files, rank_by_chunks(request, chunk_scores).chunks)
+        return replace(rank_by_chunks(request, chunk_scores), files=files)
 
 
 def _holding(term: str, texts: list[str]) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from curation.core.resources import resource
 from curation.languages.roles import role_of
 from curation.retrieval.issue_signals import issue_signals
-from curation.retrieval.ordering import best_first
+from curation.retrieval.ordering import best_first, with_confidence
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.signals import signals
 from curation.samples.tasks import issue2code
@@ -50,11 +50,13 @@ class Hybrid(Retriever):
         task_weights = weights().get(request.query.task.name, weights()["other"])
         weigh = issue_signals if request.query.task == issue2code.TASK else signals
         ranked = []
+        all_scores = []
         for paths in contenders(request):
             if paths:
                 weighted = [task_weights[name] * values for name, values in weigh(request, paths).items()]
-                ranked += best_first(paths, np.sum(weighted, axis=0))
-        return Ranking(ranked)
+                all_scores.append(np.sum(weighted, axis=0))
+                ranked += best_first(paths, all_scores[-1])
+        return with_confidence(Ranking(ranked), all_scores[0]) if ranked else Ranking([])
 
 
 RETRIEVERS = {"hybrid": Hybrid}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from curation.corpus.filters import is_code, is_test
-from curation.retrieval.ordering import Floats, best_first, scaled
+from curation.retrieval.ordering import Floats, best_first, scaled, with_confidence
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.repo_graph import RepoGraph, RepoIndex
 from curation.retrieval.words import tokenize
@@ -75,7 +75,9 @@ class RepoMap(Retriever):
             + self.affinity_weight * scaled(affinity)
         )
         candidates = set(request.candidates)
-        return Ranking([path for path in best_first(graph.paths, scores) if path in candidates])
+        ranking = Ranking([path for path in best_first(graph.paths, scores) if path in candidates])
+        # The sum is scaled for each query, and so says nothing of how well any file matches.
+        return with_confidence(ranking, match)
 
 
 def _query_scores(index: RepoIndex, graph: RepoGraph, query: Query) -> Floats:

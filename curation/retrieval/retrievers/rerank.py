@@ -7,7 +7,7 @@ import numpy as np
 from curation.core.errors import UsageError
 from curation.corpus.snapshot import Chunk
 from curation.retrieval.models import local
-from curation.retrieval.ordering import best_first
+from curation.retrieval.ordering import best_first, with_confidence
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.retrievers.embedding import passage
 
@@ -56,8 +56,12 @@ class Rerank(Retriever):
         passages = [passage(path, chunk.kind, chunk.symbol, chunk.text) for path, chunk in shown.items()]
         pairs = [(request.query.plain, text) for text in passages]
         model = local.load("CrossEncoder", self.model, self.device, self.trust_remote_code)
-        order = best_first(top, np.asarray(model.predict(pairs, show_progress_bar=False)))
-        return Ranking([*order, *first.files[self.depth :]], lambda: ((path, shown[path]) for path in order))
+        scores = np.asarray(model.predict(pairs, show_progress_bar=False))
+        order = best_first(top, scores)
+        ranking = Ranking(
+            [*order, *first.files[self.depth :]], lambda: ((path, shown[path]) for path in order)
+        )
+        return with_confidence(ranking, scores)
 
 
 RETRIEVERS = {"rerank": Rerank}

@@ -54,10 +54,10 @@ class Tool(Retriever):
     def rank(self, request: Request) -> Ranking:
         checkout = request.checkout()
         start = partial(open_session, self.definition, self.installation, checkout, isolated=self.sandbox)
-        hits, cost = checkout.companion(self, start).ask(request.query)
+        hits, cost, confidence = checkout.companion(self, start).ask(request.query)
         is_candidate = FILTERS[request.candidate_filter]
         candidates = [hit for hit in hits if is_candidate(path_of_hit(hit))]
-        return replace(Ranking.of(candidates, request.snapshot), cost=cost)
+        return replace(Ranking.of(candidates, request.snapshot), cost=cost, confidence=confidence)
 
 
 def tool(file: str, sandbox: bool = True, *, relative_to: Path = Path()) -> Tool:

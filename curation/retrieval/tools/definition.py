@@ -54,6 +54,8 @@ class OutputForm(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     path: Text = "path"
     start_line: Text = "start_line"
     end_line: Text = "end_line"
+    # The best of these is the tool's confidence, where abstention is scored.
+    score: Text = "score"
 
 
 class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

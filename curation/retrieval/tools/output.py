@@ -1,6 +1,7 @@
 """From what a tool printed to paths and spans, best first."""
 
 import json
+import math
 import re
 from collections.abc import Container, Iterator
 from itertools import islice
@@ -37,6 +38,21 @@ def read_hits(output: str, form: OutputForm, *, checkout: str, paths: Container[
             f"it named no file of the checkout, but printed {output.strip()[:_SHOWN_CHARS]!r}"
         )
     return hits
+
+
+def best_score(output: str, form: OutputForm) -> float | None:
+    """For output that `read_hits` has read. Only JSON has scores."""
+    if form.format != "json":
+        return None
+    scores = []
+    for value in _json_values(output):
+        results = _field(value, form.results) if form.results else value
+        scores += [
+            _field(result, form.score) for result in (results if isinstance(results, list) else [results])
+        ]
+    return max(
+        (score for score in scores if isinstance(score, int | float) and math.isfinite(score)), default=None
+    )
 
 
 class _Reader:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -24,7 +25,7 @@ from curation.retrieval.tools.definition import (
 )
 from curation.retrieval.tools.installation import Installation
 from curation.retrieval.tools.mcp_client import McpConnection
-from curation.retrieval.tools.output import NonsenseError, read_hits
+from curation.retrieval.tools.output import NonsenseError, best_score, read_hits
 from curation.retrieval.tools.query_text import query_text
 from curation.retrieval.words import count_tokens
 from curation.samples.sample import Query, Span
@@ -36,6 +37,12 @@ from curation.sandbox.tree import walk
 _WRITABLE = ("tree", "index", "home")
 _LOGGED_CHARS = 20_000
 _DIGITS = 4
+
+
+class Reply(NamedTuple):
+    hits: list[str | Span]
+    cost: Cost
+    confidence: float | None
 
 
 class Session:
@@ -54,7 +61,7 @@ class Session:
         self._server: McpConnection | None = None
         self._running = ExitStack()
 
-    def ask(self, query: Query) -> tuple[list[str | Span], Cost]:
+    def ask(self, query: Query) -> Reply:
         """Raises NoAnswerError where the tool crashes, runs out of time or answers nonsense."""
         index_seconds = self._prepare()
         values = self._places | {QUERY: query_text(query, self._tool.query)}
@@ -71,7 +78,11 @@ class Session:
         except NonsenseError as error:
             log = f"Query:\n{values[QUERY]}\n\nOutput:\n{_shortened(output)}"
             raise NoAnswerError(str(error), log, cost) from error
-        return hits, structs.replace(cost, output_tokens=count_tokens(output))
+        return Reply(
+            hits,
+            structs.replace(cost, output_tokens=count_tokens(output)),
+            best_score(output, self._tool.output),
+        )
 
     def stop_server(self) -> None:
         self._server = None

@@ -3,6 +3,9 @@
 from curation.languages.roles import Role
 from curation.samples.task import Task
 
+# The `gold.reason` of a made-up sample, whose query is about another repository.
+WRONG_REPO = "counterfactual_wrong_repo"
+
 TASK = Task(
     name="abstention",
     question="Does any file of this repository need to change for this report?",

@@ -3,17 +3,20 @@
 `crawl` stores the API's answers in `raw`, and `changes` builds changes from what is stored.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from curation.core.errors import DataError
 from curation.core.files import locked
 from curation.mining.change import Change, Extra
+from curation.mining.issues import DiscussedIssue
 from curation.mining.miner import Miner
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.github.changes import changes_of, merged_pulls
 from curation.mining.sources.github.client import GitHub
 from curation.mining.sources.github.crawl import Crawler
+from curation.mining.sources.github.discussions import discussions_in
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.source import Source, SourceOptions
 from curation.repos.finder import folder_name
@@ -32,15 +35,26 @@ def change_of_pull(repo: MinedRepository, number: int) -> Change:
         return changes_of(repo, pulls, raw, {Extra.COMMENTS})[0]
 
 
-def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
+def discussed_issues(repo: MinedRepository, options: SourceOptions) -> list[DiscussedIssue]:
+    """The issues that were closed in the options' period."""
+    raw = _answers(repo, options, lambda crawler: crawler.collect_discussions(options.since))
+    return discussions_in(raw, repo.name, options.covers)
+
+
+def _answers(repo: MinedRepository, options: SourceOptions, collect: Callable[[Crawler], None]) -> RawAnswers:
     raw = RawAnswers(options.raw_dir / folder_name(repo.name))
-    extras = {*miner.needs, *miner.wants}
     if not options.offline:
         with locked(raw.folder):
-            Crawler(GitHub(), raw, repo.name).collect(extras, options.since)
+            collect(Crawler(GitHub(), raw, repo.name))
     elif not raw.exists():
         fix = "Run once without --offline, or set --raw."
         raise DataError("no answers are stored here", path=raw.folder, fix=fix)
+    return raw
+
+
+def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
+    extras = {*miner.needs, *miner.wants}
+    raw = _answers(repo, options, lambda crawler: crawler.collect(extras, options.since))
     pulls = []
     for pull in merged_pulls(raw):
         merged_at = parse_time(pull.merged_at)

@@ -47,6 +47,7 @@ class _Listing:
 _PULLS = _Listing("pull", "pulls?state=closed&sort=updated&direction=desc", "updated_at")
 _COMMENTS = _Listing("comment", "pulls/comments?sort=updated&direction=desc", "updated_at")
 _ISSUES = _Listing("issue", "issues?state=closed&sort=updated&direction=desc", "updated_at")
+_ISSUE_COMMENTS = _Listing("issue_comment", "issues/comments?sort=updated&direction=desc", "updated_at")
 # Any filter would cap the list at 1,000 runs.
 _RUNS = _Listing(
     "run",
@@ -114,6 +115,12 @@ class Crawler:
             if self._github.has_token:
                 issues = ClosedIssues(self._raw, self._name)
                 issues.collect_histories(self._github, self._merged_since(floor))
+
+    def collect_discussions(self, since: datetime | None) -> None:
+        """Store the issues that were closed since then, their comments, and the pull requests that may close them."""
+        floor = timestamp(since) if since else ""
+        for listing in (_PULLS, _ISSUES, _ISSUE_COMMENTS):
+            self._walk(listing, floor)
 
     def collect_pull(self, number: int) -> None:
         """Store one pull request and its comments."""

@@ -90,6 +90,20 @@ class ListedIssue(Struct, frozen=True, kw_only=True):
     created_at: str | None = None
     # Present where the item is a pull request.
     pull_request: object = None
+    closed_at: str | None = None
+    # completed, not_planned or duplicate.
+    state_reason: str | None = None
+
+
+class IssueComment(Struct, frozen=True, kw_only=True):
+    """A comment in the discussion of an issue or a pull request."""
+
+    issue_url: str = ""
+    body: str | None = None
+    user: User | None = None
+    # OWNER, MEMBER, COLLABORATOR, CONTRIBUTOR or NONE.
+    author_association: str | None = None
+    created_at: str | None = None
 
 
 class BodyEdit(Struct, frozen=True, kw_only=True, rename="camel"):

@@ -1,0 +1,54 @@
+"""Closed issues with what their maintainers said, from the stored answers."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+
+from curation.mining.issues import DiscussedIssue, Issue, closed_numbers
+from curation.mining.sources.github.changes import merged_pulls
+from curation.mining.sources.github.raw import RawAnswers
+from curation.mining.sources.github.records import IssueComment, ListedIssue
+from curation.samples.sample import parse_time
+from curation.samples.written import Written
+
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+def discussions_in(raw: RawAnswers, repo: str, covers: Callable[[datetime], bool]) -> list[DiscussedIssue]:
+    """Those that were closed at a time that `covers` accepts, by number. A duplicate is answered elsewhere."""
+    comments_on = defaultdict(list)
+    for comment in sorted(
+        raw.all("issue_comment", IssueComment), key=lambda comment: comment.created_at or ""
+    ):
+        is_bot = comment.user is not None and comment.user.type == "Bot"
+        if comment.author_association in _MAINTAINERS and comment.body and not is_bot:
+            comments_on[comment.issue_url.rpartition("/")[2]].append(comment.body)
+    fixed = {
+        number for pull in merged_pulls(raw) for number in closed_numbers(f"{pull.title}\n{pull.body}", repo)
+    }
+    discussions = []
+    for listed in sorted(raw.all("issue", ListedIssue), key=lambda listed: listed.number):
+        closed_at = parse_time(listed.closed_at)
+        if (
+            listed.pull_request is not None
+            or listed.state_reason == "duplicate"
+            or not (closed_at and covers(closed_at))
+        ):
+            continue
+        issue = Issue(
+            title=listed.title or "",
+            body=listed.body or "",
+            written=Written.UNKNOWN,
+            url=listed.html_url or "",
+            created_at=parse_time(listed.created_at),
+        )
+        discussions.append(
+            DiscussedIssue(
+                number=listed.number,
+                issue=issue,
+                maintainer_comments=comments_on[str(listed.number)],
+                is_not_planned=listed.state_reason == "not_planned",
+                is_closed_by_a_pull=listed.number in fixed,
+            )
+        )
+    return discussions

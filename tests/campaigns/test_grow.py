@@ -1,0 +1,115 @@
+import json
+import shlex
+import signal
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from curation.core.deadline import parse_duration
+from curation.core.errors import UsageError
+from tests.support.repos import RepoBuilder, feature_history
+from tests.support.samples import read_rows, write_rows
+
+FLAGS = ("--no-sandbox", "--repeats", "1", "--hunk-runs", "0", "-j", "1")
+QUEUE = Path("work/v1_1/queue.jsonl")
+TOPICS = {"north": ("coupon", "invoice", "parcel", "refund"), "south": ("voucher", "loyalty", "gift")}
+
+
+@pytest.fixture
+def repos(tmp_path, local_pytest):
+    """Two repositories in which each change makes one failure. The first has more of them."""
+    for name, topics in TOPICS.items():
+        builder = RepoBuilder(tmp_path / name)
+        feature_history(builder, topics)
+        (tmp_path / f"repos/acme__{name}.git").symlink_to(builder.path / ".git")
+        (tmp_path / f"repos/acme__{name}.toml").symlink_to(tmp_path / "repos/acme__shop.toml")
+    return ["acme/north", "acme/south"]
+
+
+def recipe(text):
+    Path("releases/v1_1").mkdir(parents=True)
+    Path("releases/v1_1/release.toml").write_text(text)
+
+
+def tried(status):
+    return sum(lane["tried"] for lane in status["lanes"])
+
+
+def judge(arb, rejected=()):
+    """An audit of all that awaits one."""
+    log = "work/v1_1/verdicts.jsonl"
+    ids = [each["id"] for each in read_rows(QUEUE)]
+    lines = [f"{id},{'noisy' if id in rejected else 'valid'}\n" for id in ids]
+    Path("sheet.csv").write_text("sample_id,verdict\n" + "".join(lines))
+    arb("audit", "import", QUEUE, "sheet.csv", "--log", log, "--auditor", "ada")
+
+
+def test_from_a_list_of_repositories_to_a_release(arb, repos, rows):
+    write_rows(Path("benchmark/v1/samples.jsonl"), rows[:1])
+    recipe("[targets]\ntrace2code = 4\n\n[balance]\nmax_repo_share = { trace2code = 0.5 }\n")
+    grow = ("grow", "v1.1", *FLAGS, "--margin", 0, "--json")
+    first = arb(*grow, "acme/gone", *repos, "--parent", "v1").json
+    assert (first["ending"], first["queued"], tried(first)) == ("met", 4, 4)
+    assert Counter(each["repo"] for each in read_rows(QUEUE)) == {"acme/north": 2, "acme/south": 2}
+    assert "No trace2code from acme/gone: cannot clone" in arb("grow", "v1.1", "--status").out
+
+    # A rerun needs no arguments, and tops up what the audit rejects.
+    rejected = [read_rows(QUEUE)[0]["id"]]
+    judge(arb, rejected)
+    second = arb(*grow).json
+    assert (second["queued"], tried(second), second["targets"][0]["rejected"]) == (5, 5, 1)
+    judge(arb, rejected)
+    arb(*shlex.split(second["freeze"])[1:])
+    arb("release", "v1.1", "-j", 1)
+    assert len(read_rows(Path("benchmark/v1_1/samples.jsonl"))) == 5
+
+
+def test_a_killed_run_and_one_that_is_out_of_time_go_on_where_they_were(arb, repos):
+    recipe("[targets]\ntrace2code = 3\n\n[[repos]]\nrepo = 'acme/north'\n")
+    command = [sys.executable, "-m", "curation", "grow", "v1.1", *FLAGS, "--margin", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "proven" in line)
+        process.send_signal(signal.SIGKILL)
+    killed = json.loads(Path("work/v1_1/status.json").read_text())
+    assert (killed["ending"], tried(killed)) == ("running", 1)
+
+    assert arb(*command[3:], "--budget", "0.001s", "--json").json["ending"] == "out_of_time"
+    finished = arb(*command[3:], "--json")
+    assert (finished.json["queued"], finished.err.count("proven")) == (3, 2)
+
+
+@pytest.mark.full
+def test_it_runs_on_dask(arb, repos):
+    from distributed import LocalCluster
+
+    recipe("[targets]\ntrace2code = 2\n")
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        grown = arb(
+            "grow", "v1.1", *repos, *FLAGS[:-2], "--scheduler", cluster.scheduler_address, "--json"
+        ).json
+    assert grown["ending"] == "met"
+
+
+def test_a_long_lived_branch_and_several_repositories_are_mined(arb, repos, tmp_path):
+    for arguments in (("branch", "next"), ("reset", "--hard", "HEAD~1")):
+        subprocess.run(["git", *arguments], cwd=tmp_path / "south", check=True)
+    mine = ("mine", "--task", "code2test", "--out", "c.jsonl", "--json")
+    assert arb(*mine, *repos).json["kept"] == 6
+    assert arb(*mine, *repos, "--branch", "ne*").json["kept"] == 7
+    assert "has no branch next" in arb(*mine, "acme/north", "--branch", "next", code=1).err
+
+
+def test_a_draft_proves_failures_and_keeps_to_a_folder(arb, repos, tmp_path):
+    arb("draft", *repos, "--task", "trace2code", "--prove", "--no-sandbox", "--limit", 2, "-j", 1)
+    assert {each["repo"] for each in read_rows(Path("benchmark/draft/samples.jsonl"))} == set(repos)
+    refusal = arb("draft", tmp_path / "north/shop", "--task", "code2test", code=1).err
+    assert "outside_folder (4)" in refusal
+
+
+def test_lengths_of_time():
+    assert [parse_duration(typed) for typed in ("2h", "1h30m", " 10 min")] == [7200, 5400, 600]
+    with pytest.raises(UsageError, match="not a length of time"):
+        parse_duration("10")
