@@ -18,7 +18,8 @@ PROJECT = Path(__file__).parent.parent
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 # These want a server, another repository, a model or a sandbox; other tests run them against what they set up.
 NOT_OFFLINE = re.compile(
-    r"download-benchmark|audit serve|pallets/|https://|work/(proven|click|flask)|--root data|eval-agent|/path/to"
+    r"download-benchmark|audit serve|pallets/|cue-lang/|https://|work/(proven|click|flask|issues)"
+    r"|--(root|local-dir) data|eval-agent|/path/to"
 )
 
 
@@ -90,7 +91,8 @@ def test_links_lead_somewhere_and_settings_fit_their_schema(page):
         assert (page.parent / target).exists()
     for block in blocks(page, "toml"):
         Path("settings.toml").write_text(block)
-        assert read_toml(Path("settings.toml"), "repository" if "[roles]" in block else "recipe")
+        schema = "tool" if page.name == "tools.md" else "repository" if "[roles]" in block else "recipe"
+        assert read_toml(Path("settings.toml"), schema)
 
 
 if __name__ == "__main__":

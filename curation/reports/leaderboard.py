@@ -314,7 +314,9 @@ def _cautions(summaries: Sequence[Summary]) -> list[str]:
     for summary in summaries:
         cutoff = summary.get("mrr_cutoff")
         if cutoff:
-            cautions.append(f"{label_of(summary)} ranks at most {cutoff} files, so its MRR is a lower bound.")
+            cautions.append(
+                f"{label_of(summary)} lists at most {cutoff} files, so its score is a lower bound."
+            )
     ineligible = max((summary.get("gold_ineligible", 0) for summary in summaries), default=0)
     if ineligible:
         cautions.append(ineligible_gold_caution(ineligible))

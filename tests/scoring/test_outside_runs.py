@@ -176,7 +176,7 @@ def test_stored_details_of_a_short_run_keep_their_caution(arb, workspace):
     stored.with_name("release.toml").write_text(
         f'[[runs]]\nname = "short"\npath = "{stored.name}"\nsha256 = "{digest}"'
     )
-    assert "its MRR is a lower bound" in arb("release", "v1", "--root", workspace).out
+    assert "its score is a lower bound" in arb("release", "v1", "--root", workspace).out
 
 
 def test_an_id_with_a_space_stays_one_field_of_a_trec_run(arb):

@@ -62,7 +62,7 @@ def _cost(standing: Standing) -> str:
     unmeasured = (
         "Its cost was not measured."
         if standing.entry.is_outside
-        else "It runs inside arb, so it is not timed."
+        else "It is one of arb's own searches, which are not timed."
     )
     return units.cost_sentence(standing.cost) or unmeasured
 
@@ -106,7 +106,7 @@ def _pick(board: Board, tools: Sequence[Standing], compared: Sequence[Standing])
     elif pick is most_accurate:
         reason = (
             f"It scores highest of them. Its lead over {_names(others)} could be chance, "
-            "but no tool that is as accurate is much faster."
+            "but none of those is much faster."
         )
     else:
         reason = (
@@ -118,6 +118,8 @@ def _pick(board: Board, tools: Sequence[Standing], compared: Sequence[Standing])
     controls = [each for each in compared if each.entry.is_control and each.mrr.mean > pick.mrr.mean]
     if controls:
         reason += f" Mind that it scores below {_names(controls)}."
+    elif level := [each for each in compared if each.entry.is_control and each.group == pick.group]:
+        reason += f" Mind that its lead over mere guessing, as by {_names(level[:1])}, could be chance."
     return pick, reason
 
 

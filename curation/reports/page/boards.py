@@ -124,7 +124,9 @@ def _scopes(samples: Sequence[Sample], hard: Set[str]) -> Iterator[tuple[str, st
         yield task.name, task.name, task.question, [sample for sample in samples if sample.task is task]
     hard_samples = [sample for sample in samples if sample.id in hard]
     if 0 < len(hard_samples) < len(samples):
-        description = "Hard samples, which no shortcut answers: their files cannot be guessed from names, sizes or habit."
+        description = (
+            "Samples whose files are not among the biggest or most changed, and that no name points to."
+        )
         yield "hard", "Hard samples", description, hard_samples
 
 

@@ -51,7 +51,7 @@ class Entry:
     @property
     def meaning(self) -> str:
         if self.is_outside:
-            return "an outside tool" if self.run.about.get("mode") == "tool" else "results that were added"
+            return "an outside tool"
         return _MEANINGS.get(self.run.label, "one of arb's baselines")
 
 

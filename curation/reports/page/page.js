@@ -70,6 +70,7 @@ function outcome(sample, result) {
   if (!result) return "did not run on this sample";
   if (result.failure) return `failed: ${result.failure}`;
   if (sample.gold.length === 0) return result.top.length ? "should have named no file" : "rightly named no file";
+  if (result.top.length === 0) return "named no file of the kind that the task asks for";
   return result.rank ? `first needed file at ${result.rank}` : "found no needed file";
 }
 

@@ -11,6 +11,6 @@ def is_eligible(query: Query, roles: Roles, path: str) -> bool:
 
 PROTOCOL = Protocol(
     name=FAIR,
-    meaning="Given files and files of the wrong role are taken out of every ranking before it is cut.",
+    meaning="Files that the question gives, and files of another kind than it asks for, are taken out of every ranking.",
     is_eligible=is_eligible,
 )
