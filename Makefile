@@ -95,5 +95,5 @@ tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES=
 tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..."
 	$(BIN)/python -m tests.tuning.tune_control $${SAMPLES:?name the sample files}
 
-bench: $(VENV)/.installed-dev ## Time a release of 100 snapshots [ORIGINAL=path/to/the/original/arb]
+bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tests.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}

@@ -80,10 +80,10 @@ class Funnel:
         if corpus:
             self._check_gold_in(corpus)
 
-    def drop_repeats(self, existing: Sequence[Sample] = ()) -> None:
+    def drop_repeats(self, existing: Sequence[Sample] = (), kept_before: Sequence[Sample] = ()) -> None:
         """Drop duplicates of the `existing` samples. Of duplicates among the kept ones, the first stays."""
         in_version = Seen(existing)
-        in_funnel = Seen()
+        in_funnel = Seen(kept_before)
 
         def gate(sample: Sample) -> Sample | Drop:
             if earlier := in_version.repeated_by(sample):

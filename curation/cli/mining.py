@@ -41,7 +41,7 @@ def mine(
         Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
     ] = None,
     offline: Annotated[bool, Option("--offline", help="Use the kept answers, and ask for nothing.")] = False,
-    profile: Annotated[str, Option(help="The corpus profile that gold must be in.")] = "published",
+    profile: opt.GoldProfile = "published",
     config: opt.Config = None,
     root: opt.Root = Path(),
     repos_dir: opt.ReposDir = None,
@@ -94,13 +94,10 @@ def print_funnel(funnel: "Funnel", out: Path, *, as_json: bool, **more: object) 
         counts = {"considered": considered, "kept": len(funnel.kept), "dropped": funnel.reasons}
         print_json({**counts, "out": out, "dropped_out": dropped_path(out), **more})
         return
-    rows: list[tuple[object, ...]] = [("considered", "", considered, "")]
-    left = considered
-    for reason, count in funnel.reasons.items():
-        left -= count
-        rows.append((reason, count, left, Reason(reason).meaning))
-    print_table(("Gate", "Dropped", "Left", "Meaning"), rows)
-    say(f"Kept {len(funnel.kept)} in {out}; the dropped are in {dropped_path(out)}")
+    if funnel.dropped:
+        rows = [(reason, count, Reason(reason).meaning) for reason, count in funnel.reasons.items()]
+        print_table(("Reason", "Dropped", "Meaning"), rows)
+    say(f"Kept {len(funnel.kept)} of {considered} in {out}; the dropped are in {dropped_path(out)}")
 
 
 class NoGoldKind(StrEnum):
@@ -143,7 +140,9 @@ def mine_no_gold(
     options = SourceOptions(since=opt.date(since), raw_dir=raw or out.parent / "raw", offline=offline)
     asked = opt.chosen_samples(queries) if queries else []
     finder = RepoFinder.configured(repos_dir, remote_base)
-    repos = [MinedRepository(open_repository(typed, finder), offline=offline) for typed in repo]
+    repos = [
+        MinedRepository(open_repository(typed, finder, offline=offline), offline=offline) for typed in repo
+    ]
     funnel = pipeline.mine_no_gold(kind.value, repos, options, asked)
     funnel.write(out)
     print_funnel(funnel, out, as_json=as_json)

@@ -52,6 +52,7 @@ Branches = Annotated[
     list[str] | None,
     Option(help="A branch to mine besides the default one, such as next or 'release/*'; repeats."),
 ]
+GoldProfile = Annotated[str, Option("--profile", help="The corpus profile that gold must be in.")]
 Repeats = Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")]
 HunkRuns = Annotated[int, Option(min=0, help="The most runs per sample spent on narrowing spans.")]
 Retry = Annotated[

@@ -72,6 +72,7 @@ def reproduce(
     repeats: opt.Repeats = 3,
     hunk_runs: opt.HunkRuns = 8,
     retry: opt.Retry = False,
+    profile: opt.GoldProfile = "published",
     limit_samples: opt.LimitSamples = None,
     timeout: opt.Timeout = 600,
     memory: opt.Memory = 8,
@@ -102,6 +103,7 @@ def reproduce(
         config=config,
         keep_named=keep_named,
         retry=retry,
+        profile=profile,
     )
     with stopping_as_on_ctrl_c(), opt.workers(jobs, scheduler) as workers:
         done = proofs.reproduce(samples, out, options, workers)

@@ -130,7 +130,9 @@ def _render_file(repo: str, path: str, document: Document) -> _Lines:
 class ChunkFileCorpus(StoredCorpus):
     """A corpus folder in the published layout."""
 
-    has_whole_files = False
+    @property
+    def has_whole_files(self) -> bool:
+        return False
 
     def __init__(self, folder: Path):
         super().__init__()

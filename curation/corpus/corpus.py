@@ -21,8 +21,11 @@ class Corpus(ABC):
 
     # The label of the profile that the snapshots follow.
     profile: str
-    # False where chunks, which may be cut, are all there is of a file.
-    has_whole_files = True
+
+    @property
+    def has_whole_files(self) -> bool:
+        """False where chunks, which may be cut, are all there is of a file."""
+        return True
 
     @abstractmethod
     def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:

@@ -62,13 +62,17 @@ class FirstOf(Corpus):
         self._corpora = corpora
         self._holders: dict[SnapshotRef, Corpus] = {}
 
+    @property
+    def has_whole_files(self) -> bool:
+        """Of the snapshots that have been asked for so far."""
+        return all(corpus.has_whole_files for corpus in self._holders.values())
+
     def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
         remaining = [ref for ref in refs if ref not in self._holders]
         for corpus in self._corpora:
             absent = set(corpus.missing(remaining))
             self._holders.update((ref, corpus) for ref in remaining if ref not in absent)
             remaining = [ref for ref in remaining if ref in absent]
-        self.has_whole_files = all(corpus.has_whole_files for corpus in self._holders.values())
         return remaining
 
     def prepare(self, refs: Sequence[SnapshotRef], workers: Workers = SERIAL) -> None:

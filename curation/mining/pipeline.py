@@ -34,6 +34,8 @@ class Selection:
     limit: int | None = None
     # Samples that no candidate may duplicate.
     exclude: Sequence[Sample] = ()
+    # The candidates of other repositories in the same run, such as a fork.
+    mined_before: Sequence[Sample] = ()
     # The corpus profile that gold must be in.
     profile: str = "published"
     # The candidates go straight to their proofs, which check their gold and find their spans. Few of
@@ -66,14 +68,18 @@ def mine(
     source = source_for(options.source, miner)
     if options.name and len(locations) > 1:
         raise UsageError("--name names one repository, but several are given")
+    offline = options.source_options.offline
     # All are opened first, so that a mistyped one is named before the others have been mined.
-    origins = [open_repository(each, finder, name=options.name, update=options.update) for each in locations]
+    origins = [
+        open_repository(each, finder, name=options.name, update=options.update, offline=offline)
+        for each in locations
+    ]
     source_options = replace(options.source_options, branches_may_lack=len(origins) > 1)
     whole = Funnel()
     for origin in origins:
-        repo = MinedRepository(origin, options.config, offline=source_options.offline)
+        repo = MinedRepository(origin, options.config, offline=offline)
         changes = source.changes(repo, miner, source_options)
-        selection = replace(options.selection, exclude=[*options.selection.exclude, *whole.kept])
+        selection = replace(options.selection, mined_before=whole.kept)
         funnel = mine_changes(repo, changes, miner, selection, workers)
         repo.keep(commit for sample in funnel.kept for commit in sample.commits)
         whole = Funnel([*whole.kept, *funnel.kept], [*whole.dropped, *funnel.dropped])
@@ -94,7 +100,7 @@ def mine_changes(
     corpus = GitCorpus(repo.finder, profile_named(selection.profile), offline=True)
     with progress("Checking gold against the corpus"):
         funnel.apply_rules(None if is_left_to_proofs else corpus)
-    funnel.drop_repeats(selection.exclude)
+    funnel.drop_repeats(selection.exclude, selection.mined_before)
     funnel.replace_kept(strongest_first(funnel.kept))
     if selection.limit:
         funnel.replace_kept(_first(funnel.kept, selection.limit))
@@ -107,14 +113,19 @@ def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -
     with progress(f"Mining {miner.task}", len(changes)) as advance:
         for start in range(0, len(changes), _CHANGES_PER_BATCH):
             batch = with_files(repo.git, changes[start : start + _CHANGES_PER_BATCH])
-            code = [code_versions(change, repo) for change in batch]
-            repo.generated.load(version for versions in code for version in versions.values())
-            held = repo.git.sizes(list({blob for files in code for file in files for blob in file.blobs}))
-            for change, files in zip(batch, code, strict=True):
-                analysis = ChangeAnalysis(change, repo)
-                unreadable = [file.path for file in files if not held.keys() >= set(file.blobs)]
-                yield from _outcomes(analysis, miner, unreadable)
+            for change, unreadable in zip(batch, _read_ahead(batch, repo), strict=True):
+                yield from _outcomes(ChangeAnalysis(change, repo), miner, unreadable)
                 advance(1)
+
+
+def _read_ahead(changes: Sequence[Change], repo: MinedRepository) -> list[list[str]]:
+    """Ask git about all the changes' code files at once. Returns, for each change, the paths that it cannot read."""
+    versions_by_change = [code_versions(change, repo) for change in changes]
+    repo.generated.load(version for versions in versions_by_change for version in versions.values())
+    files_by_change = [list(versions.keys()) for versions in versions_by_change]
+    blobs = {blob for files in files_by_change for file in files for blob in file.blobs}
+    readable = repo.git.sizes(list(blobs)).keys()
+    return [[file.path for file in files if not readable >= set(file.blobs)] for files in files_by_change]
 
 
 def _outcomes(analysis: ChangeAnalysis, miner: Miner, unreadable: Sequence[str]) -> list[Sample | Drop]:

@@ -37,7 +37,7 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     flaky: list[str]
     # assertion, exception, panic, timeout, crash, compile_error or unknown.
     failure_kind: str
-    # What the fail-to-pass tests printed before the fix. It is blank where no failure could be quoted.
+    # What the fail-to-pass tests printed before the fix. In the journals of format 1 it can be blank.
     excerpt: str
     runner: str
     command: str

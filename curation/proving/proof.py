@@ -58,33 +58,41 @@ class FinishedJob:
 
 
 def prove(job: ProofJob) -> FinishedJob:
+    """Whatever goes wrong costs this candidate alone: a project's files can have any shape, and a run takes hours."""
+    logs: list[Log] = []
     started = time.monotonic()
     cpu_before = _cpu_seconds()
-    runner = job.case.new_runner()
-    if runner is None:
-        return FinishedJob(
-            job.key, NoProof(reason=Reason.NO_RUNNER, detail="no known test tool fits the changed tests")
-        )
     outcome: Outcome
-    with Testbed(runner, job.sandbox) as bed:
-        try:
-            outcome = _Prover(job, bed).prove()
-        except CannotRunError as error:
-            outcome = NoProof(reason=error.reason, detail=error.detail)
-        except DataError as error:
-            outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=error.cause)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            # A project's own files can have any shape, and one commit's must not end a run of hours.
-            bed.logs.append(Log("query", traceback.format_exc(), 0))
-            detail = f"arb cannot read this commit's project files: {error!r}"
-            outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=detail)
+    try:
+        outcome = _proof(job, logs)
+    except CannotRunError as error:
+        outcome = NoProof(reason=error.reason, detail=error.detail)
+    except DataError as error:
+        outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=error.cause)
+    except Exception as error:
+        logs.append(Log("install", traceback.format_exc(), 0))
+        outcome = NoProof(
+            reason=Reason.BROKEN_ENVIRONMENT, detail=f"arb cannot set up this commit: {error!r}"
+        )
     cost = Cost(
         total=round(time.monotonic() - started, 2),
-        installing=round(sum(log.seconds for log in bed.logs if log.purpose == "install"), 2),
-        testing=round(sum(log.seconds for log in bed.logs if log.purpose in ("build", "tests")), 2),
+        installing=round(sum(log.seconds for log in logs if log.purpose == "install"), 2),
+        testing=round(sum(log.seconds for log in logs if log.purpose in ("build", "tests")), 2),
         cpu=round(_cpu_seconds() - cpu_before, 2),
     )
-    return FinishedJob(job.key, msgspec.structs.replace(outcome, cost=cost), bed.logs)
+    return FinishedJob(job.key, msgspec.structs.replace(outcome, cost=cost), logs)
+
+
+def _proof(job: ProofJob, logs: list[Log]) -> Proof:
+    """Adds what was run to `logs`, however it ends."""
+    runner = job.case.new_runner()
+    if runner is None:
+        raise CannotRunError(Reason.NO_RUNNER, "no known test tool fits the changed tests")
+    with Testbed(runner, job.sandbox) as bed:
+        try:
+            return _Prover(job, bed).prove()
+        finally:
+            logs.extend(bed.logs)
 
 
 class _Prover:
@@ -176,18 +184,17 @@ class _Prover:
 
     def _passes(self, files: Files) -> bool:
         """Whether the required tests pass. Where all of them take long, the fail-to-pass ones go first."""
-        try:
-            if (
-                self._is_slow
-                and self._pass_alone
-                and not self._pass_steadily(files, sorted(self._fail_to_pass))
-            ):
-                return False
-            return self._pass_steadily(files, [])
-        except CannotRunError as error:
-            if error.reason == Reason.FLAKY:
-                raise
-            return False
+        # A run that is stopped for time or memory may be the machine's doing, so it too has to repeat.
+        for _ in range(2):
+            try:
+                runs_alone_first = self._is_slow and self._pass_alone
+                if runs_alone_first and not self._pass_steadily(files, sorted(self._fail_to_pass)):
+                    return False
+                return self._pass_steadily(files, [])
+            except CannotRunError as error:
+                if error.reason == Reason.FLAKY:
+                    raise
+        return False
 
     def _pass_steadily(self, files: Files, only: list[str]) -> bool:
         """A failure counts only if it repeats, since it makes a file gold."""

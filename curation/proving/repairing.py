@@ -52,18 +52,16 @@ class Repairer:
     def working_runs(self) -> Iterator[Results]:
         """Runs of the fixed tree in which tests pass, each better than the last, with its environment in use.
 
-        Raises CannotRunError where there is none.
+        Repairs that a failure points to come first. When there are none left, the best run is offered,
+        and only a caller that asks for more gets guesses. Raises CannotRunError where no run works.
         """
         best = self._first_attempt()
         offered: Attempt | None = None
         guesses = 0
         while True:
             repair = self._next_repair(best, from_failure=True)
-            if (
-                repair is None
-                and best.works
-                and (not offered or best.results.passing - offered.results.passing)
-            ):
+            passes_more = best.results.passing - (offered.results.passing if offered else set())
+            if repair is None and passes_more:
                 offered = best
                 yield self._offer(best)
             if repair is None and guesses < _MAX_GUESSES_WHEN_WORKING:

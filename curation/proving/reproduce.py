@@ -188,10 +188,13 @@ def _summary(outcome: Outcome) -> str:
 
 
 def _refusal(sample: Sample, finder: RepoFinder) -> NoProof | None:
-    """Why a sample's tests are not even tried."""
-    if sample.task.gold_keys != TASK.gold_keys:
+    """Why a sample's tests are not even tried. Commits that the repository lacks are fetched here."""
+    has_root_cause_gold = sample.task.gold_keys == TASK.gold_keys
+    if not has_root_cause_gold:
         return NoProof(reason=Reason.WRONG_TASK, detail=f"running tests proves nothing of {sample.task.name}")
-    if not sample.patches and not (sample.fix_commit or "").isalnum():
+    # Anything else could be taken by git for an option or a range.
+    names_a_commit = (sample.fix_commit or "").isalnum()
+    if not sample.patches and not names_a_commit:
         return NoProof(reason=Reason.NO_FIX_COMMIT, detail="gold.fix_commit names no commit")
     absent = finder.get(sample.repo, sample.commits).missing_commits(sample.commits)
     return NoProof(reason=Reason.MISSING_COMMIT, detail=absent[0]) if absent else None
@@ -204,7 +207,7 @@ def _write(
     funnel = judged_candidates(
         [sample for sample in samples if sample.awaits_reproduction], outcomes, options
     )
-    # Rows that were samples already keep their place, whatever today's gates would say of them.
+    # Rows that were samples already skip the gates. Like candidates, they are dropped where there is no proof.
     given = [sample for sample in samples if not sample.awaits_reproduction]
     checked = [with_outcome(sample, outcomes[sample.id], keep_named=options.keep_named) for sample in given]
     funnel.replace_kept([*funnel.kept, *checked])

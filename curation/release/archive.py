@@ -134,7 +134,9 @@ def _accepted_members(
         if name in names:
             raise DataError(f"the member {name} is a duplicate", path=bundle)
         names.add(name)
-        versions.add(version_in(name))
+        # Some of the original's bundles keep their corpus under another version's name.
+        if name.parts[0] != "corpus":
+            versions.add(version_in(name))
         if len(versions) > 1:
             raise DataError(f"the member {name} belongs to a second version", path=bundle)
         yield name, member

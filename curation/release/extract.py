@@ -54,7 +54,10 @@ class Installation:
         Stamps(self._version).path.unlink(missing_ok=True)
         for kind in BUNDLED_FOLDERS:
             folder = self._version.folder(kind)
-            if staged.folder(kind).exists():
+            if folder == self._version.corpus and _is_shared(self._version):
+                _add_corpus(staged.corpus, folder)
+                remove(staged.corpus)
+            elif staged.folder(kind).exists():
                 swap_in(staged.folder(kind), folder)
             else:
                 remove(folder)
@@ -75,6 +78,12 @@ def corpus_folder_of(version: Version) -> Path:
     if name.exists() and not version.corpus.exists():
         return version.corpus.with_name(name.read_text(errors="replace"))
     return version.corpus
+
+
+def _is_shared(version: Version) -> bool:
+    """Another version's bundle has put snapshots into this one's corpus folder."""
+    names = version.releases.parent.glob(f"*/{_CORPUS_NAME}")
+    return any(name.read_text(errors="replace") == version.name for name in names)
 
 
 def _add_corpus(staged: Path, folder: Path) -> None:
@@ -140,8 +149,9 @@ def damaged_error(changed: Iterable[object], version: Version) -> DataError:
 
 
 def _must_be_unchanged(name: PurePosixPath, version: Version) -> bool:
-    is_shared_manifest = version_in(name) != version.name and name.name == CORPUS_MANIFEST
-    return name.parts[0] in _UNCHANGING and not is_shared_manifest
+    if name.name == CORPUS_MANIFEST and (version_in(name) != version.name or _is_shared(version)):
+        return False
+    return name.parts[0] in _UNCHANGING
 
 
 def _digest(blocks: Iterable[bytes]) -> str:

@@ -47,7 +47,9 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
         plan = plan_release(frozen, recipe, finder, allow_skips=allow_skips)
         stamps = Stamps(plan.target)
         was_up_to_date = stamps.is_fresh("release", plan.inputs_digest)
-        if not was_up_to_date:
+        if was_up_to_date:
+            _keep_corpus(plan, stamps)
+        else:
             stamps.claim("release")
             clear_scratch(plan.target.releases)
             results = _score_and_report(plan, workers)

@@ -80,6 +80,10 @@ def plan_release(frozen: Frozen, recipe: Recipe, finder: RepoFinder, *, allow_sk
     profile = profile_named(recipe.profile, source=recipe.path)
     corpus = _corpus(version, profile, finder)
     target = output_place(version)
+    if (stamps := Stamps(version)).is_damaged:
+        notice(
+            f"{stamps.path} is damaged, so it is not known which of the version's results were built here."
+        )
     if target != version:
         notice(f"{version.name} has a bundle or results that were not built here; ours go to {target.root}")
     scorable, _ = set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)
@@ -124,7 +128,10 @@ def has_foreign_corpus(version: Version) -> bool:
 
 
 def _corpus(version: Version, profile: Profile, finder: RepoFinder) -> Corpus:
-    """The foreign corpora of the version and its ancestors are used as they are. What they lack comes from git."""
+    """The foreign corpora of the version and its ancestors are used as they are. What they lack comes from git.
+
+    Unlike `corpus_for`, this never reads a corpus that a release here wrote: that is an output, and may be stale.
+    """
     usable = []
     for relative in lineage(version):
         usable += [corpus for corpus in sibling_corpora(relative) if corpus.profile == profile.label]

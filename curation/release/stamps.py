@@ -1,7 +1,6 @@
 """What `arb release` made in a workspace, so that it skips what is done and overwrites only its own."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -40,9 +39,12 @@ class Stamps:
         self.path = version.releases / ".built.json"
         self._root = version.root
         self._stages: dict[str, Stamp] = {}
-        # A stamp that cannot be read only costs work.
-        with suppress(DataError):
+        self.is_damaged = False
+        try:
             self._stages = from_json(StampFile, read_json(self.path)).stages
+        except DataError:
+            # Without a stamp, what the workspace holds counts as someone else's, and is left alone.
+            self.is_damaged = self.path.exists()
 
     def claims(self, stage: Stage) -> bool:
         """The stage has at least begun here, so its outputs are ours to overwrite."""

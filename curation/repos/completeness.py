@@ -28,13 +28,14 @@ def filtered_packs(repository: Repository) -> list[Path]:
 
 
 def lacking_share(repository: Repository) -> float:
-    """The share of the objects of its history that the repository lacks. It is counted once for each set of packs."""
+    """The share of the objects of its history that the repository lacks. It is kept until packs or refs change."""
     packs = sorted(path.name for path in repository.git_dir.glob("objects/pack/*.pack"))
-    key = digest([str(repository.git_dir), packs])
+    tips = repository.text("rev-parse", "--all")
+    key = digest([str(repository.git_dir), packs, tips, repository.resolve("HEAD")])
     cache = Cache("completeness")
     if known := cache.get(key):
         return float(known)
-    objects = repository.run("rev-list", "--objects", "--missing=print", "--no-object-names", "--branches")
+    objects = repository.run("rev-list", "--objects", "--missing=print", "--no-object-names", "--all")
     share = objects.count(b"?") / max(objects.count(b"\n"), 1)
     cache.put(key, repr(share).encode())
     return share

@@ -26,7 +26,7 @@ class NamedRepository:
 
 
 def open_repository(
-    typed: str, finder: RepoFinder, *, name: str | None = None, update: bool = False
+    typed: str, finder: RepoFinder, *, name: str | None = None, update: bool = False, offline: bool = False
 ) -> NamedRepository:
     """A local repository is only read; a copy goes into the repositories folder, where later stages look."""
     path = Path(typed).expanduser()
@@ -49,10 +49,15 @@ def open_repository(
         name = typed
     else:
         raise UsageError(f"{typed!r} is no folder, URL or owner/name")
-    repository = finder.get(name)
-    _require_sha1(repository)
-    finder.follow_remote(name, update=update)
-    return NamedRepository(name, repository, finder)
+    clone = finder.at_hand(name) if offline else finder.get(name)
+    if clone is None:
+        raise DataError(
+            f"there is no clone of {name}", path=finder.path(name), fix="Run once without --offline."
+        )
+    _require_sha1(clone)
+    if not offline:
+        finder.follow_remote(name, update=update)
+    return NamedRepository(name, clone, finder)
 
 
 def remotes_of(clone: Repository) -> list[str]:

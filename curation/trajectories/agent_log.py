@@ -14,8 +14,9 @@ class Turn:
 
     # Shell commands.
     commands: Sequence[str] = ()
-    # What it did with tools of its own: the files that it opened and edited, and how many tools we do not know.
+    # What it did with tools of its own: the files that it opened, searched and edited, and how many tools we do not know.
     opened: Sequence[str] = ()
+    searched: Sequence[str] = ()
     edited: Sequence[str] = ()
     has_searched: bool = False
     known_calls: int = 0
@@ -24,6 +25,8 @@ class Turn:
     output: str | None
     # The folder in which the commands began, where the log says.
     folder: str = ""
+    # Its shell lives on, so a `cd` holds for later commands.
+    keeps_folder: bool = False
     # What the provider counted for the reply, its prompt included.
     billed_tokens: int | None = None
 

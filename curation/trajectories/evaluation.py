@@ -22,7 +22,7 @@ from curation.trajectories.agent_log import AgentLog, agent_log_in
 from curation.trajectories.efforts import EffortSummary, summarise_efforts
 from curation.trajectories.metrics import Effort, FileSets, Gold, effort_of, trajectory_metrics
 from curation.trajectories.replay import Tree, replay
-from curation.trajectories.steps import Step, steps_by_sample
+from curation.trajectories.steps import Step, is_steps, steps_by_sample
 
 _LOG_NAMES = ("*.traj", "*.traj.json", "trajectory.json", "*.jsonl")
 # Harbor keeps a log in `<task>__<trial>/agent/`.
@@ -127,7 +127,9 @@ def evaluate_logs(
             for record in read_records(path):
                 log = agent_log_in(record)
                 if log is None:
-                    step_records.append(record)
+                    # A folder of logs also holds predictions and reports, which nobody has named.
+                    if path in places or is_steps(record):
+                        step_records.append(record)
                 elif sample := _sample_of(log, path, by_name):
                     logged.add(sample.id)
                     _add_log(evaluation, log, sample, _gold(sample, supporting), finder)

@@ -20,7 +20,9 @@ READ = "read"
 SEARCH = "search"
 _SEARCH_HIT = re.compile(r"(?P<path>[^\s:]+?)(?::|-(?=\d+-))(?P<rest>.*)")
 _PATCHED_PATH = re.compile(r"^--- a/([^\t\r\n]+)", re.MULTILINE)
-_INSTALLED = re.compile(r"/(?:site-packages|dist-packages|node_modules)/|^/usr/")
+_INSTALLED = re.compile(
+    r"/(?:site-packages|dist-packages|node_modules)/|^/usr/(?:local/)?(?:lib|include|share)"
+)
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,12 @@ def replay(log: AgentLog, tree: Tree) -> Replay:
     result = Replay()
     context_tokens = 0
     billed_tokens: int | None = 0
+    folder = ""
     for number, turn in enumerate(log.turns, 1):
-        effects = [effects_of(command) for command in turn.commands]
+        effects = []
+        for command in turn.commands:
+            effects.append(effects_of(command, folder))
+            folder = effects[-1].folder if turn.keeps_folder else ""
         result.steps += _steps(number, turn, effects, tree)
         edited = [*turn.edited, *(path for each in effects for path in each.edited)]
         result.edited.update(_found(edited, turn, tree))
@@ -92,7 +98,9 @@ def _found(typed_paths: Iterable[str], turn: Turn, tree: Tree) -> list[str]:
 
 
 def _steps(number: int, turn: Turn, effects: Sequence[Effects], tree: Tree) -> Iterator[Step]:
-    named = _found([*turn.opened, *(path for each in effects for path in each.printed)], turn, tree)
+    printed = _found([*turn.opened, *(path for each in effects for path in each.printed)], turn, tree)
+    searched = _found([*turn.searched, *(path for each in effects for path in each.searched)], turn, tree)
+    named = list(dict.fromkeys([*printed, *searched]))
     if turn.output is None:
         yield from (Step(step=number, path=path, tool=READ, is_final_context=True) for path in named)
         return
@@ -108,9 +116,17 @@ def _steps(number: int, turn: Turn, effects: Sequence[Effects], tree: Tree) -> I
         else:
             plain.append(line)
     for path in dict.fromkeys([*named, *hits]):
-        is_read = path in named and path not in hits
-        ranges = shown_ranges(plain if is_read else hits[path], tree.text_of(path))
-        if ranges is None:
-            continue
-        step = Step(step=number, path=path, tool=READ if is_read else SEARCH, is_final_context=is_read)
-        yield from [structs.replace(step, start_line=start, end_line=end) for start, end in ranges] or [step]
+        # Where a search prints a file's name before its lines, the other lines are not that search's.
+        if path in (printed if path in hits else named):
+            read = Step(step=number, path=path, tool=READ, is_final_context=True)
+            yield from _with_lines(read, plain, tree)
+        if path in hits:
+            yield from _with_lines(Step(step=number, path=path, tool=SEARCH), hits[path], tree)
+
+
+def _with_lines(step: Step, output: Sequence[str], tree: Tree) -> list[Step]:
+    """The step once for each stretch of its file that the output shows."""
+    ranges = shown_ranges(output, tree.text_of(step.path))
+    if ranges is None:
+        return []
+    return [structs.replace(step, start_line=start, end_line=end) for start, end in ranges] or [step]

@@ -25,7 +25,7 @@ _MAY_PRINT_A_FILE = re.compile(r"getsource|print\(.*(?:\.read(?:lines|_text)?\(|
 _SHOWS_NO_FILE = set(
     """
     ls find fd tree pwd echo printf rm rmdir mkdir touch chmod cp mv ln wc which type file stat du df test [ true false
-    export unset set source . sleep exit kill pkill ps date seq tr expr dirname basename realpath tee patch apply_patch
+    export unset set source . sleep exit kill pkill ps date seq tr expr dirname basename realpath patch
     curl wget tar unzip pip pip3 uv conda apt apt-get npm npx yarn pnpm make cargo go mvn gradle java javac gcc
     pytest tox nox coverage mypy ruff flake8 black pylint sphinx-build jest
     """.split()
@@ -35,6 +35,7 @@ _PROGRAM = re.compile(r"[A-Za-z./][^=]*")
 _IN_PLACE = re.compile(r"-\w*i|--in-place")
 _NO_ARGUMENTS = {"command_name", "variable_assignment", "file_redirect", "herestring_redirect"}
 _MAX_DEPTH = 4
+_PATCHED_PATH = re.compile(r"\*\*\* (?:Update|Add|Delete) File: (.+)")
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Effects:
     """Paths are as typed, below the folder that a `cd` has led to."""
 
     printed: list[str] = field(default_factory=list)
+    searched: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     # Its output may have lines that start with the path of their file.
     has_searched: bool = False
@@ -50,10 +52,15 @@ class Effects:
     is_understood: bool = True
 
 
-def effects_of(command: str) -> Effects:
-    effects = Effects()
+def effects_of(command: str, folder: str = "") -> Effects:
+    effects = Effects(folder=folder)
     _Walk(effects).run(command)
     return effects
+
+
+def patched_paths(text: str) -> list[str]:
+    """The files that the input of `apply_patch` names."""
+    return _PATCHED_PATH.findall(text)
 
 
 class _Walk:
@@ -99,7 +106,9 @@ class _Walk:
             effects.edited += map(self._located, operands)
         elif program in _SEARCHERS or (program == "git" and operands[:1] == ["grep"]):
             effects.has_searched = True
-            effects.printed += map(self._located, operands)
+            effects.searched += map(self._located, operands)
+        elif program == "apply_patch":
+            effects.edited += map(self._located, patched_paths(script))
         elif program in _PRINTERS:
             effects.printed += map(self._located, operands)
         elif program == "git":

@@ -45,6 +45,11 @@ class LoggedStep(Step, frozen=True, kw_only=True):
     model: str | None = None
 
 
+def is_steps(record: Record) -> bool:
+    keys = record.value.keys()
+    return bool(keys & {"sample_id", "id"} and keys & {"path", "trajectory"})
+
+
 def steps_by_sample(records: Iterable[Record]) -> dict[str, list[Step]]:
     """A record is one step, or holds a sample's steps under `trajectory`."""
     written_steps: defaultdict[str, list[object]] = defaultdict(list)
@@ -104,7 +109,9 @@ def record_step(log: Path, sample_id: str, step: Step, *, run_id: str | None, mo
         row = {key: value for key, value in row.items() if value or key not in ("run_id", "model")}
         is_open = log.exists() and log.read_bytes()[-1:] not in (b"", b"\n")
         with log.open("a", encoding="utf-8") as stream:
-            stream.write("\n" * is_open + dumps(row) + "\n")
+            if is_open:
+                stream.write("\n")
+            stream.write(dumps(row) + "\n")
     return row
 
 

@@ -113,3 +113,11 @@ def test_lengths_of_time():
     assert [parse_duration(typed) for typed in ("2h", "1h30m", " 10 min")] == [7200, 5400, 600]
     with pytest.raises(UsageError, match="not a length of time"):
         parse_duration("10")
+
+
+def test_mining_offline_clones_nothing(arb, repos, tmp_path):
+    remotes = ("--remote-base", tmp_path.parent, f"{tmp_path.name}/north")
+    mine = ("mine", *remotes, "--task", "code2test", "--out", "c.jsonl")
+    assert "there is no clone" in arb(*mine, "--offline", code=1).err
+    arb(*mine)
+    arb(*mine, "--offline")

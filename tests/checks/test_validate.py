@@ -18,7 +18,6 @@ WARNINGS = [
     (row(text="Update test_shipping.py"), "names the gold file tests/test_shipping.py"),
     (row(more_gold={"negative_distractors": ["tests/test_shipping.py"]}), "listed as a distractor too"),
     (row(task="trace2code", text='File "/home/ada/src/x.py", line 1'), "home folder"),
-    ({k: v for k, v in row(task="abstention", gold=()).items() if k != "version"}, "version: is required"),
     (row() | {"query": {"pr_title": "Only a title"}}, "query.pr_body: is required"),
 ]
 
@@ -65,3 +64,10 @@ def test_gold_must_be_in_the_corpus_where_one_is_at_hand(arb, tmp_path, rows):
         [report] = arb("validate", path, *flags, code=1).json
         assert (list(report["errors_by_id"]), report["gold_checked"]) == (["absent"], 5)
     assert list(arb("validate", path).json[0]["warnings_by_id"]) == ["absent"]
+
+
+def test_a_published_row_without_gold_needs_no_version(arb, tmp_path):
+    published = row(task="abstention", gold=())
+    del published["version"]
+    [report] = arb("validate", write_rows(tmp_path / "f.jsonl", [published])).json
+    assert report["warnings_by_id"] == {}

@@ -90,13 +90,13 @@ def test_a_row_needs_an_issue_but_no_tests(arb, task):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "first"),
     [
-        "`round_cents` loses a cent on heavy parcels",
-        "Wrong totals\n\n```python\nimport shop.prices\n```",
-        'It crashes\n\nFile "/usr/lib/site-packages/shop/prices.py", line 2, in f',
+        ("`round_cents` loses a cent on heavy parcels", "shop/prices.py"),
+        ("It is wrong\n\n```python\nshop.shipping.f()\n```", "shop/shipping.py"),
+        ('It crashes\n\nFile "/usr/lib/site-packages/shop/prices.py", line 2, in f', "shop/prices.py"),
     ],
 )
-def test_hybrid_follows_names_modules_and_frames(text):
+def test_hybrid_follows_names_modules_and_frames(text, first):
     files = {path: content for path, content in SHOP.items() if content}
-    assert parse_retriever("hybrid").rank(request_for(files, text, "issue2code")).files[0] == "shop/prices.py"
+    assert parse_retriever("hybrid").rank(request_for(files, text, "issue2code")).files[0] == first

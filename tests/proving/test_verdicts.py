@@ -78,6 +78,20 @@ def test_moody():
     assert (row["gold"]["root_cause_files"], names(row, "flaky")) == (["shop/cart.py"], ["test_moody"])
 
 
+def test_one_chance_timeout_while_files_are_taken_out_adds_no_gold(repo, reproduce, local_pytest):
+    tests = """
+def test_safe():
+    mark = os.environ["ARB_BUILD"] + "/mark"
+    if cart.SAFE and tax.RATE == 5 and not os.path.exists(mark):
+        open(mark, "w").close()
+        __import__("time").sleep(600)
+    assert cart.SAFE
+"""
+    after = AFTER | {"tests/test_all.py": IMPORTS + tests}
+    row = prove(repo, reproduce, BEFORE, after, "--no-sandbox", "--timeout", 10)
+    assert row["gold"]["root_cause_files"] == ["shop/cart.py"]
+
+
 def test_pytest_is_asked_which_files_are_tests(with_pytest):
     before = {"pytest.ini": "[pytest]\npython_files = testing/checks/*.py\n", "setup.py": ""}
     files = {
@@ -312,7 +326,5 @@ def test_project_files_of_an_unheard_of_shape_cost_that_candidate_alone(repo, re
     Path("repos/acme__shop.toml").write_text(f"[tests]\npython = {json.dumps(sys.executable)}\n")
     repo.commit("Mend it", AFTER | {"tests/test_all.py": IMPORTS})
     [drop] = reproduce("--no-sandbox").dropped
-    assert (drop["reason"], "cannot read this commit's project files" in drop["detail"]) == (
-        "broken_environment",
-        True,
-    )
+    assert drop["reason"] == "broken_environment"
+    assert "arb cannot set up this commit: TypeError" in drop["detail"]

@@ -112,6 +112,23 @@ def test_one_bad_bundle_stops_no_other(arb, dataset):
     assert len(outcome.json["releases"]) == 4
 
 
+def test_a_corpus_folder_that_two_bundles_fill_keeps_the_snapshots_of_both(arb, rows, dataset, tmp_path):
+    author = tmp_path / "author/data"
+    write_rows(author / "benchmark/v1_2/samples.jsonl", rows[2:3])
+    write_rows(
+        author / "corpus/v1_2/corpus_manifest.jsonl",
+        [{"repo": "a/b", "base_commit": "a" * 40, "status": "ok"}],
+    )
+    bundle = forge(Path(bundle_name("v1_2")), tree_of(author))
+    dataset.add_commit({str(path): path.read_bytes() for path in bundle.parent.iterdir()})
+    arb("download-benchmark", "--version", "v1_2")
+    arb("download-benchmark", "--version", "v2_code2test")
+    both = tree_of(Path("data/corpus"))
+    for flags in ((), ("--force",)):
+        arb("download-benchmark", "--version", "v1_2", *flags)
+        assert tree_of(Path("data/corpus")) == both
+
+
 def test_downloading_again_puts_back_what_is_gone_and_names_what_changed(arb, dataset):
     download = ("download-benchmark", "--version", "v2_trace2code")
     arb(*download)

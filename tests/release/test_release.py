@@ -55,6 +55,9 @@ def test_a_rerun_does_nothing_until_an_input_or_an_output_changes(arb, bundle, w
 
     content = bundle.read_bytes()
     assert rerun()
+    shutil.rmtree(workspace / "corpus/v1")
+    assert rerun()
+    assert (workspace / "corpus/v1/corpus_manifest.jsonl").exists()
     bundle.write_bytes(b"damaged")
     assert (rerun(), bundle.read_bytes()) == (False, content)
     (workspace / "eval/v1/mine_summary.json").write_text("{}")

@@ -71,7 +71,7 @@ def test_any_retriever_is_swept_and_compared_out_of_fold(arb, mixed):
     arb(*compare, "--details", "hybrid=hybrid_details.jsonl", "--folds", 2)
     content = json.loads(Path("cv.json").read_text())
     assert (set(content["methods"]), content["natural_only"]["samples"]) == ({"BM25", "hybrid"}, 6)
-    assert "fold 2 has no sample" in arb(*compare, "--folds", 3, code=1).err
+    assert "fold 1 has no sample with gold" in arb(*compare, "--folds", 3, code=1).err
     write_rows(Path("fewer.jsonl"), read_rows(Path("hybrid_details.jsonl"))[1:])
     assert "has other samples" in arb(*compare, "--details", "x=fewer.jsonl", code=1).err
 
@@ -87,6 +87,14 @@ def test_an_outside_run_brings_its_confidence_and_a_system_without_one_is_told(a
     arb("score", write_rows(Path("run.jsonl"), run), "--derived", mixed, "--out", "mine_summary.json")
     arb("report-selective-cv", "--details", "mine=mine_details.jsonl", "--folds", 2, "--out", "cv.md")
     assert json.loads(Path("cv.json").read_text())["methods"]["mine"]["out_of_fold"]["balanced_accuracy"] == 1
+
+    # Samples that a run lacks are not abstained on.
+    write_rows(Path("run.jsonl"), run[:4])
+    arb("score", "run.jsonl", "--derived", mixed, "--out", "mine_summary.json")
+    arb("report-selective-cv", "--details", "mine=mine_details.jsonl", "--folds", 2, "--out", "cv.md")
+    assert (
+        json.loads(Path("cv.json").read_text())["methods"]["mine"]["out_of_fold"]["balanced_accuracy"] <= 0.5
+    )
     assert "does not say how sure" in arb("eval-selective", "size", mixed, "--out", "s.json", code=1).err
 
 

@@ -132,7 +132,7 @@ def test_a_fair_release_shows_all_samples_and_the_hard_ones(arb, candidates):
     assert {result["samples"] for result in board["rows"]} == {6}
     assert {result["samples"] for result in board["slice_rows"]} == {1}
     assert "## overall (protocol fair, hard samples)" in Path("reports/v1/model_leaderboard.md").read_text()
-    assert "Hard samples, which no shortcut answers" in Path("reports/v1/index.html").read_text()
+    assert "Hard samples" in Path("reports/v1/index.html").read_text()
     health = json.loads(Path("reports/v1/health.json").read_text())
     assert health["tasks"]["overall"]["shortcuts"]["answered"]["named"] == 2
     assert {"fitted", "fitted-on-hard"} <= {

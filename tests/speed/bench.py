@@ -1,80 +1,30 @@
-"""The speed benchmark: `make bench [ORIGINAL=path/to/the/original/arb]`. It asserts nothing about time."""
+"""The speed benchmark: `make bench [ORIGINAL=path/to/the/original/arb]`. It asserts nothing about time.
+
+Both programs are timed by the wall clock in one run, so nothing else should run on the machine meanwhile.
+"""
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
-import psutil
-
-from curation.core.jsonl import write_json, write_jsonl
 from curation.repos.finder import RepoFinder
-from curation.samples.reading import load_samples
 from curation.versions.freeze import write_version
 from curation.workspace.version import Version
+from tests.speed.bound import print_bound
+from tests.speed.timing import measure
+from tests.speed.workloads import ARB, WORKLOADS, mined
 
-WORKLOAD = {"gin-gonic/gin": 40, "pallets/click": 30, "tokio-rs/tokio": 20, "vitejs/vite": 10}
-SINCE = {
-    "gin-gonic/gin": "2021-01-01",
-    "pallets/click": "2024-01-01",
-    "tokio-rs/tokio": "2025-09-01",
-    "vitejs/vite": "2026-06-01",
-}
-ARB = [sys.executable, "-m", "curation"]
 SAMPLES = ["--derived", "data/benchmark/v1"]
 BASELINES = {
     "lexical": ["eval-baseline", "--ranker", "lexical"],
     "bm25": ["eval-baseline", "--ranker", "bm25"],
     "repomap": ["eval-repomap"],
 }
-
-
-def measure(name, command, cwd, cache=None):
-    """Wall and CPU seconds, and the peak of the memory that the process and its children hold together."""
-    env = os.environ | ({"ARB_CACHE": str(cache)} if cache else {})
-    before = os.times()
-    start = time.perf_counter()
-    peak = 0
-    process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        with suppress(subprocess.TimeoutExpired):
-            process.communicate(timeout=0.1)
-    if process.returncode:
-        sys.exit(f"{name} failed")
-    wall = time.perf_counter() - start
-    after = os.times()
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    print(f"{name:<44}{wall:8.2f} s wall{cpu:8.2f} s CPU{peak / 2**20:7.0f} MB", flush=True)
-    return {"wall": wall, "cpu": cpu, "peak": peak}
-
-
-def workload(folder):
-    """The newest code2test samples of each repository, and one more for the child version."""
-    if not (folder / "extra.jsonl").exists():
-        chosen = []
-        for repo, count in WORKLOAD.items():
-            _, name = repo.split("/")
-            out = folder / f"{name}.jsonl"
-            subprocess.run(
-                [*ARB, "mine", repo, "--task", "code2test", "--since", SINCE[repo], "--out", out, "--json"],
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
-            newest = sorted(
-                load_samples([out]), key=lambda sample: sample.metadata["merged_at"], reverse=True
-            )
-            chosen += newest[:count]
-        write_jsonl(folder / "samples.jsonl", (sample.row for sample in chosen))
-        write_jsonl(folder / "extra.jsonl", [newest[count].row])
-    return load_samples([folder / "samples.jsonl"]), load_samples([folder / "extra.jsonl"])
+COLD_RUNS = 3
 
 
 def fresh(folder):
@@ -83,135 +33,94 @@ def fresh(folder):
     return folder
 
 
-def run_original(program, folder, samples):
-    """Its results are kept, since they take a quarter of an hour; delete the folder to run it again."""
-    if not (folder / "times.json").exists():
+def time_original(program, folder, samples):
+    """Returns the wall seconds of its corpus, its three baselines and a bundle."""
+    write_version(Version(fresh(folder) / "data", "v1"), samples)
+    # It fetches into its repositories, so it gets clones of its own.
+    for repo in {sample.repo for sample in samples}:
+        source = RepoFinder.configured().path(repo)
+        for clone in (folder / "remote" / f"{repo}.git", folder / "repos" / source.name):
+            subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", source, clone], check=True)
+    places = ["--out", "data/corpus/v1", "--repos-dir", "repos", "--remote-base", folder / "remote"]
+    steps = {"build-corpus": [program, "build-corpus", *SAMPLES, *places]}
+    for name, command in BASELINES.items():
+        files = ["--corpus", "data/corpus/v1", "--out", f"data/eval/v1/{name}_summary.json"]
+        steps[name] = [program, *command, *SAMPLES, *files, "--no-progress"]
+    steps["tar | zstd"] = ["sh", "-c", "tar -cf - -C data . | zstd -q -f -o bundle.tar.zst"]
+    return sum(measure(f"original {name}", command, folder).wall for name, command in steps.items())
+
+
+def time_releases(folder, samples, extra):
+    """Returns the median wall seconds of a cold release."""
+
+    def release(name, version):
+        command = [*ARB, "release", version, "--root", "data"]
+        return measure(f"release, {name}", command, folder, folder / "cache")
+
+    walls = []
+    for _ in range(COLD_RUNS):
         write_version(Version(fresh(folder) / "data", "v1"), samples)
-        # It fetches into its repositories, so it gets clones of its own.
-        for repo in WORKLOAD:
-            source = RepoFinder.configured().path(repo)
-            remote = folder / "remote" / f"{repo}.git"
-            for clone in (remote, folder / "repos" / source.name):
-                subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", source, clone], check=True)
-        corpus = [
-            "build-corpus",
-            *SAMPLES,
-            "--out",
-            "data/corpus/v1",
-            "--repos-dir",
-            "repos",
-            "--remote-base",
-            folder / "remote",
-        ]
-        steps = {"build-corpus": [program, *corpus]}
-        for name in BASELINES:
-            steps[name] = [program, *evaluation(name, "data/eval/v1")]
-        steps["tar | zstd"] = ["sh", "-c", "tar -cf - -C data . | zstd -q -f -o bundle.tar.zst"]
-        times = {name: measure(f"original {name}", command, folder) for name, command in steps.items()}
-        write_json(folder / "times.json", times)
-    return json.loads((folder / "times.json").read_text())
+        walls.append(release("cold", "v1").wall)
+    release("nothing changed", "v1")
+    write_version(Version(folder / "data", "v2"), samples + extra)
+    release("child with one more sample", "v2")
+    return median(walls)
 
 
-def evaluation(name, out):
-    return [
-        *BASELINES[name],
-        *SAMPLES,
-        "--corpus",
-        "data/corpus/v1",
-        "--out",
-        f"{out}/{name}_summary.json",
-        "--no-progress",
-    ]
+def time_hybrid(folder):
+    """Cold is from git with an empty cache. Warm has the files' facts, and none of the scores."""
+    for state in ("cold", "warm"):
+        walls = {}
+        for name in ("bm25", "hybrid"):
+            cache = folder / f"cache-{name}"
+            for scores in cache.glob("scores.*"):
+                scores.unlink()
+            command = [*ARB, "eval", name, *SAMPLES, "--out", folder / f"{name}_summary.json"]
+            walls[name] = measure(f"eval {name}, {state}", command, folder, cache).wall
+        print(f"hybrid, {state}: {walls['hybrid'] / walls['bm25']:.1f} times the time of bm25")
 
 
 def top_files(folder, name):
-    lines = (folder / f"{name}_details.jsonl").read_bytes().splitlines()
-    return [json.loads(line)["top_files"] for line in lines]
+    [path] = (folder / "data/eval/v1").glob(f"*{name}_details.jsonl")
+    rows = map(json.loads, path.read_bytes().splitlines())
+    return {row["sample_id"]: row["top_files"] for row in rows}
 
 
-def check_agreement(our_results, original_results):
+def check_agreement(our_folder, original_folder):
     for name in BASELINES:
-        pairs = list(zip(top_files(our_results, name), top_files(original_results, name), strict=True))
-        same = sum(ours == theirs for ours, theirs in pairs)
-        overlap = sum(len(set(ours) & set(theirs)) / len(theirs) for ours, theirs in pairs) / len(pairs)
+        ours = top_files(our_folder, name)
+        pairs = [(ours[sample_id], top) for sample_id, top in top_files(original_folder, name).items()]
+        same = sum(mine == theirs for mine, theirs in pairs)
+        overlap = sum(len(set(mine) & set(theirs)) / len(theirs) for mine, theirs in pairs) / len(pairs)
         print(f"{name}: the same top 20 on {same} of {len(pairs)} samples, mean overlap {overlap:.3f}")
-        if name != "repomap" and same < len(pairs):
+        if name != "repomap" and same < len(ours):
             sys.exit(f"{name} disagrees with the original")
 
 
-def time_releases(ours, samples, extra):
-    """Returns the cold release's wall seconds."""
-    write_version(Version(ours / "data", "v1"), samples)
-    write_version(Version(ours / "data", "v2"), samples + extra)
-
-    def release(name, version):
-        return measure(f"release, {name}", [*ARB, "release", version, "--root", "data"], ours, ours / "cache")
-
-    cold = release("cold", "v1")
-    release("nothing changed", "v1")
-    release("child with one more sample", "v2")
-    return cold["wall"]
-
-
-def time_baselines(ours, chunks):
-    """Returns the wall seconds of the three baselines on the chunk files, cold and warm."""
-    walls = {"cold": 0, "warm": 0}
-    for state in walls:
-        for name in BASELINES:
-            command = [*ARB, *evaluation(name, ours / "eval")]
-            walls[state] += measure(f"{name} on chunk files, {state}", command, chunks, ours / "cache-3")[
-                "wall"
-            ]
-    bm25 = [*ARB, *evaluation("bm25", ours / "eval")]
-    measure("bm25 alone on chunk files, cold", bm25, chunks, ours / "cache-4")
-    measure(
-        "bm25s on chunk files", [sys.executable, Path(__file__).with_name("with_bm25s.py"), "data"], chunks
-    )
-    return walls
-
-
-def print_speedups(original_times, release_wall, baseline_walls):
-    # The lesser of its wall and CPU time, so that other load on the machine cannot flatter us.
-    cost = {step: min(times["wall"], times["cpu"]) for step, times in original_times.items()}
-    total = sum(cost.values())
-    print(f"cold release: {total / release_wall:.1f} times as fast as {total:.0f} s")
-    baselines = sum(cost[name] for name in BASELINES)
-    for state, wall in baseline_walls.items():
-        print(f"baselines, {state}: {baselines / wall:.1f} times as fast")
-
-
-def print_sizes(ours, original):
-    bundles = [original / "bundle.tar.zst", *(ours / "data/releases/v1").glob("*.zst")]
-    packed = [*(ours / "data/corpus/v1").iterdir(), *(ours / "data/benchmark/v1").iterdir()]
-    sizes = [bundle.stat().st_size for bundle in bundles]
-    sizes.append(sum(path.stat().st_size for path in packed))
-    print("MB of its bundle, ours, and ours packed:", *(f"{size / 1e6:.1f}" for size in sizes))
+def bench(name, folder, original):
+    print(f"\nThe {name} workload")
+    samples, extra = mined(WORKLOADS[name], folder / "workload")
+    cold_wall = time_releases(folder / "ours", samples, extra)
+    [bundle] = (folder / "ours/data/releases/v1").glob("*.zst")
+    print_bound(samples, bundle, cold_wall)
+    write_version(Version(fresh(folder / "hybrid") / "data", "v1"), samples)
+    time_hybrid(folder / "hybrid")
+    if original:
+        original_wall = time_original(original.absolute(), folder / "original", samples)
+        check_agreement(folder / "ours", folder / "original")
+        original_size = (folder / "original/bundle.tar.zst").stat().st_size
+        print(f"bundle: {bundle.stat().st_size / 1e6:.1f} MB, the original's {original_size / 1e6:.1f} MB")
+        print(f"cold release: {original_wall / cold_wall:.1f} times as fast as {original_wall:.0f} s")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--original", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("work/bench"))
+    parser.add_argument("--workload", choices=list(WORKLOADS), help="Default: all.")
     arguments = parser.parse_args()
-    folder = arguments.folder.absolute()
-    samples, extra = workload(folder / "workload")
-    original_times = None
-    if arguments.original:
-        original_times = run_original(arguments.original.absolute(), folder / "original", samples)
-    ours = fresh(folder / "ours")
-    release_wall = time_releases(ours, samples, extra)
-    if original_times:
-        chunks = folder / "original"
-    else:
-        chunks = fresh(folder / "chunks")
-        write_version(Version(chunks / "data", "v1"), samples)
-        build = [*ARB, "build-corpus", *SAMPLES, "--out", "data/corpus/v1"]
-        measure("build-corpus, cold", build, chunks, ours / "cache-2")
-    baseline_walls = time_baselines(ours, chunks)
-    if original_times:
-        check_agreement(ours / "eval", chunks / "data/eval/v1")
-        print_speedups(original_times, release_wall, baseline_walls)
-        print_sizes(ours, chunks)
+    for name in [arguments.workload] if arguments.workload else WORKLOADS:
+        bench(name, arguments.folder.absolute() / name, arguments.original)
 
 
 if __name__ == "__main__":

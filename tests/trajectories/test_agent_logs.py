@@ -27,6 +27,8 @@ NUMBERED = "".join(f"{number}:{line}\n" for number, line in enumerate(SHOP[PRICE
         (f"bash -c 'head -n 1 \"{PRICES}\"'", [("read", PRICES, 1, 1)]),
         ("grep -n -A1 'def apply' $PWD/x shop/pri*.py 2>/dev/null", [("search", PRICES, 1, 2)]),
         ("grep -rn 'weight \\*' --include='*.py' .", [("search", "shop/shipping.py", 2, 2)]),
+        (f"cat {PRICES}; grep -rn 'def apply' .", [("read", PRICES, 1, 6), ("search", PRICES, 1, 1)]),
+        (f"grep -n 'def apply' {PRICES}", [("read", PRICES, 1, 1)]),
         (f"grep nothing {PRICES}", []),
         (f"cat {PRICES} | wc -l", []),
         (f"cat > new.py <<'END'\ncat {PRICES}\nEND", []),
@@ -39,6 +41,19 @@ def test_the_lines_that_a_real_command_shows_are_found(repo, command, expected):
     replayed = replay(AgentLog(agent="", turns=[Turn(commands=[command], output=output)]), TREE)
     assert [(step.tool, step.path, step.start_line, step.end_line) for step in replayed.steps] == expected
     assert replayed.commands_not_understood == 0
+
+
+@pytest.mark.parametrize("checkout", ["/usr/src/app", "/testbed"])
+def test_a_shell_that_lives_on_keeps_its_folder(checkout):
+    turns = [
+        Turn(commands=[f"cd {checkout}/shop"], output="", keeps_folder=True),
+        Turn(commands=["cat -n prices.py"], output=NUMBERED, keeps_folder=True),
+        Turn(
+            commands=["apply_patch <<'END'\n*** Update File: shipping.py\nEND"], output="", keeps_folder=True
+        ),
+    ]
+    replayed = replay(AgentLog(agent="", turns=turns), TREE)
+    assert ([step.path for step in replayed.steps], replayed.edited) == ([PRICES], {"shop/shipping.py"})
 
 
 def test_lines_keep_the_base_commits_numbers_after_an_edit():
@@ -107,6 +122,7 @@ def test_each_agents_log_gives_the_same_figures(arb, repo, name, log, billed):
     known_as = {"evidence": {"instance_id": "acme__shop-7"}}
     sample = row("s", "trace2code", "Wrong", [PRICES], commit=repo.commit("Open", SHOP), metadata=known_as)
     write_rows(Path("runs", name), [log])
+    write_rows(Path("runs/all_preds.jsonl"), [{"instance_id": "acme__shop-7", "model_patch": ""}])
     arb(
         "eval-trajectories",
         "runs",

@@ -16,7 +16,7 @@ from curation.campaigns.grow.status import (
     TargetStatus,
     read_status,
 )
-from curation.campaigns.grow.supply import Supply, prove_alone
+from curation.campaigns.grow.supply import Supply
 from curation.campaigns.grow.wants import Fit, Measures, Wants
 from curation.core.deadline import OutOfTime, time_limit
 from curation.core.errors import DataError, UsageError
@@ -28,7 +28,7 @@ from curation.core.records import to_json
 from curation.corpus.opening import corpus_for
 from curation.mining.miner import miner_for
 from curation.mining.pipeline import Selection
-from curation.proving.proof import ProofJob
+from curation.proving.proof import ProofJob, prove
 from curation.proving.reproduce import ReproduceOptions
 from curation.samples.reading import load_samples
 from curation.samples.repo_roles import roles_by_repo
@@ -44,7 +44,7 @@ from curation.workspace.recipe import GrowRepo
 from curation.workspace.version import Version
 
 # A repository or a language that the recipe has too few of is worth this many times as much.
-_VARIETY_WORTH = 10
+_VARIETY_WORTH = 50
 # Samples are tagged in batches, so that a run which is stopped keeps those before.
 _TAGGED_AT_ONCE = 40
 
@@ -59,7 +59,7 @@ class GrowOptions:
     # Besides the recipe's. With none in either, those of the last run.
     repos: Sequence[str] = ()
     parent: str | None = None
-    # For the repositories that the recipe does not list.
+    # For the repositories that the recipe does not list. Left out, they too are those of the last run.
     branches: Sequence[str] = ()
     since: str | None = None
     budget_seconds: float | None = None
@@ -69,7 +69,7 @@ class GrowOptions:
 
 
 def grow(options: GrowOptions, workers: Workers, watcher: Watcher) -> GrowthStatus:
-    """Whenever and however this ends, the queue holds what was found, and a rerun goes on from there."""
+    """Unless the process is killed, the queue ends up holding what was found. A rerun always goes on from there."""
     refuse_overwrite(options.version)
     with locked(GrowthFolder(options.version).path):
         growth = _Growth(options, watcher)
@@ -80,6 +80,9 @@ def grow(options: GrowOptions, workers: Workers, watcher: Watcher) -> GrowthStat
             return growth.save("out_of_time")
         except KeyboardInterrupt:
             return growth.save("interrupted")
+        except Exception:
+            growth.save("interrupted")
+            raise
         return growth.save("met" if growth.is_met() else "exhausted")
 
 
@@ -93,6 +96,8 @@ class _Growth:
         self._earlier = read_status(version) if self._folder.status.exists() else None
         self._recipe = load_checked_recipe(version)
         self._repos = list(options.repos or (self._earlier.repos if self._earlier else ()))
+        self._branches = list(options.branches or (self._earlier.branches if self._earlier else ()))
+        self._since = options.since or (self._earlier.since if self._earlier else None)
         parent_name = options.parent or (self._earlier.parent if self._earlier else None)
         self._parent = load_parent(Version.at(version.root, parent_name)) if parent_name else None
         inherited = self._parent.samples if self._parent else []
@@ -120,8 +125,12 @@ class _Growth:
         for lane in self._lanes:
             if not lane.miner.needs_proof and self._is_worth_mining(lane):
                 self._fill(lane)
+        # What earlier runs have proven counts before anything is chosen.
+        for lane in self._lanes:
+            if lane.is_unmined and self._was_tried(lane):
+                self._fill(lane)
         while self._choose():
-            for finished in workers.map(prove_alone, self._jobs()):
+            for finished in workers.map(prove, self._jobs()):
                 lane, attempt = self._supply.finish(finished)
                 self._take(lane.samples[-1:] if attempt.sample else [], lane)
                 outcome = attempt.reason or "proven"
@@ -148,6 +157,8 @@ class _Growth:
             version=self._options.version.name,
             parent=self._parent.version.name if self._parent else None,
             repos=self._repos,
+            branches=self._branches,
+            since=self._since,
             ending=ending,
             seconds=round(
                 time.monotonic() - self._started + (self._earlier.seconds if self._earlier else 0), 1
@@ -164,12 +175,9 @@ class _Growth:
         return status
 
     def _make_lanes(self) -> list[Lane]:
-        options = self._options
         entries = {entry.repo: entry for entry in self._recipe.repos}
         for typed in self._repos:
-            entries.setdefault(
-                typed, GrowRepo(repo=typed, branches=tuple(options.branches), since=options.since)
-            )
+            entries.setdefault(typed, GrowRepo(repo=typed, branches=tuple(self._branches), since=self._since))
         if not entries:
             raise UsageError(
                 "no repository is named", fix="Name some, or list them as [[repos]] in the recipe."
@@ -185,6 +193,11 @@ class _Growth:
         """Git is cheap to read, and more repositories make a better set. A crawl is made only for what is lacking."""
         source = self._supply.open(lane)
         return source is not None and (source.name != "github" or bool(self._fit(lane.miner.task).shortfall))
+
+    def _was_tried(self, lane: Lane) -> bool:
+        earlier_lanes = self._earlier.lanes if self._earlier else []
+        tried = {(each.repo, each.task) for each in earlier_lanes if each.tried}
+        return bool(tried) and self._supply.open(lane) is not None and (lane.name, lane.miner.task) in tried
 
     def _fill(self, lane: Lane) -> None:
         self._supply.fill(lane)

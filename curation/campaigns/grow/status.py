@@ -91,6 +91,8 @@ class GrowthStatus(Struct, frozen=True, kw_only=True):
     parent: str | None
     # As they were typed, so that a rerun need not name them.
     repos: list[str]
+    branches: list[str] = []
+    since: str | None = None
     ending: Ending
     # By the clock, over all runs.
     seconds: float

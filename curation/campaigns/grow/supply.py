@@ -22,8 +22,7 @@ from curation.mining.pipeline import Selection, mine_changes
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.source import Source, SourceOptions, source_for
 from curation.proving.case import Case
-from curation.proving.outcomes import NoProof
-from curation.proving.proof import FinishedJob, ProofJob, prove
+from curation.proving.proof import FinishedJob, ProofJob
 from curation.proving.reproduce import WORTH_RETRYING, ReproduceOptions, judged_candidates, with_log_kept
 from curation.repos.finder import folder_name
 from curation.repos.naming import open_repository
@@ -172,14 +171,6 @@ class Supply:
     def _save(self, key: str, lane: Lane, attempt: Attempt) -> None:
         self._journal.add(key, to_json(attempt))
         _note(lane, attempt)
-
-
-def prove_alone(job: ProofJob) -> FinishedJob:
-    """As `prove`, but whatever goes wrong costs this candidate and no other."""
-    try:
-        return prove(job)
-    except Exception as error:
-        return FinishedJob(job.key, NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=_described(error)))
 
 
 def _note(lane: Lane, attempt: Attempt) -> None:

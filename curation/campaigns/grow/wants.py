@@ -102,8 +102,11 @@ class Wants:
         return {name for name, cap in caps.items() if counts[name] + 1 > cap * self._total(task)}
 
     def lacks_variety(self, sample: Sample) -> bool:
-        """Whether the sample's repository or language is one more of those that the recipe has too few of."""
-        present = [*self.inherited, *(each for samples in self.usable.values() for each in samples)]
+        """Whether the sample's repository or language is one more of those that its task has too few of.
+
+        The recipe counts them over the whole version, but a task in one language makes a poor benchmark.
+        """
+        present = self._all_of(sample.task.name)
         repos = {each.repo for each in present}
         languages = {each.language for each in present} - {"other"}
         new_repo = len(repos) < (self.balance.min_repos or 0) and sample.repo not in repos

@@ -12,6 +12,7 @@ from curation.core.jsonl import read_records
 from curation.core.records import from_json
 from curation.samples.tasks.abstention import WRONG_REPO
 from curation.scoring.records import Metrics, SampleResult
+from curation.scoring.run import FAILED, MISSING
 
 Label = Literal["positive", "no_gold"]
 
@@ -46,6 +47,11 @@ class _Row(Struct, frozen=True, kw_only=True):
     top_files: list[str] = []
     no_gold_reason: str | None = None
     metrics: Metrics = {}
+    status: str | None = None
+
+    @property
+    def has_gold(self) -> bool:
+        return self.label == "positive" if self.label else bool(self.gold_files)
 
 
 def cases_of(details: Iterable[SampleResult]) -> list[Case] | None:
@@ -57,7 +63,7 @@ def read_cases(path: Path) -> list[Case]:
     rows = [from_json(_Row, record.value, path, record.line) for record in read_records(path)]
     ids = [row.sample_id for row in rows]
     if len(set(ids)) < len(ids):
-        raise DataError("a sample stands twice in these details", path=path)
+        raise DataError("these details hold a duplicate sample", path=path)
     cases = _cases(rows)
     if not cases:
         fix = "Write them with `arb eval-selective`, or score a run whose rows have a `confidence`."
@@ -69,14 +75,24 @@ def _cases(rows: list[_Row]) -> list[Case] | None:
     stated = [row.confidence for row in rows if row.confidence is not None]
     if not stated or any(row.confidence is None and row.top_files for row in rows):
         return None
-    # A system that ranked nothing was less sure than it ever was otherwise.
-    least = min(*stated, 1) - 1
+    below_all = min(*stated, 1) - 1
+    above_all = max(stated) + 1
+
+    def confidence_of(row: _Row) -> float:
+        if row.confidence is not None:
+            return row.confidence
+        # A crash is no abstention, so it must earn nothing on a sample without gold.
+        if row.status in (FAILED, MISSING) and not row.has_gold:
+            return above_all
+        # A system that ranked nothing was less sure than it ever was otherwise.
+        return below_all
+
     return [
         Case(
             sample_id=row.sample_id,
             repo=row.repo,
-            has_gold=row.label == "positive" if row.label else bool(row.gold_files),
-            confidence=least if row.confidence is None else row.confidence,
+            has_gold=row.has_gold,
+            confidence=confidence_of(row),
             recall=row.metrics.get("Recall@20", 0),
             no_gold_reason=row.no_gold_reason,
         )

@@ -164,6 +164,7 @@ def sweep(cases: Sequence[Case]) -> list[Point]:
     thresholds = [(low + high) / 2 for low, high in pairwise(levels)]
     thresholds.append(levels[-1] + _JUST_ABOVE * max(1, abs(levels[-1])))
     tally = Tally.of((case, False) for case in cases)
+    # Files hold this as a bare -Infinity. That is not JSON, but it is what readers of the original's expect.
     points = [Point(0, -math.inf, tally)]
     for threshold, group in zip(thresholds, groups, strict=True):
         for case in group:

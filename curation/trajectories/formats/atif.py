@@ -10,6 +10,7 @@ from msgspec import Struct
 from curation.core.jsonl import Json, Record
 from curation.core.records import from_json
 from curation.trajectories.agent_log import AgentLog, Turn, text_of
+from curation.trajectories.shell import patched_paths
 
 _PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "target_file", "notebook_path")
 _COMMAND_KEYS = ("command", "cmd", "keystrokes")
@@ -18,7 +19,6 @@ _EDITS = re.compile(r"edit|write|replace|create|insert|patch")
 _READS = re.compile(r"read|view|open")
 _SEARCHES = re.compile(r"grep|search")
 _READS_NO_FILE = re.compile(r"^ls$|list|glob|find|todo|plan|think|finish|complete|submit|web")
-_PATCHED_PATH = re.compile(r"\*\*\* (?:Update|Add|Delete) File: (.+)")
 
 
 class _Call(Struct, frozen=True):
@@ -85,14 +85,16 @@ def _with_call(turn: Turn, call: _Call) -> Turn:
     if command and not paths and "patch" not in name:
         text = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
         folder = str(call.arguments.get("workdir") or "")
-        return replace(turn, commands=[*turn.commands, text], folder=folder)
+        # A tool that takes a folder, or a command as its words, starts afresh each time.
+        keeps_folder = not folder and not isinstance(command, list)
+        return replace(turn, commands=[*turn.commands, text], folder=folder, keeps_folder=keeps_folder)
     action = str(command) if command and paths else name
-    if _SEARCHES.search(action) and "web" not in action:
-        return replace(known, opened=[*turn.opened, *paths], has_searched=True)
+    if _SEARCHES.search(action) and "web" not in action and not _EDITS.search(action):
+        return replace(known, searched=[*turn.searched, *paths], has_searched=True)
     if _READS_NO_FILE.search(action):
         return known
     if _EDITS.search(action):
-        patched = [path for value in call.arguments.values() for path in _PATCHED_PATH.findall(str(value))]
+        patched = [path for value in call.arguments.values() for path in patched_paths(str(value))]
         return replace(known, edited=[*turn.edited, *paths, *patched])
     if _READS.search(action) and paths:
         return replace(known, opened=[*turn.opened, *paths])

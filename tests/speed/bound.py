@@ -1,0 +1,50 @@
+"""The work that no implementation of a release can avoid: git, hashing and zstd."""
+
+import hashlib
+import io
+import os
+import time
+from collections import defaultdict
+
+from curation.core.executor import cpu_count
+from curation.release.archive import read_archive, write_archive
+from curation.repos.finder import RepoFinder
+
+
+def cpu_seconds():
+    """Of this process, its threads and its children."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def git_seconds(samples):
+    """To list every snapshot, and read each distinct file once."""
+    start = cpu_seconds()
+    commits_of = defaultdict(set)
+    for sample in samples:
+        commits_of[sample.repo].add(sample.base_commit)
+    for repo, commits in commits_of.items():
+        repository = RepoFinder.configured().get(repo, sorted(commits))
+        blobs = {entry.blob for commit in commits for entry in repository.tree(commit)}
+        for _ in repository.read_blobs(repository.sizes(sorted(blobs))):
+            pass
+    return cpu_seconds() - start
+
+
+def print_bound(samples, bundle, cold_wall):
+    seconds = {"git": git_seconds(samples)}
+    start = cpu_seconds()
+    with bundle.open("rb") as stream:
+        members = [(str(name), b"".join(blocks)) for name, blocks in read_archive(stream, bundle)]
+    write_archive(io.BytesIO(), members, threads=1)
+    seconds["zstd both ways"] = cpu_seconds() - start
+    start = cpu_seconds()
+    for _, content in members:
+        hashlib.sha256(content).digest()
+    # Once to list the members, and once to verify them.
+    seconds["SHA-256"] = 2 * (cpu_seconds() - start)
+    bound = sum(seconds.values()) / cpu_count()
+    parts = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
+    print(
+        f"bound: {parts} of CPU; {bound:.2f} s on all cores. A release takes {cold_wall / bound:.1f} times that"
+    )

@@ -1,0 +1,48 @@
+"""The samples that the speed benchmark works on, mined from the repositories in ARB_REPOS."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from curation.core.jsonl import write_jsonl
+from curation.samples.reading import load_samples
+
+ARB = [sys.executable, "-m", "curation"]
+
+
+@dataclass(frozen=True)
+class Share:
+    """The newest `count` code2test samples of a repository, which are all from `since` on."""
+
+    repo: str
+    count: int
+    since: str
+
+
+WORKLOADS = {
+    "large": [
+        Share("gin-gonic/gin", 40, "2021-01-01"),
+        Share("pallets/click", 30, "2024-01-01"),
+        Share("tokio-rs/tokio", 20, "2025-09-01"),
+        Share("vitejs/vite", 10, "2026-06-01"),
+    ],
+    "small": [Share("gin-gonic/gin", 30, "2021-01-01"), Share("pallets/click", 30, "2024-01-01")],
+}
+
+
+def mined(shares, folder):
+    """The workload's samples, and one more for a child version."""
+    if not (folder / "extra.jsonl").exists():
+        chosen = []
+        for share in shares:
+            out = folder / f"{share.repo.partition('/')[2]}.jsonl"
+            mine = [*ARB, "mine", share.repo, "--task", "code2test", "--since", share.since, "--out", out]
+            subprocess.run(mine, check=True, stdout=subprocess.DEVNULL)
+            newest = sorted(
+                load_samples([out]), key=lambda sample: sample.metadata["merged_at"], reverse=True
+            )
+            chosen += newest[: share.count]
+            extra = newest[share.count]
+        write_jsonl(folder / "samples.jsonl", (sample.row for sample in chosen))
+        write_jsonl(folder / "extra.jsonl", [extra.row])
+    return load_samples([folder / "samples.jsonl"]), load_samples([folder / "extra.jsonl"])
