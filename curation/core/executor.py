@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
@@ -47,6 +48,13 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
+    def start_as_copies(self) -> None:
+        """Fork the workers now where that is safe, which spares each the loading of all that is loaded here."""
+        if self.size > 1 and self._pool is None and _is_only_thread():
+            self._pool = self._new_pool("fork")
+            # The first job makes the pool start its processes.
+            self._pool.submit(cpu_count)
+
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Results as they end. Jobs are drawn only as there is room, which bounds memory."""
         remaining = iter(jobs)
@@ -74,9 +82,17 @@ class Workers:
     def _submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
         if self._pool is None:
             # Forking would copy the progress bar's thread in whatever state it is.
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(self.size, mp_context=context, initializer=_follow_parent)
+            self._pool = self._new_pool("spawn")
         return self._pool.submit(function, job)
+
+    def _new_pool(self, start_method: str) -> Executor:
+        context = multiprocessing.get_context(start_method)
+        return ProcessPoolExecutor(self.size, mp_context=context, initializer=_follow_parent)
+
+
+def _is_only_thread() -> bool:
+    """Only Linux tells of the threads that C libraries have started."""
+    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
 
 
 def _follow_parent() -> None:

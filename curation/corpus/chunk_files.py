@@ -94,13 +94,15 @@ class ChunkRenderer:
             current[key] = self._previous.get(key) or _render_file(repo, path, document)
         self._previous = current
 
-        id_head = f"{repo}\x1f{commit}\x1f".encode()
+        # Copying a hash that has begun takes half the time of beginning one.
+        id_head = hashlib.sha256(f"{repo}\x1f{commit}\x1f".encode())
         line_head = _LINE_HEAD % commit.encode()
         pieces: list[bytes] = []
         for lines in current.values():
             for id_tail, line_tail in zip(lines.id_tails, lines.line_tails, strict=True):
-                chunk_id = hashlib.sha256(id_head + id_tail).hexdigest()[:_ID_DIGITS]
-                pieces += (line_head, chunk_id.encode(), line_tail)
+                chunk_id = id_head.copy()
+                chunk_id.update(id_tail)
+                pieces += (line_head, chunk_id.hexdigest()[:_ID_DIGITS].encode(), line_tail)
 
         row = manifest_row(
             snapshot,

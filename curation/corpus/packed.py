@@ -1,8 +1,10 @@
 """The packed form: each distinct text file once and whole, and the snapshots' (path, blob) rows."""
 
 import json
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -129,7 +131,16 @@ def _write_table(
     }
     with atomic_writer(path) as stream, pq.ParquetWriter(stream, schema, **options) as writer:
         for columns in groups:
-            writer.write_table(pa.table(columns, schema=schema))
+            writer.write_table(pa.Table.from_arrays(list(map(_string_array, columns)), schema=schema))
+
+
+def _string_array(values: list[str]) -> Any:
+    """`pyarrow.array` would load pandas, where it is installed, which takes longer than a small corpus does."""
+    import pyarrow as pa
+
+    encoded = [value.encode() for value in values]
+    offsets = array("i", accumulate(map(len, encoded), initial=0))
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 class PackedCorpus(StoredCorpus):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
 import orjson
 import zstandard
 
@@ -21,6 +22,9 @@ class Chunk(NamedTuple):
     start_line: int
     end_line: int
     text: str
+
+
+_CONTENT = msgspec.json.Decoder(tuple[str | None, list[Chunk]])
 
 
 class Document:
@@ -40,8 +44,7 @@ class Document:
 
     def unpack(self) -> tuple[str | None, list[Chunk]]:
         """The whole text, where the corpus has it, and the chunks. Nothing is kept in memory."""
-        whole_text, chunks = orjson.loads(zstandard.decompress(self.packed))
-        return whole_text, list(map(Chunk._make, chunks))
+        return _CONTENT.decode(zstandard.decompress(self.packed))
 
     @cached_property
     def chunks(self) -> list[Chunk]:

@@ -50,6 +50,7 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
         if was_up_to_date:
             _keep_corpus(plan, stamps)
         else:
+            workers.start_as_copies()
             stamps.claim("release")
             clear_scratch(plan.target.releases)
             results = _score_and_report(plan, workers)

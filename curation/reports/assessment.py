@@ -79,7 +79,12 @@ def assess(
     control_runs = [run for run in control_runs if (run.label, run.about["candidate_filter"]) not in listed]
     all_runs = [*runs.values(), *control_runs]
     tagger = Tagger(
-        corpus=corpus, finder=finder, roles=rules.roles, frozen=provenance.shortcuts or {}, workers=workers
+        corpus=corpus,
+        finder=finder,
+        roles=rules.roles,
+        frozen=provenance.shortcuts or {},
+        workers=workers,
+        without_history=without_history,
     )
     tags = tagger.tags(samples)
     report = health(

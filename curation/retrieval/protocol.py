@@ -73,7 +73,7 @@ class Request:
 
     def with_history(self, depth: int) -> "Request":
         """The same question, with no more than `depth` changes of history."""
-        return replace(self, history=self.history[:depth])
+        return self if depth >= len(self.history) else replace(self, history=self.history[:depth])
 
 
 class Cost(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -150,18 +150,28 @@ def _first_of_each_user(pairs: Ints, file_count: int, limit: int) -> Ints:
 
 def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
     """(file, symbol) where the symbol is whole, and among the file's symbols with the most parts present."""
-    count = parts.shape[0]
-    used_parts = np.unique(parts.indices)
-    # For each file and symbol, how many of the symbol's parts the file holds.
-    present = np.ascontiguousarray((parts[:, used_parts] @ held[:, used_parts].T.toarray()).T)
-    # More parts come first, and then earlier symbols.
-    priority = present * np.int32(count) + np.arange(count - 1, -1, -1, dtype=np.int32)
-    users, symbols = np.nonzero(present == parts.sum(axis=1).astype(np.int16))
-    if count <= _MAX_SYMBOLS_TRIED:
+    # For each symbol and file, how many of the symbol's parts the file holds.
+    present = parts @ held.T.toarray(order="C")
+    symbol_count, file_count = present.shape
+    whole = present == _row_sizes(parts).astype(np.int16)[:, None]
+    symbols, users = np.divmod(np.flatnonzero(whole), file_count)
+    if symbol_count <= _MAX_SYMBOLS_TRIED:
         return users, symbols
-    found = priority[users, symbols]
-    priority.partition(count - _MAX_SYMBOLS_TRIED, axis=1)
-    tried = found >= priority[users, count - _MAX_SYMBOLS_TRIED]
+
+    # For each file, the fewest parts present of any symbol that it tries, and how many symbols have more.
+    fewest = np.ones(file_count, np.int16)
+    while True:
+        with_more = (present > fewest).sum(axis=0, dtype=np.int32)
+        too_many = with_more >= _MAX_SYMBOLS_TRIED
+        if not too_many.any():
+            break
+        fewest += too_many
+    # Of the symbols with just that many, the earlier ones are tried. These are listed file by file.
+    ties = np.flatnonzero((present == fewest).T)
+    file_starts = np.searchsorted(ties, np.arange(file_count) * symbol_count)
+    ahead = with_more[users] + np.searchsorted(ties, users * symbol_count + symbols) - file_starts[users]
+    surplus = present[symbols, users] - fewest[users]
+    tried = (surplus > 0) | ((surplus == 0) & (ahead < _MAX_SYMBOLS_TRIED))
     return users[tried], symbols[tried]
 
 

@@ -35,11 +35,15 @@ class Tagger:
     # The tags that a version was frozen with. They are never worked out again.
     frozen: Tags = field(default_factory=dict)
     workers: Workers = SERIAL
+    # What `lacking_history` gives, where the caller has asked it already.
+    without_history: Sequence[str] | None = None
 
     def tags(self, samples: Sequence[Sample]) -> dict[str, list[str]]:
         """For the samples that have frozen tags, or whose snapshot and history are at hand."""
         untagged = [sample for sample in samples if sample.id not in self.frozen]
-        without_history = lacking_history(untagged, self.finder)
+        without_history = self.without_history
+        if without_history is None:
+            without_history = lacking_history(untagged, self.finder)
         untagged = [sample for sample in untagged if sample.repo not in without_history]
         absent = set(self.corpus.missing(snapshot_refs(untagged)))
         known = {**self.frozen, **self._computed([sample for sample in untagged if sample.ref not in absent])}
@@ -122,8 +126,11 @@ def lacking_history(samples: Sequence[Sample], finder: RepoFinder) -> list[str]:
 def _answering(sample: Sample, request: Request) -> list[str]:
     """The names of the shortcuts that point to a gold file."""
     gold = set(sample.gold_files)
+    depths = {shortcut.history_depth for shortcut in shortcuts().values()}
+    # Shortcuts that share a request share its list of candidates.
+    requests = {depth: request.with_history(depth) for depth in depths}
     names = []
     for name, shortcut in shortcuts().items():
-        if gold.intersection(shortcut.files(request.with_history(shortcut.history_depth))):
+        if gold.intersection(shortcut.files(requests[shortcut.history_depth])):
             names.append(name)
     return names

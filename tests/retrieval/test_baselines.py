@@ -4,14 +4,16 @@ import math
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from curation.core.errors import UsageError
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
-from curation.retrieval.repo_graph import RepoIndex
+from curation.retrieval.repo_graph import RepoIndex, _complete_uses
 from curation.retrieval.retrievers.repomap import RepoMap
 from curation.retrieval.tokens import TokenCounts
 from curation.retrieval.words import tokenize
@@ -128,3 +130,18 @@ def test_a_specification_sets_fields():
 def test_a_wrong_specification_says_why(spec, message):
     with pytest.raises(UsageError, match=message):
         parse_retriever(spec)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_file_uses_the_whole_symbols_among_the_320_that_it_holds_most_of(seed):
+    random = np.random.default_rng(seed)
+    held = random.random((12, 20)) < random.random((12, 1))
+    parts = np.array([random.permutation(20) < random.integers(1, 5) for _ in range(900)])
+    expected = set()
+    for user, tokens in enumerate(held):
+        present = (parts & tokens).sum(axis=1)
+        tried = sorted(range(len(parts)), key=lambda symbol: -present[symbol])[:320]
+        expected |= {(user, symbol) for symbol in tried if present[symbol] == parts[symbol].sum()}
+    users, symbols = _complete_uses(csr_array(held.astype(np.int16)), csr_array(parts.astype(np.int16)))
+    assert expected
+    assert set(zip(users.tolist(), symbols.tolist(), strict=True)) == expected

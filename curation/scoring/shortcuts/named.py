@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from curation.retrieval.mentions import module_name, question_text
 from curation.retrieval.protocol import Request
@@ -21,6 +22,7 @@ def _files(request: Request) -> list[str]:
     return [path for path in request.candidates if _spellings(path) & words]
 
 
+@lru_cache(maxsize=2**16)
 def _spellings(path: str) -> set[str]:
     name = module_name(path)
     with_extension = name + posixpath.splitext(path)[1]
