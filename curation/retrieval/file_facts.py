@@ -1,7 +1,7 @@
 """What `hybrid` knows of a file: its terms, its real symbols and its imports. Worked out once per blob, ever."""
 
-import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,14 +12,17 @@ from curation.core.resources import code_digest
 from curation.corpus.snapshot import Document
 from curation.corpus.syntax import definitions, dialect_of
 from curation.retrieval.imports import LANGUAGE_IMPORTS, Import
-from curation.retrieval.protocol import Shard
+from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.words import tokenize
 
-_IDENTIFIER = re.compile(r"[A-Za-z0-9_]+")
+# A path and one version of its file.
+_Entry = tuple[str, Document]
+# A translation table that turns every byte that no identifier holds into a space.
+_KEEP_IDENTIFIERS = bytes(
+    byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256)
+)
 # Past this a file is data, and its start says enough about it.
 _MAX_CHARS = 400_000
-
-
 # Shorter words keep a final `s`, which is seldom a plural there.
 _MIN_PLURAL_CHARS = 4
 
@@ -38,9 +41,9 @@ class FileFacts:
 
 
 @lru_cache(maxsize=2**17)
-def _terms_of(identifier: str) -> list[str]:
+def _terms_of(identifier: bytes) -> list[str]:
     """The parts in the singular, and last, if there are several, all of them joined."""
-    parts = [_singular(part) for part in tokenize(identifier) if len(part) > 1]
+    parts = [_singular(part) for part in tokenize(identifier.decode()) if len(part) > 1]
     return [*parts, "".join(parts)] if len(parts) > 1 else parts
 
 
@@ -51,7 +54,8 @@ def _singular(word: str) -> str:
 def count_terms(text: str) -> dict[str, int]:
     """An identifier counts as its parts and as a whole, so `parse_args` meets both `parseArgs` and "parse"."""
     terms: dict[str, int] = {}
-    for identifier, count in Counter(_IDENTIFIER.findall(text)).items():
+    identifiers = text.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
+    for identifier, count in Counter(identifiers).items():
         for term in _terms_of(identifier):
             terms[term] = terms.get(term, 0) + count
     return terms
@@ -59,15 +63,28 @@ def count_terms(text: str) -> dict[str, int]:
 
 def whole_term(identifier: str) -> str:
     """The term that stands for the identifier as a whole, or the empty string."""
-    terms = _terms_of(identifier)
+    terms = _terms_of(identifier.encode(errors="replace"))
     return terms[-1] if terms else ""
 
 
-def file_facts(shard: Shard) -> dict[tuple[str, Document], FileFacts]:
-    """The facts of each distinct (path, document), from the cache where it has them."""
+def file_facts(request: Request, paths: Sequence[str]) -> list[FileFacts]:
+    """For each of these files of the snapshot. Only what is asked for is parsed: often the tests alone."""
+    files = request.snapshot.files
+    known = request.shard.index(_known_facts)
+    entries = [(path, files[path]) for path in paths]
+    known |= _facts_of([entry for entry in entries if entry not in known])
+    return [known[entry] for entry in entries]
+
+
+def _known_facts(shard: Shard) -> dict[_Entry, FileFacts]:
+    return {}
+
+
+def _facts_of(entries: Sequence[_Entry]) -> dict[_Entry, FileFacts]:
+    """From the cache where it has them."""
     cache = Cache("facts")
     code = code_digest("languages", "retrieval", "corpus")
-    keys = {(path, document): f"{code}:{document.key}:{path}" for path, document in shard.entries}
+    keys = {(path, document): f"{code}:{document.key}:{path}" for path, document in entries}
     cached = cache.get_many(keys.values())
     new = {key: _encoded_facts(path, document) for (path, document), key in keys.items() if key not in cached}
     cache.put_many(new)

@@ -35,8 +35,7 @@ def issue_signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     """For each signal, one value from 0 to 1 for each of `paths`."""
     general = signals(request, paths)
     files = request.snapshot.files
-    known = request.shard.index(file_facts)
-    facts = [known[path, files[path]] for path in paths]
+    facts = file_facts(request, paths)
 
     whole = request.query.prose.strip()
     text = _LINK.sub(" ", whole)
@@ -158,8 +157,7 @@ def _twins_of_similar_tests(request: Request, asked: Mapping[str, int]) -> dict[
     tests = sorted(path for path in files if request.roles(path) is Role.TEST)
     if not tests:
         return {}
-    known = request.shard.index(file_facts)
-    scores = bm25(asked, [known[path, files[path]] for path in tests])
+    scores = bm25(asked, file_facts(request, tests))
     matching = {path for path, score in zip(tests, scores, strict=True) if score > 0}
     twins: dict[str, float] = {}
     for rank, path in enumerate(best_first(tests, scores)[:_SIMILAR_TESTS], 1):

@@ -31,8 +31,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     """
     query = request.query
     files = request.snapshot.files
-    known = request.shard.index(file_facts)
-    facts = [known[path, files[path]] for path in paths]
+    facts = file_facts(request, paths)
     symbols = [file.symbols for file in facts]
     path_terms = [_path_terms(path) for path in paths]
     name_terms = [_name_terms(path) for path in paths]
@@ -44,7 +43,8 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     framed = finder.in_frames(query.prose)
     mentioned = finder.mentioned_in(query.prose)
     anchors = list(dict.fromkeys([*query.given_files, *framed, *mentioned]))
-    anchor_facts = {path: known[path, files[path]] for path in anchors if path in files}
+    at_base = [path for path in anchors if path in files]
+    anchor_facts = dict(zip(at_base, file_facts(request, at_base), strict=True))
     anchor_names = _union(map(_name_terms, anchors))
     anchor_symbols = _union(file.symbols for file in anchor_facts.values())
     anchor_terms = _union(file.terms for file in anchor_facts.values())
@@ -78,22 +78,30 @@ def _union(groups: Iterable[Iterable[str]]) -> set[str]:
 def bm25(query: Mapping[str, int], facts: Sequence[FileFacts]) -> Floats:
     lengths = np.array([file.length for file in facts], np.float64)
     damping = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
-    scores = np.zeros(len(facts))
-    for term, repeats in query.items():
-        counts = np.array([file.terms.get(term, 0) for file in facts], np.float64)
-        weight = (1 + math.log(repeats)) * idf(np.count_nonzero(counts), len(facts))
-        scores += weight * counts / (counts + damping)
+    # A row for each file, and a column for each term of the query.
+    counts = np.empty((len(facts), len(query)))
+    zeros = [0] * len(query)
+    for row, file in enumerate(facts):
+        counts[row] = list(map(file.terms.get, query, zeros))
+    holders = np.count_nonzero(counts, axis=0).tolist()
+    weights = [
+        (1 + math.log(repeats)) * idf(count, len(facts))
+        for repeats, count in zip(query.values(), holders, strict=True)
+    ]
+    scores: Floats = (np.array(weights) * counts / (counts + damping[:, None])).sum(axis=1)
     return scores
 
 
 def _overlap(wanted: Collection[str], terms_by_file: Sequence[frozenset[str]]) -> list[float]:
     """For each file, how rare the wanted terms that it has are, with a slight discount for having many terms."""
-    shared_by_file = [terms.intersection(wanted) for terms in terms_by_file]
+    # Between two sets, Python goes through the smaller.
+    wanted_terms = frozenset(wanted)
+    shared_by_file = [terms & wanted_terms for terms in terms_by_file]
     holders = Counter(term for shared in shared_by_file for term in shared)
+    rarity = {term: idf(count, len(terms_by_file)) for term, count in holders.items()}
     scores = []
     for shared, terms in zip(shared_by_file, terms_by_file, strict=True):
-        rarity = math.fsum(idf(holders[term], len(terms_by_file)) for term in shared)
-        scores.append(rarity / (1 + len(terms)) ** 0.25)
+        scores.append(math.fsum(map(rarity.__getitem__, shared)) / (1 + len(terms)) ** 0.25)
     return scores
 
 
@@ -134,15 +142,18 @@ def _from_history(request: Request, paths: Sequence[str], anchors: set[str]) -> 
             weight = 0.5 ** (age / _HALF_LIFE) / math.sqrt(len(changed) or 1)
             for path in changed:
                 churn[path] += weight
-                for anchor in anchors.intersection(changed) - {path}:
-                    together[anchor][path] += weight
+            for anchor in anchors.intersection(changed):
+                for path in changed:
+                    if path != anchor:
+                        together[anchor][path] += weight
     # Each anchor has one vote, shared among the files that changed with it.
     votes = []
     for _, partners in sorted(together.items()):
         total = 0.5 + math.fsum(partners.get(path, 0) for path in paths)
         votes.append((partners, total))
-    co_change = []
-    for path in paths:
-        share = math.fsum(partners.get(path, 0) / total for partners, total in votes)
-        co_change.append(math.sqrt(share))
+    shares = defaultdict(list)
+    for partners, total in votes:
+        for path, weight in partners.items():
+            shares[path].append(weight / total)
+    co_change = [math.sqrt(math.fsum(shares.get(path, ()))) for path in paths]
     return {"co_change": co_change, "churn": [math.log(1 + 4 * churn.get(path, 0)) for path in paths]}
