@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants
@@ -15,7 +16,7 @@ from curation.repos.finder import RepoFinder
 from tests.support.github import GitHubStandIn
 from tests.support.hub import TOKEN, HubStandIn, point_hub_client_at
 from tests.support.repos import RepoBuilder, shop_history
-from tests.support.samples import shop_samples, write_rows
+from tests.support.samples import read_rows, shop_samples, write_rows
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -155,3 +156,18 @@ def local_pytest(tmp_path):
     command = json.dumps(f"{shlex.quote(sys.executable)} -m pytest")
     settings = f'[tests]\ninstall = []\ncommand = {command}\nenv.PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1"\n'
     (tmp_path / "repos/acme__shop.toml").write_text(settings)
+
+
+@pytest.fixture
+def reproduce(arb):
+    """Mine acme/shop's shortlist and prove it."""
+
+    def call(*flags):
+        arb("mine", "acme/shop", "--task", "trace2code", "--out", "candidates.jsonl", "--jobs", 1)
+        arb("reproduce", "candidates.jsonl", "--out", "proven.jsonl", "--jobs", 1, "--repeats", 2, *flags)
+        dropped = read_rows(Path("proven.dropped.jsonl"))
+        return SimpleNamespace(
+            kept=read_rows(Path("proven.jsonl")), dropped=dropped, reasons=[r["reason"] for r in dropped]
+        )
+
+    return call

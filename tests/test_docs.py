@@ -1,9 +1,8 @@
-"""The manual's commands and examples work, on the starter set as it ships."""
+"""The manual's examples work, and its reference and links are current. `test_manual` runs its commands."""
 
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,23 +12,7 @@ import typer.main
 
 from curation.cli.app import app
 from curation.core.toml import read_toml
-
-PROJECT = Path(__file__).parent.parent
-PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
-# These want a server, another repository, a model or a sandbox; other tests run them against what they set up.
-NOT_OFFLINE = re.compile(
-    r"download-benchmark|audit serve|pallets/|cue-lang/|https://|work/(proven|click|flask|issues)"
-    r"|--(root|local-dir) data|eval-agent|/path/to"
-)
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
-
-
-def commands(page):
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
-    return [line.removeprefix(".venv/bin/") for line in lines if re.match(r"(\.venv/bin/)?arb ", line)]
+from tests.support.manual import PAGES, PROJECT, blocks, copy_starter
 
 
 def every_command():
@@ -62,23 +45,15 @@ def test_the_command_reference_is_current():
     assert (PROJECT / "docs/commands.md").read_text() == reference()
 
 
-def test_every_command_shown_parses():
-    examples = [
-        " ".join(command.help.partition("Example:")[2].split()) for command in every_command().values()
-    ]
-    for line in [*examples, *(line for page in PAGES for line in commands(page))]:
-        name = max((name for name in every_command() if f"{line} ".startswith(f"arb {name} ")), key=len)
-        every_command()[name].make_context(name, shlex.split(line, comments=True)[1 + len(name.split()) :])
+def test_the_example_in_each_commands_help_parses():
+    for name, command in every_command().items():
+        example = shlex.split(command.help.partition("Example:")[2], comments=True)
+        assert example[: 1 + len(name.split())] == ["arb", *name.split()]
+        command.make_context(name, example[1 + len(name.split()) :])
 
 
-def test_the_offline_commands_and_the_python_example_run(arb, capsys):
-    shutil.copytree(PROJECT / "benchmark/v1", "benchmark/v1")
-    shutil.copytree(PROJECT / "releases/v1", "releases/v1", ignore=shutil.ignore_patterns("*.zst*", ".*"))
-    arb("release", "v1", "--jobs", 1)
-    offline = [line for page in PAGES for line in commands(page) if not NOT_OFFLINE.search(line)]
-    assert len(offline) > 10
-    for line in offline:
-        arb(*shlex.split(line, comments=True)[1:])
+def test_the_python_examples_run():
+    copy_starter()
     example, comparison = blocks(PROJECT / "docs/evaluating.md", "python")
     assert 0 < float(subprocess.check_output([sys.executable, "-c", example], env=os.environ)) <= 1
     compared = subprocess.check_output([sys.executable, "-c", comparison], env=os.environ, text=True)
@@ -87,8 +62,12 @@ def test_the_offline_commands_and_the_python_example_run(arb, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_settings_fit_their_schema(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     for block in blocks(page, "toml"):
         Path("settings.toml").write_text(block)
         schema = "tool" if page.name == "tools.md" else "repository" if "[roles]" in block else "recipe"

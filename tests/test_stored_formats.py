@@ -8,22 +8,34 @@ import pytest
 
 from curation.core.journal import Journal
 from curation.core.records import read_checked
+from curation.core.schemas import require
+from curation.core.toml import read_toml
 from curation.mining.sources.github.changes import merged_pulls
 from curation.mining.sources.github.raw import RawAnswers
+from curation.proving.outcomes import read_outcome
 from curation.release.hub.card import write_card
 from curation.release.hub.index import ReleaseIndex
 from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
+from tests.support.repos import feature_history
+from tests.support.samples import read_rows
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
-
-
-@pytest.fixture(params=FIXTURES, ids=lambda path: path.name, autouse=True)
-def stored(request):
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def test_a_version_its_corpus_results_and_bundle_open(arb):
+@pytest.fixture
+def format_1():
+    shutil.copytree(FIXTURES / "format_1", ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def format_2(repo):
+    """With the repository that it is about."""
+    feature_history(repo)
+    shutil.copytree(FIXTURES / "format_2", ".", dirs_exist_ok=True)
+
+
+def test_a_version_its_corpus_results_and_bundle_open(arb, format_1):
     assert arb("verify", "releases/v1/shop_v1.tar.zst", "--json").json["samples"] == 4
     then = json.loads(Path("eval/v1/bm25_summary.json").read_text())["metrics"]["overall"]
     now = arb(
@@ -46,14 +58,57 @@ def test_a_version_its_corpus_results_and_bundle_open(arb):
     assert "## Version v1" in write_card("", "acme/shop", [index], {})
 
 
-def test_verdicts_and_sheets_still_apply_to_what_was_judged(arb):
+def test_verdicts_and_sheets_still_apply_to_what_was_judged(arb, format_1):
     arb("audit", "import", "candidates.jsonl", "sheet.csv", "--log", "again.jsonl")
     for log in ("verdicts.jsonl", "again.jsonl"):
         tasks = arb("audit", "status", "candidates.jsonl", "--log", log, "--json").json["tasks"]
         assert sum(counts["accepted"] for counts in tasks.values()) == 4
 
 
-def test_proposals_raw_answers_and_journals_open(arb):
+def test_proposals_raw_answers_and_journals_open(arb, format_1):
     assert arb("validate", "--strict", "benchmark/proposals").json[0]["total"] == 1
     assert [pull.number for pull in merged_pulls(RawAnswers(Path("raw/acme__shop")))] == [1]
     assert Journal(Path("proven.journal")).results["key"]["reason"] == "no_failure"
+    no_proof, proof = map(read_outcome, Journal(Path("with_proof.journal")).results.values())
+    assert no_proof.reason == "no_failure"
+    assert (list(proof.gold), list(proof.fail_to_pass)) == (["calc.py"], ["tests/test_a.py::test_two"])
+
+
+def test_a_grown_queue_goes_on_without_running_a_test_again(arb, format_2):
+    shutil.rmtree("benchmark")
+    Path("work/v1/queue.jsonl").unlink()
+    assert arb("grow", "v1", "--status", "--json").json["queued"] == 4
+    assert arb("grow", "v1", "--no-sandbox", "--margin", 0, "--json").json["queued"] == 4
+    assert not Path("work/v1/logs").exists()
+
+
+def test_a_spot_check_and_the_version_that_it_admitted_open(arb, format_2):
+    assert arb("verify", "releases/v1/shop_v1.tar.zst", "--json").json["samples"] == 4
+    then = read_rows(Path("benchmark/v1/samples.jsonl"))
+    assert sum("admitted_by" in each["metadata"] for each in then) == 1
+    spot_check = ("--spot-check", "work/v1/spot.jsonl", "--min-precision", 0)
+    arb(
+        "freeze", "v1", "work/v1/queue.jsonl", "--log", "work/v1/verdicts.jsonl", *spot_check, "--root", "now"
+    )
+    now = read_rows(Path("now/benchmark/v1/samples.jsonl"))
+    assert {each["id"]: each["gold"] for each in now} == {each["id"]: each["gold"] for each in then}
+
+
+def test_an_overwritten_verdict_and_its_adjudication_keep_their_meaning(arb, format_2):
+    status = ("audit", "status", "studio/c.jsonl", "--log", "studio/log.jsonl", "--json")
+    assert arb(*status).json["tasks"]["trace2code"]["accepted"] == 1
+    *before_adjudication, _ = Path("studio/log.jsonl").read_text().splitlines(keepends=True)
+    Path("studio/log.jsonl").write_text("".join(before_adjudication))
+    assert arb(*status).json["tasks"]["trace2code"]["disputed"] == 1
+
+
+def test_a_tool_its_fair_run_and_an_agents_steps_open(arb, format_2):
+    assert read_toml(Path("mine.toml"), "tool")["name"] == "mine"
+    arb("add-run", "v1", "results/mine_summary.json", "-j", 1)
+    # The stored bundle was not built in this workspace, so it is left as it is.
+    assert "| mine " in Path("rebuilt/reports/v1/model_leaderboard.md").read_text()
+    path = Path("results/agent_summary.json")
+    then = json.loads(path.read_text())
+    require("trajectory-summary", then, path)
+    now = arb("eval-trajectories", "steps.jsonl", "--derived", "benchmark/v1", "--json").json
+    assert now["metrics"]["overall"].items() >= then["metrics"]["overall"].items()

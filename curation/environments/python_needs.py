@@ -64,7 +64,13 @@ class PythonProject:
 
     @property
     def has_standard_metadata(self) -> bool:
-        return "project" in self._pyproject
+        """An application may leave out its version, and uv then refuses to read its `[project]`."""
+        project = table(self._pyproject, "project")
+        return "version" in project or "version" in project.get("dynamic", ())
+
+    @property
+    def listed_dependencies(self) -> list[str]:
+        return list(table(self._pyproject, "project").get("dependencies", ()))
 
     def needs(self, *, everything: bool = False) -> Needs:
         """The lists that are named for tests, or that CI installs. Those for development stand in where none is."""

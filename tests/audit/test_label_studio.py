@@ -25,6 +25,7 @@ from tests.support.label_studio import (
     submit,
     tasks_of,
 )
+from tests.support.manual import AUDITING, arguments_of, commands, copy_starter
 from tests.support.samples import read_rows, row, write_rows
 
 pytestmark = pytest.mark.full
@@ -253,3 +254,11 @@ def test_a_teams_own_server_takes_a_personal_token(server, audit, tmp_path, monk
         theirs.kill()
         theirs.wait()
     assert "cannot reach Label Studio" in audit.pull(code=1).err
+
+
+def test_the_manuals_commands_succeed(arb, server, audit):
+    copy_starter()
+    write_rows(Path("work/proven.jsonl"), [audit.candidate])
+    for line in commands(AUDITING):
+        # The server of these tests is running on the same data, which `serve` must notice.
+        arb(*arguments_of(line), code=2 if line == "arb audit serve" else 0)

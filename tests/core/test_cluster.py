@@ -80,7 +80,7 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(
     def kill_the_first_to_work():
         for _ in range(2400):
             for name, worker in zip(("w1", "w2"), workers, strict=True):
-                if (tmp_path / name / "cache/execution").exists():
+                if (tmp_path / name / "cache/environments").exists():
                     return worker.kill()
             time.sleep(0.05)
         return None
@@ -88,5 +88,5 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(
     threading.Thread(target=kill_the_first_to_work, daemon=True).start()
     remote = everything("remote", "--scheduler", address)
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
-    assert not (tmp_path / "remote/cache/execution").exists()
+    assert not (tmp_path / "remote/cache/environments").exists()
     assert (len(remote[0]), remote) == (3, everything("local", "--jobs", 1))

@@ -265,7 +265,8 @@ class Python(Ecosystem):
             return ["--editable", project] if editable else [project]
         if self._declared.has_standard_metadata:
             return ["--requirements", "pyproject.toml"]
-        return self._declared.poetry_requirements("dependencies")
+        listed = map(as_argument, self._declared.listed_dependencies)
+        return [*listed, *self._declared.poetry_requirements("dependencies")]
 
     def _test_arguments(self, plan: EnvironmentPlan) -> list[str]:
         needs = self._needs(plan)
