@@ -17,6 +17,7 @@ from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate
 from curation.scoring.protocol import FAIR, Rules
+from curation.scoring.protocols.fair import is_eligible
 from curation.workspace.manifest import Provenance
 
 # How many files a page shows.
@@ -60,10 +61,6 @@ def dossiers(
 
     The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
     """
-    for sample in samples:
-        if len(sample.gold_files) > SLOTS:
-            cause = f"has {len(sample.gold_files)} gold files, and a page shows {SLOTS}"
-            raise sample.error(cause, "Use a sheet for it.")
     rules = Rules(FAIR, roles_by_repo(samples, Provenance(), finder))
     systems = [System(parse_retriever(name)) for name in _BASELINES]
     runs = evaluate(systems, samples, corpus, workers=workers, finder=finder, rules=rules)
@@ -74,8 +71,10 @@ def dossiers(
     for snapshot in corpus.snapshots(list(groups)):
         for sample in groups[snapshot.ref]:
             diffs = diffs_of(sample, finder)
-            is_eligible = rules.eligibility(sample) or bool
-            changed = [path for path in diffs if path in snapshot.files and is_eligible(path)]
+            roles = rules.roles_in(sample.repo)
+            changed = [
+                path for path in diffs if path in snapshot.files and is_eligible(sample.query, roles, path)
+            ]
             paths = _paths_to_grade(sample, changed, rankings[sample.id])
             slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
             others = {path: hunks for path, hunks in diffs.items() if path not in paths}

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 
 _QUOTED = r'["“]([^"“”\n]+)["”]'
 _HAS_EXTENSION = re.compile(r"\.\w{1,10}$")
+_SPACE_AFTER_A_FILE = re.compile(r"\.[A-Za-z]\w{0,9}[ \t]+[^\s,]")
+_AMBIGUOUS = "{!r} may be one path or several; put `;` between paths, or quotes around one"
 
 
 def joined(paths: Iterable[str]) -> str:
@@ -14,7 +16,7 @@ def joined(paths: Iterable[str]) -> str:
 def split_paths(text: str, known: Collection[str] = ()) -> list[str]:
     """Paths are set apart by `;`, `,` or line ends. One that holds those is in quotes, or is among the `known`.
 
-    A ValueError says where a comma could be either.
+    A ValueError says where a comma or a space could be either.
     """
     odd = sorted((path for path in known if re.search("[;,]", path)), key=len, reverse=True)
     whole = "|".join([_QUOTED, *(f"({re.escape(path)})" for path in odd)])
@@ -26,17 +28,23 @@ def split_paths(text: str, known: Collection[str] = ()) -> list[str]:
         position = match.end()
     paths += _split_plain(text[position:], known)
     tidy = [path.strip().replace("\\", "/").removeprefix("./") for path in paths]
-    return list(dict.fromkeys(path for path in tidy if path))
+    return list(dict.fromkeys(_as_known(path, known) for path in tidy if path))
+
+
+def _as_known(path: str, known: Collection[str]) -> str:
+    """The known path that differs only in letter case, or else the path itself."""
+    alike = [each for each in known if each.casefold() == path.casefold()]
+    return alike[0] if len(alike) == 1 else path
 
 
 def _split_plain(text: str, known: Collection[str]) -> list[str]:
     paths = []
     for part in re.split(r"[;\n]|,\s", text):
         *before_commas, last = part.strip(", \t\r").split(",")
+        if _SPACE_AFTER_A_FILE.search(part) and part.strip() not in known:
+            raise ValueError(_AMBIGUOUS.format(part.strip()))
         for path in before_commas:
             if not _HAS_EXTENSION.search(path.strip()) and path.strip() not in known:
-                raise ValueError(
-                    f"{part.strip()!r} may be one path or several; put `;` between paths, or quotes around one"
-                )
+                raise ValueError(_AMBIGUOUS.format(part.strip()))
         paths += [*before_commas, last]
     return paths

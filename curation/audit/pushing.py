@@ -9,12 +9,12 @@ import msgspec
 
 from curation.audit import pages
 from curation.audit.decisions import Decision, State, decide
-from curation.audit.dossier import Dossier
+from curation.audit.dossier import SLOTS, Dossier
 from curation.audit.pulling import Pulled, log_again
 from curation.audit.studio import PAGES_PER_REQUEST, Project, StoredPage, Studio
 from curation.audit.verdicts import judged_digest, read_log_so_far
 from curation.core.errors import UsageError
-from curation.core.progress import progress
+from curation.core.progress import notice, progress
 from curation.samples.sample import Sample, tasks_of
 from curation.samples.task import Task
 
@@ -90,6 +90,7 @@ class _Push:
         outdated = self._retire_outdated_pages(project)
         on_server = {(page.sample_id, page.digest) for page in self._pages}
         new = [each for each in wanted if (each.sample.id, judged_digest(each.sample)) not in on_server]
+        new = [each for each in new if _fits_a_page(each.sample)]
         if new:
             self._add(project, new, make_dossiers)
             self._pages = self._studio.pages(project)
@@ -163,6 +164,13 @@ class _Push:
             if (page.sample_id, page.digest) in seen and not page.annotations and "digest" in page.data:
                 self._studio.delete_page(page)
             seen.add((page.sample_id, page.digest))
+
+
+def _fits_a_page(sample: Sample) -> bool:
+    count = len(sample.gold_files)
+    if count > SLOTS:
+        notice(f"{sample.id} has {count} gold files, and a page shows {SLOTS}. Audit it in a sheet.")
+    return count <= SLOTS
 
 
 def _judged_first(page: StoredPage) -> tuple[bool, int]:

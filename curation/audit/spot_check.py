@@ -118,7 +118,9 @@ def _judge_group(group: DrawnGroup, decisions: Mapping[str, Decision], bar: floa
 
 
 def admitted_unread(sample: Sample) -> Sample:
-    return sample.updated(metadata={"admitted_by": SPOT_CHECK})
+    """Whatever the row said of an audit before, nobody has read it in this one."""
+    unaudited = Sample({key: value for key, value in sample.row.items() if key != "audit"})
+    return unaudited.updated(metadata={"admitted_by": SPOT_CHECK})
 
 
 def is_spot_checked(sample: Sample) -> bool:

@@ -70,13 +70,13 @@ def open_environment(
         raise BrokenEnvironmentError(Trouble(Stage.TOOLCHAIN, "getting the toolchain", str(error))) from error
     home = repository_home(ecosystem.project.repo)
     with ExitStack() as held:
+        # Cargo trusts file times, so two jobs cannot build in one folder. It also keeps `cache --prune` away.
+        slot = held.enter_context(first_free(home / "slots", "slot"))
         if private:
             folders = Folders(own=private / "own", slot=private, shared=home)
         else:
             # Outside a sandbox an install records real paths, so the two kinds cannot be shared.
             name = ("" if options.isolated else "open-") + environment_key(ecosystem, plan, toolchains)
-            # Cargo trusts file times, so two jobs cannot build in one folder.
-            slot = held.enter_context(first_free(home / "slots", "slot"))
             own = held.enter_context(first_free(home / "installed", name))
             folders = Folders(own=own, slot=slot, shared=home)
         environment = Environment(

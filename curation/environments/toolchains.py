@@ -47,7 +47,8 @@ class ToolchainKind:
         tested = [series for series in reversed(known) if series in named and self.releases[series] <= day]
         tested += [series for series in known if series in named]
         beyond_table = [series for series in named if as_numbers(series) > as_numbers([*self.releases][-1])]
-        return list(dict.fromkeys([*tested, *of_the_day, *known, *filter(allows, sorted(beyond_table))]))
+        beyond_table.sort(key=as_numbers, reverse=True)
+        return list(dict.fromkeys([*filter(allows, beyond_table), *tested, *of_the_day, *known]))
 
     def installed(self, version: str = "") -> "Toolchain | None":
         """One on this machine of that version or series. With no version, the one that the user would get."""

@@ -89,8 +89,8 @@ class Imports:
 class Edits:
     """What tells an edit that changes behaviour from one that does not.
 
-    Files embed other languages, so every language's patterns are tried on every changed line. Each must
-    therefore be too specific to match ordinary code of another language.
+    Files embed other languages, so every language's patterns, except those for comments, are tried on every
+    changed line. Each must therefore be too specific to match ordinary code of another language.
     """
 
     # Patterns for the start of a comment line, after its indentation.

@@ -28,9 +28,11 @@ _PREFIX = re.compile(
     r")?+(?<!\n)"
 )
 # A colour code whose ESC was spelt out, replaced or lost on the way. One in a quoted string is what a test compares.
-_MANGLED_COLOUR = re.compile(
-    r"(?:\^\[|[␛\ufffd]|#033)\[[\d;]*+[mK]|\[(?<!\\x1b\[)(?<!\\033\[)(?<!\\u001b\[)(?<!\\e\[)\d{1,3}+(?:;\d{1,3}+)*+m"
-)
+_SPELT_COLOUR = re.compile(r"(?:\^\[|[␛\ufffd]|#033)\[[\d;]*+[mK]")
+_UNQUOTED_BRACKET = r"\[(?<!\\x1b\[)(?<!\\033\[)(?<!\\u001b\[)(?<!\\e\[)"
+_BARE_COLOUR = re.compile(rf"{_UNQUOTED_BRACKET}\d{{1,3}}+(?:;\d{{1,3}}+)*+m")
+# `[5m]` can be five minutes, so bare codes are taken for colours only where one of them ends a colour.
+_BARE_RESET = re.compile(rf"{_UNQUOTED_BRACKET}(?:00?|22|39(?:;49;00)?)m(?!s?\])")
 _GO_EVENT = re.compile(r'\n(\{"(?:Time|ImportPath)":"[^"\n]*+","Action":.*+)')
 
 
@@ -85,10 +87,15 @@ def _go_output(event: re.Match[str]) -> str:
     return "\n" + output.removesuffix("\n") if output else ""
 
 
+def _without_colours(block: str) -> str:
+    text = _SPELT_COLOUR.sub("", strip_terminal_codes(block))
+    return _BARE_COLOUR.sub("", text) if _BARE_RESET.search(text) else text
+
+
 def plain_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Lines without colours, timestamps or the prefixes that CI wrappers add."""
     for block in blocks:
-        text = _PREFIX.sub("\n", "\n" + _MANGLED_COLOUR.sub("", strip_terminal_codes(block)))
+        text = _PREFIX.sub("\n", "\n" + _without_colours(block))
         _before_first_line, *lines = _GO_EVENT.sub(_go_output, text).split("\n")
         if "\r" in text:
             lines = [_last_drawn(line) for line in lines]

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
-from curation.languages.registry import all_languages, any_of
+from curation.languages.registry import all_languages, any_of, languages_by_extension
+from curation.languages.roles import extension_of
 from curation.repos.diffs import Hunk
 
 _RULES = [language.edits for language in all_languages()]
-_COMMENT_LINE = any_of(pattern for rules in _RULES for pattern in rules.comment_lines)
 _WIRING_LINE = any_of(pattern for rules in _RULES for pattern in rules.wiring_lines)
 _DECLARATION = re.compile(any_of(pattern for rules in _RULES for pattern in rules.declarations))
 _MODIFIER = re.compile(rf"\b{any_of(word for rules in _RULES for word in rules.modifiers.split())} +")
 _ONLY_PUNCTUATION = r"[(){}\[\];,\s]*+$"
-_NOT_CODE = re.compile(rf"\s*+(?:{_COMMENT_LINE}|{_WIRING_LINE}|{_ONLY_PUNCTUATION})")
-_TRAILING_COMMENT = re.compile(rf"\s{any_of(re.escape(rules.trailing_comment) for rules in _RULES)} .*")
 _INDENTED_SUFFIXES = tuple(f".{extension}" for rules in _RULES for extension in rules.indented_extensions)
 _STRING = r"""(?P<quote>['"])(?P<text>[^'"\n]*+)(?P=quote)"""
 _SPACING = re.compile(rf"{_STRING}|[\s,;]")
@@ -30,35 +29,47 @@ _COMMON_WORDS = frozenset(
 )
 
 
-def code_lines(lines: Iterable[str]) -> list[str]:
+def code_lines(lines: Iterable[str], path: str = "") -> list[str]:
     """Without comments, blank lines, imports and module lists."""
-    return [_TRAILING_COMMENT.sub("", line) for line in lines if not _NOT_CODE.match(line)]
+    not_code, trailing_comment = _patterns_for(extension_of(path))
+    return [trailing_comment.sub("", line) for line in lines if not not_code.match(line)]
+
+
+@cache
+def _patterns_for(extension: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Comments are those of the file's own language where it has any, since `//` divides in Python."""
+    language = languages_by_extension().get(extension)
+    commenting = [language.edits] if language and language.edits.comment_lines else _RULES
+    comment_line = any_of(pattern for rules in commenting for pattern in rules.comment_lines)
+    comment_start = any_of(re.escape(rules.trailing_comment) for rules in commenting)
+    not_code = re.compile(rf"\s*+(?:{comment_line}|{_WIRING_LINE}|{_ONLY_PUNCTUATION})")
+    return not_code, re.compile(rf"\s{comment_start} .*")
 
 
 def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:
     """Something is left once comments, imports, layout and quoting are set aside."""
     for hunk in hunks:
-        if _without_layout(hunk.removed, hunk) != _without_layout(hunk.added, hunk):
+        before = code_lines(hunk.removed, path)
+        after = code_lines(hunk.added, path)
+        is_wrapped = len(hunk.added) != len(hunk.removed)
+        if _without_layout(before, is_wrapped=is_wrapped) != _without_layout(after, is_wrapped=is_wrapped):
             return True
-        if path.endswith(_INDENTED_SUFFIXES) and _changes_indentation(hunk):
+        is_indented = path.endswith(_INDENTED_SUFFIXES)
+        if is_indented and len(before) == len(after) and _indents(before) != _indents(after):
             return True
     return False
 
 
-def _changes_indentation(hunk: Hunk) -> bool:
-    before = _indents(hunk.removed)
-    after = _indents(hunk.added)
-    return len(before) == len(after) and before != after
-
-
 def _indents(lines: Iterable[str]) -> list[int]:
-    return [len(line) - len(line.lstrip()) for line in code_lines(lines)]
+    return [len(line) - len(line.lstrip()) for line in lines]
 
 
-def _without_layout(lines: Iterable[str], hunk: Hunk) -> str:
-    """Strings keep their content. Brackets are layout only where lines were wrapped or joined."""
-    layout = _SPACING_AND_BRACKETS if len(hunk.added) != len(hunk.removed) else _SPACING
-    return layout.sub(lambda match: match["text"] or "", "\n".join(code_lines(lines)))
+def _without_layout(lines: Iterable[str], *, is_wrapped: bool) -> str:
+    """Strings keep their content, in one kind of quotes. Brackets are layout only where lines were wrapped or joined."""
+    layout = _SPACING_AND_BRACKETS if is_wrapped else _SPACING
+    text = layout.sub(lambda match: f"'{match['text']}'" if match["quote"] else "", "\n".join(lines))
+    # A string that was wrapped is two strings side by side.
+    return text.replace("''", "") if is_wrapped else text
 
 
 def names_in(lines: Iterable[str]) -> set[str]:

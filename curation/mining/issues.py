@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from curation.checks.leaks import gold_named
-from curation.mining.text import clean_text, clean_title
+from curation.mining.text import HTML_COMMENT, clean_text, clean_title
 from curation.samples.sample import Sample
 from curation.samples.written import Written
 
@@ -19,7 +19,6 @@ _CLOSES = re.compile(
     re.IGNORECASE,
 )
 # Pull request templates explain the keywords by an example, in a comment.
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +47,7 @@ class DiscussedIssue:
 def closed_numbers(text: str, repo: str) -> list[int]:
     """The issues of the repository that the text closes, by GitHub's keywords."""
     numbers = []
-    for reference in _CLOSES.finditer(_HTML_COMMENT.sub("", text)):
+    for reference in _CLOSES.finditer(HTML_COMMENT.sub("", text)):
         if (reference["repo"] or repo).lower() == repo.lower():
             numbers.append(int(reference["number"]))
     return list(dict.fromkeys(numbers))

@@ -83,6 +83,7 @@ def mine(
         funnel = mine_changes(repo, changes, miner, selection, workers)
         repo.keep(commit for sample in funnel.kept for commit in sample.commits)
         whole = Funnel([*whole.kept, *funnel.kept], [*whole.dropped, *funnel.dropped])
+    whole.replace_kept(strongest_first(whole.kept))
     whole.write(out)
     return whole
 
@@ -96,7 +97,7 @@ def mine_changes(
 ) -> Funnel:
     """The changes' candidates, strongest first. Give changes oldest first, so that of duplicates the original stays."""
     funnel = Funnel.of(_run_miner(repo, changes, miner))
-    is_left_to_proofs = miner.needs_proof and selection.proves_next
+    is_left_to_proofs = selection.proves_next and all(sample.awaits_reproduction for sample in funnel.kept)
     corpus = GitCorpus(repo.finder, profile_named(selection.profile), offline=True)
     with progress("Checking gold against the corpus"):
         funnel.apply_rules(None if is_left_to_proofs else corpus)

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from curation.core.environment import hide_credentials
+from curation.core.errors import DataError
 from curation.core.files import locked
 from curation.core.progress import progress
 from curation.mining.text import template_lines
-from curation.repos.finder import RepoFinder
+from curation.repos.finder import BRANCHES, RepoFinder
 from curation.repos.generated import GeneratedFiles
 from curation.repos.git import Repository
 from curation.repos.naming import NamedRepository, remotes_of
 from curation.repos.settings import load_settings
 
-_BRANCHES = "+refs/heads/*:refs/arb/heads/*"
 _FEW_COMMITS = 20
 _TEMPLATE_PATH = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/.+)?", re.IGNORECASE)
 _TEMPLATE_PATHSPECS = (":(icase,glob)**/pull_request_template*", ":(icase,glob)**/pull_request_template/*")
@@ -59,7 +60,7 @@ class MinedRepository:
                 return
             with locked(finder.path(self.name)), progress(f"Fetching {self.name}"):
                 many = len(missing) > _FEW_COMMITS
-                finder.fetch(self.name, [_BRANCHES, *refspecs] if many else [_BRANCHES])
+                finder.fetch(self.name, [BRANCHES, *refspecs] if many else [BRANCHES])
                 finder.fetch_commits(self.name, self.git.missing_commits(missing))
 
     def fetch_refs(self, pattern: str) -> list[str]:
@@ -70,7 +71,7 @@ class MinedRepository:
         unreachable = []
         for finder in [] if self._offline else self._finders():
             with locked(finder.path(self.name)), progress(f"Fetching {pattern} of {self.name}"):
-                if not finder.fetch(self.name, [_BRANCHES, f"+{pattern}:{pattern}"]):
+                if not finder.fetch(self.name, [BRANCHES, f"+{pattern}:{pattern}"]):
                     unreachable.append(hide_credentials(finder.remote(self.name)))
                 elif self.refs(pattern.rpartition("/")[0]):
                     return []
@@ -78,10 +79,20 @@ class MinedRepository:
 
     def refs(self, *prefixes: str) -> dict[str, str]:
         """The refs below the prefixes, those that were fetched for a user's repository included."""
-        refs = self.git.refs(*prefixes)
-        if self.git.borrows_from:
-            refs |= Repository(self.git.borrows_from).refs(*prefixes)
-        return refs
+        own = self.git.refs(*prefixes)
+        if not self.git.borrows_from:
+            return own
+        # The user moves their branches, and we fetch the rest.
+        branches = {name: commit for name, commit in own.items() if name.startswith("refs/heads/")}
+        return own | Repository(self.git.borrows_from).refs(*prefixes) | branches
+
+    def remote_has(self, pattern: str) -> bool:
+        """Whether a remote that can be reached has a ref that matches."""
+        for finder in [] if self._offline else self._finders():
+            with suppress(DataError):
+                if self.git.run("ls-remote", "--", finder.remote(self.name), pattern):
+                    return True
+        return False
 
     def keep(self, commits: Iterable[str]) -> None:
         """Copy commits of a user's repository to the repositories folder, where later stages look."""

@@ -14,10 +14,10 @@ _MAX_FENCE_LINES = 40
 # Where a bot's or a tool's appendix starts; all that follows goes.
 _BOT_SECTION = re.compile(
     r"<!--[^>]{0,200}(?:auto-generated comment|_SUMMARY)[^>]{0,200}-->|^#+ Summary by \w+|^ACKs for top commit"
-    r"|^Top commit has no ACKs|^<details>\s*<summary>Dependabot|^-{9}$|^# Conflicts:|^Conflicts:$|^--HG--$",
+    r"|^Top commit has no ACKs|^<details>\s*<summary>Dependabot|(?<=\n\n)-{9}$|^# Conflicts:|^Conflicts:$|^--HG--$",
     re.MULTILINE,
 )
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+HTML_COMMENT = re.compile(r"(?<!`)<!--.*?(?:-->|\Z)", re.DOTALL)
 _IMAGE_OR_WRAPPER = re.compile(
     r"!\[[^\]\n]{0,200}\]\([^)\n]{0,500}\)|</?(?:img|details|summary)\b[^>\n]{0,500}>"
 )
@@ -68,7 +68,7 @@ def clean_text(
     """
     text = text[:_MAX_INPUT_CHARS].replace("\r\n", "\n").replace("\r", "\n")
     text = _BOT_SECTION.split(text, maxsplit=1)[0]
-    text = _HTML_COMMENT.sub("", text)
+    text = HTML_COMMENT.sub("", text)
     text = _IMAGE_OR_WRAPPER.sub("", text)
     text = scrub(text)
     lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template, max_block_lines)]
@@ -117,7 +117,9 @@ def _without_noise(lines: Iterator[str], template: Collection[str], max_block_li
         elif in_patch and not _PATCH_LINE.match(line):
             in_patch = False
         if fence := _FENCE.match(line):
-            yield from _code_block(fence, lines, max_block_lines)
+            # As one piece, so that no later step takes a line of code for a heading.
+            if block := _code_block(fence, lines, max_block_lines):
+                yield "\n".join(map(str.rstrip, block))
         elif not in_patch and not _NOISE_LINE.match(line) and _bare_words(line) not in template:
             yield line
 

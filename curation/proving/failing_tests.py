@@ -68,7 +68,9 @@ def _block(lines: Sequence[str], start: int) -> str:
     first = start
     for number in range(start - 1, max(start - _MAX_LINES, -1), -1):
         line = lines[number]
-        if _depth(line) == depth and line.lstrip().startswith(("@", "#[")):
+        # An annotated method can be one line long.
+        is_decorator = line.lstrip().startswith(("@", "#[")) and not line.rstrip().endswith(("}", ";"))
+        if _depth(line) == depth and is_decorator:
             first = number
         elif not line.strip() or (_depth(line) <= depth and not _CLOSER.match(line)):
             break

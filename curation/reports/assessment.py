@@ -1,5 +1,6 @@
 """A version's runs and its health: the recipe's baselines, its stored runs, and the controls."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from curation.scoring.health_gates import failed_gates
 from curation.scoring.health_report import Health
 from curation.scoring.outside import mrr_cutoff, read_outside_run, score_outside_run
 from curation.scoring.protocol import PUBLISHED, Rules
-from curation.scoring.records import About
+from curation.scoring.records import About, SampleResult
 from curation.scoring.run import Run, read_details
 from curation.scoring.tagging import Tagger, Tags
 from curation.workspace.manifest import Provenance
@@ -73,7 +74,8 @@ def assess(
     runs = baseline_runs | stored_runs
 
     overlap_with = {name: recipe.file(name) for name in recipe.gates.overlap_with}
-    overlap_with |= {path.name: path for path in against}
+    names = Counter([*overlap_with, *(path.name for path in against)])
+    overlap_with |= {path.name if names[path.name] == 1 else str(path): path for path in against}
     # A control that the recipe lists among its baselines has its result files, and is still one system.
     listed = [(run.label, run.about["candidate_filter"]) for run in baseline_runs.values() if run.is_control]
     control_runs = [run for run in control_runs if (run.label, run.about["candidate_filter"]) not in listed]
@@ -142,6 +144,11 @@ def read_stored_run(path: Path, name: str, samples: Sequence[Sample], corpus: Co
     return score_outside_run(rankings, samples, corpus, name=name, rules=rules)
 
 
+def _is_about(row: SampleResult, sample: Sample) -> bool:
+    has_its_snapshot = row.get("base_commit", sample.base_commit) == sample.base_commit
+    return has_its_snapshot and "gold_ranks" in row and set(row["gold_ranks"]) == set(sample.gold_files)
+
+
 def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Run:
     rows = {row["sample_id"]: row for row in read_details(path)}
     details = []
@@ -149,8 +156,9 @@ def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Ru
     absent = []
     for sample in samples:
         row = rows.get(sample.id)
-        if row and "gold_ranks" in row and set(row["gold_ranks"]) == set(sample.gold_files):
+        if row and _is_about(row, sample):
             row["change"] = sample.change
+            row["repo"] = sample.repo
             details.append(row)
         elif row:
             stale.append(sample.id)
@@ -158,7 +166,7 @@ def _run_from_details(path: Path, samples: Sequence[Sample], rules: Rules) -> Ru
             absent.append(sample)
     if stale or not details:
         ids = stale or [sample.id for sample in absent]
-        cause = f"has no result on this version's gold for {some(ids)}"
+        cause = f"has no result on this version's gold and snapshot for {some(ids)}"
         raise DataError(cause, path=path, fix="Run the system again.")
     others = {row.get("protocol", PUBLISHED) for row in details} - {rules.protocol}
     if others:

@@ -24,7 +24,7 @@ GITHUB = "https://github.com"
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
 _SEEDED = "arb-copied-from-a-clone"
 _REMOTE_HEAD = "refs/arb/HEAD"
-_BRANCHES = "+refs/heads/*:refs/arb/heads/*"
+BRANCHES = "+refs/heads/*:refs/arb/heads/*"
 # All objects, as if none were there, and kept as a pack.
 _REFETCH = ("--refetch", "--keep")
 _COMMITS_PER_FETCH = 500
@@ -112,7 +112,7 @@ class RepoFinder:
             repository = Repository.open(self.path(repo))
             self._complete(repo)
             if repository.missing_commits(wanted):
-                self.fetch(repo, [_BRANCHES])
+                self.fetch(repo, [BRANCHES])
             self.fetch_commits(repo, repository.missing_commits(wanted))
         return repository
 
@@ -157,7 +157,7 @@ class RepoFinder:
                 if Repository.open(path).missing_commits([head]):
                     # A partial clone cannot hand over what it lacks itself.
                     if promisor_url(source):
-                        self._fetch(repo, [_BRANCHES], origin=self._whole_origin(repo))
+                        self._fetch(repo, [BRANCHES], origin=self._whole_origin(repo))
                     self.fetch(repo, [_by_sha(head)])
         except (OSError, DataError) as error:
             if promisor_url(source):
@@ -192,18 +192,18 @@ class RepoFinder:
         origin = self._whole_origin(repo)
         if (own_origin := promisor_url(kept)) and lacking_share(kept):
             notice(f"{kept.git_dir} is a partial clone, so the files that it lacks are fetched.")
-            self._fetch(repo, [_BRANCHES], *_REFETCH, origin=own_origin)
+            self._fetch(repo, [BRANCHES], *_REFETCH, origin=own_origin)
             if lacking_share(kept):
                 cause = "this is a partial clone, and its remote no longer has all that it lacks"
                 raise DataError(cause, path=kept.git_dir, fix="Put a whole clone in its place.")
         elif (kept.git_dir / _SEEDED).exists() and filtered_packs(kept) and not _is_filtered_folder(origin):
             with suppress(DataError):
-                self._fetch(repo, [_BRANCHES], *_REFETCH, origin=origin)
+                self._fetch(repo, [BRANCHES], *_REFETCH, origin=origin)
                 for mark in filtered_packs(kept):
                     mark.unlink()
         if is_shallow(kept) and (kept.git_dir / _SEEDED).exists():
             with suppress(DataError):
-                self._fetch(repo, [_BRANCHES, "HEAD"], "--unshallow", origin=origin)
+                self._fetch(repo, [BRANCHES, "HEAD"], "--unshallow", origin=origin)
 
     def _whole_origin(self, repo: str) -> str:
         """The remote, unless that is a partial clone: then what it was cloned from."""

@@ -12,6 +12,7 @@ from curation.core.environment import hide_credentials, without_secrets
 from curation.core.errors import DataError, ServiceError
 
 SUBMODULE_MODE = "160000"
+COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _BYTES_PER_READ = 32 * 2**20
 # Set by hooks and worktrees, these would point every call at the caller's own repository.
 _LOCATION_VARIABLES = (

@@ -262,6 +262,11 @@ class Sample:
     def paths(self, gold_key: str) -> list[str]:
         return _paths(self.row["gold"].get(gold_key) or [])
 
+    @property
+    def qualified_gold(self) -> list[str]:
+        """The gold files as `owner/name:path`, to be counted over several repositories."""
+        return [f"{self.repo}:{path}" for path in self.gold_files]
+
     def updated(self, **changes: Json) -> "Sample":
         """A copy with keys set in the named objects of the row, such as `gold` or `metadata`."""
         return Sample(self.row | {name: (self.row.get(name) or {}) | keys for name, keys in changes.items()})

@@ -1,6 +1,7 @@
 """A working tree that moves from commit to commit, and that never holds anything of a later one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -119,7 +120,10 @@ class SealedCheckout:
 
 def ancestors_first(repository: Repository, commits: Sequence[str]) -> list[str]:
     """The commits in an order in which a checkout seldom has to go back."""
-    ids = {repository.resolve(commit) if len(commit) < 40 else commit: commit for commit in commits}
+    # One commit may be given both whole and shortened.
+    given_as = defaultdict(list)
+    for commit in commits:
+        given_as[repository.resolve(commit) if len(commit) < 40 else commit].append(commit)
     stdin = "".join(f"{commit}\n" for commit in commits).encode()
     history = repository.run("rev-list", "--topo-order", "--reverse", "--stdin", stdin=stdin).decode().split()
-    return [ids[commit] for commit in history if commit in ids]
+    return [given for commit in history for given in given_as.get(commit, ())]

@@ -63,7 +63,7 @@ def _skews(task: str, samples: Sequence[Sample], tags: Tags) -> Iterator[Finding
             remedy="To speak of other repositories too, mine more of them, and set `max_repo_share` in `[balance]`.",
             samples=ids,
         )
-    for file, ids in _large_groups(samples, _gold_files, _HIGH_GOLD_FILE_SHARE):
+    for file, ids in _large_groups(samples, lambda sample: sample.qualified_gold, _HIGH_GOLD_FILE_SHARE):
         yield Finding(
             what=f"{file} is gold in {len(ids) / len(samples):.0%} of {task}.",
             remedy="Set `max_gold_file_share` in `[balance]`.",
@@ -76,10 +76,6 @@ def _skews(task: str, samples: Sequence[Sample], tags: Tags) -> Iterator[Finding
             remedy=f"Compare systems on the hard samples, or set `max_shortcut_share.{name}` in `[balance]`.",
             samples=ids,
         )
-
-
-def _gold_files(sample: Sample) -> list[str]:
-    return [f"{sample.repo}:{path}" for path in sample.gold_files]
 
 
 def _large_groups(

@@ -21,7 +21,7 @@ from curation.scoring.findings import findings_of
 from curation.scoring.health_report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
 from curation.scoring.overlap import overlap
 from curation.scoring.protocol import FAIR, Rules
-from curation.scoring.run import OVERALL, Run, by_task
+from curation.scoring.run import MISSING, OVERALL, Run, by_task
 from curation.scoring.shortcut import shortcuts
 from curation.scoring.statistics import detectable_difference
 from curation.scoring.tagging import HARD, Tags, hard_ids
@@ -90,7 +90,7 @@ def _system_score(run: Run, hard: Set[str]) -> SystemScore:
         control=run.is_control,
         mrr=_mrr_by_task(run),
         hard_mrr=_mrr_by_task(run.sliced(HARD, hard)),
-        samples=len(run.details),
+        samples=len(run.details) - len(run.with_status(MISSING)),
     )
 
 
@@ -120,7 +120,7 @@ def _tasks(
     details_by_task = [by_task(run.details) for run in compared]
     tasks = {}
     for task, group in groups.items():
-        gold_files = [f"{sample.repo}:{path}" for sample in group for path in sample.gold_files]
+        gold_files = [name for sample in group for name in sample.qualified_gold]
         ineligible_count = sum(len(ineligible[sample.id]) for sample in group)
         tasks[task] = TaskHealth(
             shortcuts=_shortcut_counts(group, tags),

@@ -105,6 +105,9 @@ class Interview:
         try:
             with time_limit(self._system.timeout):
                 ranking = self._system.retriever.rank(request)
+                # A generator can be read only once.
+                if isinstance(ranking, Ranking):
+                    ranking = replace(ranking, files=list(ranking.files))
         except (ArbError, NoAnswerError):
             raise
         except OutOfTime:

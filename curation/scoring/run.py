@@ -158,6 +158,8 @@ def read_run(path: Path) -> Run:
     about = About(mode="run", model=name)
     if details and "protocol" in details[0]:
         about["protocol"] = details[0]["protocol"]
+    if details and "profile" in details[0]:
+        about["profile"] = details[0]["profile"]
     return Run(about, details)
 
 
@@ -212,9 +214,9 @@ def details_row(
         metrics=scores,
     )
     if ranking.confidence is not None:
-        row["confidence"] = ranking.confidence
+        row["confidence"] = float(ranking.confidence)
     if ranking.runner_up is not None:
-        row["second_score"] = ranking.runner_up
+        row["second_score"] = float(ranking.runner_up)
     if sample.no_gold and sample.gold.get("reason"):
         row["no_gold_reason"] = str(sample.gold["reason"])
     if not rules.is_published:

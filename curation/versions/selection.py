@@ -90,7 +90,7 @@ def _pull_request(sample: Sample) -> list[str]:
 
 
 def _gold_files(sample: Sample) -> list[str]:
-    return [f"{sample.repo}:{path}" for path in sample.gold_files]
+    return sample.qualified_gold
 
 
 def _language(sample: Sample) -> list[str]:

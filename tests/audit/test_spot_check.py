@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from curation.audit.path_lists import joined, split_paths
-from curation.audit.spot_check import precision_of_rest
+from curation.audit.spot_check import admitted_unread, is_spot_checked, precision_of_rest
+from curation.samples.sample import Sample
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
 
@@ -86,3 +87,13 @@ def test_paths_are_told_apart_as_people_type_them(typed, paths):
 def test_a_comma_that_could_be_either_is_refused():
     with pytest.raises(ValueError, match="one path or several"):
         split_paths("Makefile,b.py")
+
+
+def test_a_known_path_is_known_in_any_case_and_a_space_between_files_is_refused():
+    assert split_paths("SRC/A.PY; my docs/b.md", ["src/a.py"]) == ["src/a.py", "my docs/b.md"]
+    with pytest.raises(ValueError, match="may be one path or several"):
+        split_paths("src/a.py src/b.py")
+
+
+def test_a_row_that_came_with_an_audit_key_still_counts_as_spot_checked():
+    assert is_spot_checked(admitted_unread(Sample(row() | {"audit": {"verdict": "pending"}})))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.logs.excerpt import excerpt_stream
+from curation.logs.excerpt import excerpt_lines, excerpt_stream
 
 PYTEST = """\
 =========== FAILURES ===========
@@ -123,3 +123,25 @@ def test_the_command_says_that_it_quotes_a_window(arb, tmp_path):
 def test_any_mixture_of_lines_gives_nothing_or_a_bounded_excerpt(lines):
     found = excerpt("\n".join(lines))
     assert found is None or 0 < len(found.text) <= 4000
+
+
+def test_a_ginkgo_failure_is_found_inside_the_test_that_holds_the_suite():
+    log = [
+        "=== RUN   TestStore",
+        "• [FAILED] [0.001 seconds]",
+        "A shelf [It] holds four",
+        "",
+        "  [FAILED] Expected 3 to equal 4",
+        "-" * 30,
+        "--- FAIL: TestStore (0.01s)",
+    ]
+    assert excerpt_lines(log).test_names == ("A shelf holds four",)
+
+
+def test_five_minutes_in_brackets_are_no_colour():
+    log = [
+        "--- FAIL: TestRate (0.00s)",
+        "    rate_test.go:9: got x[10m], x[0m] and x[100ms], want x[5m]",
+        "FAIL",
+    ]
+    assert "x[10m], x[0m] and x[100ms], want x[5m]" in excerpt_lines(log).text

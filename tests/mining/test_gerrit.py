@@ -11,7 +11,7 @@ from curation.audit.pages import page
 from curation.repos import git as git_module
 from curation.samples.sample import Sample
 from tests.support.gerrit import OWNER, SERVER, GerritChange
-from tests.support.repos import CUSTOMS, CUSTOMS_TEST, RepoBuilder
+from tests.support.repos import CUSTOMS, CUSTOMS_TEST, SHOP, RepoBuilder
 
 ASK = "Shouldn't the total of a basket include `customs_fee` too?"
 ANSWER = {"shop/basket.py": "\n\nEXTRA = customs_fee()\n"}
@@ -241,3 +241,20 @@ def test_a_proposed_comment_still_competes_with_the_others(arb, shop, change):
     assert "change 1207 is not merged" in arb(*command, code=1).err
     change.submit()
     assert "stopped by answer_unclear" in arb(*command, code=1).err
+
+
+def test_grow_finds_reviews_that_only_the_remote_has(arb, change, server):
+    answered(change)
+    Path("releases/v2").mkdir(parents=True)
+    Path("releases/v2/release.toml").write_text("[targets]\ncomment2context = 1\n")
+    assert arb("grow", "v2", "acme/shop", "--margin", 0, "--json").json["queued"] == 1
+
+
+def test_a_comment_on_the_parents_side_gets_its_line_in_the_patch_set(shop, change, reviews):
+    longer = {"shop/shipping.py": "# A line.\n" * 40 + SHOP["shop/shipping.py"]}
+    change.upload(CUSTOMS, files=longer)
+    change.comment(ASK, line=2, side=0)
+    change.upload(CUSTOMS | ANSWER, files=longer)
+    change.submit()
+    [row] = reviews().kept
+    assert row["query"]["line"] == 42

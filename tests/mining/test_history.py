@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.repos import CUSTOMS, CUSTOMS_TEST, SHOP
+from tests.support.repos import CUSTOMS, CUSTOMS_TEST, SHOP, feature_history
 
 TITLE = "Charge a customs fee on parcels sent abroad"
 BOTH = CUSTOMS | CUSTOMS_TEST
@@ -194,3 +194,13 @@ def test_draft_goes_from_a_folder_to_an_unaudited_release_and_can_be_replaced(ar
     )
     assert "2 of these 2" in arb("draft", shop.path).out
     assert arb("verify", "releases/draft/arb_draft.tar.zst", "--json").json["samples"] == 2
+
+
+def test_a_branch_of_a_local_clone_is_mined_as_it_is_now(arb, repo):
+    first, second = feature_history(repo, ["coupon", "invoice"])
+    repo.git("branch", "next", first)
+    repo.git("reset", "--hard", f"{first}~1")
+    mine = ("mine", repo.path, "--task", "code2test", "--branch", "next", "--out", "c.jsonl", "--json")
+    assert arb(*mine).json["kept"] == 1
+    repo.git("branch", "--force", "next", second)
+    assert arb(*mine).json["kept"] == 2

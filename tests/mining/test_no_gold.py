@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from curation.mining.no_gold.outside_cause import _cause_in
 from tests.mining.test_github import LogHost, land, open_pull
 from tests.support.repos import CUSTOMS_TEST, RepoBuilder
 from tests.support.samples import read_rows, row, write_rows
@@ -85,3 +86,17 @@ def test_a_query_is_asked_only_of_another_repository_that_cannot_answer_it(shop,
     assert (sample["repo"], sample["metadata"]["organic"]) == ("local/camera", False)
     assert reasons == ["names_a_repository", "may_have_an_answer", "no_other_repository"]
     assert mined("wrong-repo", "--queries", "q.jsonl")[0] == []
+
+
+@pytest.mark.parametrize(
+    ("comment", "reason"),
+    [
+        ("this isn't user error, our bug.", None),
+        ("that was not a network problem.", None),
+        ("this is not a big problem, we will fix it.", None),
+        ("this is not a shop bug.", "upstream_dependency"),
+        ("it is not an issue with `shop`.", "upstream_dependency"),
+    ],
+)
+def test_a_cause_that_is_denied_is_none(comment, reason):
+    assert _cause_in(comment, "shop") == (reason and (reason, comment))

@@ -70,3 +70,33 @@ def test_which_comments_ask_for_something(comment, reason):
 )
 def test_which_edits_change_behaviour(patch, matters):
     assert is_substantive("a.py", parse_hunks(f"@@ -1 +1 @@\n{patch}\n")) == matters
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "matters"),
+    [
+        ("a.py", "return total // size", "return total // size + 1", True),
+        ("a.py", "    * rate", "    * other_rate", True),
+        ("a.go", "return total // all of it", "return total // the sum", False),
+        ("a.js", "a === 'null'", "a === null", True),
+        ("a.js", "a === 'null'", 'a === "null"', False),
+    ],
+)
+def test_comments_are_those_of_the_files_language_and_quotes_make_a_string(path, before, after, matters):
+    assert is_substantive(path, parse_hunks(f"@@ -1 +1 @@\n-{before}\n+{after}\n")) == matters
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A `<!--` opens a comment.\nIt is never closed.",
+        "```python\n# expected: 3\n# actual: 4\n```",
+    ],
+)
+def test_what_only_looks_like_markup_stays(text):
+    assert clean_text(text) == text
+
+
+def test_an_underline_of_nine_dashes_does_not_end_the_text():
+    assert clean_text("Traceback\n---------\nValueError") == "Traceback\nValueError"
+    assert clean_text("Mend it\n\n---------\n\nAn appendix") == "Mend it"

@@ -72,8 +72,8 @@ PROJECTS = {
         ("src/{name}.js", "module.exports = () => {n}\n"),
         (
             "test/sum.test.js",
-            "test('steady', () => {{}})\n"
-            "test('adds', () => expect(require('../src/left')() + require('../src/right')()).toBe({n}))\n",
+            "const left = require('../src/left')\nconst right = require('../src/right')\n"
+            "test('steady', () => {{}})\ntest('adds', () => expect(left() + right()).toBe({n}))\n",
         ),
     ),
     "mocha": (
@@ -134,6 +134,18 @@ def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
     [source] = done.kept[0]["query_context"]["failing_tests"]
     assert "42" in source["text"]
     assert "teady" not in source["text"]
+
+
+@pytest.mark.full
+def test_maven_runs_tests_of_which_none_compiled_when_it_fetched_its_plug_ins(repo, reproduce):
+    repo.now = datetime(2025, 7, 1, tzinfo=UTC)
+    files = files_of("maven", 1)
+    repo.commit("Start", files)
+    renamed = {path: text.replace("left()", "first()") for path, text in files.items()}
+    repo.commit("Name it for its place", renamed)
+    done = reproduce("--repeats", 1, "--hunk-runs", 0, "--keep-named")
+    assert [(row["reason"], row["detail"]) for row in done.dropped] == []
+    assert done.kept[0]["gold"]["root_cause_files"] == ["src/main/java/shop/Left.java"]
 
 
 @pytest.mark.full

@@ -149,3 +149,10 @@ def test_the_fitted_control_never_reads_the_query(spec):
     ]
     assert rankings[0] == rankings[1]
     assert rankings[0][0] == "b.py"
+
+
+def test_collections_with_one_file_name_are_both_checked_for_overlap(arb, candidates):
+    first = write_rows(Path("a/test.jsonl"), read_rows(candidates)[:1])
+    second = write_rows(Path("b/test.jsonl"), read_rows(candidates)[1:2])
+    report = arb("health", candidates, "--against", first, "--against", second, "--json").json
+    assert set(report["overlap"]) == {"a/test.jsonl", "b/test.jsonl"}

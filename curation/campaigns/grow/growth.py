@@ -226,7 +226,9 @@ class _Growth:
 
         def worth(choice: tuple[Lane, Sample]) -> float:
             lane, candidate = choice
-            return lane.promise(candidate) * (_VARIETY_WORTH if self._wants.lacks_variety(candidate) else 1)
+            # One sample brings the variety, so it must not take every worker.
+            adds_variety = not lane.running and self._wants.lacks_variety(candidate)
+            return lane.promise(candidate) * (_VARIETY_WORTH if adds_variety else 1)
 
         return max(choices, key=worth, default=None)
 

@@ -109,7 +109,9 @@ class Lane:
     def promise(self, candidate: Sample) -> float:
         """The worth that a second spent on the candidate is expected to bring."""
         chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
-        times = [attempt.seconds for attempt in self.attempts[-_RECENT_TRIES:]] or [0]
-        # The quickest shows what a try costs once its environment is built.
-        seconds = (fmean(times) + min(times)) / 2
+        recent = self.attempts[-_RECENT_TRIES:]
+        usual = fmean([attempt.seconds for attempt in recent] or [0])
+        # The quickest proof shows what one costs once its environment is built. A quick failure shows nothing.
+        quickest = min((attempt.seconds for attempt in recent if attempt.sample), default=usual)
+        seconds = (usual + quickest) / 2
         return chance * _WORTH_WITH_SHORTCUT ** len(self.shortcuts_of(candidate)) / (seconds + 1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from curation.environments.ecosystem import Places
 from curation.environments.jvm import JvmEcosystem, modules_of, trust_store_option
-from curation.environments.plan import EnvironmentPlan, Repair
+from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind
 from curation.environments.trouble import Trouble
 
@@ -17,6 +17,7 @@ SKIP_PLUGIN = "skip_plugin"
 
 # Checks that say nothing of behaviour, and that often want git or the network.
 _SKIPPED = "checkstyle enforcer rat spotless.check jacoco animal.sniffer license maven.gitcommitid".split()
+_NOT_DOWNLOADED = r"in offline mode and the artifact ([\w.-]+:[\w.-]+):jar:([\w.-]+) has not been"
 _ESSENTIAL = ("compiler", "surefire", "resources")
 
 
@@ -41,7 +42,11 @@ class Maven(JvmEcosystem):
             'cat "$ARB_OUT/log"; grep -qE "BUILD SUCCESS|Failed to execute goal \\S*surefire" "$ARB_OUT/log"'
         )
         clean = "find . -type d -name target -exec test -f {}/../pom.xml \\; -prune -exec rm -rf {} +"
-        return [f"{idle_jvm} && {{ {fetch}; {verdict}; }}", clean]
+        added = [
+            f"mvn --batch-mode --non-recursive dependency:get -Dartifact={shlex.quote(artifact)}"
+            for artifact in plan.added_packages
+        ]
+        return [f"{idle_jvm} && {{ {fetch}; {verdict}; }}", *added, clean]
 
     def options(self, plan: EnvironmentPlan) -> list[str]:
         """Maven's options for the modules whose tests changed."""
@@ -65,6 +70,9 @@ class Maven(JvmEcosystem):
 
     def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         yield from super().repairs(plan, trouble)
+        # Where no test compiled without the fix, Surefire had no reason to fetch its provider.
+        for group_and_name, version in trouble.find(_NOT_DOWNLOADED):
+            yield Repair(ADD_PACKAGE, f"{group_and_name}:{version}")
         for plugin in trouble.find(r"Failed to execute goal [\w.-]+:([\w.-]+):"):
             name = re.sub(r"^maven-|(?:-maven)?-plugin$", "", plugin)
             if name not in _ESSENTIAL:

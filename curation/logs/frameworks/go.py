@@ -8,6 +8,7 @@ from itertools import pairwise
 from curation.logs.cursor import Cursor, abridged
 from curation.logs.frames import is_library
 from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, index_of, messages
+from curation.logs.frameworks.ginkgo import Ginkgo
 
 _RESULT = re.compile(r"( *+)--- (FAIL|PASS|SKIP): (\S++) \(")
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME) ++(\S++)")
@@ -24,6 +25,7 @@ _STACK_LOCATION = re.compile(r"\t(\S+?):\d++")
 _HARNESS = ("testing.", "runtime.", "panic(", "created by ", "main.main(", "reflect.")
 _VOLATILE_IN_CRASH = re.compile(r" \([\d.hms]++\)$| pc=[^\s\]]++")
 _TESTIFY_NOISE = re.compile(r"\s*+(?:Test: *+\t|Diff:$)")
+_GINKGO_FAILURE = re.compile(Ginkgo.opening)
 _MAX_RUNNING_TESTS = 100
 _MESSAGE_INDENT = " " * 4
 # `go test` does not end a line that the program left open, so its own lines can start in the middle of one.
@@ -163,7 +165,8 @@ def _logged_lines(cursor: Cursor) -> Iterator[str]:
     """What a running test logs up to the next event, without what the program prints."""
     while (line := cursor.take()) is not None:
         line = _without_open_output(line)
-        if _NEXT_EVENT.match(line):
+        # A Ginkgo suite reports its failures while the one test that holds it is running.
+        if _NEXT_EVENT.match(line) or _GINKGO_FAILURE.match(line):
             cursor.put_back(line)
             return
         if line.startswith(_MESSAGE_INDENT):

@@ -14,6 +14,8 @@ from curation.mining.repository import MinedRepository
 from curation.samples.sample import Sample, SnapshotRef
 
 _FAULT = r"(?:bug|issue|problem|regression|limitation)"
+# Stands for the repository's name, which is replaced with it before the patterns are tried.
+_PROJECT = "this_project"
 # By the published name of the reason. The first that fits is taken.
 _CAUSES = {
     "external_service": re.compile(
@@ -22,7 +24,7 @@ _CAUSES = {
     ),
     "upstream_dependency": re.compile(
         rf"\bupstream {_FAULT}|\b{_FAULT} (?:is|lies) upstream|\b(?:fixed|report(?:ed)?(?: it| this)?) upstream"
-        rf"|\bnot (?:a|an|our) (?:[\w.-]+ {_FAULT}|{_FAULT} (?:in|with|of) [\w.-]+)"
+        rf"|\bnot (?:our {_FAULT}|an? {_PROJECT} {_FAULT}|an? {_FAULT} (?:in|with|of) {_PROJECT})"
         r"|\b(?:report|file|raise) (?:it|this)(?: issue| bug)? (?:to|with|against) "
         r"|\bnothing (?:that )?[\w.-]+ can do\b|\bcompiler bug\b"
     ),
@@ -34,6 +36,7 @@ _CAUSES = {
 _DOUBT = re.compile(
     r"\?|\b(?:if|whether|unless|maybe|might|perhaps|doubt|not sure|don't think|not an? upstream)\b"
 )
+_DENIAL = re.compile(r"(?:\bnot|n't|\bno|\bnever) (?:\w+ ){0,2}$")
 _SAYS_FIXED_HERE = re.compile(
     r"\b(?:fixed|resolved|addressed|closed) (?:in|by|via) (?:#\d|[0-9a-f]{7}|master|main)"
 )
@@ -59,7 +62,8 @@ def _judged(repo: MinedRepository, discussed: DiscussedIssue, *, is_changed: boo
     words = [_QUOTED.sub("", comment).lower() for comment in discussed.maintainer_comments[-_LAST_COMMENTS:]]
     if is_changed or any(map(_SAYS_FIXED_HERE.search, words)):
         return drop(Reason.CLOSED_BY_A_CHANGE)
-    stated = next(filter(None, map(_cause_in, reversed(words))), None)
+    _, _, project = repo.name.lower().partition("/")
+    stated = next(filter(None, (_cause_in(comment, project) for comment in reversed(words))), None)
     if stated is None:
         return drop(Reason.NO_OUTSIDE_CAUSE)
     base = tip_at(repo, issue.created_at)
@@ -81,10 +85,12 @@ def _judged(repo: MinedRepository, discussed: DiscussedIssue, *, is_changed: boo
     )
 
 
-def _cause_in(comment: str) -> tuple[str, str] | None:
+def _cause_in(comment: str, project: str) -> tuple[str, str] | None:
     """The reason, and the sentence that states it."""
     for sentence in _SENTENCE.findall(comment):
+        text = re.sub(rf"`?\b{re.escape(project)}\b`?|\bthis (?:library|project|package)", _PROJECT, sentence)
         for reason, pattern in _CAUSES.items():
-            if pattern.search(sentence) and not _DOUBT.search(sentence):
+            cause = pattern.search(text)
+            if cause and not _DENIAL.search(text[: cause.start()]) and not _DOUBT.search(text):
                 return reason, sentence.strip()
     return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from curation.reports import units
 from curation.reports.page.boards import Board, Standing
 from curation.reports.page.entries import Entry
+from curation.scoring.metrics import TOP_FILES
 from curation.scoring.selective.cases import cases_of
 from curation.scoring.selective.sweep import sweep
 
@@ -80,7 +81,7 @@ def cost_charts(board: Board) -> list[CostChart]:
 
 def recall_chart(board: Board) -> LineChart:
     def x_of(k: int) -> float:
-        return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / 19, 1)
+        return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / (TOP_FILES - 1), 1)
 
     lines = []
     for standing in reversed(board.standings):

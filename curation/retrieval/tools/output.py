@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import islice
 
@@ -11,11 +12,14 @@ from curation.retrieval.tools.definition import OutputForm
 from curation.samples.sample import Span
 
 # No metric looks further, and a tool may print every line of the repository.
-_MAX_HITS = 5_000
+_MAX_FILES = 5_000
+_MAX_HITS_IN_A_FILE = 1_000
+_MAX_HITS_READ = 200_000
 _MAX_LINE_CHARS = 5_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PATH_AND_LINES = re.compile(r"(?P<path>.+?):(?P<start_line>\d{1,9})(?:-(?P<end_line>\d{1,9}))?(?:[:\s].*)?")
 _SHOWN_CHARS = 80
+_ABSENT = object()
 
 
 class NonsenseError(ValueError):
@@ -28,16 +32,28 @@ def read_hits(output: str, form: OutputForm, *, checkout: str, paths: Container[
         return []
     reader = _Reader(form, checkout, paths)
     if form.format == "json":
-        hits = list(islice(reader.from_json(output), _MAX_HITS))
+        hits = list(_within_limits(reader.from_json(output)))
         if not hits:
             return []
     else:
-        hits = list(islice(reader.from_text(_COLOUR.sub("", output)), _MAX_HITS))
+        hits = list(_within_limits(reader.from_text(_COLOUR.sub("", output))))
     if not any(path_of_hit(hit) in paths for hit in hits):
         raise NonsenseError(
             f"it named no file of the checkout, but printed {output.strip()[:_SHOWN_CHARS]!r}"
         )
     return hits
+
+
+def _within_limits(hits: Iterator[str | Span]) -> Iterator[str | Span]:
+    """A large file that matches on every line must not push the next ones out."""
+    counts: Counter[str] = Counter()
+    for hit in islice(hits, _MAX_HITS_READ):
+        path = path_of_hit(hit)
+        counts[path] += 1
+        if len(counts) > _MAX_FILES:
+            return
+        if counts[path] <= _MAX_HITS_IN_A_FILE:
+            yield hit
 
 
 def best_score(output: str, form: OutputForm) -> float | None:
@@ -70,6 +86,10 @@ class _Reader:
             with_lines = _PATH_AND_LINES.fullmatch(line)
             is_path = self._relative(line) in self._paths
             hit = self._matched(with_lines) if with_lines and not is_path else self._relative(line)
+            # grep without line numbers prints `path:text`.
+            before_colon = self._relative(line.partition(":")[0])
+            if path_of_hit(hit) not in self._paths and before_colon in self._paths:
+                hit = before_colon
             path = path_of_hit(hit)
             # A wrong path keeps its place, but a sentence such as a heading takes none.
             if path in self._paths or (path and " " not in path and re.search(r"\w[./]\w", path)):
@@ -78,9 +98,12 @@ class _Reader:
     def from_json(self, output: str) -> Iterator[str | Span]:
         form = self._form
         for value in _json_values(output):
-            results = _field(value, form.results) if form.results else value
-            if results is None:
+            results = _field(value, form.results, _ABSENT) if form.results else value
+            if results is _ABSENT:
                 raise NonsenseError(f"its JSON has no `{form.results}`: {output.strip()[:_SHOWN_CHARS]!r}")
+            # Go writes an empty list as null.
+            if results is None:
+                continue
             for result in results if isinstance(results, list) else [results]:
                 path = result if isinstance(result, str) else _field(result, form.path)
                 if not isinstance(path, str):
@@ -115,9 +138,9 @@ def _json_values(output: str) -> Iterator[object]:
         yield value
 
 
-def _field(value: object, dotted_name: str) -> object:
+def _field(value: object, dotted_name: str, default: object = None) -> object:
     for key in dotted_name.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+        value = value.get(key, default) if isinstance(value, dict) else default
     return value
 
 

@@ -71,3 +71,12 @@ def test_the_text_is_always_a_safe_argument_within_its_limit(text, limit, form):
 @pytest.mark.parametrize("name", ["aider", "ripgrep", "semble", "semble-mcp", "zoekt"])
 def test_each_preset_says_how_to_install_its_program(name):
     assert read_tool_file(presets()[name]).install
+
+
+def test_no_hit_is_lost_to_another_form_or_to_a_file_that_matches_everywhere():
+    def hits(output, **form):
+        return read_hits(output, OutputForm(**form), checkout="/tree", paths={"a.py", "b.py"})
+
+    assert hits("a.py:def f():\nb.py:12") == ["a.py", Span("b.py", 12, 12)]
+    assert hits("".join(f"a.py:{line}\n" for line in range(1, 6000)) + "b.py")[-1] == "b.py"
+    assert hits('{"hits": null}', format="json", results="hits") == []

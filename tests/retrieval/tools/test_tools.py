@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.samples import read_rows, write_rows
+from tests.support.samples import read_rows, row, write_rows
 from tests.support.tools import SEARCH, write_tool
 
 COUNTING = """
@@ -214,3 +214,16 @@ def test_a_plug_in_that_raises_or_hangs_loses_one_sample_and_gets_a_checkout(eva
     assert "within 3 s" in run.rows["discount"]["failure"]
     assert run.rows["ship"]["top_files"] == ["README.md"]
     assert "answered 2 of 4" in evaluate("moody:rank", "--timeout", 0.1).err
+
+
+def test_a_plug_in_may_answer_with_a_generator_and_a_numpy_confidence(arb, rows, monkeypatch):
+    Path("lazy.py").write_text(
+        "import numpy\nfrom curation import Ranking, Retriever\n\n"
+        "class Lazy(Retriever):\n    def rank(self, request):\n"
+        "        return Ranking(iter(request.candidates), confidence=numpy.float64(1))\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    # One commit, given whole and shortened.
+    twice = [row("whole", commit=rows[0]["base_commit"]), row("short", commit=rows[0]["base_commit"][:10])]
+    scored = arb("eval", "lazy:Lazy", write_rows(Path("c.jsonl"), twice), "--json").json
+    assert scored["metrics"]["overall"]["Recall@20"] == 1

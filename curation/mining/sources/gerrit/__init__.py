@@ -33,8 +33,10 @@ def change_of_review(repo: MinedRepository, number: int) -> Change:
 
 
 def has_reviews(repo: MinedRepository) -> bool:
-    """Whether the repository holds Gerrit's refs, or says that it is reviewed there."""
-    return bool(_meta_tips(repo, _CHANGES)) or repo.git.read_file("HEAD", ".gitreview") is not None
+    """Whether the repository or its remote holds Gerrit's refs, or it says that it is reviewed there."""
+    if _meta_tips(repo, _CHANGES) or repo.git.read_file("HEAD", ".gitreview") is not None:
+        return True
+    return repo.remote_has(f"{_CHANGES}/*/meta")
 
 
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from curation.checks.reasons import Reason
 from curation.mining.change import Change, Revision, Thread
 from curation.mining.repository import MinedRepository
-from curation.mining.sources.gerrit.excerpts import Place, diff_hunks
+from curation.mining.sources.gerrit.excerpts import Excerpt, Place, diff_hunks
 from curation.mining.sources.gerrit.notes import Comment
 from curation.mining.sources.gerrit.reviews import Review
 from curation.repos.commits import Commit, read_commits
@@ -53,7 +53,7 @@ def changes_of(repo: MinedRepository, reviews: Sequence[Review], bots: frozenset
     for review in reviews:
         landed = branches.landed(review) if review.is_merged else None
         url = _url(review, landed, url_prefix)
-        own_hunks = {uuid: hunks.get(place, "") for uuid, place in _places(review, commits).items()}
+        own_hunks = {uuid: hunks[place] for uuid, place in _places(review, commits).items() if place in hunks}
         change = Change(
             repo=repo.name,
             base="",
@@ -137,20 +137,25 @@ def _conversations(comments: Sequence[Comment]) -> list[tuple[Comment, list[Comm
     return [(by_uuid[uuid], below) for uuid, below in replies.items()]
 
 
-def _threads(review: Review, url: str, hunks: Mapping[str, str], bots: frozenset[str]) -> Iterator[Thread]:
+def _threads(
+    review: Review, url: str, hunks: Mapping[str, Excerpt], bots: frozenset[str]
+) -> Iterator[Thread]:
     # Someone else may take a change over, and then answers for it.
     authors = {review.owner, *(patch_set.uploader for patch_set in review.patch_sets)}
     for comment, replies in _conversations(review.comments):
         answering = authors - {comment.author}
+        excerpt = hunks.get(comment.uuid)
+        # A comment on the parent's side counts its lines there.
+        shift = excerpt.line - comment.line if excerpt and comment.line else 0
         yield Thread(
             id=f"{review.number}/{comment.uuid}",
             author=comment.author,
             by_bot=comment.by_robot or comment.author in bots,
             body=comment.message,
             path=comment.path,
-            line=comment.line,
-            start_line=comment.start_line,
-            diff_hunk=hunks.get(comment.uuid, ""),
+            line=comment.line and comment.line + shift,
+            start_line=comment.start_line and max(comment.start_line + shift, 1),
+            diff_hunk=excerpt.hunk if excerpt else "",
             reviewed_commit=_reviewed_commit(review, comment),
             created_at=comment.written_at,
             url=f"{url}/comment/{quote(comment.uuid, safe='')}/" if url else "",

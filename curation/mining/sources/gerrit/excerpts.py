@@ -26,6 +26,13 @@ class Place(NamedTuple):
     on_parent: bool
 
 
+class Excerpt(NamedTuple):
+    # It ends at the place.
+    hunk: str
+    # The place's line, counted in the patch set's version of the file.
+    line: int
+
+
 class _Row(NamedTuple):
     """A line of a diff, with the numbers that it has, or would have, on either side."""
 
@@ -35,20 +42,20 @@ class _Row(NamedTuple):
     new_line: int
 
 
-def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, str]:
-    """For each place that exists, a hunk that ends there."""
+def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, Excerpt]:
+    """For each place that exists."""
     by_pair = defaultdict(list)
     for place in places:
         by_pair[place.parent, place.commit].append(place)
     groups = list(by_pair.values())
-    found: dict[Place, str] = {}
+    found: dict[Place, Excerpt] = {}
     for start in range(0, len(groups), _PATCH_SETS_PER_BATCH):
         batch = [place for group in groups[start : start + _PATCH_SETS_PER_BATCH] for place in group]
         found.update(_hunks_of_batch(repository, batch))
     return found
 
 
-def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator[tuple[Place, str]]:
+def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator[tuple[Place, Excerpt]]:
     pairs = list(dict.fromkeys((place.parent, place.commit) for place in places))
     contents = repository.read_files((place.commit, place.path) for place in places)
     commented = {(place.commit, place.path) for place in places}
@@ -63,12 +70,12 @@ def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator
         lines = contents.get(version, b"").decode(errors="replace").split("\n")
         own_hunks = hunks[changed[version]] if version in changed else []
         if version in contents or own_hunks:
-            yield place, _hunk_ending_at(place, lines, own_hunks)
+            new_line = line_after(place.line, own_hunks) if place.on_parent else place.line
+            yield place, Excerpt(_hunk_ending_at(place, new_line, lines, own_hunks), new_line)
 
 
-def _hunk_ending_at(place: Place, lines: Sequence[str], hunks: Sequence[Hunk]) -> str:
+def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Sequence[Hunk]) -> str:
     """`lines` are those of the patch set's file, and `hunks` its diff without context."""
-    new_line = line_after(place.line, hunks) if place.on_parent else place.line
     first_line = max(min(new_line, len(lines)) - _LINES_SHOWN, 1)
     other_side = "+" if place.on_parent else "-"
     shown: deque[_Row] = deque(maxlen=_LINES_SHOWN)

@@ -24,11 +24,11 @@ from curation.mining.sources.github.records import (
 )
 from curation.mining.sources.github.revisions import revisions_of
 from curation.repos.commits import Commit, read_commits
+from curation.repos.git import COMMIT_ID
 from curation.samples.sample import parse_time
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PULL_HEADS = "+refs/pull/*/head:refs/arb/pull/*"
-_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _PULL_NUMBER_IN_URL = re.compile(r"/pulls?/(\d+)")
 
 
@@ -87,7 +87,7 @@ def changes_of(
 def _reviewed_commits(repo: MinedRepository, comments: Sequence[Comment]) -> dict[str, Commit]:
     """The commits that the comments were written on, as far as they can be had."""
     named = sorted({comment.original_commit_id or "" for comment in comments})
-    wanted = [sha for sha in named if _COMMIT_ID.fullmatch(sha)]
+    wanted = [sha for sha in named if COMMIT_ID.fullmatch(sha)]
     repo.fetch(wanted)
     return read_commits(repo.git, wanted, "--no-walk", "--ignore-missing")
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from curation.mining.sources.github.records import Pull
 from curation.repos.commits import Commit, merge_base, read_commits
-from curation.repos.git import Repository
+from curation.repos.git import COMMIT_ID, Repository
 
-_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 # What GitHub writes on the trial merge of an open pull request; old records point at one.
 _TRIAL_MERGE = re.compile(r"Merge [0-9a-f]{40} into [0-9a-f]{40}")
 
@@ -28,7 +27,7 @@ class Landing:
 def commits_needed(pull: Pull) -> list[str]:
     """The commits that a merged pull request names."""
     named = (pull.head.sha, pull.base.sha, pull.merge_commit_sha)
-    return [sha for sha in named if sha and _COMMIT_ID.fullmatch(sha)]
+    return [sha for sha in named if sha and COMMIT_ID.fullmatch(sha)]
 
 
 class Landings:
