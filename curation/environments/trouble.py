@@ -55,7 +55,8 @@ def without_colour(output: str) -> str:
 
 def first_cause(output: str) -> str:
     """The first error with the lines that explain it, or else the end of the output."""
-    lines = [line[:_MAX_LINE_CHARS] for line in without_colour(output).splitlines() if line.strip()]
+    lines = [line[:_MAX_LINE_CHARS] for line in without_colour(output).splitlines()]
+    lines = [line for line in lines if line.strip() not in ("", "Caused by:")]
     start = next((number for number, line in enumerate(lines) if _CAUSE.match(line)), None)
     if start is None:
         return "\n".join(lines[-4:])
