@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperGroup
@@ -30,59 +30,82 @@ from curation.cli.output import harmless
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
 
-_PANELS: Mapping[str, Sequence[Callable[..., None]]] = {
-    "Curate": [
-        campaigns.draft,
-        campaigns.grow,
-        mining.mine,
-        mining.mine_no_gold,
-        proving.import_,
-        mining.excerpt,
-        proving.reproduce,
-        proving.cache,
-        versions.validate,
-        versions.health,
-        versions.freeze,
-        versions.diff,
-    ],
-    "Contribute": [contributing.propose, contributing.check_proposals],
-    "Evaluate": [
-        corpora.build_corpus,
-        evaluating.eval_,
-        evaluating.eval_baseline,
-        evaluating.eval_repomap,
-        evaluating.eval_grep,
-        evaluating.eval_embedding,
-        scoring.eval_graded,
-        scoring.score,
-        scoring.compare,
-        releasing.add_run,
-        releasing.report_models,
-    ],
-    "Abstention": [
-        selective.eval_selective,
-        selective.eval_selective_baseline,
-        selective.eval_selective_embedding,
-        selective.report_selective_cv,
-    ],
-    "Agents": [
-        agents.locate,
-        agents.seal,
-        agents.eval_agent,
-        trajectories.eval_trajectories,
-        trajectories.eval_ranked_context,
-        trajectories.record_trajectory_step,
-    ],
-    "Release": [
-        releasing.release,
-        releasing.verify,
-        sharing.publish,
-        sharing.releases,
-        sharing.download_benchmark,
-        corpora.merge_corpus_manifests,
-        sharing.export,
-    ],
-}
+
+class _Panel(NamedTuple):
+    """A group of commands in the help."""
+
+    title: str
+    commands: list[Callable[..., None]]
+
+
+_PANELS = [
+    _Panel(
+        "Curate",
+        [
+            campaigns.draft,
+            campaigns.grow,
+            mining.mine,
+            mining.mine_no_gold,
+            proving.import_,
+            mining.excerpt,
+            proving.reproduce,
+            proving.cache,
+            versions.validate,
+            versions.health,
+            versions.freeze,
+            versions.diff,
+        ],
+    ),
+    _Panel("Contribute", [contributing.propose, contributing.check_proposals]),
+    _Panel(
+        "Evaluate",
+        [
+            corpora.build_corpus,
+            evaluating.eval_,
+            evaluating.eval_baseline,
+            evaluating.eval_repomap,
+            evaluating.eval_grep,
+            evaluating.eval_embedding,
+            scoring.eval_graded,
+            scoring.score,
+            scoring.compare,
+            releasing.add_run,
+            releasing.report_models,
+        ],
+    ),
+    _Panel(
+        "Abstention",
+        [
+            selective.eval_selective,
+            selective.eval_selective_baseline,
+            selective.eval_selective_embedding,
+            selective.report_selective_cv,
+        ],
+    ),
+    _Panel(
+        "Agents",
+        [
+            agents.locate,
+            agents.seal,
+            agents.eval_agent,
+            trajectories.eval_trajectories,
+            trajectories.eval_ranked_context,
+            trajectories.record_trajectory_step,
+        ],
+    ),
+    _Panel(
+        "Release",
+        [
+            releasing.release,
+            releasing.verify,
+            sharing.publish,
+            sharing.releases,
+            sharing.download_benchmark,
+            corpora.merge_corpus_manifests,
+            sharing.export,
+        ],
+    ),
+]
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,
     auditing.spot_check,
@@ -114,8 +137,8 @@ app = typer.Typer(
 )
 audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(audit, name="audit", rich_help_panel="Audit")
-for group, panels in ((app, _PANELS), (audit, {"Commands": _AUDIT_COMMANDS})):
-    for panel, commands in panels.items():
+for group, panels in ((app, _PANELS), (audit, [_Panel("Commands", _AUDIT_COMMANDS)])):
+    for panel, commands in panels:
         for command in commands:
             group.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 

@@ -17,7 +17,7 @@ SKIP_PLUGIN = "skip_plugin"
 
 # Checks that say nothing of behaviour, and that often want git or the network.
 _SKIPPED = "checkstyle enforcer rat spotless.check jacoco animal.sniffer license maven.gitcommitid".split()
-_NOT_DOWNLOADED = r"in offline mode and the artifact ([\w.-]+:[\w.-]+):jar:([\w.-]+) has not been"
+_NOT_DOWNLOADED = r"in offline mode and the artifact ([\w.-]+:[\w.-]+:jar:[\w.-]+) has not been"
 _ESSENTIAL = ("compiler", "surefire", "resources")
 
 
@@ -71,8 +71,8 @@ class Maven(JvmEcosystem):
     def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
         yield from super().repairs(plan, trouble)
         # Where no test compiled without the fix, Surefire had no reason to fetch its provider.
-        for group_and_name, version in trouble.find(_NOT_DOWNLOADED):
-            yield Repair(ADD_PACKAGE, f"{group_and_name}:{version}")
+        for artifact in trouble.find(_NOT_DOWNLOADED):
+            yield Repair(ADD_PACKAGE, artifact.replace(":jar:", ":"))
         for plugin in trouble.find(r"Failed to execute goal [\w.-]+:([\w.-]+):"):
             name = re.sub(r"^maven-|(?:-maven)?-plugin$", "", plugin)
             if name not in _ESSENTIAL:
