@@ -142,7 +142,8 @@ def test_a_missing_module_is_added_remembered_and_recorded_for_an_empty_cache(
 
 
 def test_an_era_whose_install_always_fails_alike_is_given_up(repo, reproduce):
-    repo.commit("Start", PACKAGE | {"requirements.txt": "./gone\n", "tests/test_price.py": ""})
+    repo.commit("Start", PACKAGE | {"tests/test_price.py": ""})
+    Path("repos/acme__shop.toml").write_text('[tests]\ninstall = ["cat gone"]\n')
     for rate in range(2, 6):
         repo.commit(
             "Raise it", {"shop/rate.py": f"RATE = {rate}\n", "tests/test_price.py": f"WANTED = {rate}\n"}

@@ -17,7 +17,8 @@ SKIP_PLUGIN = "skip_plugin"
 
 # Checks that say nothing of behaviour, and that often want git or the network.
 _SKIPPED = "checkstyle enforcer rat spotless.check jacoco animal.sniffer license maven.gitcommitid".split()
-_NOT_DOWNLOADED = r"in offline mode and the artifact ([\w.-]+:[\w.-]+:jar:[\w.-]+) has not been"
+# As Surefire 3 and Surefire 2 name it.
+_NOT_DOWNLOADED = r"(?:in offline mode and the artifact|\[ERROR\] \d+\)) ([\w.-]+:[\w.-]+:jar:[\w.-]+)"
 _ESSENTIAL = ("compiler", "surefire", "resources")
 
 
