@@ -81,7 +81,8 @@ def _explain(error: "ValidationError") -> Iterator[tuple[list[str], str]]:
                 yield [key], f"is unknown; known are {', '.join(known)}"
     elif error.validator in ("const", "enum") and list(error.absolute_path) == ["schema_version"]:
         newest = schema["const"] if "const" in schema else max(schema["enum"])
-        yield [], f"this arb reads version {newest}, not {error.instance!r}; upgrade arb"
+        fix = "write it as a number" if isinstance(error.instance, str) else "upgrade arb"
+        yield [], f"this arb reads version {newest}, not {error.instance!r}; {fix}"
     elif error.validator in ("pattern", "anyOf", "oneOf", "not") and "description" in schema:
         yield [], f"{shown_value} is not {schema['description']}"
     else:
