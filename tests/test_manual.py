@@ -13,7 +13,7 @@ import pytest
 from curation.release.hub.original import CURRENT_IDS
 from tests.support.bundles import forge, tree_of
 from tests.support.gerrit import GerritChange
-from tests.support.manual import AUDITING, PAGES, arguments_of, commands, copy_starter
+from tests.support.manual import AUDITING, PAGES, arguments_of, blocks, commands, copy_starter
 from tests.support.repos import CUSTOMS, CUSTOMS_TEST, RepoBuilder, feature_history
 from tests.support.samples import read_rows, write_rows
 from tests.support.server import Reply, StandIn
@@ -136,6 +136,9 @@ def accept_queue(arb, folder):
 @pytest.mark.usefixtures("published", "programs", "swe_bench_run")
 def test_every_command_of_a_page_succeeds(arb, page, repositories, tmp_path):
     copy_starter()
+    if page.name == "README.md":
+        [example] = blocks(page, "python")
+        Path("mine.py").write_text(example)
     if page.name == "agents.md":
         shutil.copytree(repositories["local/one"].path, ".", dirs_exist_ok=True)
     for line in [*TAKEN_FOR_GRANTED.get(page.name, []), *commands(page)]:

@@ -194,7 +194,7 @@ def export(
         say(f"{_ALL_SETTLED} No sheet was written.")
         return
     export_sheet(samples, out, force=force)
-    say(f"Wrote {len(samples)} rows to {out}. Verdicts: {', '.join(VerdictName)}.")
+    say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in: {', '.join(VerdictName)}.")
     for task in dict.fromkeys(sample.task for sample in samples):
         say(f"Gold for {task.name}: {task.gold_description}")
 

@@ -109,6 +109,9 @@ def grow(
 ) -> None:
     """Mine and prove what a new version's targets lack, and leave one queue to audit.
 
+    The targets are `[targets]` in releases/VERSION/release.toml. Without them they are 100 new samples each of
+    comment2context and trace2code.
+
     Example: arb grow v1.1 pallets/click cue-lang/cue --parent v1 --root data --budget 2h
     """
     from curation.campaigns.grow.status import read_status
@@ -193,5 +196,12 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
     print_tables(status_tables(status))
     say(_ENDINGS[status.ending])
     if status.queued:
-        say(f"Audit with:  {shlex.join(['arb', 'audit', 'push', *files])}")
+        export = ["arb", "audit", "export", str(folder.queue), "--out", "sheet.csv"]
+        import_ = ["arb", "audit", "import", str(folder.queue), "sheet.csv", "--log", str(log or folder.log)]
+        say("Audit in Label Studio, which `arb audit serve` starts:")
+        say(f"  {shlex.join(['arb', 'audit', 'push', *files])}")
+        say(f"  {shlex.join(['arb', 'audit', 'pull', *files])}")
+        say("Or in a spreadsheet:")
+        say(f"  {shlex.join(export)}")
+        say(f"  {shlex.join(import_)}")
         say(f"Then freeze: {shlex.join(freeze)}")

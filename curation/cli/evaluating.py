@@ -32,6 +32,10 @@ _HEADLINE = {
     "MRR": "MRR",
     "Gold@8k": "gold_coverage@8k",
 }
+_LEGEND = (
+    "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters.\n"
+    "Acc@5, where it is shown, is the share of samples with all their gold in the top 5."
+)
 
 
 class Ranker(StrEnum):
@@ -75,6 +79,7 @@ def print_run(run: "Run", *, as_json: bool) -> None:
     if run.about.get("slice"):
         conditions.append(f"{run.about['slice']} samples")
     print_table(("Task", "Samples", *columns), rows, f"{run.label} ({', '.join(conditions)})")
+    say(_LEGEND)
     if run.gold_ineligible:
         say(ineligible_gold_caution(len(run.gold_ineligible)))
     for note in run_notes(run):
@@ -89,7 +94,11 @@ def print_run(run: "Run", *, as_json: bool) -> None:
 def eval_(
     options: EvalOptions,
     retriever: Annotated[
-        str, Argument(help='A name, name(setting=value), tool("FILE.toml") or module:attribute.')
+        str,
+        Argument(
+            help='A name such as hybrid, bm25, lexical or repomap; name(setting=value); tool("FILE.toml"); '
+            "or module:function, which takes a request and returns paths."
+        ),
     ],
     name: Annotated[str, Option(help="Its name on a leaderboard.")] = "",
     timeout: Annotated[

@@ -1,5 +1,6 @@
 """Checking samples, and freezing them into versions."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, print_tables, say
+from curation.core.errors import DataError
 from curation.workspace.guard import refuse_frozen
 from curation.workspace.version import Version, version_of
 
@@ -95,6 +97,9 @@ def freeze(
 
     place = Version.at(root, version)
     refuse_overwrite(place)
+    if log and not log.exists():
+        fix = "Audit first, or pass --allow-unaudited in place of --log."
+        raise DataError("there is no such verdict log", path=log, fix=fix)
     options = FreezeOptions(
         version=place,
         parent=load_parent(Version.at(root, parent)) if parent else None,
@@ -113,6 +118,9 @@ def freeze(
         require_change(admission)
         write_version(place, admission.samples, admission.provenance)
     _print_admission(place, admission, dry_run=dry_run, as_json=as_json)
+    if not (dry_run or as_json):
+        release = ["arb", "release", place.name, *([] if root == Path() else ["--root", str(root)])]
+        say(f"Wrote {place.benchmark}. Next: {shlex.join(release)}")
 
 
 def _print_admission(version: Version, admission: "Admission", *, dry_run: bool, as_json: bool) -> None:

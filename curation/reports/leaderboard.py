@@ -210,8 +210,13 @@ class Leaderboard:
             headers.append("hard")
         if has_costs:
             headers += COST_HEADERS
-        note = "MRR is 1 where a needed file always comes first, and 0.5 where it comes second."
-        return Table(f"MRR (protocol {whole[0].get('protocol', PUBLISHED)})", headers, rows, note)
+        notes = ["MRR is 1 where a needed file always comes first, and 0.5 where it comes second."]
+        if any(row.get("mode") == "control" for row in whole):
+            notes.append("A control only guesses, by file names, sizes or history.")
+        if hard_mrr_of:
+            notes.append("`hard` is the MRR on the samples that no such guess answers.")
+        notes.append("The report says which differences could be chance, and which tool to pick.")
+        return Table(f"MRR (protocol {whole[0].get('protocol', PUBLISHED)})", headers, rows, "\n".join(notes))
 
     def to_markdown(self) -> str:
         parts = ["# Model Leaderboard\n"]

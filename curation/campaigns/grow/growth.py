@@ -110,6 +110,9 @@ class _Growth:
         self._wants = Wants(self._recipe, inherited, self._queued, log, options.margin)
         if not self._wants.targets:
             raise DataError("[targets] want no more samples than the parent has", path=self._recipe.path)
+        if not self._recipe.targets:
+            targets = " and ".join(f"{count} {task}" for task, count in self._wants.targets.items())
+            notice(f"The targets are {targets}. To choose others, write [targets] in {self._recipe.path}")
         self._lanes = self._make_lanes()
         if options.proving.sandbox.isolated and any(lane.miner.needs_proof for lane in self._lanes):
             require_bubblewrap()
@@ -167,7 +170,7 @@ class _Growth:
             targets=[self._target_status(task) for task in self._wants.targets],
             lanes=[self._lane_status(lane, ending) for lane in self._lanes],
             shortfalls=[
-                *filter(None, (fit.shortfall for fit in self._fits.values())),
+                *filter(None, map(self._shortfall, self._fits)),
                 *self._variety_shortfalls(),
             ],
         )
@@ -275,6 +278,12 @@ class _Growth:
         if task not in self._fits:
             self._fits[task] = self._wants.fit(task, self._measures)
         return self._fits[task]
+
+    def _shortfall(self, task: str) -> str:
+        """The advice to mine more fits only a task whose lanes have been mined, and have nothing left."""
+        lanes = [lane for lane in self._lanes if lane.miner.task == task and not lane.failure]
+        has_more = any(lane.is_unmined or (lane.waiting and self._has_use_for(lane)) for lane in lanes)
+        return self._fit(task).shortfall if lanes and not has_more else ""
 
     def _variety_shortfalls(self) -> list[str]:
         return self._wants.variety_shortfalls(

@@ -165,9 +165,12 @@ def status_tables(status: GrowthStatus) -> list[Table]:
     )
     cpu_seconds = sum(lane.cpu_seconds for lane in status.lanes)
     spent = f"{status.queued} samples are queued, after {_clock(status.seconds)} ({_clock(cpu_seconds)} of CPU time)."
+    legend = (
+        "Wanted has a margin for the audit. Usable is what is at hand, and Fit what the caps admit of that."
+    )
     return [
         Table("", lane_headers, lanes, "\n".join([*notes, *_failures(status.lanes)])),
-        Table("", target_headers, targets, "\n".join([*status.shortfalls, spent])),
+        Table("", target_headers, targets, "\n".join([legend, *status.shortfalls, spent])),
     ]
 
 
