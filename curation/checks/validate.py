@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,9 @@ from curation.corpus.corpus import Corpus
 from curation.samples.reading import sample_files
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
 from curation.samples.task import unknown_task
+
+# After so many, a file is plainly of another kind, and only the first problem of each row is looked for.
+_PROBLEMS_IN_FULL = 1_000
 
 
 class Problem(msgspec.Struct, frozen=True, kw_only=True):
@@ -134,7 +138,7 @@ def _read(path: Path) -> FileReport:
     try:
         for record in read_records(path, note_unreadable_row):
             report.total += 1
-            problems = _schema_problems(record)
+            problems = _schema_problems(record, only_first=len(report.problems) >= _PROBLEMS_IN_FULL)
             report.problems += problems
             if not problems:
                 report.samples.append(Sample(record.value, record))
@@ -146,8 +150,8 @@ def _read(path: Path) -> FileReport:
     return report
 
 
-def _schema_problems(record: Record) -> list[Problem]:
-    faults = list(violations("sample", record.value))
+def _schema_problems(record: Record, *, only_first: bool) -> list[Problem]:
+    faults = list(islice(violations("sample", record.value), 1 if only_first else None))
     if task_fault := unknown_task(record.value.get("task_type")):
         faults.append(("task_type", task_fault))
     row_id = str(record.value.get("id") or f"line-{record.line}")

@@ -71,3 +71,10 @@ def test_a_published_row_without_gold_needs_no_version(arb, tmp_path):
     del published["version"]
     [report] = arb("validate", write_rows(tmp_path / "f.jsonl", [published])).json
     assert report["warnings_by_id"] == {}
+
+
+def test_every_malformed_row_is_counted_but_late_ones_are_explained_briefly(arb, tmp_path):
+    path = write_rows(tmp_path / "f.jsonl", [{"id": f"s{number}"} for number in range(400)])
+    [report] = arb("validate", path, code=1).json
+    assert report["invalid"] == 400
+    assert len(report["errors_by_id"]["s0"]) > len(report["errors_by_id"]["s399"]) >= 1
