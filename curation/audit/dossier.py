@@ -72,9 +72,8 @@ def dossiers(
         for sample in groups[snapshot.ref]:
             diffs = diffs_of(sample, finder)
             roles = rules.roles_in(sample.repo)
-            changed = [
-                path for path in diffs if path in snapshot.files and is_eligible(sample.query, roles, path)
-            ]
+            at_base = [path for path in diffs if path in snapshot.files]
+            changed = [path for path in at_base if is_eligible(sample.query, roles, path)]
             paths = _paths_to_grade(sample, changed, rankings[sample.id])
             slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
             others = {path: hunks for path, hunks in diffs.items() if path not in paths}

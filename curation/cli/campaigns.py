@@ -182,22 +182,21 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
     from curation.core.records import to_json
 
     folder = GrowthFolder(version)
-    files = [str(folder.queue), "--log", str(log or folder.log)]
+    log = log or folder.log
+    files = [str(folder.queue), "--log", str(log)]
     freeze = ["arb", "freeze", version.name, *files]
     if status.parent:
         freeze += ["--parent", status.parent]
     if version.root != Path():
         freeze += ["--root", str(version.root)]
     if as_json:
-        print_json(
-            {**to_json(status), "queue": folder.queue, "log": log or folder.log, "freeze": shlex.join(freeze)}
-        )
+        print_json({**to_json(status), "queue": folder.queue, "log": log, "freeze": shlex.join(freeze)})
         return
     print_tables(status_tables(status))
     say(_ENDINGS[status.ending])
     if status.queued:
         export = ["arb", "audit", "export", str(folder.queue), "--out", "sheet.csv"]
-        import_ = ["arb", "audit", "import", str(folder.queue), "sheet.csv", "--log", str(log or folder.log)]
+        import_ = ["arb", "audit", "import", str(folder.queue), "sheet.csv", "--log", str(log)]
         say("Audit in Label Studio, which `arb audit serve` starts:")
         say(f"  {shlex.join(['arb', 'audit', 'push', *files])}")
         say(f"  {shlex.join(['arb', 'audit', 'pull', *files])}")

@@ -119,7 +119,9 @@ def freeze(
         write_version(place, admission.samples, admission.provenance)
     _print_admission(place, admission, dry_run=dry_run, as_json=as_json)
     if not (dry_run or as_json):
-        release = ["arb", "release", place.name, *([] if root == Path() else ["--root", str(root)])]
+        release = ["arb", "release", place.name]
+        if root != Path():
+            release += ["--root", str(root)]
         say(f"Wrote {place.benchmark}. Next: {shlex.join(release)}")
 
 

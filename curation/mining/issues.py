@@ -18,7 +18,6 @@ _CLOSES = re.compile(
     r"(?:(?:https?://[^/\s]+/)?(?P<repo>[\w.-]+/[\w.-]+)(?:/issues/|#)|#|GH-)(?P<number>\d{1,9})\b",
     re.IGNORECASE,
 )
-# Pull request templates explain the keywords by an example, in a comment.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +46,7 @@ class DiscussedIssue:
 def closed_numbers(text: str, repo: str) -> list[int]:
     """The issues of the repository that the text closes, by GitHub's keywords."""
     numbers = []
+    # Pull request templates explain the keywords by an example, in a comment.
     for reference in _CLOSES.finditer(HTML_COMMENT.sub("", text)):
         if (reference["repo"] or repo).lower() == repo.lower():
             numbers.append(int(reference["number"]))
