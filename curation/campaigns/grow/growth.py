@@ -43,8 +43,6 @@ from curation.workspace.manifest import Provenance
 from curation.workspace.recipe import GrowRepo
 from curation.workspace.version import Version
 
-# A repository or a language that the recipe has too few of is worth this many times as much.
-_VARIETY_WORTH = 50
 # Samples are tagged in batches, so that a run which is stopped keeps those before.
 _TAGGED_AT_ONCE = 40
 
@@ -223,15 +221,14 @@ class _Growth:
                 return self._choose()
             candidate = lane.next_candidate(self._wants.full_shortcuts(lane.miner.task, self._measures))
             if candidate and (self._lacks_more(lane.miner.task) or self._wants.lacks_variety(candidate)):
-                if not lane.is_probed:
+                # One probe at a time, since the first may show that the others would be wasted.
+                if not lane.is_probed and not lane.running:
                     return lane, candidate
                 choices.append((lane, candidate))
 
         def worth(choice: tuple[Lane, Sample]) -> float:
             lane, candidate = choice
-            # One sample brings the variety, so it must not take every worker.
-            adds_variety = not lane.running and self._wants.lacks_variety(candidate)
-            return lane.promise(candidate) * (_VARIETY_WORTH if adds_variety else 1)
+            return lane.promise(candidate) * self._wants.rarity(candidate)
 
         return max(choices, key=worth, default=None)
 

@@ -20,6 +20,8 @@ _PROBE_SECONDS = 180
 _MAX_FAILURES_IN_A_ROW = 15
 # Later tries reuse environments, so the last few say best what the next will cost.
 _RECENT_TRIES = 6
+# After a try that took this long, the candidates that change the same tests wait until the end.
+_SLOW_SECONDS = 60
 # What a sample is worth for each shortcut that answers it, where a hard one is worth 1.
 _WORTH_WITH_SHORTCUT = 0.4
 
@@ -61,6 +63,7 @@ class Lane:
     running: int = 0
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    slow_tests: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -92,7 +95,15 @@ class Lane:
         newest_first = sorted(
             candidates, key=lambda sample: sample.metadata.get("merged_at", ""), reverse=True
         )
-        self.waiting = sorted(newest_first, key=lambda sample: len(self.shortcuts_of(sample)))
+        self.waiting = sorted(newest_first, key=self._place_in_line)
+
+    def note(self, candidate: Sample, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        if attempt.sample:
+            self.samples.append(Sample(attempt.sample))
+        if attempt.seconds > _SLOW_SECONDS:
+            self.slow_tests.update(candidate.paths("related_tests"))
+            self.waiting.sort(key=self._place_in_line)
 
     def shortcuts_of(self, candidate: Sample) -> list[str]:
         return self.mined.likely_shortcuts.get(candidate.id, []) if self.mined else []
@@ -110,8 +121,15 @@ class Lane:
         """The worth that a second spent on the candidate is expected to bring."""
         chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
         recent = self.attempts[-_RECENT_TRIES:]
-        usual = fmean([attempt.seconds for attempt in recent] or [0])
+        usual = fmean([attempt.seconds for attempt in recent] or [_PROBE_SECONDS])
         # The quickest proof shows what one costs once its environment is built. A quick failure shows nothing.
         quickest = min((attempt.seconds for attempt in recent if attempt.sample), default=usual)
-        seconds = (usual + quickest) / 2
+        # Proofs that run side by side each need an environment and a build of their own.
+        seconds = (usual + quickest) / 2 * (1 + self.running)
         return chance * _WORTH_WITH_SHORTCUT ** len(self.shortcuts_of(candidate)) / (seconds + 1)
+
+    def _place_in_line(self, candidate: Sample) -> tuple[bool, int]:
+        # Each source file of a fix costs a run of the tests, and so many may not all be gold.
+        is_wide = len(candidate.gold_files) > candidate.task.max_gold
+        is_slow = not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
+        return is_wide or is_slow, len(self.shortcuts_of(candidate))

@@ -73,7 +73,7 @@ class Supply:
         for candidate in list(lane.waiting):
             if attempt := self._saved_attempt(lane.repo, candidate):
                 lane.waiting.remove(candidate)
-                _note(lane, attempt)
+                lane.note(candidate, attempt)
 
     def start(self, lane: Lane, candidate: Sample) -> ProofJob | None:
         """None where the candidate's commits cannot be read, which then counts as its attempt."""
@@ -84,7 +84,7 @@ class Supply:
         try:
             case = Case.of(candidate, lane.repo.finder, options.config)
         except DataError as error:
-            self._save(key, lane, Attempt(reason=Reason.MISSING_COMMIT, detail=error.cause))
+            self._save(key, lane, candidate, Attempt(reason=Reason.MISSING_COMMIT, detail=error.cause))
             return None
         self._running[key] = (lane, candidate)
         lane.running += 1
@@ -108,7 +108,7 @@ class Supply:
         else:
             attempt = structs.replace(attempt, reason=result.reason, detail=result.detail)
         lane.running -= 1
-        self._save(finished.key, lane, attempt)
+        self._save(finished.key, lane, candidate, attempt)
         return lane, attempt
 
     def _mined(self, lane: Lane, repo: MinedRepository, source: Source) -> tuple[Mined, list[Sample]]:
@@ -168,15 +168,9 @@ class Supply:
         is_retried = attempt and self._proving.retry and attempt.reason in WORTH_RETRYING
         return None if is_retried else attempt
 
-    def _save(self, key: str, lane: Lane, attempt: Attempt) -> None:
+    def _save(self, key: str, lane: Lane, candidate: Sample, attempt: Attempt) -> None:
         self._journal.add(key, to_json(attempt))
-        _note(lane, attempt)
-
-
-def _note(lane: Lane, attempt: Attempt) -> None:
-    lane.attempts.append(attempt)
-    if attempt.sample:
-        lane.samples.append(Sample(attempt.sample))
+        lane.note(candidate, attempt)
 
 
 def _source_of(lane: Lane, repo: MinedRepository) -> Source:

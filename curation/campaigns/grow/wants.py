@@ -113,6 +113,12 @@ class Wants:
         new_language = len(languages) < (self.balance.min_languages or 0) and sample.language not in languages
         return new_repo or (new_language and sample.language != "other")
 
+    def rarity(self, sample: Sample) -> float:
+        """Falls as its task gains samples in its language, so that the cheapest language does not take all the time."""
+        present = self._all_of(sample.task.name)
+        in_language = sum(each.language == sample.language for each in present)
+        return 1 / math.sqrt(1 + in_language)
+
     def fit(self, task: str, measures: Measures) -> Fit:
         usable = self.usable[task]
         total = self._total(task)

@@ -1,0 +1,61 @@
+"""Which candidate `grow` proves next."""
+
+from pathlib import Path
+
+from curation.campaigns.grow.lanes import Attempt, Lane, Mined
+from curation.campaigns.grow.wants import Wants
+from curation.checks.reasons import Reason
+from curation.mining.miner import miner_for
+from curation.samples.sample import Sample
+from curation.workspace.recipe import GrowRepo, Recipe
+from tests.support.samples import row
+
+
+def candidate(name, year=2024, gold=("cart.py",), tests=()):
+    more = {"more_gold": {"related_tests": list(tests)}, "metadata": {"merged_at": f"{year}-01-01"}}
+    return Sample(row(name, "trace2code", f"{name} fails", gold, **more))
+
+
+def lane_of(*candidates, **likely_shortcuts):
+    mined = Mined(source="git", likely_shortcuts=likely_shortcuts)
+    lane = Lane(GrowRepo(repo="acme/shop"), miner_for("trace2code"), mined=mined)
+    lane.line_up(candidates)
+    return lane
+
+
+def waiting(lane):
+    return [sample.id for sample in lane.waiting]
+
+
+def test_hard_candidates_go_first_and_wide_fixes_last():
+    wide = candidate("wide", 2026, [f"part{number}.py" for number in range(12)])
+    lane = lane_of(candidate("old", 2021), wide, candidate("easy", 2025), candidate("new"), easy=["twin"])
+    assert waiting(lane) == ["new", "old", "easy", "wide"]
+
+
+def test_tests_that_took_long_once_wait_until_the_end():
+    lane = lane_of(candidate("same", 2025, tests=["test_all.py"]), candidate("other", tests=["test_one.py"]))
+    tried = candidate("tried", tests=["test_all.py"])
+    lane.note(tried, Attempt(reason=Reason.NO_FAILURE, seconds=5))
+    assert waiting(lane) == ["same", "other"]
+    lane.note(tried, Attempt(reason=Reason.TIMEOUT, seconds=300))
+    assert waiting(lane) == ["other", "same"]
+
+
+def test_a_lane_promises_more_when_it_is_quick_fruitful_and_idle():
+    sample = candidate("next")
+
+    def promise(seconds=10, is_proven=True, running=0):
+        lane = lane_of()
+        lane.note(sample, Attempt(sample=sample.row if is_proven else None, seconds=seconds))
+        lane.running = running
+        return lane.promise(sample)
+
+    assert promise() > max(promise(seconds=100), promise(is_proven=False), promise(running=1))
+
+
+def test_a_language_counts_for_less_as_its_samples_grow():
+    queued = [candidate(name, gold=[f"{name}.py"]) for name in ("coupon", "invoice", "parcel")]
+    wants = Wants(Recipe(Path("release.toml")), [], queued, [], margin=0)
+    assert wants.rarity(candidate("more")) == 0.5
+    assert wants.rarity(candidate("first", gold=["cart.go"])) == 1
