@@ -13,7 +13,7 @@ from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Testbed
 
 MAX_ATTEMPTS = 10
-# Once some tests pass, the others are rarely worth many blind tries.
+# Once some tests pass, or all are skipped, the others are rarely worth many blind tries.
 _MAX_GUESSES_WHEN_WORKING = 2
 
 
@@ -29,6 +29,10 @@ class Attempt:
     @property
     def works(self) -> bool:
         return bool(self.results.passing)
+
+    @property
+    def only_skips(self) -> bool:
+        return self.results.has_skips and self.results.is_clean and not self.works
 
     def improves_on(self, other: "Attempt") -> bool:
         """More tests pass, it came further, or it has run into something else."""
@@ -66,7 +70,7 @@ class Repairer:
                 yield self._offer(best)
             if repair is None and guesses < _MAX_GUESSES_WHEN_WORKING:
                 repair = self._next_repair(best, from_failure=False)
-                guesses += int(best.works)
+                guesses += int(best.works or best.only_skips)
             if repair is None:
                 break
             self._tried.add(repair)

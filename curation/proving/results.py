@@ -28,6 +28,8 @@ class Results:
     running: frozenset[str] = frozenset()
     waiting: frozenset[str] = frozenset()
     seconds: float = 0
+    # Some tests were found, and chose not to run. Not every runner tells.
+    has_skips: bool = False
 
     @property
     def passing(self) -> set[str]:
@@ -55,6 +57,7 @@ class Results:
             running=self.running | other.running,
             waiting=self.waiting | other.waiting,
             seconds=self.seconds + other.seconds,
+            has_skips=self.has_skips or other.has_skips,
         )
 
 
@@ -107,4 +110,5 @@ class Events:
             output=output,
             cut_short=bool(waiting and (fatal or self.names("failed"))),
             waiting=frozenset(prefix + name for name in waiting),
+            has_skips=bool(self.names("skipped")),
         )

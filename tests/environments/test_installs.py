@@ -96,6 +96,14 @@ def test_each_backends_needs_are_installed_as_of_the_day(repo, reproduce, backen
     assert environment["repairs"] == []
 
 
+def test_tests_that_are_all_skipped_get_few_other_environments(repo, reproduce):
+    test = "import pytest\n@pytest.mark.skip\ndef test_it():\n    assert 0 == {rate}\n"
+    fix_rate(repo, test, PACKAGE | {"pyproject.toml": BACKENDS["hatch"]})
+    [drop] = reproduce().dropped
+    assert "1 skipped" in drop["detail"]
+    assert Path(drop["detail"].rpartition("Log: ")[2]).read_text().count("Environment: ") == 3
+
+
 def test_a_version_file_an_entry_point_and_an_extension_exist_and_follow_the_patch(repo, reproduce):
     setup = (
         "from setuptools import Extension, setup\n"
