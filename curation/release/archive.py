@@ -4,8 +4,9 @@ import hashlib
 import re
 import tarfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO, NamedTuple
@@ -21,9 +22,13 @@ MAX_MEMBERS = 1_000_000
 # The largest window that `zstd -d` accepts with no flag.
 _WINDOW_LOG = 27
 # Nearly all that is saved is whole chunks that an earlier snapshot had; higher levels add only time.
-_LEVEL = 2
+_LEVEL = 1
 _LONG_MATCH = 128
-_QUEUED_BYTES = 48 * 2**20
+# One place in 256 is remembered, in a table that is small enough for the processor's cache.
+_LONG_MATCH_RATE_LOG = 8
+_LONG_MATCH_TABLE_LOG = 18
+_LONG_MATCH_BUCKET_LOG = 2
+_QUEUED_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**20
 _BLOCK_BYTES = 2**20
 _GET_AGAIN = "The file is damaged or is not the one that was released. Download it again."
@@ -34,20 +39,31 @@ class _QueuedMember(NamedTuple):
     size: int
 
 
-def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int) -> None:
-    """zstd writes the same bytes for any number of threads, as long as it is not zero."""
+def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int = 1) -> None:
+    """`threads` changes nothing: one keeps up with the making of members, and several would miss matches."""
+    with archive_writer(stream) as add:
+        for name, content in members:
+            add(name, content)
+
+
+@contextmanager
+def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, bytes], None]]:
+    """Yields the function that adds a member. A thread compresses it while the next is made."""
     parameters = zstandard.ZstdCompressionParameters.from_level(
         _LEVEL,
         window_log=_WINDOW_LOG,
         enable_ldm=True,
         ldm_min_match=_LONG_MATCH,
+        ldm_hash_rate_log=_LONG_MATCH_RATE_LOG,
+        ldm_hash_log=_LONG_MATCH_TABLE_LOG,
+        ldm_bucket_size_log=_LONG_MATCH_BUCKET_LOG,
         write_checksum=True,
-        threads=max(threads, 1),
     )
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
+    queue: deque[_QueuedMember] = deque()
     with compressor.stream_writer(stream, closefd=False) as packed, ThreadPoolExecutor(1) as feeder:
 
-        def add(name: str, content: bytes) -> None:
+        def write(name: str, content: bytes) -> None:
             header = tarfile.TarInfo(name)
             header.size = len(content)
             packed.write(header.tobuf(tarfile.PAX_FORMAT, "utf-8"))
@@ -55,12 +71,12 @@ def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], thread
             padding = -len(content) % tarfile.BLOCKSIZE
             packed.write(bytes(padding))
 
-        # zstd takes its input in bursts, so the next members are made while it is busy.
-        queue: deque[_QueuedMember] = deque()
-        for name, content in members:
-            queue.append(_QueuedMember(feeder.submit(add, name, content), len(content)))
+        def add(name: str, content: bytes) -> None:
+            queue.append(_QueuedMember(feeder.submit(write, name, content), len(content)))
             while queue and (queue[0].written.done() or sum(member.size for member in queue) > _QUEUED_BYTES):
                 queue.popleft().written.result()
+
+        yield add
         for member in queue:
             member.written.result()
         # Two empty blocks end a tar archive.

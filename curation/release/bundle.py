@@ -1,12 +1,13 @@
 """Packing a release. Chunk files go straight into the archive and never touch the disk."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import starmap
 from typing import Literal
 
 from msgspec import Struct
 
+from curation.core.executor import advanced_meanwhile
 from curation.core.files import atomic_writer, sha256_file, write_file
 from curation.core.jsonl import lines, pretty
 from curation.core.progress import progress
@@ -14,7 +15,7 @@ from curation.core.records import stored_format, to_json
 from curation.corpus.chunk_files import ChunkRenderer, chunks_name
 from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import CORPUS_MANIFEST, missing_row, sorted_rows
-from curation.release.archive import checksum_path, write_archive
+from curation.release.archive import archive_writer, checksum_path
 from curation.samples.sample import SnapshotRef
 from curation.workspace.fields import Name, Sha256, Text
 from curation.workspace.version import Version
@@ -40,27 +41,37 @@ def write_bundle(
     files: Mapping[str, bytes],
     corpus: Corpus,
     refs: Sequence[SnapshotRef],
-    threads: int,
-) -> None:
-    """Write the bundle and its checksum. `files` has every member but the corpus, by its path from the root."""
+    threads: int = 1,
+    make_files: Callable[[], Mapping[str, bytes]] = dict,
+) -> Mapping[str, bytes]:
+    """Write the bundle and its checksum. Files are given by their path from the root.
+
+    `make_files` is called while a thread packs the corpus. Its files follow the corpus, and are returned.
+    """
     bundle = version.bundle(name)
-    members = chain(sorted(files.items()), _corpus_members(version, corpus, refs))
-    with atomic_writer(bundle) as stream:
-        write_archive(stream, _with_contents(members, version, name), threads)
+    digests = {}
+    with atomic_writer(bundle) as stream, archive_writer(stream) as add_member:
+
+        def add(member: str, content: bytes) -> None:
+            digests[member] = hashlib.sha256(content).hexdigest()
+            add_member(member, content)
+
+        for member, content in sorted(files.items()):
+            add(member, content)
+        corpus_steps = starmap(add, _corpus_members(version, corpus, refs))
+        with advanced_meanwhile(corpus_steps):
+            made = make_files()
+        with progress("Packing the bundle", len(refs) + 1) as advance:
+            advance(len(digests) - len(files))
+            for _ in corpus_steps:
+                advance(1)
+        for member, content in sorted(made.items()):
+            add(member, content)
+        contents = Contents(schema_version=1, name=name, version=version.name, sha256=digests)
+        add_member(f"reports/{version.name}/{CONTENTS}", pretty(to_json(contents)).encode())
     path_from_root = bundle.relative_to(version.root).as_posix()
     write_file(checksum_path(bundle), f"{sha256_file(bundle)}  {path_from_root}\n")
-
-
-def _with_contents(
-    members: Iterator[tuple[str, bytes]], version: Version, name: str
-) -> Iterator[tuple[str, bytes]]:
-    """The members, and then one more that lists their digests."""
-    digests = {}
-    for member, content in members:
-        digests[member] = hashlib.sha256(content).hexdigest()
-        yield member, content
-    contents = Contents(schema_version=1, name=name, version=version.name, sha256=digests)
-    yield f"reports/{version.name}/{CONTENTS}", pretty(to_json(contents)).encode()
+    return made
 
 
 def _corpus_members(
@@ -72,10 +83,8 @@ def _corpus_members(
     renderer = ChunkRenderer(corpus.profile, f"data/{folder}")
     absent = corpus.missing(refs)
     rows = [missing_row(ref) for ref in absent]
-    with progress("Packing the bundle", len(refs)) as advance:
-        for snapshot in corpus.snapshots(ref for ref in refs if ref not in absent):
-            content, row = renderer.render(snapshot)
-            rows.append(row)
-            yield f"{folder}/{chunks_name(snapshot.ref)}", content
-            advance(1)
+    for snapshot in corpus.snapshots(ref for ref in refs if ref not in absent):
+        content, row = renderer.render(snapshot)
+        rows.append(row)
+        yield f"{folder}/{chunks_name(snapshot.ref)}", content
     yield f"{folder}/{CORPUS_MANIFEST}", lines(sorted_rows(rows)).encode()

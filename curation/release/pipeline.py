@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from curation.checks.validate import require_valid
@@ -53,9 +54,8 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
             workers.start_as_copies()
             stamps.claim("release")
             clear_scratch(plan.target.releases)
-            results = _score_and_report(plan, workers)
-            _write_results(plan, results)
-            _pack_bundle(plan, results, workers)
+            plan.corpus.prepare(plan.scorable_refs, workers)
+            results = _score_and_pack(plan, workers)
             _verify_and_keep_corpus(plan, stamps)
             _record_outputs(plan, results, stamps)
         return Release(
@@ -68,8 +68,7 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
 
 
 def _score_and_report(plan: Plan, workers: Workers) -> dict[str, bytes]:
-    """Run the baselines and the controls, and check the health gates. Returns the files of eval/ and reports/."""
-    plan.corpus.prepare(plan.scorable_refs, workers)
+    """Run the baselines and the controls, and check the health gates. Writes and returns eval/ and reports/."""
     assessment = assess(
         plan.frozen.samples,
         plan.recipe,
@@ -82,21 +81,20 @@ def _score_and_report(plan: Plan, workers: Workers) -> dict[str, bytes]:
     )
     assessment.require_gates(plan.recipe)
     licences = survey(plan.corpus.snapshots(plan.scorable_refs), plan.finder)
-    return result_files(
+    results = result_files(
         plan.frozen, plan.recipe, bundle_name=plan.name, assessment=assessment, licences=licences
     )
-
-
-def _write_results(plan: Plan, results: Mapping[str, bytes]) -> None:
     for name, content in results.items():
         write_file(plan.target.root / name, content)
+    return results
 
 
-def _pack_bundle(plan: Plan, results: Mapping[str, bytes], workers: Workers) -> None:
+def _score_and_pack(plan: Plan, workers: Workers) -> Mapping[str, bytes]:
+    """The corpus needs no scores, so it is packed while they are worked out. Returns the result files."""
     files = {f"benchmark/{plan.target.name}/{path.name}": path.read_bytes() for path in plan.frozen.files}
-    files.update(results)
-    write_bundle(
-        plan.target, plan.name, files=files, corpus=plan.corpus, refs=plan.refs, threads=workers.size
+    score = partial(_score_and_report, plan, workers)
+    return write_bundle(
+        plan.target, plan.name, files=files, corpus=plan.corpus, refs=plan.refs, make_files=score
     )
 
 

@@ -47,7 +47,7 @@ def test_a_gate_stops_a_release_and_cannot_pass_without_history(arb, skewed):
     )
     failed = arb("release", "v1", *ROOT, code=1).err
     assert all(text in failed for text in ("the MRR of churn on trace2code is 1, over 0.7", "earliest_date"))
-    assert not list(Path("work/releases/v1").glob("*.zst"))
+    assert not list(Path("work/releases/v1").glob("*.zst*"))
     Path("repos/acme__shop.git").unlink()
     without = arb("health", "v1", *ROOT, code=1)
     assert "churn is not computed for acme/shop" in without.out

@@ -36,7 +36,7 @@ def print_bound(samples, bundle, cold_wall):
     start = cpu_seconds()
     with bundle.open("rb") as stream:
         members = [(str(name), b"".join(blocks)) for name, blocks in read_archive(stream, bundle)]
-    write_archive(io.BytesIO(), members, threads=1)
+    write_archive(io.BytesIO(), members)
     seconds["zstd both ways"] = cpu_seconds() - start
     start = cpu_seconds()
     for _, content in members:
