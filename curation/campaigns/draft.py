@@ -75,6 +75,7 @@ def draft(origins: Sequence[NamedRepository], root: Path, options: DraftOptions,
         finder = finder.with_sources(origin.finder.sources)
     repos = [MinedRepository(origin, options.config) for origin in origins]
     version = Version(root, DRAFT)
+    workers.start_as_copies()
     # Another draft in this workspace would replace the samples under this one's release.
     with locked(version.releases.with_name(f"{DRAFT}-campaign")):
         samples = _mine(repos, chosen_miners, options, workers, root / "work" / DRAFT)

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
-import orjson
 import zstandard
 
 from curation.samples.sample import SnapshotRef, stable_id
@@ -24,7 +23,7 @@ class Chunk(NamedTuple):
     text: str
 
 
-_CONTENT = msgspec.json.Decoder(tuple[str | None, list[Chunk]])
+_CONTENT = msgspec.msgpack.Decoder(tuple[str | None, list[Chunk]])
 
 
 class Document:
@@ -36,7 +35,7 @@ class Document:
 
     @classmethod
     def of(cls, key: str, chunks: Iterable[Chunk], whole_text: str | None) -> "Document":
-        content = orjson.dumps([whole_text, [tuple(chunk) for chunk in chunks]])
+        content = msgspec.msgpack.encode([whole_text, list(chunks)])
         return cls(key, zstandard.compress(content, level=1))
 
     def __reduce__(self) -> tuple[type["Document"], tuple[str, bytes]]:

@@ -1,7 +1,8 @@
 """A file's real definitions, by the tree-sitter grammar of its language."""
 
 import importlib
-from functools import cache
+import re
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from curation.languages.language import Grammar
@@ -9,12 +10,14 @@ from curation.languages.registry import all_languages
 from curation.languages.roles import extension_of
 
 if TYPE_CHECKING:
-    from tree_sitter import Parser, Query
+    from tree_sitter import Node, Parser, Query
 
 _GRAMMARS = {grammar.dialect: grammar for language in all_languages() for grammar in language.grammars}
 _DIALECTS = {extension: grammar.dialect for grammar in _GRAMMARS.values() for extension in grammar.extensions}
 # Larger files are generated or minified, and some take a parser minutes.
 _MAX_PARSED_CHARS = 500_000
+# A blank line, before a word, a decorator or a comment that is not indented.
+_BLOCK_GAP = re.compile(r"\n\n(?=[A-Za-z@#]|//|/\*)")
 
 
 class Definition(NamedTuple):
@@ -35,7 +38,7 @@ def definitions(text: str, dialect: str) -> list[Definition]:
     """In order, outer before inner. What a function defines inside itself is left out."""
     if not dialect or len(text) > _MAX_PARSED_CHARS:
         return []
-    found = _all_definitions(text, _GRAMMARS[dialect])
+    found = _all_definitions(text, dialect)
     found.sort(key=lambda definition: (definition.start_line, -definition.end_line))
     kept: list[Definition] = []
     for definition in found:
@@ -45,13 +48,40 @@ def definitions(text: str, dialect: str) -> list[Definition]:
     return kept
 
 
-def _all_definitions(text: str, grammar: Grammar) -> list[Definition]:
+def _all_definitions(text: str, dialect: str) -> list[Definition]:
+    """Versions of a file share most of their top-level blocks, so each block is parsed by itself, once."""
+    found = []
+    lines_before = 0
+    for block in _BLOCK_GAP.split(text):
+        in_block = _block_definitions(block, dialect)
+        if in_block is None:
+            # The cut was inside a string or a comment, or the file has a fault.
+            return _definitions_below(_parsed(text, dialect), dialect)
+        for start, end, name, is_function in in_block:
+            found.append(Definition(lines_before + start, lines_before + end, name, is_function))
+        lines_before += block.count("\n") + 2
+    return found
+
+
+@lru_cache(maxsize=2**13)
+def _block_definitions(block: str, dialect: str) -> list[Definition] | None:
+    """None unless the block is whole by itself."""
+    root = _parsed(f"{block}\n\n", dialect)
+    return None if root.has_error else _definitions_below(root, dialect)
+
+
+def _parsed(text: str, dialect: str) -> "Node":
+    parser, _ = _parser_and_query(_GRAMMARS[dialect])
+    return parser.parse(text.encode()).root_node
+
+
+def _definitions_below(root: "Node", dialect: str) -> list[Definition]:
     from tree_sitter import QueryCursor
 
-    parser, query = _parser_and_query(grammar)
-    tree = parser.parse(text.encode())
+    grammar = _GRAMMARS[dialect]
+    _, query = _parser_and_query(grammar)
     found = []
-    for _, captures in QueryCursor(query).matches(tree.root_node):
+    for _, captures in QueryCursor(query).matches(root):
         [whole] = captures["whole"]
         [name] = captures["name"]
         start_row, _ = whole.start_point

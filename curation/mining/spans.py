@@ -81,6 +81,11 @@ def _locate_all(job: _Job) -> dict[str, _Located]:
 def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _Located:
     from pydriller.domain.commit import ModifiedFile
 
+    class FileBefore(ModifiedFile):
+        """PyDriller would find the methods after the fix as well, which doubles the time."""
+
+        source_code = None
+
     root_causes = sample.paths("root_cause_files")
     known_spans = sample.spans
     spans: list[_GoldSpan] = []
@@ -98,7 +103,7 @@ def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _L
         path = diff.a_path
         if not path or not diff.b_path or path not in (*sample.gold_files, *root_causes):
             continue
-        file = ModifiedFile(diff)
+        file = FileBefore(diff)
         hunks = parse_hunks(file.diff)
         if known_spans:
             # A proof has narrowed the spans; methods that the failure does not need are left out.

@@ -13,7 +13,7 @@ from curation.core.errors import DataError, ServiceError
 
 SUBMODULE_MODE = "160000"
 COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
-_BYTES_PER_READ = 32 * 2**20
+_BYTES_PER_READ = 8 * 2**20
 # Set by hooks and worktrees, these would point every call at the caller's own repository.
 _LOCATION_VARIABLES = (
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE "

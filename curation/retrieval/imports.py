@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from curation.languages.language import Imports
 from curation.languages.registry import all_languages, any_of
@@ -30,13 +31,11 @@ class ImportReader:
         self._keyword = re.compile(any_of(keyword for keyword, _ in forms))
         self._import = re.compile(r"(?:^|\s)" + any_of(keyword + rest for keyword, rest in forms))
         self._index_files = tuple(dict.fromkeys(stem for rule in rules for stem in rule.index_files))
-        # Versions of one file share nearly all their lines.
+        # Versions of one file share nearly all their paragraphs.
         self._cached_targets = lru_cache(maxsize=2**15)(self._targets)
 
     def imports_of(self, path: str, text: str) -> list[Import]:
-        targets = []
-        for line in filter(self._keyword.search, text.splitlines()):
-            targets += self._cached_targets(line)
+        targets = list(chain.from_iterable(map(self._cached_targets, text.split("\n\n"))))
         return [
             _relative_names(target, path, self._index_files)
             if target.startswith(".")
@@ -44,10 +43,12 @@ class ImportReader:
             for target in targets[:_MAX_IMPORTS]
         ]
 
-    def _targets(self, line: str) -> list[str]:
-        if line.lstrip().startswith(_COMMENT_STARTS):
-            return []
-        return [match[match.lastindex or 0] for match in self._import.finditer(line)]
+    def _targets(self, paragraph: str) -> list[str]:
+        targets = []
+        for line in filter(self._keyword.search, paragraph.splitlines()):
+            if not line.lstrip().startswith(_COMMENT_STARTS):
+                targets += [match[match.lastindex or 0] for match in self._import.finditer(line)]
+        return targets
 
 
 _QUOTED = r"""['"]([^'"]+)['"]"""

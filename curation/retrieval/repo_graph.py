@@ -29,6 +29,7 @@ _SYMBOL_WEIGHT = 1.0
 _TWIN_WEIGHT = 2.0
 _MAX_DEFINERS = 8
 _MAX_SYMBOLS_TRIED = 320
+_SYMBOLS_PER_BLOCK = 128
 _MAX_FILES_FOR_SYMBOL_EDGES = 3_000
 _MAX_TWINS = 20
 _MIN_KEY_CHARS = 4
@@ -139,11 +140,13 @@ def _row_sizes(matrix: Any) -> Ints:
 
 def _first_of_each_user(pairs: Ints, file_count: int, limit: int) -> Ints:
     """The distinct (user, definer) pairs of two different files, sorted, at most `limit` for each user."""
-    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-    _, distinct = np.unique(pairs[:, 0] * file_count + pairs[:, 1], return_index=True)
-    pairs = pairs[distinct]
+    # One number for each pair sorts many times faster than rows do.
+    codes = np.sort(pairs[:, 0] * file_count + pairs[:, 1])
+    users, definers = np.divmod(codes[np.diff(codes, prepend=-1) > 0], file_count)
+    pairs = np.column_stack([users, definers])[users != definers]
     users = pairs[:, 0]
-    place_within_user = np.arange(len(pairs)) - np.searchsorted(users, users)
+    user_starts = np.searchsorted(users, np.arange(file_count))
+    place_within_user = np.arange(len(pairs)) - user_starts[users]
     first: Ints = pairs[place_within_user < limit]
     return first
 
@@ -166,13 +169,23 @@ def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
         if not too_many.any():
             break
         fewest += too_many
-    # Of the symbols with just that many, the earlier ones are tried. These are listed file by file.
-    ties = np.flatnonzero((present == fewest).T)
-    file_starts = np.searchsorted(ties, np.arange(file_count) * symbol_count)
-    ahead = with_more[users] + np.searchsorted(ties, users * symbol_count + symbols) - file_starts[users]
+    last_tried = _last_tried(present, fewest, room=_MAX_SYMBOLS_TRIED - with_more)
     surplus = present[symbols, users] - fewest[users]
-    tried = (surplus > 0) | ((surplus == 0) & (ahead < _MAX_SYMBOLS_TRIED))
+    tried = (surplus > 0) | ((surplus == 0) & (symbols <= last_tried[users]))
     return users[tried], symbols[tried]
+
+
+def _last_tried(present: Ints, fewest: Ints, room: Ints) -> Ints:
+    """For each file, the symbol that fills its room, of those with just `fewest` parts present. Earlier ones go first."""
+    last = np.full(len(room), len(present))
+    # Blocks are only counted, except for the files whose room ends in them.
+    for start in range(0, len(present), _SYMBOLS_PER_BLOCK):
+        ties = present[start : start + _SYMBOLS_PER_BLOCK] == fewest
+        room_left = room - ties.sum(axis=0, dtype=np.int16)
+        filled = np.flatnonzero((room > 0) & (room_left <= 0))
+        last[filled] = start + np.argmax(ties[:, filled].cumsum(axis=0) >= room[filled], axis=0)
+        room = room_left
+    return last
 
 
 @lru_cache(maxsize=2**17)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -49,12 +49,14 @@ class TokenCounts:
 
     @classmethod
     def of(cls, texts: Iterable[str], split: Callable[[str], list[str]] = tokenize) -> "TokenCounts":
-        """Words are cut out by byte translation, and only each distinct word goes through `split`."""
-        in_texts, words = count_items(
-            text.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split() for text in texts
+        """Only each distinct paragraph is cut into words, and only each distinct word goes through `split`."""
+        in_texts, paragraphs = count_items(text.split("\n\n") for text in texts)
+        in_paragraphs, words = count_items(
+            paragraph.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split()
+            for paragraph in paragraphs
         )
         in_words, vocabulary = count_items(split(word.decode()) for word in words)
-        return cls(in_texts @ in_words, vocabulary)
+        return cls(in_texts @ (in_paragraphs @ in_words), vocabulary)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -70,6 +72,10 @@ class TokenCounts:
     def _by_token(self) -> Any:
         return self.matrix.tocsc()
 
+    @cached_property
+    def _held_by_token(self) -> Any:
+        return self._by_token.sign()
+
     def known(self, tokens: Iterable[str]) -> dict[str, int]:
         """Counts of the tokens that any text has. Sorted, so that sums never depend on what else is indexed."""
         return dict(sorted(Counter(token for token in tokens if token in self.vocabulary).items()))
@@ -78,3 +84,10 @@ class TokenCounts:
         """The counts of known tokens in the given rows, column by column."""
         columns = [self.vocabulary[token] for token in tokens]
         return self._by_token[:, columns].tocsr()[rows].tocsc()
+
+    def weigh(self, weights: Mapping[str, float]) -> Floats:
+        """For each text, the sum of the weights of the tokens that it has."""
+        known = self.known(weights)
+        columns = [self.vocabulary[token] for token in known]
+        sums: Floats = self._held_by_token[:, columns] @ np.array([weights[token] for token in known])
+        return sums

@@ -99,7 +99,7 @@ class Query:
     def prose(self) -> str:
         return "\n".join(strings_in([self.fields.get(key) for key in self.task.prose_fields]))
 
-    @property
+    @cached_property
     def given_files(self) -> list[str]:
         return list(dict.fromkeys(strings_in([self.fields.get(key) for key in self.task.given_fields])))
 

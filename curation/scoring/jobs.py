@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from curation.core.errors import DataError, some
 from curation.corpus.corpus import Corpus, by_repo
@@ -43,8 +44,13 @@ class Job:
     def requests(self) -> Iterator[tuple[Question, Request]]:
         shard = Shard(self.snapshots, [question.sample.query for question in self.questions])
         snapshots = {snapshot.ref: snapshot for snapshot in self.snapshots}
+        # Every system asks about the same paths.
+        eligibility = {}
         for question in self.questions:
             sample = question.sample
+            if sample.id not in eligibility:
+                is_eligible = self.rules.eligibility(sample)
+                eligibility[sample.id] = cache(is_eligible) if is_eligible else None
             request = Request(
                 query=sample.query,
                 snapshot=snapshots[sample.ref],
@@ -52,7 +58,7 @@ class Job:
                 candidate_filter=question.system.candidate_filter,
                 history=self.histories[sample.base_commit][: question.system.retriever.history_depth],
                 roles=self.rules.roles_in(sample.repo),
-                is_eligible=self.rules.eligibility(sample),
+                is_eligible=eligibility[sample.id],
             )
             yield question, request
 

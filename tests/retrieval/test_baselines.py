@@ -16,7 +16,7 @@ from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex, _complete_uses
 from curation.retrieval.retrievers.repomap import RepoMap
 from curation.retrieval.tokens import TokenCounts
-from curation.retrieval.words import tokenize
+from curation.retrieval.words import count_tokens, tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
 
@@ -72,13 +72,18 @@ def test_other_snapshots_in_a_shard_change_nothing(name, files, others, query):
     assert parse_retriever(name).rank(shared).files == parse_retriever(name).rank(alone).files
 
 
-@given(st.text("aB1_ é-zQ"))
+@given(st.text("aB1_ é-zQ\n"))
 def test_the_fast_counter_equals_the_tokeniser(text):
     counts = TokenCounts.of([text])
     expected = Counter(
         run.lower() for run in re.findall("[A-Za-z0-9]+", re.sub("([a-z])([A-Z])", r"\1 \2", text))
     )
     assert {token: counts.matrix[0, column] for token, column in counts.vocabulary.items()} == expected
+
+
+@given(st.one_of(st.text(st.characters(codec="ascii")), st.text("a1_ #\n\x1c"), st.text("a1 é٣.")))
+def test_a_budget_counts_each_name_number_and_sign(text):
+    assert count_tokens(text) == len(re.findall(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S", text))
 
 
 def edges(files):

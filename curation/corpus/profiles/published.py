@@ -6,6 +6,7 @@ These rules are a frozen specification, and do not follow `curation.languages`.
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress, pairwise
 
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
@@ -36,12 +37,13 @@ class Published(Profile):
 
     def chunk(self, text: str, dialect: str) -> list[Chunk]:
         lines = text.splitlines()
-        starts = [(index, symbol) for index, symbol in enumerate(map(symbol_of, lines)) if symbol]
-        ends = [*(index for index, _ in starts[1:]), len(lines)]
+        symbols = list(map(symbol_of, lines))
+        starts = list(compress(range(len(lines)), symbols))
         whole = text.replace("\r\n", "\n").replace("\r", "\n")
         chunks = [Chunk("file", "", 1, len(lines), self._clip(whole))]
-        for (start, symbol), end in zip(starts, ends, strict=False):
-            chunks.append(Chunk("symbol", symbol, start + 1, end, self._clip("\n".join(lines[start:end]))))
+        for start, end in pairwise([*starts, len(lines)]):
+            body = self._clip("\n".join(lines[start:end]))
+            chunks.append(Chunk("symbol", symbols[start], start + 1, end, body))
         return chunks
 
     def _clip(self, text: str) -> str:

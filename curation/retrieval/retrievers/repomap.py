@@ -91,8 +91,7 @@ def _query_scores(index: RepoIndex, graph: RepoGraph, query: Query) -> Floats:
     scores = np.zeros(len(graph.paths))
     # The sets nest, so a path token counts three times and a symbol token twice.
     for counts in (index.tokens, index.name_tokens, index.path_tokens):
-        known = counts.known(weights)
-        scores += counts.select(graph.rows, known).sign() @ np.array([weights[token] for token in known])
+        scores += counts.weigh(weights)[graph.rows]
     text = query.text.lower()
     scores += [
         _PATH_BONUS * (path in text) + _FILE_NAME_BONUS * (path.rpartition("/")[2] in text)
