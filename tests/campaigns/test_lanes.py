@@ -47,11 +47,25 @@ def test_a_lane_promises_more_when_it_is_quick_fruitful_and_idle():
 
     def promise(seconds=10, is_proven=True, running=0):
         lane = lane_of()
-        lane.note(sample, Attempt(sample=sample.row if is_proven else None, seconds=seconds))
+        lane.note(
+            candidate("earlier", 2021), Attempt(sample=sample.row if is_proven else None, seconds=seconds)
+        )
         lane.running = running
         return lane.promise(sample)
 
     assert promise() > max(promise(seconds=100), promise(is_proven=False), promise(running=1))
+
+
+def test_an_easy_neighbour_goes_before_a_hard_stranger_only_while_it_is_far_cheaper():
+    lane = lane_of(candidate("hard", 2021), candidate("easy"), easy=["twin"])
+    tried = candidate("tried")
+    lane.note(tried, Attempt(reason=Reason.BROKEN_ENVIRONMENT, seconds=50))
+    assert lane.next_candidate(()).id == "hard"
+    lane.note(tried, Attempt(sample=tried.row, seconds=50))
+    assert lane.next_candidate(()).id == "easy"
+    assert lane.next_candidate({"twin"}).id == "hard"
+    lane.note(tried, Attempt(sample=tried.row, seconds=40))
+    assert lane.next_candidate(()).id == "hard"
 
 
 def test_a_language_counts_for_less_as_its_samples_grow():

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from datetime import date
+from itertools import islice
+from statistics import median_low
 
 from msgspec import Struct
 
@@ -11,6 +13,7 @@ from curation.checks.reasons import Reason
 from curation.core.jsonl import Json
 from curation.mining.miner import Miner
 from curation.mining.repository import MinedRepository
+from curation.proving.reproduce import WORTH_RETRYING
 from curation.samples.sample import Sample
 from curation.workspace.recipe import GrowRepo
 
@@ -18,12 +21,13 @@ from curation.workspace.recipe import GrowRepo
 PROBES = 3
 _PROBE_SECONDS = 180
 _MAX_FAILURES_IN_A_ROW = 15
-# Later tries reuse environments, so the last few say best what the next will cost.
+# Caches fill and projects change, so the last few tries say best what the next will cost.
 _RECENT_TRIES = 6
 # After a try that took this long, the candidates that change the same tests wait until the end.
 _SLOW_SECONDS = 60
-# What a sample is worth for each shortcut that answers it, where a hard one is worth 1.
-_WORTH_WITH_SHORTCUT = 0.4
+_NEIGHBOUR_DAYS = 30
+# So little that each lane tries a neighbour, and learns what one costs.
+_HOPED_NEIGHBOUR_SECONDS = 5
 
 
 class Mined(Struct, frozen=True, kw_only=True):
@@ -64,6 +68,11 @@ class Lane:
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     slow_tests: set[str] = field(default_factory=set)
+    # The days around each candidate whose tests ran, as ordinals.
+    prepared_days: set[int] = field(default_factory=set)
+    # What the tries on such days took, and what the others did.
+    neighbour_seconds: list[float] = field(default_factory=list)
+    stranger_seconds: list[float] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -101,6 +110,11 @@ class Lane:
         self.attempts.append(attempt)
         if attempt.sample:
             self.samples.append(Sample(attempt.sample))
+        alike = self.neighbour_seconds if self._is_neighbour(candidate) else self.stranger_seconds
+        alike.append(attempt.seconds)
+        if attempt.reason not in WORTH_RETRYING:
+            day = _day_of(candidate)
+            self.prepared_days.update(range(day - _NEIGHBOUR_DAYS, day + _NEIGHBOUR_DAYS + 1))
         if attempt.seconds > _SLOW_SECONDS:
             self.slow_tests.update(candidate.paths("related_tests"))
             self.waiting.sort(key=self._place_in_line)
@@ -109,27 +123,39 @@ class Lane:
         return self.mined.likely_shortcuts.get(candidate.id, []) if self.mined else []
 
     def next_candidate(self, full_shortcuts: Collection[str]) -> Sample | None:
-        """The first for which the caps on shortcuts would probably leave room."""
-        fitting = (
+        """Of those for which the caps on shortcuts would probably leave room: the first, or the first neighbour."""
+        fitting = [
             each
             for each in self.waiting
             if not any(name in full_shortcuts for name in self.shortcuts_of(each))
-        )
-        return next(fitting, None)
+        ]
+        neighbours = (each for each in fitting if self._is_neighbour(each) and not self._is_costly(each))
+        return max([*fitting[:1], *islice(neighbours, 1)], key=self.promise, default=None)
 
     def promise(self, candidate: Sample) -> float:
         """The worth that a second spent on the candidate is expected to bring."""
         chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
-        recent = self.attempts[-_RECENT_TRIES:]
-        usual = fmean([attempt.seconds for attempt in recent] or [_PROBE_SECONDS])
-        # The quickest proof shows what one costs once its environment is built. A quick failure shows nothing.
-        quickest = min((attempt.seconds for attempt in recent if attempt.sample), default=usual)
+        worth = 1 / (1 + len(self.shortcuts_of(candidate)))
+        if self._is_neighbour(candidate):
+            alike = self.neighbour_seconds or [_HOPED_NEIGHBOUR_SECONDS]
+        else:
+            alike = self.stranger_seconds or [_PROBE_SECONDS]
         # Proofs that run side by side each need an environment and a build of their own.
-        seconds = (usual + quickest) / 2 * (1 + self.running)
-        return chance * _WORTH_WITH_SHORTCUT ** len(self.shortcuts_of(candidate)) / (seconds + 1)
+        seconds = median_low(alike[-_RECENT_TRIES:]) * (1 + self.running)
+        return chance * worth / (seconds + 1)
 
-    def _place_in_line(self, candidate: Sample) -> tuple[bool, int]:
+    def _is_neighbour(self, candidate: Sample) -> bool:
+        """Whether it is so near one whose tests ran that it may well find its environment and its build made."""
+        return _day_of(candidate) in self.prepared_days
+
+    def _is_costly(self, candidate: Sample) -> bool:
         # Each source file of a fix costs a run of the tests, and so many may not all be gold.
         is_wide = len(candidate.gold_files) > candidate.task.max_gold
-        is_slow = not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
-        return is_wide or is_slow, len(self.shortcuts_of(candidate))
+        return is_wide or not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
+
+    def _place_in_line(self, candidate: Sample) -> tuple[bool, int]:
+        return self._is_costly(candidate), len(self.shortcuts_of(candidate))
+
+
+def _day_of(candidate: Sample) -> int:
+    return date.fromisoformat(candidate.metadata["merged_at"][:10]).toordinal()

@@ -70,8 +70,11 @@ class Supply:
         lane.candidate_count = len(candidates)
         lane.samples = [sample for sample in candidates if not sample.awaits_reproduction]
         lane.line_up([sample for sample in candidates if sample.awaits_reproduction])
-        for candidate in list(lane.waiting):
-            if attempt := self._saved_attempt(lane.repo, candidate):
+        by_key = {self._key(lane.repo, candidate): candidate for candidate in lane.waiting}
+        # In the order in which they were made, which says what each had to build.
+        for key in filter(by_key.__contains__, self._journal.results):
+            if attempt := self._saved_attempt(key):
+                candidate = by_key[key]
                 lane.waiting.remove(candidate)
                 lane.note(candidate, attempt)
 
@@ -162,10 +165,9 @@ class Supply:
         settings = load_settings(repo.name, repo.finder, self._proving.config)
         return digest([candidate.id, candidate.ref, settings.identity()])
 
-    def _saved_attempt(self, repo: MinedRepository, candidate: Sample) -> Attempt | None:
-        saved = self._journal.results.get(self._key(repo, candidate))
-        attempt = from_json(Attempt, saved) if saved else None
-        is_retried = attempt and self._proving.retry and attempt.reason in WORTH_RETRYING
+    def _saved_attempt(self, key: str) -> Attempt | None:
+        attempt = from_json(Attempt, self._journal.results[key])
+        is_retried = self._proving.retry and attempt.reason in WORTH_RETRYING
         return None if is_retried else attempt
 
     def _save(self, key: str, lane: Lane, candidate: Sample, attempt: Attempt) -> None:
