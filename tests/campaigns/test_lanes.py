@@ -73,3 +73,12 @@ def test_a_language_counts_for_less_as_its_samples_grow():
     wants = Wants(Recipe(Path("release.toml")), [], queued, [], margin=0)
     assert wants.rarity(candidate("more")) == 0.5
     assert wants.rarity(candidate("first", gold=["cart.go"])) == 1
+
+
+def test_a_slow_first_try_does_not_end_the_probing():
+    lane = lane_of()
+    cold_build = Attempt(reason=Reason.TIMEOUT, seconds=300)
+    lane.note(candidate("first"), cold_build)
+    assert not lane.is_probed
+    lane.note(candidate("second"), cold_build)
+    assert lane.is_probed

@@ -84,7 +84,8 @@ class Lane:
 
     @property
     def is_probed(self) -> bool:
-        seconds = sum(attempt.seconds for attempt in self.attempts)
+        # The first try also builds what all later ones share, so its time says little about theirs.
+        seconds = sum(attempt.seconds for attempt in self.attempts[1:])
         return len(self.attempts) + self.running >= PROBES or seconds >= _PROBE_SECONDS
 
     @property
