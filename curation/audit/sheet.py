@@ -44,7 +44,7 @@ def export_sheet(samples: Sequence[Sample], path: Path, *, force: bool = False) 
         fix = "Write to another file, or pass --force."
         raise UsageError("this sheet holds verdicts or notes", path=path, fix=fix)
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_COLUMNS, "digest"])
+    writer = csv.DictWriter(text, [*_COLUMNS, "commits", "digest"])
     writer.writeheader()
     writer.writerows(_exported_row(sample) for sample in samples)
     # The BOM makes Excel read it as UTF-8.
@@ -87,6 +87,7 @@ def _exported_row(sample: Sample) -> dict[str, str]:
         "repo": _guarded(sample.repo),
         "query_excerpt": _guarded(excerpt),
         "gold_files": _guarded(joined(sample.gold_files)),
+        "commits": _guarded("..".join(sample.commits)),
         "digest": _digest_cell(sample),
     }
 

@@ -11,6 +11,7 @@ _FETCH = "Fetch the commit into the clone, or set --remote-base."
 _ANOTHER_COMMENT = "Choose another review comment; this one makes no fair sample."
 _ANOTHER_JOB = "Nothing; other jobs of the change are judged on their own."
 _OTHER_STAYS = "Nothing; the other sample stays."
+_TO_BE_EXPECTED = "Every repository has some of these, and nothing needs mending."
 _AUDIT_AGAIN = "Reword the query, and audit it again."
 
 
@@ -26,6 +27,11 @@ class Reason(StrEnum):
         reason.meaning = meaning
         reason.remedy = remedy
         return reason
+
+    @property
+    def remedy_in_bulk(self) -> str:
+        """For a curator who mines a whole repository, and so has chosen no change or comment."""
+        return _TO_BE_EXPECTED if self.remedy in (_ANOTHER_CHANGE, _ANOTHER_COMMENT) else self.remedy
 
     # Changes
     BACKPORT = "backport", "The change repeats one from another branch."

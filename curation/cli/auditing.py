@@ -186,6 +186,7 @@ def export(
     from curation.audit.decisions import State, decide
     from curation.audit.sheet import export_sheet
     from curation.audit.verdicts import read_log_so_far
+    from curation.core.resources import resource
 
     opt.refuse_frozen(out)
     decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
@@ -197,6 +198,9 @@ def export(
     say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in: {', '.join(VerdictName)}.")
     for task in dict.fromkeys(sample.task for sample in samples):
         say(f"Gold for {task.name}: {task.gold_description}")
+    say("`git diff` shows a row's change when it is given the row's `commits`. Leave `digest` as it is.")
+    say(f"When to give each verdict: {resource('annotation', 'guide.md')}")
+    say("If a model fills the sheet in, import it with --kind model.")
 
 
 def import_(
@@ -216,12 +220,15 @@ def import_(
 
     from curation.audit.sheet import SheetAuthor, import_sheet
     from curation.audit.verdicts import append_to_log
+    from curation.core.progress import notice
 
     opt.refuse_frozen(log)
     author = SheetAuthor(name=auditor or getpass.getuser(), kind=kind, adjudicates=adjudicate)
     verdicts = import_sheet(opt.chosen_samples([file]), sheet, author)
     added = append_to_log(log, verdicts)
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
+    if not verdicts:
+        notice(harmless(f"No row of {sheet} has a verdict. Fill in that column, save, and import again."))
 
 
 def status(

@@ -184,11 +184,12 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
     folder = GrowthFolder(version)
     log = log or folder.log
     files = [str(folder.queue), "--log", str(log)]
-    freeze = ["arb", "freeze", version.name, *files]
+    places = []
     if status.parent:
-        freeze += ["--parent", status.parent]
+        places += ["--parent", status.parent]
     if version.root != Path():
-        freeze += ["--root", str(version.root)]
+        places += ["--root", str(version.root)]
+    freeze = ["arb", "freeze", version.name, *files, *places]
     if as_json:
         print_json({**to_json(status), "queue": folder.queue, "log": log, "freeze": shlex.join(freeze)})
         return
@@ -204,3 +205,4 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
         say(f"  {shlex.join(export)}")
         say(f"  {shlex.join(import_)}")
         say(f"Then freeze: {shlex.join(freeze)}")
+        say("To do without an audit, give that --allow-unaudited in place of --log and its file.")

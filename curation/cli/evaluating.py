@@ -33,8 +33,10 @@ _HEADLINE = {
     "Gold@8k": "gold_coverage@8k",
 }
 _LEGEND = (
+    "MRR is 1 where a gold file always comes first, and 0.5 where it comes second.\n"
     "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters.\n"
-    "Acc@5, where it is shown, is the share of samples with all their gold in the top 5."
+    "Where they are shown, Acc@5 is the share of samples with all their gold in the top 5,\n"
+    "and Lines@8k the share of gold lines in the first 8,000 tokens."
 )
 
 
@@ -117,6 +119,8 @@ def eval_(
     run = run_system(system, options.chosen_samples(), options, resume=not fresh)
     run.write(options.out, options.details)
     print_run(run, as_json=options.as_json)
+    if not options.as_json and not options.out:
+        say("Nothing was saved. Pass --out NAME_summary.json to keep a run, and give two to `arb compare`.")
 
 
 def typed_system(

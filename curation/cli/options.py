@@ -29,7 +29,7 @@ Root = Annotated[Path, Option("--root", help="The workspace.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Worker processes. Default: one per core.")]
 ReposDir = Annotated[
-    Path | None, Option(help="Folder of <owner>__<name>.git. Default: ARB_REPOS, else the cache.")
+    Path | None, Option(help="Folder of <owner>__<name>.git. Default: ARB_REPOS, else as `arb cache` says.")
 ]
 RemoteBase = Annotated[
     str | None, Option(help="Where missing repositories are cloned from. Default: GitHub.")

@@ -144,6 +144,7 @@ def cache(
     """
     from curation.core.cache import cache_home
     from curation.environments import usage
+    from curation.repos.finder import RepoFinder
 
     if not prune and (older_than is not None or repo):
         raise UsageError("--older-than and --repo choose what to prune", fix="Add --prune.")
@@ -161,6 +162,10 @@ def cache(
     if prune:
         say(f"Removed {_megabytes(sum(entry.size_bytes for entry in removed)):,} MB.")
     say(f"{cache_home()} holds {_megabytes(sum(entry.size_bytes for entry in kept)):,} MB.")
+    finder = RepoFinder.configured()
+    say(f"Repositories are cloned into {finder.repos_dir}")
+    if finder.lasting_dir:
+        say(f"Copies of your own clones, which are never pruned, go into {finder.lasting_dir}")
 
 
 def _megabytes(size_bytes: int) -> int:

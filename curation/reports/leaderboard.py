@@ -14,7 +14,7 @@ from curation.core.records import stored_format
 from curation.core.table import Table
 from curation.corpus.manifest import DEFAULT_PROFILE
 from curation.reports import markdown
-from curation.reports.units import COST_HEADERS, cost_cells
+from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
 from curation.scoring.costs import summarise_costs
 from curation.scoring.metrics import LINE_RECALL
 from curation.scoring.protocol import PUBLISHED
@@ -192,9 +192,8 @@ class Leaderboard:
         whole = [row for row in self.rows if "slice" not in row]
         tasks = list(dict.fromkeys(row["task"] for row in whole))
         mrr_of = {(row["source"], row["task"]): row.get("MRR") for row in whole}
-        hard_mrr_of = {
-            row["source"]: row.get("MRR") for row in self.rows if "slice" in row and row["task"] == OVERALL
-        }
+        hard = [row for row in self.rows if "slice" in row and row["task"] == OVERALL]
+        hard_mrr_of = {row["source"]: row.get("MRR") for row in hard}
         has_costs = any("cost" in row for row in whole)
         rows = []
         for row in (row for row in whole if row["task"] == OVERALL):
@@ -214,7 +213,12 @@ class Leaderboard:
         if any(row.get("mode") == "control" for row in whole):
             notes.append("A control only guesses, by file names, sizes or history.")
         if hard_mrr_of:
-            notes.append("`hard` is the MRR on the samples that no such guess answers.")
+            hard_count = max(row["samples"] for row in hard)
+            notes.append(
+                f"`hard` is the MRR on the samples that no such guess answers: {hard_count} of them."
+            )
+        if has_costs:
+            notes.append(COST_LEGEND)
         notes.append("The report says which differences could be chance, and which tool to pick.")
         return Table(f"MRR (protocol {whole[0].get('protocol', PUBLISHED)})", headers, rows, "\n".join(notes))
 

@@ -3,6 +3,10 @@
 from curation.scoring.records import CostSummary
 
 COST_HEADERS = ["Latency", "95%", "Tokens", "Index"]
+COST_LEGEND = (
+    "Latency and Tokens are a tool's median time and length of answer, 95% the time that few searches exceed,\n"
+    "and Index what its index takes to build and keep."
+)
 NOT_MEASURED = "–"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from curation.core.errors import DataError
+from curation.core.errors import DataError, some
 from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
 from curation.samples.keep_list import read_keep_list as read_keep_list
@@ -19,6 +19,8 @@ def sample_files(places: Iterable[Path]) -> list[Path]:
     """The files meant by each file, version folder or proposals folder."""
     files = []
     for place in places:
+        if not place.exists():
+            _refuse_unknown_version(place)
         if not place.is_dir():
             files.append(place)
         elif (place / ALL_SAMPLES).exists():
@@ -51,6 +53,14 @@ def load_samples(places: Sequence[Path]) -> list[Sample]:
     if not samples:
         raise DataError("no samples found", path=", ".join(map(str, places)))
     return list(samples.values())
+
+
+def _refuse_unknown_version(place: Path) -> None:
+    """Any other missing path is left to the reader of files."""
+    if place.parent.name == "benchmark" and place.suffix not in (".jsonl", ".json"):
+        versions = sorted(path.parent.name for path in place.parent.glob(f"[!.]*/{ALL_SAMPLES}"))
+        fix = f"There is {some(versions)}." if versions else "Make one with `arb draft`, or download one."
+        raise DataError("there is no such version", path=place, fix=fix)
 
 
 def _visible(folder: Path, pattern: str, unless: str) -> list[Path]:

@@ -187,3 +187,11 @@ def test_gold_with_separators_in_its_name_comes_back_whole(arb):
         save([cells | {"verdict": "valid", "gold_files": shown}])
         import_(arb)
     assert [line["grades"] for line in read_rows(Path("log.jsonl"))] == [dict.fromkeys(gold, "gold")]
+
+
+def test_a_sheet_names_each_change_and_a_blank_one_is_pointed_out(arb):
+    sample = row("a", more_gold={"fix_commit": "f" * 40})
+    write_rows(Path("c.jsonl"), [sample])
+    arb("audit", "export", "c.jsonl", "--out", "s.csv")
+    assert f"{sample['base_commit']}..{'f' * 40}" in Path("s.csv").read_text()
+    assert "No row of s.csv has a verdict" in import_(arb).err

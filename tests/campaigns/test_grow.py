@@ -121,3 +121,9 @@ def test_mining_offline_clones_nothing(arb, repos, tmp_path):
     assert "there is no clone" in arb(*mine, "--offline", code=1).err
     arb(*mine)
     arb(*mine, "--offline")
+
+
+def test_a_task_that_has_no_source_is_told_of_before_any_proof(arb, repos, tmp_path):
+    recipe("[targets]\ncomment2context = 1\ntrace2code = 1\n")
+    progress = arb("grow", "v1.1", tmp_path / "north", *FLAGS, "--margin", 0).err
+    assert progress.index("need GITHUB_TOKEN") < progress.index("trace2code: 4 candidates")

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -64,3 +65,10 @@ def test_an_ascii_terminal_gets_escapes(tmp_path):
     assert b"want 7 \\u20ac" in subprocess.check_output(
         [sys.executable, "-m", "curation", "excerpt", log], env=env
     )
+
+
+def test_a_missing_version_is_answered_with_those_that_are_there(arb, rows):
+    command = ("eval", "bm25", "--derived", "benchmark/v1")
+    assert "Make one with `arb draft`" in arb(*command, code=1).err
+    write_rows(Path("benchmark/draft/samples.jsonl"), rows)
+    assert "There is draft." in arb(*command, code=1).err

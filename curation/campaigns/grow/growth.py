@@ -124,8 +124,12 @@ class _Growth:
             self._measure([*self._wants.inherited_of(task), *self._wants.usable[task]])
         # What needs no tests comes first, so that even a short run leaves samples.
         for lane in self._lanes:
-            if not lane.miner.needs_proof and self._is_worth_mining(lane):
+            if lane.miner.needs_proof:
+                continue
+            if self._is_worth_mining(lane):
                 self._fill(lane)
+            elif lane.failure:
+                self._report_mined(lane)
         # What earlier runs have proven counts before anything is chosen.
         for lane in self._lanes:
             if lane.is_unmined and self._was_tried(lane):
@@ -204,6 +208,9 @@ class _Growth:
         self._supply.fill(lane)
         for start in range(0, len(lane.samples), _TAGGED_AT_ONCE):
             self._take(lane.samples[start : start + _TAGGED_AT_ONCE], lane)
+        self._report_mined(lane)
+
+    def _report_mined(self, lane: Lane) -> None:
         self._report(f"{lane.name} {lane.miner.task}: {lane.failure or f'{lane.candidate_count} candidates'}")
 
     def _jobs(self) -> Iterator[ProofJob]:

@@ -137,7 +137,7 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "State",
     )
     reasons = sorted({lane.main_reason for lane in status.lanes if lane.main_reason})
-    notes = [f"{reason}: {reason.meaning} {reason.remedy}" for reason in reasons]
+    notes = [f"{reason}: {reason.meaning} {reason.remedy_in_bulk}" for reason in reasons]
     targets = [
         (
             each.task,
@@ -166,7 +166,8 @@ def status_tables(status: GrowthStatus) -> list[Table]:
     cpu_seconds = sum(lane.cpu_seconds for lane in status.lanes)
     spent = f"{status.queued} samples are queued, after {_clock(status.seconds)} ({_clock(cpu_seconds)} of CPU time)."
     legend = (
-        "Wanted has a margin for the audit. Usable is what is at hand, and Fit what the caps admit of that."
+        "Wanted is what the target needs if the audit rejects some. Usable samples are at hand, "
+        "and those that the recipe's [balance] rules let stand together Fit."
     )
     return [
         Table("", lane_headers, lanes, "\n".join([*notes, *_failures(status.lanes)])),
