@@ -1,5 +1,6 @@
 """Proving gold: which tests go from failing to passing, and the least of the fix that they need."""
 
+import math
 import os
 import time
 import traceback
@@ -44,6 +45,8 @@ class ProofJob:
     budget: ProofBudget
     # Try even where neighbouring commits have failed.
     retry: bool = False
+    # Give up on tests whose first runs take longer, even within the sandbox's limit.
+    patience_seconds: float = math.inf
 
     @property
     def repo(self) -> str:
@@ -109,7 +112,10 @@ class _Prover:
 
     def prove(self) -> Proof:
         """Raises CannotRunError with the reason where there is no proof."""
-        failure, only = self._failing_run(self._find_fail_to_pass())
+        # Later on, a run that times out would make a file gold, so only these may be cut short.
+        with self._bed.patient_for(self._job.patience_seconds):
+            first_failure = self._find_fail_to_pass()
+        failure, only = self._failing_run(first_failure)
         self._repeat_fixed_side()
         needed = needed_files(self._case, self._passes)
         added = [change.path for change in needed if change.is_added]

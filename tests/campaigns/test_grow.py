@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from curation.campaigns.grow.lanes import Lane
 from curation.core.deadline import parse_duration
 from curation.core.errors import UsageError
 from tests.support.repos import RepoBuilder, feature_history
@@ -127,3 +128,11 @@ def test_a_task_that_has_no_source_is_told_of_before_any_proof(arb, repos, tmp_p
     recipe("[targets]\ncomment2context = 1\ntrace2code = 1\n")
     progress = arb("grow", "v1.1", tmp_path / "north", *FLAGS, "--margin", 0).err
     assert progress.index("need GITHUB_TOKEN") < progress.index("trace2code: 4 candidates")
+
+
+def test_a_candidate_that_outlasted_the_patience_is_proven_on_a_retry(arb, repos, monkeypatch):
+    monkeypatch.setattr(Lane, "patience_seconds", 0.001)
+    recipe("[targets]\ntrace2code = 1\n")
+    grow = ("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0)
+    assert "timeout (3)" in arb(*grow, code=1).out
+    assert arb(*grow, "--retry", "--json").json["queued"] == 1

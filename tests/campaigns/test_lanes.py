@@ -1,5 +1,6 @@
 """Which candidate `grow` proves next."""
 
+import math
 from pathlib import Path
 
 from curation.campaigns.grow.lanes import Attempt, Lane, Mined
@@ -82,3 +83,22 @@ def test_a_slow_first_try_does_not_end_the_probing():
     assert not lane.is_probed
     lane.note(candidate("second"), cold_build)
     assert lane.is_probed
+
+
+def test_after_a_broken_environment_another_time_is_tried():
+    lane = lane_of(candidate("same_time", 2025), candidate("earlier", 2023))
+    lane.note(candidate("tried", 2025), Attempt(reason=Reason.BROKEN_ENVIRONMENT))
+    assert waiting(lane) == ["earlier", "same_time"]
+
+
+def test_patience_is_that_of_the_slowest_proof_while_there_is_plenty_to_choose_from():
+    lane = lane_of(*(candidate(f"waiting{number}") for number in range(20)))
+    tried = candidate("tried")
+    lane.note(tried, Attempt(reason=Reason.NO_FAILURE, seconds=200))
+    assert lane.patience_seconds == math.inf
+    lane.note(tried, Attempt(sample=tried.row, seconds=5))
+    assert lane.patience_seconds == 30
+    lane.note(tried, Attempt(sample=tried.row, seconds=70))
+    assert lane.patience_seconds == 70
+    lane.waiting.pop()
+    assert lane.patience_seconds == math.inf

@@ -1,5 +1,6 @@
 """One task of one repository: its candidates, what has come of them, and what the next would be worth."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,11 @@ _RECENT_TRIES = 6
 # After a try that took this long, the candidates that change the same tests wait until the end.
 _SLOW_SECONDS = 60
 _NEIGHBOUR_DAYS = 30
+# What keeps one commit from building is usually there for months.
+_BROKEN_DAYS = 120
+# With this many candidates to choose from, none is worth a long wait.
+_PLENTY = 20
+_LEAST_PATIENCE_SECONDS = 30
 # So little that each lane tries a neighbour, and learns what one costs.
 _HOPED_NEIGHBOUR_SECONDS = 5
 
@@ -73,6 +79,8 @@ class Lane:
     # What the tries on such days took, and what the others did.
     neighbour_seconds: list[float] = field(default_factory=list)
     stranger_seconds: list[float] = field(default_factory=list)
+    # The days around each candidate for which no environment worked.
+    broken_days: set[int] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -92,6 +100,14 @@ class Lane:
     def is_given_up(self) -> bool:
         recent = self.attempts[-_MAX_FAILURES_IN_A_ROW:]
         return len(recent) == _MAX_FAILURES_IN_A_ROW and not any(attempt.sample for attempt in recent)
+
+    @property
+    def patience_seconds(self) -> float:
+        """How long one run of a candidate's tests may take: as long as the slowest whole proof so far."""
+        proofs = [attempt.seconds for attempt in self.attempts if attempt.sample]
+        if not proofs or len(self.waiting) < _PLENTY:
+            return math.inf
+        return max(_LEAST_PATIENCE_SECONDS, *proofs)
 
     @property
     def drops(self) -> Counter[Reason]:
@@ -114,9 +130,11 @@ class Lane:
         alike = self.neighbour_seconds if self._is_neighbour(candidate) else self.stranger_seconds
         alike.append(attempt.seconds)
         if attempt.reason not in WORTH_RETRYING:
-            day = _day_of(candidate)
-            self.prepared_days.update(range(day - _NEIGHBOUR_DAYS, day + _NEIGHBOUR_DAYS + 1))
-        if attempt.seconds > _SLOW_SECONDS:
+            self.prepared_days.update(_days_around(candidate, _NEIGHBOUR_DAYS))
+        if attempt.reason == Reason.BROKEN_ENVIRONMENT:
+            self.broken_days.update(_days_around(candidate, _BROKEN_DAYS))
+            self.waiting.sort(key=self._place_in_line)
+        elif attempt.reason == Reason.TIMEOUT or attempt.seconds > _SLOW_SECONDS:
             self.slow_tests.update(candidate.paths("related_tests"))
             self.waiting.sort(key=self._place_in_line)
 
@@ -152,10 +170,17 @@ class Lane:
     def _is_costly(self, candidate: Sample) -> bool:
         # Each source file of a fix costs a run of the tests, and so many may not all be gold.
         is_wide = len(candidate.gold_files) > candidate.task.max_gold
-        return is_wide or not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
+        is_slow = not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
+        may_be_broken = _day_of(candidate) in self.broken_days and not self._is_neighbour(candidate)
+        return is_wide or is_slow or may_be_broken
 
     def _place_in_line(self, candidate: Sample) -> tuple[bool, int]:
         return self._is_costly(candidate), len(self.shortcuts_of(candidate))
+
+
+def _days_around(candidate: Sample, days: int) -> range:
+    day = _day_of(candidate)
+    return range(day - days, day + days + 1)
 
 
 def _day_of(candidate: Sample) -> int:

@@ -1,5 +1,6 @@
 """Filling lanes: mining them, and proving their candidates. Every result goes into a journal as it comes."""
 
+import math
 import os
 import time
 from collections import Counter
@@ -92,7 +93,12 @@ class Supply:
         self._running[key] = (lane, candidate)
         lane.running += 1
         return ProofJob(
-            key=key, case=case, sandbox=options.sandbox, budget=options.budget, retry=options.retry
+            key=key,
+            case=case,
+            sandbox=options.sandbox,
+            budget=options.budget,
+            retry=options.retry,
+            patience_seconds=math.inf if options.retry else lane.patience_seconds,
         )
 
     def finish(self, finished: FinishedJob) -> tuple[Lane, Attempt]:
