@@ -69,6 +69,16 @@ def test_an_easy_neighbour_goes_before_a_hard_stranger_only_while_it_is_far_chea
     assert lane.next_candidate(()).id == "hard"
 
 
+def test_a_slow_lane_promises_little_for_an_untried_neighbour_and_after_a_refusal():
+    quick = lane_of()
+    quick.note(candidate("tried", 2021), Attempt(reason=Reason.NO_FAILURE, seconds=20))
+    slow = lane_of()
+    slow.note(candidate("tried"), Attempt(reason=Reason.NO_FAILURE, seconds=900))
+    slow.note(candidate("refused", 2019), Attempt(reason=Reason.BROKEN_ENVIRONMENT, seconds=0.01))
+    for sample in (candidate("neighbour"), candidate("stranger", 2026)):
+        assert slow.promise(sample) < quick.promise(sample)
+
+
 def test_a_language_counts_for_less_as_its_samples_grow():
     queued = [candidate(name, gold=[f"{name}.py"]) for name in ("coupon", "invoice", "parcel")]
     wants = Wants(Recipe(Path("release.toml")), [], queued, [], margin=0)

@@ -32,8 +32,8 @@ _BROKEN_DAYS = 120
 # With this many candidates to choose from, none is worth a long wait.
 _PLENTY = 20
 _LEAST_PATIENCE_SECONDS = 30
-# So little that each lane tries a neighbour, and learns what one costs.
-_HOPED_NEIGHBOUR_SECONDS = 5
+# Until a lane has tried a neighbour, one is taken to cost this share of another try.
+_HOPED_NEIGHBOUR_SHARE = 0.25
 
 
 class Mined(Struct, frozen=True, kw_only=True):
@@ -128,7 +128,9 @@ class Lane:
         if attempt.sample:
             self.samples.append(Sample(attempt.sample))
         alike = self.neighbour_seconds if self._is_neighbour(candidate) else self.stranger_seconds
-        alike.append(attempt.seconds)
+        # A try that is refused at once, on its neighbours' record, would make a broken lane look cheap.
+        if attempt.seconds >= 1:
+            alike.append(attempt.seconds)
         if attempt.reason not in WORTH_RETRYING:
             self.prepared_days.update(_days_around(candidate, _NEIGHBOUR_DAYS))
         if attempt.reason == Reason.BROKEN_ENVIRONMENT:
@@ -155,13 +157,15 @@ class Lane:
         """The worth that a second spent on the candidate is expected to bring."""
         chance = (len(self.samples) + 1) / (len(self.attempts) + 2)
         worth = 1 / (1 + len(self.shortcuts_of(candidate)))
-        if self._is_neighbour(candidate):
-            alike = self.neighbour_seconds or [_HOPED_NEIGHBOUR_SECONDS]
-        else:
-            alike = self.stranger_seconds or [_PROBE_SECONDS]
         # Proofs that run side by side each need an environment and a build of their own.
-        seconds = median_low(alike[-_RECENT_TRIES:]) * (1 + self.running)
+        seconds = self._likely_seconds(candidate) * (1 + self.running)
         return chance * worth / (seconds + 1)
+
+    def _likely_seconds(self, candidate: Sample) -> float:
+        for_stranger = median_low(self.stranger_seconds[-_RECENT_TRIES:] or [_PROBE_SECONDS])
+        if not self._is_neighbour(candidate):
+            return for_stranger
+        return median_low(self.neighbour_seconds[-_RECENT_TRIES:] or [_HOPED_NEIGHBOUR_SHARE * for_stranger])
 
     def _is_neighbour(self, candidate: Sample) -> bool:
         """Whether it is so near one whose tests ran that it may well find its environment and its build made."""
