@@ -34,6 +34,16 @@ def test_hard_candidates_go_first_and_wide_fixes_last():
     assert waiting(lane) == ["new", "old", "easy", "wide"]
 
 
+def test_a_fix_of_three_files_waits_until_the_lane_has_had_a_quick_proof():
+    three = candidate("three", 2025, ["a.py", "b.py", "c.py"])
+    lane = lane_of(three, candidate("easy"), easy=["twin"])
+    tried = candidate("tried")
+    lane.note(tried, Attempt(sample=tried.row, seconds=200))
+    assert waiting(lane) == ["easy", "three"]
+    lane.note(tried, Attempt(sample=tried.row, seconds=20))
+    assert waiting(lane) == ["three", "easy"]
+
+
 def test_tests_that_took_long_once_wait_until_the_end():
     lane = lane_of(candidate("same", 2025, tests=["test_all.py"]), candidate("other", tests=["test_one.py"]))
     tried = candidate("tried", tests=["test_all.py"])

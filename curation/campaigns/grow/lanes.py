@@ -26,6 +26,7 @@ _MAX_FAILURES_IN_A_ROW = 15
 _RECENT_TRIES = 6
 # After a try that took this long, the candidates that change the same tests wait until the end.
 _SLOW_SECONDS = 60
+_MOST_FILES_WHERE_SLOW = 2
 _NEIGHBOUR_DAYS = 30
 # What keeps one commit from building is usually there for months.
 _BROKEN_DAYS = 120
@@ -74,6 +75,8 @@ class Lane:
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     slow_tests: set[str] = field(default_factory=set)
+    # Whether any of its proofs has been.
+    is_quick: bool = False
     # The days around each candidate whose tests ran, as ordinals.
     prepared_days: set[int] = field(default_factory=set)
     # What the tries on such days took, and what the others did.
@@ -135,10 +138,11 @@ class Lane:
             self.prepared_days.update(_days_around(candidate, _NEIGHBOUR_DAYS))
         if attempt.reason == Reason.BROKEN_ENVIRONMENT:
             self.broken_days.update(_days_around(candidate, _BROKEN_DAYS))
-            self.waiting.sort(key=self._place_in_line)
         elif attempt.reason == Reason.TIMEOUT or attempt.seconds > _SLOW_SECONDS:
             self.slow_tests.update(candidate.paths("related_tests"))
-            self.waiting.sort(key=self._place_in_line)
+        if attempt.sample and attempt.seconds <= _SLOW_SECONDS:
+            self.is_quick = True
+        self.waiting.sort(key=self._place_in_line)
 
     def shortcuts_of(self, candidate: Sample) -> list[str]:
         return self.mined.likely_shortcuts.get(candidate.id, []) if self.mined else []
@@ -172,8 +176,9 @@ class Lane:
         return _day_of(candidate) in self.prepared_days
 
     def _is_costly(self, candidate: Sample) -> bool:
-        # Each source file of a fix costs a run of the tests, and so many may not all be gold.
-        is_wide = len(candidate.gold_files) > candidate.task.max_gold
+        # Each source file of a fix costs a run of the tests.
+        most_files = candidate.task.max_gold if self.is_quick else _MOST_FILES_WHERE_SLOW
+        is_wide = len(candidate.gold_files) > most_files
         is_slow = not self.slow_tests.isdisjoint(candidate.paths("related_tests"))
         may_be_broken = _day_of(candidate) in self.broken_days and not self._is_neighbour(candidate)
         return is_wide or is_slow or may_be_broken
