@@ -3,12 +3,13 @@
 import math
 from pathlib import Path
 
+from curation.campaigns.grow.choice import Choice, best_choice
 from curation.campaigns.grow.lanes import Attempt, Lane, Mined
 from curation.campaigns.grow.wants import Wants
 from curation.checks.reasons import Reason
 from curation.mining.miner import miner_for
 from curation.samples.sample import Sample
-from curation.workspace.recipe import GrowRepo, Recipe
+from curation.workspace.recipe import Balance, GrowRepo, Recipe
 from tests.support.samples import row
 
 
@@ -122,3 +123,14 @@ def test_patience_is_that_of_the_slowest_proof_while_there_is_plenty_to_choose_f
     assert lane.patience_seconds == 70
     lane.waiting.pop()
     assert lane.patience_seconds == math.inf
+
+
+def test_a_lacking_language_gets_one_proof_at_a_time_however_dear():
+    recipe = Recipe(Path("release.toml"), balance=Balance(min_languages=2))
+    wants = Wants(recipe, [], [candidate("queued")], [], margin=0)
+    cheap = Choice(lane_of(), candidate("cheap"))
+    cheap.lane.note(candidate("tried"), Attempt(reason=Reason.NO_FAILURE, seconds=2))
+    dear = Choice(lane_of(), candidate("dear", gold=["Cart.java"]))
+    assert best_choice([cheap, dear], wants) == dear
+    dear.lane.running = 1
+    assert best_choice([cheap, dear], wants) == cheap

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from curation.audit.decisions import State
 from curation.audit.verdicts import read_log_so_far
+from curation.campaigns.grow.choice import Choice, best_choice
 from curation.campaigns.grow.lanes import Lane, Mined
 from curation.campaigns.grow.status import (
     Ending,
@@ -218,7 +219,7 @@ class _Growth:
             if job := self._supply.start(*choice):
                 yield job
 
-    def _choose(self) -> tuple[Lane, Sample] | None:
+    def _choose(self) -> Choice | None:
         """The next candidate to prove. A lane is mined when its turn to be probed comes."""
         open_lanes = [lane for lane in self._lanes if lane.miner.needs_proof and self._has_use_for(lane)]
         choices = []
@@ -230,14 +231,9 @@ class _Growth:
             if candidate and (self._lacks_more(lane.miner.task) or self._wants.lacks_variety(candidate)):
                 # One probe at a time, since the first may show that the others would be wasted.
                 if not lane.is_probed and not lane.running:
-                    return lane, candidate
-                choices.append((lane, candidate))
-
-        def worth(choice: tuple[Lane, Sample]) -> float:
-            lane, candidate = choice
-            return lane.promise(candidate) * self._wants.rarity(candidate)
-
-        return max(choices, key=worth, default=None)
+                    return Choice(lane, candidate)
+                choices.append(Choice(lane, candidate))
+        return best_choice(choices, self._wants)
 
     def _has_use_for(self, lane: Lane) -> bool:
         has_room = self._wants.room_for(lane.name, lane.miner.task) > lane.running
