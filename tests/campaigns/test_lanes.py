@@ -80,6 +80,13 @@ def test_an_easy_neighbour_goes_before_a_hard_stranger_only_while_it_is_far_chea
     assert lane.next_candidate(()).id == "hard"
 
 
+def test_a_lane_with_no_proof_keeps_to_neighbours():
+    lane = lane_of(candidate("hard", 2021), candidate("easy"), easy=["twin"])
+    for _ in range(2):
+        lane.note(candidate("tried"), Attempt(reason=Reason.GOLD_IN_QUERY, seconds=50))
+    assert lane.next_candidate(()).id == "easy"
+
+
 def test_a_slow_lane_promises_little_for_an_untried_neighbour_and_after_a_refusal():
     quick = lane_of()
     quick.note(candidate("tried", 2021), Attempt(reason=Reason.NO_FAILURE, seconds=20))

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice
 from statistics import median_low
 
 from msgspec import Struct
@@ -155,7 +154,11 @@ class Lane:
             if not any(name in full_shortcuts for name in self.shortcuts_of(each))
         ]
         neighbours = (each for each in fitting if self._is_neighbour(each) and not self._is_costly(each))
-        return max([*fitting[:1], *islice(neighbours, 1)], key=self.promise, default=None)
+        neighbour = next(neighbours, None)
+        if neighbour is None:
+            return next(iter(fitting), None)
+        # A lane that has proven nothing keeps to the times at which its tests are known to run.
+        return max(fitting[0], neighbour, key=self.promise) if self.samples else neighbour
 
     def promise(self, candidate: Sample) -> float:
         """The worth that a second spent on the candidate is expected to bring."""
