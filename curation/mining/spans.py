@@ -81,7 +81,7 @@ def _locate_all(job: _Job) -> dict[str, _Located]:
 def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _Located:
     from pydriller.domain.commit import ModifiedFile
 
-    class FileBefore(ModifiedFile):
+    class FileBefore(ModifiedFile):  # type: ignore[misc]
         """PyDriller would find the methods after the fix as well, which doubles the time."""
 
         source_code = None
