@@ -184,12 +184,11 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
     folder = GrowthFolder(version)
     log = log or folder.log
     files = [str(folder.queue), "--log", str(log)]
-    places = []
+    freeze = ["arb", "freeze", version.name, *files]
     if status.parent:
-        places += ["--parent", status.parent]
+        freeze += ["--parent", status.parent]
     if version.root != Path():
-        places += ["--root", str(version.root)]
-    freeze = ["arb", "freeze", version.name, *files, *places]
+        freeze += ["--root", str(version.root)]
     if as_json:
         print_json({**to_json(status), "queue": folder.queue, "log": log, "freeze": shlex.join(freeze)})
         return

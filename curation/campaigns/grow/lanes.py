@@ -74,7 +74,7 @@ class Lane:
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     slow_tests: set[str] = field(default_factory=set)
-    # Whether any of its proofs has been.
+    # Whether it has had a proof that was not slow. Kept, since each sort asks for every candidate.
     is_quick: bool = False
     # The days around each candidate whose tests ran, as ordinals.
     prepared_days: set[int] = field(default_factory=set)
