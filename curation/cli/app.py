@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from copy import copy
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple
 
@@ -169,10 +170,21 @@ def arb(
     """
 
 
+def _app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Typer prepares every command of an app before it runs one, so the one that is called gets an app to itself."""
+    called = [command for command in app.registered_commands if command.name in arguments[:1]]
+    if not called:
+        return app
+    narrowed = copy(app)
+    narrowed.registered_commands = called
+    narrowed.registered_groups = []
+    return narrowed
+
+
 def run(arguments: Sequence[str]) -> int:
     """Exit 0 on success, 1 when the data is at fault, 2 for a wrong call."""
     try:
-        app(list(arguments), prog_name="arb")
+        _app_for(arguments)(list(arguments), prog_name="arb")
     except SystemExit as exit_:
         return exit_.code if isinstance(exit_.code, int) else 1
     except ArbError as error:

@@ -79,6 +79,8 @@ class Workers:
     def start_as_copies(self) -> None:
         """Fork the workers now where that is safe, which spares each the loading of all that is loaded here."""
         if self.size > 1 and self._pool is None and _is_only_thread():
+            # A worker's collector would write to, and so copy, every page of objects that it inherits.
+            gc.freeze()
             self._pool = self._new_pool("fork")
             # The first job makes the pool start its processes.
             self._pool.submit(cpu_count)

@@ -2,8 +2,10 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterator, Sequence
+from binascii import hexlify
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
@@ -29,7 +31,7 @@ from curation.workspace.fields import CommitId, RepoName
 
 CHUNKS_SUFFIX = ".chunks.jsonl"
 _REBUILD = "Build the corpus again with `arb build-corpus`, or download it again with --force."
-_ID_DIGITS = 24
+_ID_BYTES = 12
 # As long as a git blob id, for which it stands in a document's key.
 _KEY_DIGITS = 40
 # A `Chunk` as a plain tuple, which is quicker to make.
@@ -94,28 +96,38 @@ class ChunkRenderer:
             current[key] = self._previous.get(key) or _render_file(repo, path, document)
         self._previous = current
 
-        # Copying a hash that has begun takes half the time of beginning one.
-        id_head = hashlib.sha256(f"{repo}\x1f{commit}\x1f".encode())
-        line_head = _LINE_HEAD % commit.encode()
-        pieces: list[bytes] = []
-        for lines in current.values():
-            for id_tail, line_tail in zip(lines.id_tails, lines.line_tails, strict=True):
-                chunk_id = id_head.copy()
-                chunk_id.update(id_tail)
-                pieces += (line_head, chunk_id.hexdigest()[:_ID_DIGITS].encode(), line_tail)
+        chunk_ids = _chunk_ids(
+            snapshot.ref, chain.from_iterable(lines.id_tails for lines in current.values())
+        )
+        # Each line has three pieces: the head, the id and the tail.
+        pieces = [_LINE_HEAD % commit.encode()] * (3 * len(chunk_ids))
+        pieces[1::3] = chunk_ids
+        pieces[2::3] = chain.from_iterable(lines.line_tails for lines in current.values())
 
         row = manifest_row(
             snapshot,
             self._profile,
-            chunk_count=sum(len(lines.id_tails) for lines in current.values()),
+            chunk_count=len(chunk_ids),
             symbol_count=sum(lines.symbol_count for lines in current.values()),
         )
         row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"
         return b"".join(pieces), row
 
 
+def _chunk_ids(ref: SnapshotRef, id_tails: Iterable[bytes]) -> list[bytes]:
+    """As `Snapshot.chunk_id` gives them."""
+    # Copying a hash that has begun takes half the time of beginning one.
+    begun = hashlib.sha256(f"{ref.repo}\x1f{ref.commit}\x1f".encode())
+    chunk_ids = []
+    for id_tail in id_tails:
+        chunk_hash = begun.copy()
+        chunk_hash.update(id_tail)
+        chunk_ids.append(hexlify(chunk_hash.digest()[:_ID_BYTES]))
+    return chunk_ids
+
+
 def _render_file(repo: str, path: str, document: Document) -> _Lines:
-    _, chunks = document.unpack()
+    chunks = document.unpack_chunks()
     quote = orjson.dumps
     quoted_path = quote(path)
     quoted_repo = quote(repo)

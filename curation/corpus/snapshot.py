@@ -1,5 +1,6 @@
 """A snapshot is a list of (path, document); a document is one distinct file, chunked once."""
 
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +24,17 @@ class Chunk(NamedTuple):
     text: str
 
 
+class _Codecs(threading.local):
+    """Making one takes longer than a small file does, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_ZSTD = _Codecs()
 _CONTENT = msgspec.msgpack.Decoder(tuple[str | None, list[Chunk]])
+_CHUNKS_ONLY = msgspec.msgpack.Decoder(tuple[msgspec.Raw, list[Chunk]])
 
 
 class Document:
@@ -36,19 +47,23 @@ class Document:
     @classmethod
     def of(cls, key: str, chunks: Iterable[Chunk], whole_text: str | None) -> "Document":
         content = msgspec.msgpack.encode([whole_text, list(chunks)])
-        return cls(key, zstandard.compress(content, level=1))
+        return cls(key, _ZSTD.compressor.compress(content))
 
     def __reduce__(self) -> tuple[type["Document"], tuple[str, bytes]]:
         return Document, (self.key, self.packed)
 
     def unpack(self) -> tuple[str | None, list[Chunk]]:
         """The whole text, where the corpus has it, and the chunks. Nothing is kept in memory."""
-        return _CONTENT.decode(zstandard.decompress(self.packed))
+        return _CONTENT.decode(_ZSTD.decompressor.decompress(self.packed))
+
+    def unpack_chunks(self) -> list[Chunk]:
+        """The chunks, without keeping them in memory."""
+        _, chunks = _CHUNKS_ONLY.decode(_ZSTD.decompressor.decompress(self.packed))
+        return chunks
 
     @cached_property
     def chunks(self) -> list[Chunk]:
-        _, chunks = self.unpack()
-        return chunks
+        return self.unpack_chunks()
 
     @cached_property
     def text(self) -> str:

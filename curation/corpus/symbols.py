@@ -19,6 +19,8 @@ _RULES_BEFORE_METHODS = (
 )
 _DECLARATION = re.compile(rf"\s*+(?:{'|'.join(_RULES_BEFORE_METHODS)})")
 _TYPE = re.compile(rf"\s*+(?:public\s++)?(?:class|interface|enum|record)\s++{_NAME}")
+# How each of those rules begins. Most lines fail this, which is far quicker than failing the rules.
+_KEYWORD = re.compile(r"\s*+(?:async|class|const|def|enum|export|fn|func|interface|let|pub|record|var)")
 _MODIFIERS = re.compile(r"(?:\s|public|private|protected|static|final|abstract|synchronized)++")
 _RETURN_TYPE = re.compile(r"[\w<>\[\], ?]++")
 
@@ -27,13 +29,14 @@ _RETURN_TYPE = re.compile(r"[\w<>\[\], ?]++")
 @lru_cache(maxsize=2**15)
 def symbol_of(line: str) -> str:
     """The symbol that the line starts, or the empty string."""
-    if declaration := _DECLARATION.match(line):
+    has_keyword = _KEYWORD.match(line)
+    if has_keyword and (declaration := _DECLARATION.match(line)):
         return declaration[declaration.lastindex or 0]
     if "(" in line:
         method = _method_name(line.partition("(")[0].rstrip())
         if method:
             return method
-    declared_type = _TYPE.match(line)
+    declared_type = has_keyword and _TYPE.match(line)
     return declared_type[1] if declared_type else ""
 
 

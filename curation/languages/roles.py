@@ -1,7 +1,7 @@
 """What a file is for, by its path and its ecosystem's conventions."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -181,3 +181,8 @@ class Roles:
             if any(fnmatchcase(path, pattern) for pattern in patterns):
                 return Role(role)
         return Role.GENERATED if generated else role_of(path)
+
+    def having(self, roles: Container[Role], paths: Iterable[str]) -> list[str]:
+        """Those of the paths that have one of the roles."""
+        role = self if self.overrides else role_of
+        return [path for path in paths if role(path) in roles]

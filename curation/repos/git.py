@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,13 +148,8 @@ class Repository:
 
     def tree(self, commit: str) -> list[TreeEntry]:
         """Every file and submodule, in git's recursive order."""
-        entries = []
         listing = decode_path(self.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit))
-        for row in split_terminated(listing, "\0"):
-            description, _, path = row.partition("\t")
-            mode, _, blob = description.split(" ")
-            entries.append(TreeEntry(path, blob, mode))
-        return entries
+        return list(map(_tree_entry, split_terminated(listing, "\0")))
 
     def sizes(self, blobs: Sequence[str]) -> dict[str, int]:
         """Sizes in bytes of those blobs that the repository holds."""
@@ -208,6 +204,14 @@ class Repository:
         )
         rows = [row.rpartition(" ") for row in split_terminated(decode_path(output), "\n")]
         return [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
+
+
+# Neighbouring commits share nearly all their rows.
+@lru_cache(maxsize=2**15)
+def _tree_entry(row: str) -> TreeEntry:
+    description, _, path = row.partition("\t")
+    mode, _, blob = description.split(" ")
+    return TreeEntry(path, blob, mode)
 
 
 def _one_a_line(names: Sequence[str]) -> bytes:

@@ -13,6 +13,8 @@ from curation.retrieval.protocol import Ranking, Request
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
+_SORTED_AT_FIRST = 128
+
 
 def best_first(paths: Sequence[str], scores: Floats) -> list[str]:
     """Ties keep the order of `paths`."""
@@ -38,14 +40,23 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
         """Ties go by path, and within a file by chunk id."""
         # For each chunk, the position of its file among the candidates.
         owners = np.repeat(np.arange(len(paths)), np.diff(starts, append=len(scores)))
-        order = np.argsort(-scores, kind="stable")
-        for (_, owner), tied in groupby(order, key=lambda row: (scores[row], owners[row])):
+        for (_, owner), tied in groupby(_best_rows_first(scores), key=lambda row: (scores[row], owners[row])):
             path = paths[owner]
             found = [snapshot.files[path].chunks[row - starts[owner]] for row in tied]
             for _, chunk in sorted((snapshot.chunk_id(path, chunk), chunk) for chunk in found):
                 yield path, chunk
 
     return with_confidence(Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks), scores)
+
+
+def _best_rows_first(scores: Floats) -> Iterator[int]:
+    """Ties keep their order. Most callers stop after a few rows, so the rest is sorted only when it is reached."""
+    is_top = np.ones(len(scores), bool)
+    if len(scores) > _SORTED_AT_FIRST:
+        is_top = scores >= np.partition(scores, -_SORTED_AT_FIRST)[-_SORTED_AT_FIRST]
+    for is_in_part in (is_top, ~is_top):
+        rows = np.flatnonzero(is_in_part)
+        yield from rows[np.argsort(-scores[rows], kind="stable")].tolist()
 
 
 def with_confidence(ranking: Ranking, scores: Floats) -> Ranking:

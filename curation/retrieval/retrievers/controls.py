@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import chain
 
 from curation.logs.frames import find_frames
 from curation.retrieval.protocol import Ranking, Request, Retriever
@@ -11,7 +12,7 @@ from curation.retrieval.words import twin_stem
 
 def in_role(request: Request) -> list[str]:
     """The candidates that are of the kind that the task asks for."""
-    return [path for path in request.candidates if request.roles(path) in request.query.task.gold_roles]
+    return request.roles.having(request.query.task.gold_roles, request.candidates)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Churn(Retriever):
         return self.commits
 
     def rank(self, request: Request) -> Ranking:
-        changes = Counter(path for paths in request.history for path in paths)
+        changes = Counter(chain.from_iterable(request.history))
         return Ranking(sorted(in_role(request), key=lambda path: -changes[path]))
 
 
