@@ -9,6 +9,8 @@ import sys
 def main() -> None:
     # Our matrices are sparse and the work is split by process, so BLAS threads would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A thread that hashes or compresses needs Python only for moments, and should not wait 5 ms for each.
+    sys.setswitchinterval(0.0005)
     # A terminal that cannot show a character shows its escape.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -8,7 +8,7 @@ import numpy as np
 
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Request, Shard
-from curation.retrieval.tokens import TokenCounts
+from curation.retrieval.tokens import TokenCounter, TokenCounts
 
 
 class DistinctChunk(NamedTuple):
@@ -42,6 +42,11 @@ class DistinctChunks:
         return np.concatenate(by_file) if by_file else np.empty(0, np.int32)
 
 
+def token_counter(shard: Shard) -> TokenCounter:
+    """One for all the indexes of a shard, whose texts overlap."""
+    return TokenCounter()
+
+
 def chunk_tokens(shard: Shard) -> TokenCounts:
     """The tokens of each distinct chunk: of its path, kind and symbol as well as its text."""
-    return TokenCounts.of(map(" ".join, shard.index(DistinctChunks).chunks))
+    return shard.index(token_counter).counts(map(" ".join, shard.index(DistinctChunks).chunks))

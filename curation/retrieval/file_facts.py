@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
-import orjson
+import msgspec
 
 from curation.core.cache import Cache
 from curation.core.resources import code_digest
@@ -40,6 +41,9 @@ class FileFacts:
     imports: list[Import]
 
 
+_FACTS = msgspec.msgpack.Decoder(FileFacts)
+
+
 @lru_cache(maxsize=2**17)
 def _terms_of(identifier: bytes) -> list[str]:
     """The parts in the singular, and last, if there are several, all of them joined."""
@@ -53,12 +57,14 @@ def _singular(word: str) -> str:
 
 def count_terms(text: str) -> dict[str, int]:
     """An identifier counts as its parts and as a whole, so `parse_args` meets both `parseArgs` and "parse"."""
-    terms: dict[str, int] = {}
-    identifiers = text.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
-    for identifier, count in Counter(identifiers).items():
-        for term in _terms_of(identifier):
-            terms[term] = terms.get(term, 0) + count
-    return terms
+    return dict(Counter(chain.from_iterable(map(_paragraph_terms, text.split("\n\n")))))
+
+
+# Versions of one file share nearly all their paragraphs.
+@lru_cache(maxsize=2**15)
+def _paragraph_terms(paragraph: str) -> list[str]:
+    identifiers = paragraph.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
+    return list(chain.from_iterable(map(_terms_of, identifiers)))
 
 
 def whole_term(identifier: str) -> str:
@@ -86,22 +92,19 @@ def _facts_of(entries: Sequence[_Entry]) -> dict[_Entry, FileFacts]:
     code = code_digest("languages", "retrieval", "corpus")
     keys = {(path, document): f"{code}:{document.key}:{path}" for path, document in entries}
     cached = cache.get_many(keys.values())
-    new = {key: _encoded_facts(path, document) for (path, document), key in keys.items() if key not in cached}
-    cache.put_many(new)
-    facts = {}
-    for entry, key in keys.items():
-        terms, symbols, imports = orjson.loads(cached.get(key) or new[key])
-        facts[entry] = FileFacts(terms, sum(terms.values()), frozenset(symbols), list(map(tuple, imports)))
-    return facts
+    new = {key: _read_facts(*entry) for entry, key in keys.items() if key not in cached}
+    cache.put_many({key: msgspec.msgpack.encode(facts) for key, facts in new.items()})
+    return {entry: new.get(key) or _FACTS.decode(cached[key]) for entry, key in keys.items()}
 
 
-def _encoded_facts(path: str, document: Document) -> bytes:
-    text = document.text[:_MAX_CHARS]
-    _, chunks = document.unpack()
+def _read_facts(path: str, document: Document) -> FileFacts:
+    whole_text, chunks = document.unpack()
+    text = (whole_text or document.text)[:_MAX_CHARS]
     # Only the published profile has `file` chunks. Its symbols are guesses; any other's were parsed already.
     if chunks[0].kind == "file":
         names = [definition.name for definition in definitions(text, dialect_of(path))]
     else:
         names = [chunk.symbol for chunk in chunks]
-    symbols = sorted(set(map(whole_term, names)) - {""})
-    return orjson.dumps([count_terms(text), symbols, LANGUAGE_IMPORTS.imports_of(path, text)])
+    terms = count_terms(text)
+    symbols = frozenset(map(whole_term, names)) - {""}
+    return FileFacts(terms, sum(terms.values()), symbols, LANGUAGE_IMPORTS.imports_of(path, text))

@@ -10,9 +10,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
 from curation.corpus.snapshot import Snapshot
+from curation.retrieval.chunk_index import token_counter
 from curation.retrieval.imports import PUBLISHED_IMPORTS, resolve_imports
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
@@ -62,9 +64,10 @@ class RepoIndex:
             symbols.append(file_symbols)
             names.append(f"{path} {' '.join(file_symbols)}")
         texts = (f"{name} {document.head.text}" for name, (_, document) in zip(names, entries, strict=True))
-        self.tokens = TokenCounts.of(texts)
-        self.name_tokens = TokenCounts.of(names)
-        self.path_tokens = TokenCounts.of(path for path, _ in entries)
+        counter = shard.index(token_counter)
+        self.tokens = counter.counts(texts)
+        self.name_tokens = counter.counts(names)
+        self.path_tokens = counter.counts(path for path, _ in entries)
         self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
         self._symbols = _SymbolUses(symbols, self.tokens)
         self._last_graph: dict[tuple[Snapshot, int], RepoGraph] = {}
@@ -106,10 +109,12 @@ class _SymbolUses:
         # The number of each symbol's key.
         self._key_of = keys.indices
         parts, columns = count_items(map(_parts, self._names))
+        # Counts of parts fill a dense table of symbols by files, so they get the smallest type that holds them.
+        count_type = np.min_scalar_type(_row_sizes(parts).max(initial=0))
         # Symbol by part.
-        self._parts = parts.astype(np.int16)
+        self._parts = parts.astype(count_type)
         # File by part.
-        self._held = tokens.matrix[:, [tokens.vocabulary[part] for part in columns]].sign().astype(np.int16)
+        self._held = tokens.matrix[:, [tokens.vocabulary[part] for part in columns]].sign().astype(count_type)
 
     def pairs(self, rows: Ints, code: Ints, limit: int) -> Ints:
         """(user, definer) positions, for the files at the positions `code`."""
@@ -156,23 +161,29 @@ def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
     # For each symbol and file, how many of the symbol's parts the file holds.
     present = parts @ held.T.toarray(order="C")
     symbol_count, file_count = present.shape
-    whole = present == _row_sizes(parts).astype(np.int16)[:, None]
+    whole = present == _row_sizes(parts).astype(present.dtype)[:, None]
     symbols, users = np.divmod(np.flatnonzero(whole), file_count)
     if symbol_count <= _MAX_SYMBOLS_TRIED:
         return users, symbols
 
     # For each file, the fewest parts present of any symbol that it tries, and how many symbols have more.
-    fewest = np.ones(file_count, np.int16)
+    fewest = np.ones(file_count, present.dtype)
     while True:
-        with_more = (present > fewest).sum(axis=0, dtype=np.int32)
+        with_more = _count_by_column(present > fewest)
         too_many = with_more >= _MAX_SYMBOLS_TRIED
         if not too_many.any():
             break
         fewest += too_many
     last_tried = _last_tried(present, fewest, room=_MAX_SYMBOLS_TRIED - with_more)
-    surplus = present[symbols, users] - fewest[users]
-    tried = (surplus > 0) | ((surplus == 0) & (symbols <= last_tried[users]))
+    sizes = present[symbols, users]
+    tried = (sizes > fewest[users]) | ((sizes == fewest[users]) & (symbols <= last_tried[users]))
     return users[tried], symbols[tried]
+
+
+def _count_by_column(flags: NDArray[np.bool_]) -> Ints:
+    """Adding in the smallest type that suffices is several times as fast."""
+    counts: Ints = flags.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(flags)))
+    return counts.astype(np.int32)
 
 
 def _last_tried(present: Ints, fewest: Ints, room: Ints) -> Ints:
@@ -181,7 +192,7 @@ def _last_tried(present: Ints, fewest: Ints, room: Ints) -> Ints:
     # Blocks are only counted, except for the files whose room ends in them.
     for start in range(0, len(present), _SYMBOLS_PER_BLOCK):
         ties = present[start : start + _SYMBOLS_PER_BLOCK] == fewest
-        room_left = room - ties.sum(axis=0, dtype=np.int16)
+        room_left = room - _count_by_column(ties)
         filled = np.flatnonzero((room > 0) & (room_left <= 0))
         last[filled] = start + np.argmax(ties[:, filled].cumsum(axis=0) >= room[filled], axis=0)
         room = room_left

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
-from typing import Any, TypeVar
+from itertools import count, islice
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -26,17 +26,34 @@ def sparse_rows(parts: object, shape: tuple[int, int]) -> Any:
     return sparse.csr_array(parts, shape=shape)
 
 
+class _Tally(Generic[Item]):
+    """How often each item occurs in each row. Items get their columns as they first come."""
+
+    def __init__(self) -> None:
+        self.columns: defaultdict[Item, int] = defaultdict(count().__next__)
+        self._indices = array("i")
+        self._ends = [0]
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def add(self, rows: Iterable[Iterable[Item]]) -> None:
+        column_of = self.columns.__getitem__
+        for row in rows:
+            self._indices.extend(map(column_of, row))
+            self._ends.append(len(self._indices))
+
+    def matrix(self) -> Any:
+        ones = np.ones(len(self._indices), np.int32)
+        parts = (ones, np.array(self._indices, np.int32), np.array(self._ends, np.int32))
+        return sparse_rows(parts, shape=(len(self), len(self.columns)))
+
+
 def count_items(rows: Iterable[Iterable[Item]]) -> tuple[Any, dict[Item, int]]:
     """A sparse matrix of how often each item occurs in each row, and each item's column."""
-    columns: defaultdict[Item, int] = defaultdict(count().__next__)
-    indices = array("i")
-    ends = [0]
-    for row in rows:
-        indices.extend(map(columns.__getitem__, row))
-        ends.append(len(indices))
-    ones = np.ones(len(indices), np.int32)
-    parts = (ones, np.frombuffer(indices, np.int32), np.array(ends, np.int32))
-    return sparse_rows(parts, shape=(len(ends) - 1, len(columns))), dict(columns)
+    tally: _Tally[Item] = _Tally()
+    tally.add(rows)
+    return tally.matrix(), dict(tally.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +61,12 @@ class TokenCounts:
     """One row per text, one column per token."""
 
     matrix: Any
-    # The column of each token.
+    # The column of each token. It may have tokens that none of these texts has.
     vocabulary: dict[str, int]
 
     @classmethod
     def of(cls, texts: Iterable[str], split: Callable[[str], list[str]] = tokenize) -> "TokenCounts":
-        """Only each distinct paragraph is cut into words, and only each distinct word goes through `split`."""
-        in_texts, paragraphs = count_items(text.split("\n\n") for text in texts)
-        in_paragraphs, words = count_items(
-            paragraph.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split()
-            for paragraph in paragraphs
-        )
-        in_words, vocabulary = count_items(split(word.decode()) for word in words)
-        return cls(in_texts @ (in_paragraphs @ in_words), vocabulary)
+        return TokenCounter(split).counts(texts)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -77,7 +87,7 @@ class TokenCounts:
         return self._by_token.sign()
 
     def known(self, tokens: Iterable[str]) -> dict[str, int]:
-        """Counts of the tokens that any text has. Sorted, so that sums never depend on what else is indexed."""
+        """Counts of the tokens that have a column. Sorted, so that sums never depend on what else is indexed."""
         return dict(sorted(Counter(token for token in tokens if token in self.vocabulary).items()))
 
     def select(self, rows: Any, tokens: Iterable[str]) -> Any:
@@ -91,3 +101,30 @@ class TokenCounts:
         columns = [self.vocabulary[token] for token in known]
         sums: Floats = self._held_by_token[:, columns] @ np.array([weights[token] for token in known])
         return sums
+
+
+class TokenCounter:
+    """Over all its calls, it cuts each distinct paragraph into words once, and splits each distinct word once."""
+
+    def __init__(self, split: Callable[[str], list[str]] = tokenize):
+        self._split = split
+        self._paragraphs_in_texts: _Tally[str] = _Tally()
+        self._words_in_paragraphs: _Tally[bytes] = _Tally()
+        self._tokens_in_words: _Tally[str] = _Tally()
+
+    def counts(self, texts: Iterable[str]) -> TokenCounts:
+        in_texts = self._paragraphs_in_texts
+        in_paragraphs = self._words_in_paragraphs
+        in_words = self._tokens_in_words
+        first_row = len(in_texts)
+        in_texts.add(text.split("\n\n") for text in texts)
+        new_paragraphs = islice(in_texts.columns, len(in_paragraphs), None)
+        in_paragraphs.add(map(_words, new_paragraphs))
+        new_words = islice(in_paragraphs.columns, len(in_words), None)
+        in_words.add(self._split(word.decode()) for word in new_words)
+        matrix = in_texts.matrix()[first_row:] @ in_paragraphs.matrix() @ in_words.matrix()
+        return TokenCounts(matrix, dict(in_words.columns))
+
+
+def _words(paragraph: str) -> list[bytes]:
+    return paragraph.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split()
