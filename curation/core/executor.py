@@ -13,10 +13,8 @@ from concurrent.futures import (
     Executor,
     Future,
     ProcessPoolExecutor,
-    ThreadPoolExecutor,
     wait,
 )
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Self, TypeVar
 
@@ -37,25 +35,6 @@ def cpu_count() -> int:
 def collect_garbage_rarely() -> None:
     """We make millions of small objects and hardly a cycle, so the usual pace only rescans them."""
     gc.set_threshold(200_000, 20, 100)
-
-
-@contextmanager
-def advanced_meanwhile(steps: Iterator[object]) -> Iterator[None]:
-    """A thread takes steps until the block ends. Those that are left are the caller's to take."""
-    has_ended = threading.Event()
-
-    def take_steps() -> None:
-        for _ in steps:
-            if has_ended.is_set():
-                return
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            stepping = thread.submit(take_steps)
-            yield
-        finally:
-            has_ended.set()
-        stepping.result()
 
 
 class Workers:

@@ -3,18 +3,18 @@
 import hashlib
 import re
 import tarfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import IO, BinaryIO, NamedTuple
+from typing import IO, BinaryIO
 
 import zstandard
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
+from curation.core.threads import feeding_thread
 from curation.workspace.version import BUNDLED_FOLDERS
 
 MAX_EXTRACTED_BYTES = 64 * 2**30
@@ -28,15 +28,9 @@ _LONG_MATCH = 128
 _LONG_MATCH_RATE_LOG = 8
 _LONG_MATCH_TABLE_LOG = 18
 _LONG_MATCH_BUCKET_LOG = 2
-_QUEUED_BYTES = 16 * 2**20
 _MAX_HEADER_BYTES = 2**20
 _BLOCK_BYTES = 2**20
 _GET_AGAIN = "The file is damaged or is not the one that was released. Download it again."
-
-
-class _QueuedMember(NamedTuple):
-    written: Future[None]
-    size: int
 
 
 def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int = 1) -> None:
@@ -60,8 +54,7 @@ def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, bytes], None]]:
         write_checksum=True,
     )
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
-    queue: deque[_QueuedMember] = deque()
-    with compressor.stream_writer(stream, closefd=False) as packed, ThreadPoolExecutor(1) as feeder:
+    with compressor.stream_writer(stream, closefd=False) as packed:
 
         def write(name: str, content: bytes) -> None:
             header = tarfile.TarInfo(name)
@@ -71,14 +64,9 @@ def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, bytes], None]]:
             padding = -len(content) % tarfile.BLOCKSIZE
             packed.write(bytes(padding))
 
-        def add(name: str, content: bytes) -> None:
-            queue.append(_QueuedMember(feeder.submit(write, name, content), len(content)))
-            while queue and (queue[0].written.done() or sum(member.size for member in queue) > _QUEUED_BYTES):
-                queue.popleft().written.result()
-
-        yield add
-        for member in queue:
-            member.written.result()
+        # Scoring goes first, since the reports wait for it. Packing then overlaps their making.
+        with feeding_thread(gives_way=True) as feed:
+            yield lambda name, content: feed(partial(write, name), content)
         # Two empty blocks end a tar archive.
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 

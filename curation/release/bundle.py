@@ -7,11 +7,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from curation.core.executor import advanced_meanwhile
 from curation.core.files import atomic_writer, sha256_file, write_file
 from curation.core.jsonl import lines, pretty
 from curation.core.progress import progress
 from curation.core.records import stored_format, to_json
+from curation.core.threads import advanced_meanwhile
 from curation.corpus.chunk_files import ChunkRenderer, chunks_name
 from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import CORPUS_MANIFEST, missing_row, sorted_rows

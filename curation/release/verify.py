@@ -3,10 +3,11 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import numpy as np
 from msgspec import Struct
@@ -15,6 +16,7 @@ from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.progress import progress
 from curation.core.records import read_checked
+from curation.core.threads import feeding_thread
 from curation.corpus.chunk_files import CHUNKS_SUFFIX, chunks_name
 from curation.corpus.manifest import read_corpus_manifest
 from curation.release.archive import check_digest, read_archive, save_member, version_in
@@ -47,19 +49,28 @@ class _Members:
     digests: dict[str, str] = field(default_factory=dict)
     chunk_counts: dict[str, int] = field(default_factory=dict)
 
-    def take(self, root: Path, name: PurePosixPath, blocks: Iterator[bytes]) -> None:
-        """Chunk files are only counted; the rest is small, and is kept under `root` to be read."""
-        if not name.name.endswith(CHUNKS_SUFFIX):
-            save_member(root / name, blocks)
-            self.digests[str(name)] = sha256_file(root / name)
-            return
-        digest = hashlib.sha256()
-        line_count = 0
-        for block in blocks:
-            digest.update(block)
-            line_count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-        self.digests[str(name)] = digest.hexdigest()
-        self.chunk_counts[str(name)] = line_count
+
+def _read_members(stream: BinaryIO, bundle: Path, root: Path) -> _Members:
+    """Chunk files are only counted; the rest is small, and is kept under `root` to be read."""
+    members = _Members()
+    hashes = {}
+    with feeding_thread() as feed:
+        for name, blocks in read_archive(stream, bundle):
+            if not name.name.endswith(CHUNKS_SUFFIX):
+                save_member(root / name, blocks)
+                members.digests[str(name)] = sha256_file(root / name)
+                continue
+            hashes[str(name)] = hashlib.sha256()
+            members.chunk_counts[str(name)] = 0
+            for block in blocks:
+                feed(hashes[str(name)].update, block)
+                members.chunk_counts[str(name)] += _line_count(block)
+    members.digests.update((name, finished.hexdigest()) for name, finished in hashes.items())
+    return members
+
+
+def _line_count(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def verify(bundle: Path, keep_in: Path | None = None) -> Verified:
@@ -69,9 +80,7 @@ def verify(bundle: Path, keep_in: Path | None = None) -> Verified:
     with TemporaryDirectory() as scratch, bundle.open("rb") as stream, progress("Verifying the bundle"):
         root = keep_in or Path(scratch)
         sha256 = check_digest(stream, bundle)
-        members = _Members()
-        for name, blocks in read_archive(stream, bundle):
-            members.take(root, name, blocks)
+        members = _read_members(stream, bundle, root)
         if not members.digests:
             raise DataError("the archive is empty", path=bundle)
         any_member = PurePosixPath(next(iter(members.digests)))

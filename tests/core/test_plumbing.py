@@ -8,8 +8,9 @@ import pytest
 
 from curation.core.cache import Cache
 from curation.core.errors import DataError, ServiceError, UsageError
-from curation.core.executor import Workers, advanced_meanwhile
+from curation.core.executor import Workers
 from curation.core.files import atomic_folder, atomic_writer
+from curation.core.threads import advanced_meanwhile
 from curation.workspace.recipe import Baseline, load_recipe
 from curation.workspace.version import Version, version_name
 

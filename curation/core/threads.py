@@ -1,0 +1,66 @@
+"""Work that one more thread does meanwhile."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NamedTuple
+
+_QUEUED_BYTES = 16 * 2**20
+# Such a thread gets about a third of the time that another does.
+_NICENESS = 5
+
+# Hands the thread a function, and the bytes to call it with.
+Feed = Callable[[Callable[[bytes], object], bytes], None]
+
+
+class _QueuedCall(NamedTuple):
+    result: Future[object]
+    size: int
+
+
+@contextmanager
+def advanced_meanwhile(steps: Iterator[object]) -> Iterator[None]:
+    """A thread takes steps until the block ends. Those that are left are the caller's to take."""
+    has_ended = threading.Event()
+
+    def take_steps() -> None:
+        for _ in steps:
+            if has_ended.is_set():
+                return
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            stepping = thread.submit(take_steps)
+            yield
+        finally:
+            has_ended.set()
+        stepping.result()
+
+
+@contextmanager
+def feeding_thread(*, gives_way: bool = False) -> Iterator[Feed]:
+    """A thread makes the calls in order, and all are done when the block ends. Feeding waits while it lags.
+
+    One that `gives_way` mostly runs while a core would otherwise stand idle.
+    """
+    queue: deque[_QueuedCall] = deque()
+    with ThreadPoolExecutor(1, initializer=_give_way if gives_way else None) as thread:
+
+        def feed(function: Callable[[bytes], object], data: bytes) -> None:
+            queue.append(_QueuedCall(thread.submit(function, data), len(data)))
+            while queue and (queue[0].result.done() or sum(call.size for call in queue) > _QUEUED_BYTES):
+                queue.popleft().result.result()
+
+        yield feed
+        for call in queue:
+            call.result.result()
+
+
+def _give_way() -> None:
+    # Elsewhere this would slow the whole process, and not one thread.
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
