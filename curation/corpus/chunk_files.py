@@ -89,6 +89,11 @@ class ChunkRenderer:
 
     def render(self, snapshot: Snapshot) -> tuple[bytes, ManifestRow]:
         """The chunk file and its manifest row."""
+        pieces, row = self.render_pieces(snapshot)
+        return b"".join(pieces), row
+
+    def render_pieces(self, snapshot: Snapshot) -> tuple[list[bytes], ManifestRow]:
+        """As `render`, but the file is yet to be joined. Its pieces take no memory of their own."""
         repo, commit = snapshot.ref
         current = {}
         for path, document in snapshot.files.items():
@@ -111,7 +116,7 @@ class ChunkRenderer:
             symbol_count=sum(lines.symbol_count for lines in current.values()),
         )
         row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"
-        return b"".join(pieces), row
+        return pieces, row
 
 
 def _chunk_ids(ref: SnapshotRef, id_tails: Iterable[bytes]) -> list[bytes]:

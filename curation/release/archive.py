@@ -5,7 +5,6 @@ import re
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO
@@ -37,12 +36,12 @@ def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], thread
     """`threads` changes nothing: one keeps up with the making of members, and several would miss matches."""
     with archive_writer(stream) as add:
         for name, content in members:
-            add(name, content)
+            add(name, len(content), [content])
 
 
 @contextmanager
-def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, bytes], None]]:
-    """Yields the function that adds a member. A thread compresses it while the next is made."""
+def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[bytes]], None]]:
+    """Yields the function that adds a member, by name, size and blocks. A thread compresses while more are made."""
     parameters = zstandard.ZstdCompressionParameters.from_level(
         _LEVEL,
         window_log=_WINDOW_LOG,
@@ -54,21 +53,21 @@ def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, bytes], None]]:
         write_checksum=True,
     )
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
-    with compressor.stream_writer(stream, closefd=False) as packed:
+    # Scoring goes first, since the reports wait for it. Packing then overlaps their making.
+    with compressor.stream_writer(stream, closefd=False) as packed, feeding_thread(gives_way=True) as feed:
 
-        def write(name: str, content: bytes) -> None:
+        def add(name: str, size: int, blocks: Iterable[bytes]) -> None:
             header = tarfile.TarInfo(name)
-            header.size = len(content)
-            packed.write(header.tobuf(tarfile.PAX_FORMAT, "utf-8"))
-            packed.write(content)
-            padding = -len(content) % tarfile.BLOCKSIZE
-            packed.write(bytes(padding))
+            header.size = size
+            feed(packed.write, header.tobuf(tarfile.PAX_FORMAT, "utf-8"))
+            for block in blocks:
+                feed(packed.write, block)
+            padding = -size % tarfile.BLOCKSIZE
+            feed(packed.write, bytes(padding))
 
-        # Scoring goes first, since the reports wait for it. Packing then overlaps their making.
-        with feeding_thread(gives_way=True) as feed:
-            yield lambda name, content: feed(partial(write, name), content)
+        yield add
         # Two empty blocks end a tar archive.
-        packed.write(bytes(2 * tarfile.BLOCKSIZE))
+        feed(packed.write, bytes(2 * tarfile.BLOCKSIZE))
 
 
 def checksum_path(bundle: Path) -> Path:

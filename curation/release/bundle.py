@@ -21,6 +21,8 @@ from curation.workspace.fields import Name, Sha256, Text
 from curation.workspace.version import Version
 
 CONTENTS = "contents.json"
+# Blocks of under a megabyte reuse the same memory, where each whole chunk file would need new.
+_PIECES_PER_BLOCK = 3_000
 
 
 @stored_format("contents")
@@ -52,12 +54,13 @@ def write_bundle(
     digests = {}
     with atomic_writer(bundle) as stream, archive_writer(stream) as add_member:
 
-        def add(member: str, content: bytes) -> None:
-            digests[member] = hashlib.sha256(content).hexdigest()
-            add_member(member, content)
+        def add(member: str, pieces: Sequence[bytes]) -> None:
+            digest = hashlib.sha256()
+            add_member(member, sum(map(len, pieces)), _hashed_blocks(pieces, digest.update))
+            digests[member] = digest.hexdigest()
 
         for member, content in sorted(files.items()):
-            add(member, content)
+            add(member, [content])
         corpus_steps = starmap(add, _corpus_members(version, corpus, refs))
         with advanced_meanwhile(corpus_steps):
             made = make_files()
@@ -66,17 +69,24 @@ def write_bundle(
             for _ in corpus_steps:
                 advance(1)
         for member, content in sorted(made.items()):
-            add(member, content)
+            add(member, [content])
         contents = Contents(schema_version=1, name=name, version=version.name, sha256=digests)
-        add_member(f"reports/{version.name}/{CONTENTS}", pretty(to_json(contents)).encode())
+        add(f"reports/{version.name}/{CONTENTS}", [pretty(to_json(contents)).encode()])
     path_from_root = bundle.relative_to(version.root).as_posix()
     write_file(checksum_path(bundle), f"{sha256_file(bundle)}  {path_from_root}\n")
     return made
 
 
+def _hashed_blocks(pieces: Sequence[bytes], update_hash: Callable[[bytes], None]) -> Iterator[bytes]:
+    for start in range(0, len(pieces), _PIECES_PER_BLOCK):
+        block = b"".join(pieces[start : start + _PIECES_PER_BLOCK])
+        update_hash(block)
+        yield block
+
+
 def _corpus_members(
     version: Version, corpus: Corpus, refs: Sequence[SnapshotRef]
-) -> Iterator[tuple[str, bytes]]:
+) -> Iterator[tuple[str, list[bytes]]]:
     """A chunk file for each snapshot, and then the corpus manifest."""
     folder = f"corpus/{version.name}"
     # The original looks for chunk files from the folder that holds `data/`.
@@ -84,7 +94,7 @@ def _corpus_members(
     absent = corpus.missing(refs)
     rows = [missing_row(ref) for ref in absent]
     for snapshot in corpus.snapshots(ref for ref in refs if ref not in absent):
-        content, row = renderer.render(snapshot)
+        pieces, row = renderer.render_pieces(snapshot)
         rows.append(row)
-        yield f"{folder}/{chunks_name(snapshot.ref)}", content
-    yield f"{folder}/{CORPUS_MANIFEST}", lines(sorted_rows(rows)).encode()
+        yield f"{folder}/{chunks_name(snapshot.ref)}", pieces
+    yield f"{folder}/{CORPUS_MANIFEST}", [lines(sorted_rows(rows)).encode()]
