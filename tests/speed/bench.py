@@ -33,8 +33,8 @@ def fresh(folder):
     return folder
 
 
-def time_original(program, folder, samples):
-    """Returns the wall seconds of its corpus, its three baselines and a bundle."""
+def original_steps(program, folder, samples):
+    """Yields the wall seconds of its corpus, of its three baselines and of a bundle."""
     write_version(Version(fresh(folder) / "data", "v1"), samples)
     # It fetches into its repositories, so it gets clones of its own.
     for repo in {sample.repo for sample in samples}:
@@ -47,24 +47,24 @@ def time_original(program, folder, samples):
         files = ["--corpus", "data/corpus/v1", "--out", f"data/eval/v1/{name}_summary.json"]
         steps[name] = [program, *command, *SAMPLES, *files, "--no-progress"]
     steps["tar | zstd"] = ["sh", "-c", "tar -cf - -C data . | zstd -q -f -o bundle.tar.zst"]
-    return sum(measure(f"original {name}", command, folder).wall for name, command in steps.items())
+    for name, command in steps.items():
+        yield measure(f"original {name}", command, folder).wall
 
 
-def time_releases(folder, samples, extra):
-    """Returns the median wall seconds of a cold release."""
+def time_release(name, folder, version):
+    command = [*ARB, "release", version, "--root", "data"]
+    return measure(f"release, {name}", command, folder, folder / "cache").wall
 
-    def release(name, version):
-        command = [*ARB, "release", version, "--root", "data"]
-        return measure(f"release, {name}", command, folder, folder / "cache")
 
-    walls = []
-    for _ in range(COLD_RUNS):
-        write_version(Version(fresh(folder) / "data", "v1"), samples)
-        walls.append(release("cold", "v1").wall)
-    release("nothing changed", "v1")
+def time_cold_release(folder, samples):
+    write_version(Version(fresh(folder) / "data", "v1"), samples)
+    return time_release("cold", folder, "v1")
+
+
+def time_later_releases(folder, samples, extra):
+    time_release("nothing changed", folder, "v1")
     write_version(Version(folder / "data", "v2"), samples + extra)
-    release("child with one more sample", "v2")
-    return median(walls)
+    time_release("child with one more sample", folder, "v2")
 
 
 def time_hybrid(folder):
@@ -100,13 +100,21 @@ def check_agreement(our_folder, original_folder):
 def bench(name, folder, original):
     print(f"\nThe {name} workload")
     samples, extra = mined(WORKLOADS[name], folder / "workload")
-    cold_wall = time_releases(folder / "ours", samples, extra)
+    cold_walls = [time_cold_release(folder / "ours", samples) for _ in range(COLD_RUNS)]
+    original_wall = 0
+    if original:
+        # A virtual machine's speed drifts, so releases are timed between the original's steps as well.
+        for wall in original_steps(original.absolute(), folder / "original", samples):
+            original_wall += wall
+            cold_walls.append(time_cold_release(folder / "ours", samples))
+    cold_wall = median(cold_walls)
+    print(f"cold release: {cold_wall:.1f} s, the median of {len(cold_walls)}")
+    time_later_releases(folder / "ours", samples, extra)
     [bundle] = (folder / "ours/data/releases/v1").glob("*.zst")
     print_bound(samples, bundle, cold_wall)
     write_version(Version(fresh(folder / "hybrid") / "data", "v1"), samples)
     time_hybrid(folder / "hybrid")
     if original:
-        original_wall = time_original(original.absolute(), folder / "original", samples)
         check_agreement(folder / "ours", folder / "original")
         original_size = (folder / "original/bundle.tar.zst").stat().st_size
         print(f"bundle: {bundle.stat().st_size / 1e6:.1f} MB, the original's {original_size / 1e6:.1f} MB")
