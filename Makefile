@@ -45,7 +45,7 @@ lint: $(VENV)/.installed-dev ## ruff, strict mypy and the import layers
 	$(BIN)/lint-imports --no-cache
 
 test: $(VENV)/.installed-test ## The tests that need only Python, git and make
-	$(PYTEST) -n auto -m 'not full and not models and not real'
+	$(PYTEST) -n auto --dist worksteal -m 'not full and not models and not real'
 
 test-tools: export ARB_LABEL_STUDIO_ENV ?= $(abspath $(VENV)-label-studio)
 test-tools: $(VENV)/.installed-dev ## The tests with bubblewrap, toolchains, Chromium, Label Studio and Dask

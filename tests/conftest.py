@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -12,6 +13,7 @@ from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
 
 from curation.cli.app import run
+from curation.core.executor import collect_garbage_rarely
 from curation.repos.finder import RepoFinder
 from tests.support.github import GitHubStandIn
 from tests.support.hub import TOKEN, HubStandIn, point_hub_client_at
@@ -28,6 +30,16 @@ REAL_REPOS = os.environ.get("ARB_REPOS")
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_configure():
+    """As the command does. At the usual pace, the collector takes a seventh of the tests' time."""
+    collect_garbage_rarely()
+
+
+def pytest_unconfigure():
+    """Spares each worker a last walk over all that it has loaded."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
