@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 _QUEUED_BYTES = 16 * 2**20
@@ -63,4 +63,5 @@ def feeding_thread(*, gives_way: bool = False) -> Iterator[Feed]:
 def _give_way() -> None:
     # Elsewhere this would slow the whole process, and not one thread.
     if sys.platform == "linux":
-        os.nice(_NICENESS)
+        with suppress(PermissionError):
+            os.nice(_NICENESS)

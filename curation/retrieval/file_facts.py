@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 import msgspec
 
@@ -57,14 +56,12 @@ def _singular(word: str) -> str:
 
 def count_terms(text: str) -> dict[str, int]:
     """An identifier counts as its parts and as a whole, so `parse_args` meets both `parseArgs` and "parse"."""
-    return dict(Counter(chain.from_iterable(map(_paragraph_terms, text.split("\n\n")))))
-
-
-# Versions of one file share nearly all their paragraphs.
-@lru_cache(maxsize=2**15)
-def _paragraph_terms(paragraph: str) -> list[str]:
-    identifiers = paragraph.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
-    return list(chain.from_iterable(map(_terms_of, identifiers)))
+    terms: dict[str, int] = {}
+    identifiers = text.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
+    for identifier, count in Counter(identifiers).items():
+        for term in _terms_of(identifier):
+            terms[term] = terms.get(term, 0) + count
+    return terms
 
 
 def whole_term(identifier: str) -> str:

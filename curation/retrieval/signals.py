@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -78,11 +79,11 @@ def _union(groups: Iterable[Iterable[str]]) -> set[str]:
 def bm25(query: Mapping[str, int], facts: Sequence[FileFacts]) -> Floats:
     lengths = np.array([file.length for file in facts], np.float64)
     damping = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
+    terms = list(query)
+    zeros = [0] * len(terms)
+    cells = chain.from_iterable(map(file.terms.get, terms, zeros) for file in facts)
     # A row for each file, and a column for each term of the query.
-    counts = np.empty((len(facts), len(query)))
-    zeros = [0] * len(query)
-    for row, file in enumerate(facts):
-        counts[row] = list(map(file.terms.get, query, zeros))
+    counts = np.fromiter(cells, np.int32).reshape(len(facts), len(terms))
     holders = np.count_nonzero(counts, axis=0).tolist()
     weights = [
         (1 + math.log(repeats)) * idf(count, len(facts))
