@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from curation.audit.decisions import Decision, State
+from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.audit.verdicts import judged_digest
 from curation.core.errors import DataError
 from curation.core.files import locked
@@ -19,7 +20,7 @@ from curation.workspace.manifest import SpotCheckedGroup
 
 # The value of `metadata.admitted_by` in a sample that no auditor read, and that a spot check let in.
 SPOT_CHECK = "spot_check"
-DEFAULT_MIN_PRECISION = 0.8
+_USUAL_LEAST = 20
 _PLAN_SUFFIX = ".plan.json"
 # On each side of a 95% interval.
 _TAIL = 0.025
@@ -47,18 +48,28 @@ class SpotCheckPlan(Struct, frozen=True, kw_only=True):
     groups: list[DrawnGroup]
 
 
-def draw(samples: Sequence[Sample], *, share: float, at_least: int, seed: int) -> SpotCheckPlan:
-    """A larger share with the same seed draws the same samples, and more."""
+def draw(samples: Sequence[Sample], *, share: float, at_least: int | None, seed: int) -> SpotCheckPlan:
+    """A larger share with the same seed draws the same samples, and more.
+
+    Without `at_least`, no group gets so few that it would miss the default bar even if all of them were right.
+    """
     by_group = defaultdict(list)
     for sample in samples:
         by_group[sample.repo, sample.task.name].append(sample)
     groups = []
     for (repo, task), members in sorted(by_group.items()):
         shuffled = sorted((sample.id for sample in members), key=lambda sample_id: stable_id(seed, sample_id))
-        count = max(math.ceil(round(share * len(members), 6)), at_least)
+        count = max(math.ceil(round(share * len(members), 6)), at_least or _USUAL_LEAST)
+        while at_least is None and not _can_pass(size=len(members), read=count):
+            count += 1
         digests = {sample.id: judged_digest(sample) for sample in members}
         groups.append(DrawnGroup(repo=repo, task=task, members=digests, drawn=shuffled[:count]))
     return SpotCheckPlan(schema_version=1, seed=seed, share=share, groups=groups)
+
+
+def _can_pass(*, size: int, read: int) -> bool:
+    interval = precision_of_rest(size=size, read=read, right=read) if read < size else None
+    return interval is None or interval[0] >= DEFAULT_MIN_PRECISION
 
 
 def write_draw(plan: SpotCheckPlan, samples: Sequence[Sample], out: Path) -> None:

@@ -2,6 +2,9 @@
 
 from enum import StrEnum, auto
 
+# The lower bound on the share of `valid` that lets a spot-checked group in.
+DEFAULT_MIN_PRECISION = 0.8
+
 
 class VerdictName(StrEnum):
     """What an auditor says of a sample. All but `valid` reject it. The order gives the hotkeys."""

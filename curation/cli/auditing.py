@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from curation.audit.terms import AuditorKind, VerdictName
+from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, VerdictName
 from curation.cli import options as opt
 from curation.cli.output import harmless, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
@@ -153,7 +153,10 @@ def spot_check(
     share: Annotated[
         float, Option(min=0.001, max=1, help="The share of each repository and task to read.")
     ] = 0.2,
-    at_least: Annotated[int, Option(min=1, help="The fewest to read of each.")] = 20,
+    at_least: Annotated[
+        int | None,
+        Option(min=1, help="The fewest to read of each. Default: 20, or as many as it takes to pass."),
+    ] = None,
     seed: Annotated[int, Option(help="Decides the draw.")] = 0,
 ) -> None:
     """Draw a random share of each repository and task, to audit in place of all.
@@ -235,7 +238,7 @@ def status(
     files: opt.Files,
     log: Log,
     spot_check: opt.SpotCheck = None,
-    min_precision: opt.MinPrecision = 0.8,
+    min_precision: opt.MinPrecision = DEFAULT_MIN_PRECISION,
     as_json: opt.AsJson = False,
 ) -> None:
     """Show an audit's progress, disputes, rejections and agreement.

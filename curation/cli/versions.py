@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, print_tables, say
 from curation.core.errors import DataError
@@ -67,7 +68,7 @@ def freeze(
         bool, Option("--allow-unaudited", help="Let in rows with no verdict, marked.")
     ] = False,
     spot_check: opt.SpotCheck = None,
-    min_precision: opt.MinPrecision = 0.8,
+    min_precision: opt.MinPrecision = DEFAULT_MIN_PRECISION,
     retire: Annotated[
         list[str] | None, Option(metavar="ID=REASON", help="Leave out a parent's row; repeats.")
     ] = None,

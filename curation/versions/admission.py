@@ -10,7 +10,8 @@ from msgspec import UNSET, UnsetType, structs
 
 from curation.audit.agreement import agreement
 from curation.audit.decisions import State, decide, unchosen_gold_warning
-from curation.audit.spot_check import DEFAULT_MIN_PRECISION, SPOT_CHECK, SpotCheckPlan, is_spot_checked, judge
+from curation.audit.spot_check import SPOT_CHECK, SpotCheckPlan, is_spot_checked, judge
+from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.audit.verdicts import Verdict
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from curation.audit.path_lists import joined, split_paths
-from curation.audit.spot_check import admitted_unread, is_spot_checked, precision_of_rest
+from curation.audit.spot_check import admitted_unread, draw, is_spot_checked, precision_of_rest
 from curation.samples.sample import Sample
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
@@ -21,6 +21,16 @@ def test_the_interval_holds_the_truth_95_times_in_100_whatever_that_is(size, rea
             if right <= total and low - 1e-4 <= (total - right) / (size - read) <= high + 1e-4:
                 covered += comb(total, right) * comb(size - total, read - right) / comb(size, read)
         assert covered >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("size", "share", "count"),
+    [(5, 0.2, 5), (25, 0.2, 25), (30, 0.2, 25), (30, 0.9, 30), (41, 0.2, 21), (200, 0.2, 40)],
+)
+def test_the_default_draw_is_large_enough_to_pass(size, share, count):
+    samples = [Sample(row(f"s{number}")) for number in range(size)]
+    [group] = draw(samples, share=share, at_least=None, seed=0).groups
+    assert len(group.drawn) == count
 
 
 def words(number):
