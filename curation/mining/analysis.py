@@ -8,7 +8,7 @@ from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.change import Change
-from curation.mining.edits import is_substantive
+from curation.mining.edits import changed_names, is_substantive
 from curation.mining.evidence import Evidence
 from curation.mining.repository import MinedRepository
 from curation.mining.text import clean_text, clean_title, telling_words, word_count
@@ -88,6 +88,9 @@ class ChangeAnalysis:
 
     def hunks_of(self, files: Iterable[FileChange]) -> list[Hunk]:
         return [hunk for file in files for hunk in self.hunks[file.path]]
+
+    def names_changed_in(self, files: Iterable[FileChange]) -> set[str]:
+        return {name for file in files for name in changed_names(self.hunks[file.path], file.path)}
 
     def check_origin(self) -> Drop | None:
         """Drops a change that its source could not use, or that a bot wrote."""

@@ -88,15 +88,15 @@ def without_modifiers(line: str) -> str:
     return _MODIFIER.sub("", line)
 
 
-def changed_names(hunks: Sequence[Hunk]) -> set[str]:
+def changed_names(hunks: Sequence[Hunk], path: str = "") -> set[str]:
     """The names on changed lines of code."""
-    return names_in(code_lines(line for hunk in hunks for line in (*hunk.added, *hunk.removed)))
+    return names_in(code_lines((line for hunk in hunks for line in (*hunk.added, *hunk.removed)), path))
 
 
-def turned_names(hunks: Sequence[Hunk]) -> set[str]:
+def turned_names(hunks: Sequence[Hunk], path: str = "") -> set[str]:
     """The names that an edit adds or removes, without those that are on its lines before and after."""
-    added = names_in(code_lines(line for hunk in hunks for line in hunk.added))
-    removed = names_in(code_lines(line for hunk in hunks for line in hunk.removed))
+    added = names_in(code_lines((line for hunk in hunks for line in hunk.added), path))
+    removed = names_in(code_lines((line for hunk in hunks for line in hunk.removed), path))
     return added ^ removed
 
 

@@ -101,11 +101,11 @@ class Edit:
 
     @cached_property
     def added(self) -> list[str]:
-        return _really_changed(self.hunk.added, other_side=self.hunk.removed)
+        return _really_changed(self.path, self.hunk.added, other_side=self.hunk.removed)
 
     @cached_property
     def removed(self) -> list[str]:
-        return _really_changed(self.hunk.removed, other_side=self.hunk.added)
+        return _really_changed(self.path, self.hunk.removed, other_side=self.hunk.added)
 
     @cached_property
     def names(self) -> set[str]:
@@ -175,7 +175,8 @@ class Topic:
     @cached_property
     def commented_code(self) -> list[str]:
         """The commented lines, without the sign that the diff gives each."""
-        return [line.strip() for line in code_lines(row[1:] for row in self.rows[-self.line_count :])]
+        lines = [row[1:] for row in self.rows[-self.line_count :]]
+        return [line.strip() for line in code_lines(lines, self.thread.path)]
 
     @cached_property
     def commented_names(self) -> set[str]:
@@ -190,7 +191,7 @@ class Topic:
     def added_in_view(self) -> list[str]:
         """The lines of code that the reviewer saw added."""
         added = [row.removeprefix("+") for row in self.rows[-_LINES_IN_VIEW:] if row.startswith("+")]
-        return [line.strip() for line in code_lines(added)]
+        return [line.strip() for line in code_lines(added, self.thread.path)]
 
 
 class Claimant:
@@ -339,11 +340,11 @@ def score(links: Sequence[Link]) -> float:
     return sum(WEIGHTS[link] for link in links)
 
 
-def _really_changed(lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:
+def _really_changed(path: str, lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:
     """The lines of code, but for those that only gained or lost a word such as `final`."""
     others = {line.strip() for line in other_side}
     bare_others = set(map(without_modifiers, others))
-    code = [line.strip() for line in code_lines(lines)]
+    code = [line.strip() for line in code_lines(lines, path)]
     return [line for line in code if line in others or without_modifiers(line) not in bare_others]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from curation.mining.edits import code_lines
 from curation.repos.diffs import Hunk
@@ -15,22 +15,22 @@ _MIN_SHIFTED_NUMBERS = 4
 # A shorter block may be deleted here and written there by chance.
 _MIN_MOVED_LINES = 3
 
+_HunksByPath = Mapping[str, Sequence[Hunk]]
 
-def only_moved_or_renumbered(
-    path: str, hunks_by_path: Mapping[str, Sequence[Hunk]], *, is_source: bool
-) -> bool:
+
+def only_moved_or_renumbered(path: str, hunks_by_path: _HunksByPath, *, is_source: bool) -> bool:
     """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
-    hunks = hunks_by_path[path]
+    own = {path: hunks_by_path[path]}
     # In a source file, putting the same lines in another order is a common fix.
-    if is_source and Counter(_removed(hunks)) == Counter(_added(hunks)):
+    if is_source and Counter(_removed(own)) == Counter(_added(own)):
         return False
-    elsewhere = [hunk for other, others in hunks_by_path.items() if other != path for hunk in others]
-    return _only_moved(hunks, elsewhere) or _only_renumbered(_removed(hunks), _added(hunks))
+    elsewhere = {other: hunks for other, hunks in hunks_by_path.items() if other != path}
+    return _only_moved(own, elsewhere) or _only_renumbered(_removed(own), _added(own))
 
 
-def _only_moved(hunks: Sequence[Hunk], elsewhere: Sequence[Hunk]) -> bool:
-    removed = Counter(_removed(hunks))
-    added = Counter(_added(hunks))
+def _only_moved(own: _HunksByPath, elsewhere: _HunksByPath) -> bool:
+    removed = Counter(_removed(own))
+    added = Counter(_added(own))
     if max(removed.total(), added.total()) < _MIN_MOVED_LINES:
         return False
     # One edit that is repeated in several files moves nothing, so only what the others gain or lose in all counts.
@@ -57,9 +57,17 @@ def _masked(pattern: re.Pattern[str], mask: str, lines: Iterable[str]) -> list[s
     return [pattern.sub(mask, line) for line in lines]
 
 
-def _removed(hunks: Iterable[Hunk]) -> list[str]:
-    return [line.strip() for hunk in hunks for line in code_lines(hunk.removed)]
+def _removed(hunks_by_path: _HunksByPath) -> list[str]:
+    return _code(hunks_by_path, lambda hunk: hunk.removed)
 
 
-def _added(hunks: Iterable[Hunk]) -> list[str]:
-    return [line.strip() for hunk in hunks for line in code_lines(hunk.added)]
+def _added(hunks_by_path: _HunksByPath) -> list[str]:
+    return _code(hunks_by_path, lambda hunk: hunk.added)
+
+
+def _code(hunks_by_path: _HunksByPath, side: Callable[[Hunk], list[str]]) -> list[str]:
+    lines = []
+    for path, hunks in hunks_by_path.items():
+        for hunk in hunks:
+            lines += [line.strip() for line in code_lines(side(hunk), path)]
+    return lines

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.mining.comments import why_not_a_request
-from curation.mining.edits import is_substantive
+from curation.mining.edits import changed_names, is_substantive, turned_names
+from curation.mining.links import Edit
+from curation.mining.moves import only_moved_or_renumbered
 from curation.mining.text import MAX_TEXT_CHARS, clean_text, template_lines
 from curation.repos.diffs import parse_hunks
 
@@ -84,6 +86,21 @@ def test_which_edits_change_behaviour(patch, matters):
 )
 def test_comments_are_those_of_the_files_language_and_quotes_make_a_string(path, before, after, matters):
     assert is_substantive(path, parse_hunks(f"@@ -1 +1 @@\n-{before}\n+{after}\n")) == matters
+
+
+@pytest.mark.parametrize(("path", "names"), [("a.py", {"page_size", "row_count"}), ("a.go", set())])
+def test_names_after_a_floor_division_are_code(path, names):
+    hunks = parse_hunks("@@ -1 +1 @@\n-n = t // page_size\n+n = t // row_count\n")
+    assert changed_names(hunks, path) == names
+    assert turned_names(hunks, path) == names
+    assert Edit(path, path, False, hunks[0]).names == names
+
+
+def test_lines_that_differ_after_a_floor_division_have_not_moved():
+    removed = parse_hunks("@@ -1,3 +0,0 @@\n-a = t // 1\n-b = t // 2\n-c = t // 3\n")
+    added = parse_hunks("@@ -0,0 +1,3 @@\n+a = t // x\n+b = t // y\n+c = t // z\n")
+    assert not only_moved_or_renumbered("a.py", {"a.py": removed, "b.py": added}, is_source=True)
+    assert only_moved_or_renumbered("a.go", {"a.go": removed, "b.go": added}, is_source=True)
 
 
 @pytest.mark.parametrize(

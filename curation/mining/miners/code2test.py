@@ -5,7 +5,7 @@ from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.described import check_title, rewritten
-from curation.mining.edits import changed_names, distinctive
+from curation.mining.edits import distinctive
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
@@ -60,7 +60,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(tests)} tests")
 
     test_hunks = analysis.hunks_of(tests)
-    shared_names = distinctive(changed_names(analysis.hunks_of(sources)) & changed_names(test_hunks))
+    shared_names = distinctive(analysis.names_changed_in(sources) & analysis.names_changed_in(tests))
     tests_grow = sum(len(hunk.added) - len(hunk.removed) for hunk in test_hunks) >= _MIN_LINES_GAINED
     new_tests = [file for file in analysis.files(Role.TEST) if file.is_added]
     if not tests_grow and not shared_names and (new_tests or len(sources) > _TINY_CHANGE_FILES):

@@ -154,7 +154,7 @@ def _anchors(
 ) -> Iterator[_Anchor]:
     """Each hunk of a source file that is short enough to be a query."""
     change = analysis.change
-    names_by_file = {file: distinctive(turned_names(analysis.hunks[file.path])) for file in edited}
+    names_by_file = {file: distinctive(turned_names(analysis.hunks[file.path], file.path)) for file in edited}
     hunks = hunks_between(analysis.repo.git, change.base, change.fix, sources, context=_ANCHOR_CONTEXT_LINES)
     for source in sources:
         passive_before = passive_lines(texts[source.old_blob])
@@ -177,7 +177,7 @@ def _ripples(
     hunk: Hunk, source: FileChange, names_by_file: Mapping[FileChange, set[str]]
 ) -> dict[FileChange, set[str]]:
     """The files other than `source` in which names of the hunk changed, each with those names."""
-    hunk_names = distinctive(turned_names([hunk]))
+    hunk_names = distinctive(turned_names([hunk], source.path))
     return {
         file: names & hunk_names
         for file, names in names_by_file.items()
