@@ -17,6 +17,10 @@ from curation.logs.volatile import stabilise
         ("thread 'a' (20533) panicked", "thread 'a' panicked"),
         ("--randomly-seed=83712", "--randomly-seed=N"),
         ("http://127.0.0.1:42027/", "http://127.0.0.1:PORT/"),
+        (
+            'got "31m2024/01/02 03:04:05 [Recovery] 2024/01/02 - 03:04:05 panic"',
+            'got "31m<time> [Recovery] <time> panic"',
+        ),
         ("at 2024-01-02T03:04:05.678Z, took 12ms", "at <time>, took …"),
     ],
 )
