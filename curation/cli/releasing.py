@@ -51,7 +51,7 @@ def print_release(built: "Release", *, as_json: bool) -> None:
             }
         )
         return
-    print_leaderboard(built.leaderboard)
+    print_leaderboard(built.leaderboard.without_repeats())
     _print_places(built)
 
 

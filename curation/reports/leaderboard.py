@@ -187,6 +187,12 @@ class Leaderboard:
                 cells = [own + cost_cells(row.get("cost", {})) for own, row in zip(cells, rows, strict=True)]
             yield Table(f"{task} ({', '.join(notes)})" if notes else task, headers, cells)
 
+    def without_repeats(self) -> "Leaderboard":
+        """Where there is only one task, its rows say all that those of `overall` do."""
+        task_rows = [row for row in self.rows if row["task"] != OVERALL]
+        has_one_task = len({row["task"] for row in task_rows}) == 1
+        return Leaderboard(task_rows, self.cautions) if has_one_task else self
+
     def overview(self) -> Table:
         """The MRR of each system on each task, for a leaderboard whose rows share their protocol and profile."""
         whole = [row for row in self.rows if "slice" not in row]
