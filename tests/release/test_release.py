@@ -73,9 +73,9 @@ def test_a_rerun_does_nothing_until_an_input_or_an_output_changes(arb, bundle, w
 
 
 def test_the_overall_table_is_printed_only_where_tasks_differ(arb, workspace, rows):
-    assert "overall" in arb("release", "v1", "--root", workspace, "-j", 1).out
+    assert "overall" in arb("release", "v1", "--root", workspace, "-j", 1).out.splitlines()
     write_rows(workspace / "benchmark/v2/samples.jsonl", rows[:1])
-    printed = arb("release", "v2", "--root", workspace, "-j", 1).out
+    printed = arb("release", "v2", "--root", workspace, "-j", 1).out.splitlines()
     assert "code2test" in printed
     assert "overall" not in printed
 

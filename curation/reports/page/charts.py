@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from curation.reports import units
 from curation.reports.page.boards import Board, Standing
 from curation.reports.page.entries import Entry
+from curation.reports.page.labels import Box, Labels
 from curation.scoring.metrics import TOP_FILES
 from curation.scoring.selective.cases import cases_of
 from curation.scoring.selective.sweep import sweep
@@ -16,8 +17,6 @@ _LEFT = 40
 _RIGHT = 390
 _TOP = 12
 _BOTTOM = 238
-_LABEL_HEIGHT = 13
-_CHAR_WIDTH = 6.5
 _MAX_LABEL_CHARS = 24
 
 
@@ -130,39 +129,27 @@ def _cost_chart(
     def x_of(power: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT - 20) * (power - lowest) / (highest - lowest), 1)
 
-    marks: list[Mark] = []
-    for standing in compared:
-        if standing.entry in costs:
-            marks.append(_mark(standing, x_of(costs[standing.entry]), marks))
+    measured = [(standing, x_of(costs[standing.entry])) for standing in compared if standing.entry in costs]
+    dots = [(x, _y_of(standing.mrr.mean)) for standing, x in measured]
+    labels = Labels(Box(left=_LEFT, right=_RIGHT, top=0, bottom=_BOTTOM), dots)
+    marks = [_mark(standing, x, labels) for standing, x in measured]
     unmeasured = [standing for standing in compared if standing.entry not in costs]
     for is_control in (False, True):
         of_kind = [standing for standing in unmeasured if standing.entry.is_control == is_control]
         if of_kind:
-            marks.append(_mark(max(of_kind, key=lambda standing: standing.mrr.mean), None, marks))
+            marks.append(_mark(max(of_kind, key=lambda standing: standing.mrr.mean), None, labels))
     x_ticks = [Tick(x_of(power), written(10.0**power)) for power in range(lowest, highest + 1)]
     y_ticks = [Tick(_y_of(level / 4), f"{level / 4:.2f}") for level in range(5)]
     return CostChart(title, x_label, x_ticks, y_ticks, marks)
 
 
-def _mark(standing: Standing, x: float | None, earlier: Sequence[Mark]) -> Mark:
-    """Its text goes beside it, and down until it covers no earlier one."""
+def _mark(standing: Standing, x: float | None, labels: Labels) -> Mark:
     text = standing.entry.name[:_MAX_LABEL_CHARS]
-    width = _CHAR_WIDTH * len(text)
     y = _y_of(standing.mrr.mean)
-    text_x = _LEFT + 4 if x is None else x + 9
-    text_y = y - 4 if x is None else y + 4
-    if x is not None and text_x + width > _RIGHT:
-        text_x = x - 9 - width
-    neighbours = [
-        mark
-        for mark in earlier
-        if mark.text_x < text_x + width and text_x < mark.text_x + _CHAR_WIDTH * len(mark.text)
-    ]
-    while any(abs(mark.text_y - text_y) < _LABEL_HEIGHT for mark in neighbours):
-        text_y += 1
+    label = labels.place_above_line(text, y) if x is None else labels.place_beside_dot(text, x, y)
     low, high = standing.mrr.interval or (standing.mrr.mean, standing.mrr.mean)
     return Mark(
-        standing.entry, x, y, _y_of(low), _y_of(high), text, round(text_x, 1), round(max(text_y, 10), 1)
+        standing.entry, x, y, _y_of(low), _y_of(high), text, round(label.left, 1), round(label.baseline, 1)
     )
 
 
