@@ -69,7 +69,7 @@ def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> 
             problems.append(f"row {row.number}: an earlier row gives {verdict.sample_id} another verdict")
     if problems:
         cause = f"\n{path}: ".join(problems[:_MAX_PROBLEMS])
-        raise DataError(cause, path=path, fix=f"Nothing was imported; {len(problems)} rows need mending.")
+        raise DataError(cause, path=path, fix=f"Nothing was imported. Rows to mend: {len(problems)}.")
     return list(verdicts.values())
 
 

@@ -1,6 +1,9 @@
 """The words that an auditor chooses from. annotation/guide.md says when to give each."""
 
+import re
 from enum import StrEnum, auto
+
+from curation.core.resources import resource
 
 # The lower bound on the share of `valid` that lets a spot-checked group in.
 DEFAULT_MIN_PRECISION = 0.8
@@ -16,6 +19,13 @@ class VerdictName(StrEnum):
     TOO_EASY = auto()
     DUPLICATE = auto()
     NOT_ROOT_CAUSE = auto()
+
+
+def verdict_meanings() -> dict[VerdictName, str]:
+    """When to give each, as the guide's table says."""
+    guide = resource("annotation", "guide.md").read_text(encoding="utf-8")
+    rows = dict(re.findall(r"^\| (\w+) \| (.+) \|$", guide, re.MULTILINE))
+    return {name: rows[name] for name in VerdictName}
 
 
 class Grade(StrEnum):

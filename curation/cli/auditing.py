@@ -1,11 +1,12 @@
 """`arb audit`: Label Studio and spreadsheets."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, VerdictName
+from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_meanings
 from curation.cli import options as opt
 from curation.cli.output import harmless, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
@@ -189,7 +190,6 @@ def export(
     from curation.audit.decisions import State, decide
     from curation.audit.sheet import export_sheet
     from curation.audit.verdicts import read_log_so_far
-    from curation.core.resources import resource
 
     opt.refuse_frozen(out)
     decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
@@ -198,11 +198,13 @@ def export(
         say(f"{_ALL_SETTLED} No sheet was written.")
         return
     export_sheet(samples, out, force=force)
-    say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in: {', '.join(VerdictName)}.")
+    say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in.")
+    print_table(("Verdict", "Give it when"), verdict_meanings().items())
+    say("If only the gold is wrong, say valid, and put the right paths into `corrected_gold`.")
+    say("`reason` and `notes` take any text, and `keep` may stay empty.")
     for task in dict.fromkeys(sample.task for sample in samples):
         say(f"Gold for {task.name}: {task.gold_description}")
     say("`git diff` shows a row's change when it is given the row's `commits`. Leave `digest` as it is.")
-    say(f"When to give each verdict: {resource('annotation', 'guide.md')}")
     say("If a model fills the sheet in, import it with --kind model.")
 
 
@@ -232,6 +234,9 @@ def import_(
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
     if not verdicts:
         notice(harmless(f"No row of {sheet} has a verdict. Fill in that column, save, and import again."))
+    elif not as_json:
+        command = shlex.join(["arb", "audit", "status", str(file), "--log", str(log)])
+        say(f"To see where the audit stands: {command}")
 
 
 def status(

@@ -159,14 +159,13 @@ def _watching() -> Iterator["Watcher"]:
     from rich.console import Console, Group
     from rich.live import Live
 
-    from curation.campaigns.grow.status import status_tables
+    from curation.campaigns.grow.status import counts_so_far, status_tables
     from curation.core.progress import hide_progress, notice
 
     if not sys.stderr.isatty():
 
         def print_line(status: "GrowthStatus", step: str) -> None:
-            counts = ", ".join(f"{each.task} {each.usable}/{each.wanted}" for each in status.targets)
-            notice(harmless(f"{step} [{counts}]"))
+            notice(harmless(f"{step} [{counts_so_far(status)}]"))
 
         yield print_line
         return
@@ -193,6 +192,8 @@ def _print_growth(version: Version, status: "GrowthStatus", log: Path | None, *,
         print_json({**to_json(status), "queue": folder.queue, "log": log, "freeze": shlex.join(freeze)})
         return
     print_tables(status_tables(status))
+    if folder.logs.exists():
+        say(f"What the tests printed is in {folder.logs}")
     say(_ENDINGS[status.ending])
     if status.queued:
         export = ["arb", "audit", "export", str(folder.queue), "--out", "sheet.csv"]

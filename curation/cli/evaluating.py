@@ -34,10 +34,13 @@ _HEADLINE = {
 }
 _LEGEND = (
     "MRR is 1 where a gold file always comes first, and 0.5 where it comes second.\n"
-    "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters.\n"
-    "Where they are shown, Acc@5 is the share of samples with all their gold in the top 5,\n"
-    "and Lines@8k the share of gold lines in the first 8,000 tokens."
+    "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters."
 )
+# For the columns that only some runs have.
+_EXTRA_LEGEND = {
+    "Acc@5": "Acc@5 is the share of samples with all their gold in the top 5.",
+    "Lines@8k": "Lines@8k is the share of gold lines in the first 8,000 tokens.",
+}
 
 
 class Ranker(StrEnum):
@@ -82,6 +85,9 @@ def print_run(run: "Run", *, as_json: bool) -> None:
         conditions.append(f"{run.about['slice']} samples")
     print_table(("Task", "Samples", *columns), rows, f"{run.label} ({', '.join(conditions)})")
     say(_LEGEND)
+    for header, meaning in _EXTRA_LEGEND.items():
+        if header in columns:
+            say(meaning)
     if run.gold_ineligible:
         say(ineligible_gold_caution(len(run.gold_ineligible)))
     for note in run_notes(run):
@@ -115,11 +121,19 @@ def eval_(
 
     Example: arb eval bm25 --derived benchmark/v1 --protocol fair --out work/bm25_summary.json
     """
+    from curation.scoring.run import details_path
+
     system = typed_system(retriever, options, name=name, timeout=timeout, no_sandbox=no_sandbox)
     run = run_system(system, options.chosen_samples(), options, resume=not fresh)
     run.write(options.out, options.details)
     print_run(run, as_json=options.as_json)
-    if not options.as_json and not options.out:
+    if options.as_json:
+        return
+    if options.out:
+        say(
+            f"Saved {options.out}, and each sample's result in {options.details or details_path(options.out)}"
+        )
+    else:
         say("Nothing was saved. Pass --out NAME_summary.json to keep a run, and give two to `arb compare`.")
 
 

@@ -145,7 +145,11 @@ def compare(
         )
         for row in rows
     ]
-    note = f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests."
+    note = (
+        f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests.\n"
+        "p is how often chance alone gives such a gap, corrected for the number of rows. "
+        f"Real means p is under {statistics.SIGNIFICANCE_LEVEL}."
+    )
     print_table(("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, note=note)
 
 

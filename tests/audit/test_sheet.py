@@ -192,6 +192,6 @@ def test_gold_with_separators_in_its_name_comes_back_whole(arb):
 def test_a_sheet_names_each_change_and_a_blank_one_is_pointed_out(arb):
     sample = row("a", more_gold={"fix_commit": "f" * 40})
     write_rows(Path("c.jsonl"), [sample])
-    arb("audit", "export", "c.jsonl", "--out", "s.csv")
+    assert "No search is needed" in arb("audit", "export", "c.jsonl", "--out", "s.csv").out
     assert f"{sample['base_commit']}..{'f' * 40}" in Path("s.csv").read_text()
     assert "No row of s.csv has a verdict" in import_(arb).err

@@ -141,3 +141,11 @@ def test_a_lacking_language_gets_one_proof_at_a_time_however_dear():
     assert best_choice([cheap, dear], wants) == dear
     dear.lane.running = 1
     assert best_choice([cheap, dear], wants) == cheap
+
+
+def test_what_mining_dropped_is_not_given_as_the_reason_while_proofs_are_to_come():
+    lane = lane_of(candidate("untried"))
+    lane.mined = Mined(source="git", dropped={Reason.BOT: 125})
+    assert not lane.drops
+    lane.waiting.clear()
+    assert lane.drops == {Reason.BOT: 125}

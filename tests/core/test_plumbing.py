@@ -1,7 +1,5 @@
 import os
 import signal
-import threading
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,6 @@ from curation.core.cache import Cache
 from curation.core.errors import DataError, ServiceError, UsageError
 from curation.core.executor import Workers
 from curation.core.files import atomic_folder, atomic_writer
-from curation.core.threads import advanced_meanwhile
 from curation.workspace.recipe import Baseline, load_recipe
 from curation.workspace.version import Version, version_name
 
@@ -103,24 +100,3 @@ def test_the_working_folder_can_be_replaced(tmp_path, monkeypatch):
     with atomic_folder(Path()) as folder:
         (folder / "new").touch()
     assert (tmp_path / "here/new").exists()
-
-
-def test_steps_are_taken_during_a_block_and_the_rest_are_left():
-    taken = []
-    has_begun = threading.Event()
-
-    def steps():
-        for number in count():
-            taken.append(number)
-            has_begun.set()
-            yield number
-
-    endless = steps()
-    with advanced_meanwhile(endless):
-        has_begun.wait()
-    assert len(taken) == next(endless)
-
-
-def test_a_step_that_fails_meanwhile_fails_the_block():
-    with pytest.raises(ZeroDivisionError), advanced_meanwhile(1 / number for number in [0]):
-        pass

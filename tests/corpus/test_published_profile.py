@@ -37,6 +37,21 @@ def test_which_lines_start_a_symbol(line, symbol):
     assert symbol_of(line) == symbol
 
 
+@pytest.mark.parametrize(
+    "start",
+    "def|async def|class|function|export async function|func|fn|pub(crate) async fn|public enum|enum|record|interface".split(
+        "|"
+    ),
+)
+def test_every_keyword_starts_a_symbol(start):
+    assert symbol_of(f"{start} name() {{") == "name"
+
+
+@pytest.mark.parametrize("start", ["const", "let", "var", "export let"])
+def test_every_kind_of_variable_starts_a_symbol(start):
+    assert symbol_of(f"{start} name = 1") == "name"
+
+
 METHOD = re.compile(r"(?:\s|public|final)+[\w<>\[\], ?]+\s+([A-Za-z_][A-Za-z0-9_]*)\s*\(")
 
 

@@ -59,6 +59,18 @@ def test_a_less_accurate_tool_is_picked_only_if_it_is_much_faster(report, quick_
     assert "too few samples to tell" in first_answer
 
 
+def test_an_exact_tie_is_not_called_a_lead(arb, report, rows):
+    page = report()
+    arb(
+        "add-run",
+        "v1",
+        write_rows(Path("same.jsonl"), run_of(rows, [each["id"] for each in rows], 1)),
+        "-j",
+        1,
+    )
+    assert "It has just the same score as" in page.read_text().split("Compare all systems")[0]
+
+
 def test_score_tells_a_path_that_the_corpus_leaves_out_from_one_that_does_not_exist(arb, rows):
     run = [{"sample_id": "ship", "ranked_files": ["shop/__init__.py", "shop/nowhere.py"]}]
     samples = write_rows(Path("s.jsonl"), rows[:1])

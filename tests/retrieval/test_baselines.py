@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from curation.core.errors import UsageError
+from curation.retrieval.ordering import _best_rows_first
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex, _complete_uses
 from curation.retrieval.retrievers.repomap import RepoMap
-from curation.retrieval.tokens import TokenCounts
+from curation.retrieval.tokens import TokenCounter, TokenCounts
 from curation.retrieval.words import count_tokens, tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
@@ -79,6 +80,29 @@ def test_the_fast_counter_equals_the_tokeniser(text):
         run.lower() for run in re.findall("[A-Za-z0-9]+", re.sub("([a-z])([A-Z])", r"\1 \2", text))
     )
     assert {token: counts.matrix[0, column] for token, column in counts.vocabulary.items()} == expected
+
+
+@given(st.lists(st.lists(texts, max_size=3), max_size=3))
+def test_a_counter_that_has_seen_other_texts_counts_the_same(calls):
+    counter = TokenCounter()
+    for some_texts in calls:
+        counts = counter.counts(some_texts)
+        for found, text in zip(counts.matrix.toarray(), some_texts, strict=True):
+            assert Counter({token: found[column] for token, column in counts.vocabulary.items()}) == Counter(
+                tokenize(text)
+            )
+
+
+@given(st.integers(0, 400), st.integers(1, 300))
+def test_rows_that_are_sorted_in_two_parts_come_as_in_one_sort(size, distinct):
+    scores = np.random.default_rng(size).integers(distinct, size=size).astype(float)
+    assert list(_best_rows_first(scores)) == np.argsort(-scores, kind="stable").tolist()
+
+
+def test_a_symbol_of_more_parts_than_a_byte_counts_is_used_only_where_all_are():
+    parts = [f"part{number}" for number in range(300)]
+    files = {"a.py": f"def {'_'.join(parts)}(): pass", "b.py": " ".join(parts), "c.py": " ".join(parts[:44])}
+    assert edges(files) == {("a.py", "b.py"): 1.0}
 
 
 @given(st.one_of(st.text(st.characters(codec="ascii")), st.text("a1_ #\n\x1c"), st.text("a1 é٣.")))

@@ -111,7 +111,10 @@ class _Growth:
             raise DataError("[targets] want no more samples than the parent has", path=self._recipe.path)
         if not self._recipe.targets:
             targets = " and ".join(f"{count} {task}" for task, count in self._wants.targets.items())
-            notice(f"The targets are {targets}. To choose others, write [targets] in {self._recipe.path}")
+            notice(f"The targets are {targets}. More are sought, since the audit will reject some.")
+            notice(
+                f'To choose others, write the lines "[targets]" and "trace2code = 20" into {self._recipe.path}'
+            )
         self._lanes = self._make_lanes()
         if options.proving.sandbox.isolated and any(lane.miner.needs_proof for lane in self._lanes):
             require_bubblewrap()
@@ -344,6 +347,8 @@ class _Growth:
             return "not mined yet"
         if lane.running and ending == "running":
             return "proving"
+        if lane.running:
+            return f"stopped while proving {lane.running}; {len(lane.waiting) + lane.running:,} left"
         if lane.is_given_up:
             return "given up: see its logs, mend its settings, and pass --retry"
         if not lane.waiting:

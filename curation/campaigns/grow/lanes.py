@@ -114,7 +114,7 @@ class Lane:
     @property
     def drops(self) -> Counter[Reason]:
         """Those of its last stage, which is where a curator can do something."""
-        if self.attempts:
+        if self.attempts or self.waiting or self.running:
             return Counter(attempt.reason for attempt in self.attempts if attempt.reason)
         return Counter(self.mined.dropped if self.mined else {})
 

@@ -18,6 +18,14 @@ from curation.workspace.version import Version
 # `running` stays where a run was killed.
 Ending = Literal["running", "met", "exhausted", "out_of_time", "interrupted"]
 
+_LANE_LEGEND = (
+    "Hard counts the kept samples that no shortcut answers. Time adds up work that ran side by side."
+)
+_TARGET_LEGEND = (
+    "Parent counts the samples that carry over. Wanted is how many new ones it takes if the audit rejects some.\n"
+    "Usable counts the new ones at hand, and Fit those of them that the recipe's [balance] caps have room for."
+)
+
 
 @dataclass(frozen=True)
 class GrowthFolder:
@@ -36,6 +44,11 @@ class GrowthFolder:
     @property
     def log(self) -> Path:
         return self.path / "verdicts.jsonl"
+
+    @property
+    def logs(self) -> Path:
+        """Of the test runs."""
+        return self.path / "logs"
 
     @property
     def status(self) -> Path:
@@ -103,6 +116,14 @@ class GrowthStatus(Struct, frozen=True, kw_only=True):
     shortfalls: list[str]
 
 
+def counts_so_far(status: GrowthStatus) -> str:
+    """For each task that some repository can give."""
+    tasks = {lane.task for lane in status.lanes if not lane.failure}
+    return ", ".join(
+        f"{each.task} {each.usable}/{each.wanted}" for each in status.targets if each.task in tasks
+    )
+
+
 def read_status(version: Version) -> GrowthStatus:
     path = GrowthFolder(version).status
     if not path.exists():
@@ -137,7 +158,8 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "State",
     )
     reasons = sorted({lane.main_reason for lane in status.lanes if lane.main_reason})
-    notes = [f"{reason}: {reason.meaning} {reason.remedy_in_bulk}" for reason in reasons]
+    notes = [_LANE_LEGEND] if lanes else []
+    notes += [f"{reason}: {reason.meaning} {reason.remedy_in_bulk}" for reason in reasons]
     targets = [
         (
             each.task,
@@ -165,13 +187,9 @@ def status_tables(status: GrowthStatus) -> list[Table]:
     )
     cpu_seconds = sum(lane.cpu_seconds for lane in status.lanes)
     spent = f"{status.queued} samples are queued, after {_clock(status.seconds)} ({_clock(cpu_seconds)} of CPU time)."
-    legend = (
-        "Wanted is what the target needs if the audit rejects some. Usable samples are at hand, "
-        "and those that the recipe's [balance] rules let stand together Fit."
-    )
     return [
         Table("", lane_headers, lanes, "\n".join([*notes, *_failures(status.lanes)])),
-        Table("", target_headers, targets, "\n".join([legend, *status.shortfalls, spent])),
+        Table("", target_headers, targets, "\n".join([_TARGET_LEGEND, *status.shortfalls, spent])),
     ]
 
 

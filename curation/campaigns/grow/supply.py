@@ -104,7 +104,7 @@ class Supply:
     def finish(self, finished: FinishedJob) -> tuple[Lane, Attempt]:
         lane, candidate = self._running.pop(finished.key)
         assert lane.repo is not None
-        outcome = with_log_kept(finished, candidate, self._folder.path / "logs")
+        outcome = with_log_kept(finished, candidate, self._folder.logs)
         options = replace(self._proving, finder=lane.repo.finder, profile=self._selection.profile)
         attempt = Attempt(seconds=outcome.cost.total, cpu_seconds=outcome.cost.cpu)
         try:
