@@ -93,7 +93,7 @@ class ChunkRenderer:
         return b"".join(pieces), row
 
     def render_pieces(self, snapshot: Snapshot) -> tuple[list[bytes], ManifestRow]:
-        """As `render`, but the file is yet to be joined. Its pieces take no memory of their own."""
+        """As `render`, but the file is yet to be joined. Most of its pieces are shared with other snapshots."""
         repo, commit = snapshot.ref
         current = {}
         for path, document in snapshot.files.items():

@@ -34,8 +34,6 @@ _REPLACEMENTS = tuple(
         # A time in whole seconds inside a line is more often a test's own data.
         (r"(?m)^([ \t]*+)\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d++)?Z?\]? ", r"\1"),
         (r"\b\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d[.,](?!0++(?!\d))\d{3,}+Z?", "<time>"),
-        # With slashes it is the stamp of a log, such as Go's, even where a test quotes it.
-        (r"(?<!\d)\d{4}/\d\d/\d\d (?:- )?\d\d:\d\d:\d\d(?= )", "<time>"),
         (r"(?i)\b((?:took|elapsed:?|duration:?) )\d[\d.]*+ ?(?:[mµn]?s|sec(?:ond)?s?)\b", r"\1…"),
         (r"\b((?:in|after) )\d++\.\d{2,}+ ?(?:[mµn]?s|sec(?:ond)?s?)\b", r"\1…"),
     )

@@ -21,7 +21,7 @@ from curation.workspace.fields import Name, Sha256, Text
 from curation.workspace.version import Version
 
 CONTENTS = "contents.json"
-# Blocks of under a megabyte reuse the same memory, where each whole chunk file would need new.
+# A thousand lines. Such blocks reuse the same memory, where each whole chunk file would need new.
 _PIECES_PER_BLOCK = 3_000
 
 

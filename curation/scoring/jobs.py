@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 from curation.core.errors import DataError, some
 from curation.corpus.corpus import Corpus, by_repo
@@ -18,8 +18,6 @@ from curation.scoring.system import System
 # A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
 _SHARD_GROWTH_BYTES = 6 * 2**20
 _SHARD_SNAPSHOTS = 64
-# Scoring and tagging ask for the same histories, and a whole one never changes.
-_remembered_histories = lru_cache(maxsize=16)(histories)
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: in
     if is_shallow(repository):
         cause = "this retriever needs history, but the clone is shallow"
         raise DataError(cause, path=repository.git_dir, fix="Run `git fetch --unshallow` in it.")
-    return _remembered_histories(repository, tuple(commits), depth)
+    return histories(repository, commits, depth)
 
 
 def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 from itertools import count
 
@@ -43,8 +44,11 @@ def test_a_call_that_fails_in_a_fed_thread_fails_the_block():
         feed(bytes.decode, b"\xff")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives each thread a priority")
 def test_a_thread_that_gives_way_slows_no_other():
     before = os.nice(0)
+    inside = []
     with feeding_thread(gives_way=True) as feed:
-        feed(len, b"")
+        feed(lambda _: inside.append(os.nice(0)), b"")
+    assert inside == [min(before + 5, 19)]
     assert os.nice(0) == before

@@ -17,10 +17,6 @@ from curation.logs.volatile import stabilise
         ("thread 'a' (20533) panicked", "thread 'a' panicked"),
         ("--randomly-seed=83712", "--randomly-seed=N"),
         ("http://127.0.0.1:42027/", "http://127.0.0.1:PORT/"),
-        (
-            'got "31m2024/01/02 03:04:05 [Recovery] 2024/01/02 - 03:04:05 panic"',
-            'got "31m<time> [Recovery] <time> panic"',
-        ),
         ("at 2024-01-02T03:04:05.678Z, took 12ms", "at <time>, took …"),
     ],
 )
@@ -29,5 +25,5 @@ def test_what_varies_gets_a_placeholder(text, expected):
 
 
 def test_a_tests_own_values_stay():
-    text = "want 5s, 0xdeadbeef, /tmp/out.txt, localhost:8080 and 2024-01-02T03:04:05.000Z"
+    text = "want 5s, 0xdeadbeef, /tmp/out.txt, localhost:8080, 2024/01/02 03:04:05 UTC and 2024-01-02T03:04:05.000Z"
     assert stabilise(text) == text

@@ -22,3 +22,15 @@ def test_names_stay_in_the_picture_and_cover_no_dot_and_no_other_name(dots):
 
 def test_a_name_with_room_stands_right_of_its_dot():
     assert Labels(AREA, [(100, 100)]).place_beside_dot("grep", 100, 100) == Box(109, 137, 93.5, 106.5)
+
+
+def test_long_names_that_fit_on_neither_side_go_above_or_below():
+    labels = Labels(AREA, [(215, 100)])
+    first, second = (labels.place_beside_dot("x" * 24, 215, 100) for _ in range(2))
+    assert AREA.holds(first) and AREA.holds(second)
+    assert not first.overlaps(second)
+
+
+def test_in_a_crowded_picture_names_still_stay_inside():
+    labels = Labels(AREA, [(370, 100)])
+    assert all(AREA.holds(labels.place_beside_dot("semble-mcp", 370, 100)) for _ in range(25))

@@ -68,7 +68,9 @@ def test_an_exact_tie_is_not_called_a_lead(arb, report, rows):
         "-j",
         1,
     )
-    assert "It has just the same score as" in page.read_text().split("Compare all systems")[0]
+    first_answer = page.read_text().split("Compare all systems")[0]
+    assert "It has just the same score as" in first_answer
+    assert "too few to tell whether" in first_answer
 
 
 def test_score_tells_a_path_that_the_corpus_leaves_out_from_one_that_does_not_exist(arb, rows):

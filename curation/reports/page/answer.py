@@ -80,16 +80,19 @@ def _certainty(board: Board, best: Standing, compared: Sequence[Standing]) -> tu
             f"Either these samples are too easy to guess, or the systems are weak.{doubt}"
         )
     rivals = [standing for standing in compared if standing is not best and standing.group == best.group]
-    if level := [rival for rival in rivals if rival.mrr.mean == best.mrr.mean]:
-        certainty = Certainty.TOO_FEW if board.pull_requests < ENOUGH_PULL_REQUESTS else Certainty.TIED
-        return certainty, f"It has just the same score as {_names(level)}."
+    level = [rival for rival in rivals if rival.mrr.mean == best.mrr.mean]
+    behind = [rival for rival in rivals if rival.mrr.mean != best.mrr.mean]
+    sentences = [f"It has just the same score as {_names(level)}."] if level else []
     if board.pull_requests < ENOUGH_PULL_REQUESTS and (rivals or len(compared) == 1):
-        return Certainty.TOO_FEW, (
+        sentences.append(
             f"The samples come from only {board.pull_requests} changes, which is too few to tell whether it is "
             f"really ahead; it takes {ENOUGH_PULL_REQUESTS} or more."
         )
+        return Certainty.TOO_FEW, " ".join(sentences)
+    if behind:
+        sentences.append(f"Its lead over {_names(behind)} could be chance.")
     if rivals:
-        return Certainty.TIED, f"Its lead over {_names(rivals)} could be chance."
+        return Certainty.TIED, " ".join(sentences)
     return Certainty.CLEAR, "Its lead over every other system is too large to be chance."
 
 

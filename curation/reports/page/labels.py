@@ -44,7 +44,10 @@ class Labels:
     def place_beside_dot(self, text: str, x: float, y: float) -> Box:
         width = _CHAR_WIDTH * len(text)
         distance = _DOT_RADIUS + _GAP
-        return self._place(width, lefts=[x + distance, x - distance - width], top=y - _TEXT_HEIGHT / 2)
+        on_right = x + distance
+        on_left = x - distance - width
+        lefts = [on_right, on_left] if on_right + width <= self._area.right else [on_left, on_right]
+        return self._place(width, lefts=lefts, top=y - _TEXT_HEIGHT / 2)
 
     def place_above_line(self, text: str, y: float) -> Box:
         width = _CHAR_WIDTH * len(text)
@@ -54,6 +57,7 @@ class Labels:
     def _place(self, width: float, *, lefts: Sequence[float], top: float) -> Box:
         """Where no place is free, the name goes where it belongs."""
         height = round(self._area.bottom - self._area.top)
+        lefts = [min(max(left, self._area.left), self._area.right - width) for left in lefts]
         boxes = [
             Box(left, left + width, top + shift, top + shift + _TEXT_HEIGHT)
             for shift in sorted(range(-height, height), key=abs)
