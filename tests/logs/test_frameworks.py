@@ -208,6 +208,15 @@ example.com/shop.TestAt(...)
     )
 
 
+def test_go_names_a_fuzz_test_and_not_the_harness():
+    stack = """goroutine 7 [chan receive]:
+testing.(*F).Fuzz(0xc1)
+\t/usr/local/go/src/testing/fuzz.go:408 +0xaaf
+example.com/shop.FuzzCart(0xc1)
+\tcart_test.go:8 +0x5c5"""
+    assert excerpt(f"panic: test timed out after 1s\n\n{stack}").text.startswith("--- FAIL: FuzzCart\n")
+
+
 def test_go_build_failure():
     log = "# shop [shop.test]\n./cart_test.go:3:27: undefined: Tax\nFAIL\tshop [build failed]\nFAIL"
     text = "FAIL\tshop [build failed]\n./cart_test.go:3:27: undefined: Tax"
