@@ -1,17 +1,13 @@
 """Work that one more thread does meanwhile."""
 
-import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 _QUEUED_BYTES = 16 * 2**20
-# Such a thread gets about a third of the time that another does.
-_NICENESS = 5
 
 # Hands the thread a function, and the bytes to call it with.
 Feed = Callable[[Callable[[bytes], object], bytes], None]
@@ -42,13 +38,10 @@ def advanced_meanwhile(steps: Iterator[object]) -> Iterator[None]:
 
 
 @contextmanager
-def feeding_thread(*, gives_way: bool = False) -> Iterator[Feed]:
-    """A thread makes the calls in order, and all are done when the block ends. Feeding waits while it lags.
-
-    One that `gives_way` mostly runs while a core would otherwise stand idle.
-    """
+def feeding_thread() -> Iterator[Feed]:
+    """A thread makes the calls in order, and all are done when the block ends. Feeding waits while it lags."""
     queue: deque[_QueuedCall] = deque()
-    with ThreadPoolExecutor(1, initializer=_give_way if gives_way else None) as thread:
+    with ThreadPoolExecutor(1) as thread:
 
         def feed(function: Callable[[bytes], object], data: bytes) -> None:
             queue.append(_QueuedCall(thread.submit(function, data), len(data)))
@@ -58,10 +51,3 @@ def feeding_thread(*, gives_way: bool = False) -> Iterator[Feed]:
         yield feed
         for call in queue:
             call.result.result()
-
-
-def _give_way() -> None:
-    # Elsewhere this would slow the whole process, and not one thread.
-    if sys.platform == "linux":
-        with suppress(PermissionError):
-            os.nice(_NICENESS)

@@ -53,8 +53,7 @@ def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[by
         write_checksum=True,
     )
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
-    # Scoring goes first, since the reports wait for it. Packing then overlaps their making.
-    with compressor.stream_writer(stream, closefd=False) as packed, feeding_thread(gives_way=True) as feed:
+    with compressor.stream_writer(stream, closefd=False) as packed, feeding_thread() as feed:
 
         def add(name: str, size: int, blocks: Iterable[bytes]) -> None:
             header = tarfile.TarInfo(name)

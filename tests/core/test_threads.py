@@ -1,5 +1,3 @@
-import os
-import sys
 import threading
 from itertools import count
 
@@ -42,13 +40,3 @@ def test_a_fed_thread_makes_every_call_in_order_and_is_never_far_behind():
 def test_a_call_that_fails_in_a_fed_thread_fails_the_block():
     with pytest.raises(UnicodeDecodeError), feeding_thread() as feed:
         feed(bytes.decode, b"\xff")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives each thread a priority")
-def test_a_thread_that_gives_way_slows_no_other():
-    before = os.nice(0)
-    inside = []
-    with feeding_thread(gives_way=True) as feed:
-        feed(lambda _: inside.append(os.nice(0)), b"")
-    assert inside == [min(before + 5, 19)]
-    assert os.nice(0) == before
