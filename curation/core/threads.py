@@ -14,7 +14,7 @@ Feed = Callable[[Callable[[bytes], object], bytes], None]
 
 
 class _QueuedCall(NamedTuple):
-    result: Future[object]
+    future: Future[object]
     size: int
 
 
@@ -45,9 +45,9 @@ def feeding_thread() -> Iterator[Feed]:
 
         def feed(function: Callable[[bytes], object], data: bytes) -> None:
             queue.append(_QueuedCall(thread.submit(function, data), len(data)))
-            while queue and (queue[0].result.done() or sum(call.size for call in queue) > _QUEUED_BYTES):
-                queue.popleft().result.result()
+            while queue and (queue[0].future.done() or sum(call.size for call in queue) > _QUEUED_BYTES):
+                queue.popleft().future.result()
 
         yield feed
         for call in queue:
-            call.result.result()
+            call.future.result()

@@ -132,7 +132,7 @@ def _chunk_ids(ref: SnapshotRef, id_tails: Iterable[bytes]) -> list[bytes]:
 
 
 def _render_file(repo: str, path: str, document: Document) -> _Lines:
-    chunks = document.unpack_chunks()
+    _, chunks = document.unpack()
     quote = orjson.dumps
     quoted_path = quote(path)
     quoted_repo = quote(repo)

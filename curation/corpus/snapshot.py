@@ -34,7 +34,6 @@ class _Codecs(threading.local):
 
 _ZSTD = _Codecs()
 _CONTENT = msgspec.msgpack.Decoder(tuple[str | None, list[Chunk]])
-_CHUNKS_ONLY = msgspec.msgpack.Decoder(tuple[msgspec.Raw, list[Chunk]])
 
 
 class Document:
@@ -56,14 +55,10 @@ class Document:
         """The whole text, where the corpus has it, and the chunks. Nothing is kept in memory."""
         return _CONTENT.decode(_ZSTD.decompressor.decompress(self.packed))
 
-    def unpack_chunks(self) -> list[Chunk]:
-        """The chunks, without keeping them in memory."""
-        _, chunks = _CHUNKS_ONLY.decode(_ZSTD.decompressor.decompress(self.packed))
-        return chunks
-
     @cached_property
     def chunks(self) -> list[Chunk]:
-        return self.unpack_chunks()
+        _, chunks = self.unpack()
+        return chunks
 
     @cached_property
     def text(self) -> str:

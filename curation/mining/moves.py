@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from curation.mining.edits import code_lines
 from curation.repos.diffs import Hunk
@@ -18,24 +19,32 @@ _MIN_MOVED_LINES = 3
 _HunksByPath = Mapping[str, Sequence[Hunk]]
 
 
+class _Code(NamedTuple):
+    """The lines of code that edits remove and add."""
+
+    removed: list[str]
+    added: list[str]
+
+
 def only_moved_or_renumbered(path: str, hunks_by_path: _HunksByPath, *, is_source: bool) -> bool:
     """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
-    own = {path: hunks_by_path[path]}
+    own = _code_of({path: hunks_by_path[path]})
     # In a source file, putting the same lines in another order is a common fix.
-    if is_source and Counter(_removed(own)) == Counter(_added(own)):
+    if is_source and Counter(own.removed) == Counter(own.added):
         return False
     elsewhere = {other: hunks for other, hunks in hunks_by_path.items() if other != path}
-    return _only_moved(own, elsewhere) or _only_renumbered(_removed(own), _added(own))
+    return _only_moved(own, elsewhere) or _only_renumbered(own.removed, own.added)
 
 
-def _only_moved(own: _HunksByPath, elsewhere: _HunksByPath) -> bool:
-    removed = Counter(_removed(own))
-    added = Counter(_added(own))
+def _only_moved(own: _Code, elsewhere: _HunksByPath) -> bool:
+    removed = Counter(own.removed)
+    added = Counter(own.added)
     if max(removed.total(), added.total()) < _MIN_MOVED_LINES:
         return False
     # One edit that is repeated in several files moves nothing, so only what the others gain or lose in all counts.
-    removed_elsewhere = Counter(_removed(elsewhere))
-    added_elsewhere = Counter(_added(elsewhere))
+    others = _code_of(elsewhere)
+    removed_elsewhere = Counter(others.removed)
+    added_elsewhere = Counter(others.added)
     left_for_good = removed - added - (added_elsewhere - removed_elsewhere)
     newly_written = added - removed - (removed_elsewhere - added_elsewhere)
     return not left_for_good and not newly_written
@@ -57,17 +66,10 @@ def _masked(pattern: re.Pattern[str], mask: str, lines: Iterable[str]) -> list[s
     return [pattern.sub(mask, line) for line in lines]
 
 
-def _removed(hunks_by_path: _HunksByPath) -> list[str]:
-    return _code(hunks_by_path, lambda hunk: hunk.removed)
-
-
-def _added(hunks_by_path: _HunksByPath) -> list[str]:
-    return _code(hunks_by_path, lambda hunk: hunk.added)
-
-
-def _code(hunks_by_path: _HunksByPath, side: Callable[[Hunk], list[str]]) -> list[str]:
-    lines = []
+def _code_of(hunks_by_path: _HunksByPath) -> _Code:
+    code = _Code(removed=[], added=[])
     for path, hunks in hunks_by_path.items():
         for hunk in hunks:
-            lines += [line.strip() for line in code_lines(side(hunk), path)]
-    return lines
+            code.removed.extend(line.strip() for line in code_lines(hunk.removed, path))
+            code.added.extend(line.strip() for line in code_lines(hunk.added, path))
+    return code

@@ -146,7 +146,7 @@ def read_details(path: Path) -> list[SampleResult]:
     records = list(read_records(path))
     rows = [record.value for record in records]
     try:
-        # The type says all that its schema does, and is checked a hundred times as fast.
+        # The type says all that its schema does, and is far quicker to check.
         msgspec.convert(rows, list[SampleResult])
     except msgspec.ValidationError:
         require_each("details", records)
