@@ -1,6 +1,7 @@
 """Running self-contained jobs on all cores."""
 
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
@@ -55,14 +56,18 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
-    def start_as_copies(self) -> None:
-        """Fork the workers now where that is safe, which spares each the loading of all that is loaded here."""
+    def start_as_copies(self, *modules: str) -> None:
+        """Fork the workers now where that is safe, which spares each the loading of all that is loaded here.
+
+        They load the modules besides, while the caller goes on.
+        """
         if self.size > 1 and self._pool is None and _is_only_thread():
             # A worker's collector would write to, and so copy, every page of objects that it inherits.
             gc.freeze()
             self._pool = self._new_pool("fork")
             # The first job makes the pool start its processes.
-            self._pool.submit(cpu_count)
+            for _ in range(self.size):
+                self._pool.submit(_load, modules)
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Results as they end. Jobs are drawn only as there is room, which bounds memory."""
@@ -97,6 +102,11 @@ class Workers:
     def _new_pool(self, start_method: str) -> Executor:
         context = multiprocessing.get_context(start_method)
         return ProcessPoolExecutor(self.size, mp_context=context, initializer=_follow_parent)
+
+
+def _load(modules: Iterable[str]) -> None:
+    for module in modules:
+        importlib.import_module(module)
 
 
 def _is_only_thread() -> bool:

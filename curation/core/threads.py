@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 _QUEUED_BYTES = 16 * 2**20
 
+Block = bytes | bytearray
 # Hands the thread a function, and the bytes to call it with.
-Feed = Callable[[Callable[[bytes], object], bytes], None]
+Feed = Callable[[Callable[[Block], object], Block], None]
 
 
 class _QueuedCall(NamedTuple):
@@ -43,7 +44,7 @@ def feeding_thread() -> Iterator[Feed]:
     queue: deque[_QueuedCall] = deque()
     with ThreadPoolExecutor(1) as thread:
 
-        def feed(function: Callable[[bytes], object], data: bytes) -> None:
+        def feed(function: Callable[[Block], object], data: Block) -> None:
             queue.append(_QueuedCall(thread.submit(function, data), len(data)))
             while queue and (queue[0].future.done() or sum(call.size for call in queue) > _QUEUED_BYTES):
                 queue.popleft().future.result()

@@ -2,10 +2,8 @@
 
 import codecs
 import hashlib
-from binascii import hexlify
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
@@ -16,6 +14,7 @@ from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import stat_signature
 from curation.core.records import stored_format
+from curation.corpus.chunk_lines import BlankLines, blank_lines, filled_in
 from curation.corpus.corpus import StoredCorpus
 from curation.corpus.manifest import (
     CORPUS_MANIFEST,
@@ -31,7 +30,6 @@ from curation.workspace.fields import CommitId, RepoName
 
 CHUNKS_SUFFIX = ".chunks.jsonl"
 _REBUILD = "Build the corpus again with `arb build-corpus`, or download it again with --force."
-_ID_BYTES = 12
 # As long as a git blob id, for which it stands in a document's key.
 _KEY_DIGITS = 40
 # A `Chunk` as a plain tuple, which is quicker to make.
@@ -55,28 +53,18 @@ class ChunkLine(msgspec.Struct, frozen=True, kw_only=True):
     text: str
 
 
-# A `ChunkLine` as `jsonl.dumps` would write it, cut at its id. A corpus has millions of lines, and the tail
-# of most is the same in the next snapshot, so lines are joined from pieces instead of made from records.
-_LINE_HEAD = b'{"base_commit": "%b", "chunk_id": "'
-_LINE_TAIL = (
-    b'", "end_line": %d, "kind": %b, "path": %b, "repo": %b, "start_line": %d, "symbol": %b, "text": %b}\n'
-)
-
-
 def chunks_name(ref: SnapshotRef) -> str:
     """The path of a snapshot's chunk file inside a corpus folder."""
     return f"{folder_name(ref.repo)}/{ref.commit}{CHUNKS_SUFFIX}"
 
 
 @dataclass(frozen=True)
-class _Lines:
-    """A file's chunk lines, less the commit and the ids, which are all that differs between snapshots."""
+class ChunkFile:
+    """A snapshot's chunk file, each block of which is made only when it is asked for."""
 
-    # For each chunk, the end of the text that its id is the hash of.
-    id_tails: list[bytes]
-    # For each chunk, its line from the id on.
-    line_tails: list[bytes]
-    symbol_count: int
+    row: ManifestRow
+    size: int
+    blocks: Iterator[bytearray]
 
 
 class ChunkRenderer:
@@ -85,65 +73,31 @@ class ChunkRenderer:
     def __init__(self, profile: str, recorded_folder: str):
         self._profile = profile
         self._recorded_folder = recorded_folder
-        self._previous: dict[tuple[str, str, str], _Lines] = {}
+        self._previous: dict[tuple[str, int, str, str], BlankLines] = {}
 
     def render(self, snapshot: Snapshot) -> tuple[bytes, ManifestRow]:
         """The chunk file and its manifest row."""
-        pieces, row = self.render_pieces(snapshot)
-        return b"".join(pieces), row
+        chunk_file = self.chunk_file(snapshot)
+        return b"".join(chunk_file.blocks), chunk_file.row
 
-    def render_pieces(self, snapshot: Snapshot) -> tuple[list[bytes], ManifestRow]:
-        """As `render`, but the file is yet to be joined. Most of its pieces are shared with other snapshots."""
+    def chunk_file(self, snapshot: Snapshot) -> ChunkFile:
         repo, commit = snapshot.ref
         current = {}
         for path, document in snapshot.files.items():
-            key = (repo, path, document.key)
-            current[key] = self._previous.get(key) or _render_file(repo, path, document)
+            key = (repo, len(commit), path, document.key)
+            current[key] = self._previous.get(key) or blank_lines(snapshot.ref, path, document)
         self._previous = current
 
-        chunk_ids = _chunk_ids(
-            snapshot.ref, chain.from_iterable(lines.id_tails for lines in current.values())
-        )
-        # Each line has three pieces: the head, the id and the tail.
-        pieces = [_LINE_HEAD % commit.encode()] * (3 * len(chunk_ids))
-        pieces[1::3] = chunk_ids
-        pieces[2::3] = chain.from_iterable(lines.line_tails for lines in current.values())
-
+        files = list(current.values())
         row = manifest_row(
             snapshot,
             self._profile,
-            chunk_count=len(chunk_ids),
-            symbol_count=sum(lines.symbol_count for lines in current.values()),
+            chunk_count=sum(len(lines.id_tails) for lines in files),
+            symbol_count=sum(lines.symbol_count for lines in files),
         )
         row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"
-        return pieces, row
-
-
-def _chunk_ids(ref: SnapshotRef, id_tails: Iterable[bytes]) -> list[bytes]:
-    """As `Snapshot.chunk_id` gives them."""
-    # Copying a hash that has begun takes half the time of beginning one.
-    begun = hashlib.sha256(f"{ref.repo}\x1f{ref.commit}\x1f".encode())
-    chunk_ids = []
-    for id_tail in id_tails:
-        chunk_hash = begun.copy()
-        chunk_hash.update(id_tail)
-        chunk_ids.append(hexlify(chunk_hash.digest()[:_ID_BYTES]))
-    return chunk_ids
-
-
-def _render_file(repo: str, path: str, document: Document) -> _Lines:
-    _, chunks = document.unpack()
-    quote = orjson.dumps
-    quoted_path = quote(path)
-    quoted_repo = quote(repo)
-    id_tails = []
-    line_tails = []
-    for kind, symbol, start, end, text in chunks:
-        id_tails.append(f"{path}\x1f{kind}\x1f{symbol}\x1f{start}\x1f{end}".encode())
-        line_tails.append(
-            _LINE_TAIL % (end, quote(kind), quoted_path, quoted_repo, start, quote(symbol), quote(text))
-        )
-    return _Lines(id_tails, line_tails, sum(chunk.kind == "symbol" for chunk in chunks))
+        size = sum(len(lines.text) for lines in files)
+        return ChunkFile(row, size, filled_in(snapshot.ref, files))
 
 
 class ChunkFileCorpus(StoredCorpus):

@@ -13,7 +13,7 @@ import zstandard
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
-from curation.core.threads import feeding_thread
+from curation.core.threads import Block, feeding_thread
 from curation.workspace.version import BUNDLED_FOLDERS
 
 MAX_EXTRACTED_BYTES = 64 * 2**30
@@ -40,7 +40,7 @@ def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], thread
 
 
 @contextmanager
-def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[bytes]], None]]:
+def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[Block]], None]]:
     """Yields the function that adds a member, by name, size and blocks. A thread compresses while more are made."""
     parameters = zstandard.ZstdCompressionParameters.from_level(
         _LEVEL,
@@ -55,7 +55,7 @@ def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[by
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
     with compressor.stream_writer(stream, closefd=False) as packed, feeding_thread() as feed:
 
-        def add(name: str, size: int, blocks: Iterable[bytes]) -> None:
+        def add(name: str, size: int, blocks: Iterable[Block]) -> None:
             header = tarfile.TarInfo(name)
             header.size = size
             feed(packed.write, header.tobuf(tarfile.PAX_FORMAT, "utf-8"))

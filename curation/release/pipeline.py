@@ -26,6 +26,9 @@ from curation.samples.frozen import load_frozen
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.workspace.version import Version
 
+# The baselines need it.
+_SLOW_TO_LOAD = "scipy.sparse"
+
 
 @dataclass(frozen=True)
 class Release:
@@ -41,6 +44,9 @@ class Release:
 
 def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
     """Build a frozen version's results, reports and bundle, unless they are up to date."""
+    if not version.bundles():
+        # The workers are sure to be needed, and checking the samples leaves their cores idle.
+        workers.start_as_copies(_SLOW_TO_LOAD)
     frozen = load_frozen(version)
     recipe = load_checked_recipe(version)
     require_valid(frozen.samples)
@@ -51,7 +57,7 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
         if was_up_to_date:
             _keep_corpus(plan, stamps)
         else:
-            workers.start_as_copies()
+            workers.start_as_copies(_SLOW_TO_LOAD)
             stamps.claim("release")
             clear_scratch(plan.target.releases)
             plan.corpus.prepare(plan.scorable_refs, workers)

@@ -1,14 +1,16 @@
 """Token counts of a shard's distinct chunks. A snapshot is a selection of its rows."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.tokens import TokenCounter, TokenCounts
+from curation.retrieval.words import tokenize
 
 
 class DistinctChunk(NamedTuple):
@@ -50,3 +52,25 @@ def token_counter(shard: Shard) -> TokenCounter:
 def chunk_tokens(shard: Shard) -> TokenCounts:
     """The tokens of each distinct chunk: of its path, kind and symbol as well as its text."""
     return shard.index(token_counter).counts(map(" ".join, shard.index(DistinctChunks).chunks))
+
+
+class ChunkMatches(NamedTuple):
+    """Where a query's tokens occur in the candidates' chunks."""
+
+    # As `DistinctChunks.rows` gives them.
+    rows: Ints
+    # How often the query has each token that the shard knows.
+    terms: dict[str, int]
+    # A sparse matrix of counts, row by term.
+    counts: Any
+
+    @classmethod
+    def of(cls, tokens: TokenCounts, rows: Ints, query: Iterable[str]) -> "ChunkMatches":
+        terms = tokens.known(query)
+        return cls(rows, terms, tokens.select(rows, terms))
+
+
+def chunk_matches(request: Request) -> ChunkMatches:
+    tokens = request.shard.index(chunk_tokens)
+    rows = request.shard.index(DistinctChunks).rows(request)
+    return ChunkMatches.of(tokens, rows, tokenize(request.query.text))

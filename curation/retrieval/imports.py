@@ -9,10 +9,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, count
+
+import numpy as np
 
 from curation.languages.language import Imports
 from curation.languages.registry import all_languages, any_of
+from curation.retrieval.ordering import Ints
+from curation.retrieval.ragged import Ragged
 
 # The names under which the file that one import means may be known.
 Import = tuple[str, ...]
@@ -66,21 +70,38 @@ PUBLISHED_IMPORTS = ImportReader(
 LANGUAGE_IMPORTS = ImportReader([language.imports for language in all_languages()])
 
 
+class ImportTable:
+    """The files that each file's imports may mean. Several files may be versions of one path."""
+
+    def __init__(self, paths: Sequence[str], imports: Iterable[list[Import]]):
+        """`imports` has a list for each path."""
+        known_as: defaultdict[str, list[int]] = defaultdict(list)
+        for file, path in enumerate(paths):
+            for alias in _aliases(path):
+                known_as[alias].append(file)
+        numbers: defaultdict[Import, int] = defaultdict(count().__next__)
+        self._imports_of_file = Ragged.of([list(map(numbers.__getitem__, names)) for names in imports])
+        meanings = [sorted({file for name in names for file in known_as.get(name, ())}) for names in numbers]
+        self._files_of_import = Ragged.of(meanings)
+
+    def pairs(self, files: Ints) -> Ints:
+        """(importer, imported) positions among `files`, which ascend, as if there were no others. Repeats are kept."""
+        position_of = np.full(len(self._imports_of_file), -1)
+        position_of[files] = np.arange(len(files))
+        meanings = self._files_of_import
+        resolved = meanings.keeping(position_of[meanings.values] >= 0).cut_to(_MAX_FILES_PER_IMPORT)
+        imports = self._imports_of_file.take(files)
+        imported = resolved.take(imports.values)
+        importers = imports.owners[imported.owners]
+        targets = position_of[imported.values]
+        pairs: Ints = np.column_stack([importers, targets])[importers != targets]
+        return pairs
+
+
 def resolve_imports(paths: Sequence[str], imports: Iterable[list[Import]]) -> list[tuple[int, int]]:
     """(importer, imported) positions among the paths, repeats included. `imports` has a list for each path."""
-    known_as: defaultdict[str, list[int]] = defaultdict(list)
-    for position, path in enumerate(paths):
-        for alias in _aliases(path):
-            known_as[alias].append(position)
-    resolved: dict[Import, list[int]] = {}
-    pairs = []
-    for importer, file_imports in enumerate(imports):
-        for names in file_imports:
-            if names not in resolved:
-                files = {file for name in names for file in known_as.get(name, ())}
-                resolved[names] = sorted(files)[:_MAX_FILES_PER_IMPORT]
-            pairs += [(importer, imported) for imported in resolved[names] if imported != importer]
-    return pairs
+    pairs = ImportTable(paths, imports).pairs(np.arange(len(paths)))
+    return [(importer, imported) for importer, imported in pairs.tolist()]
 
 
 @lru_cache(maxsize=2**16)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -34,7 +35,7 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
     snapshot = request.snapshot
     if not paths:
         return Ranking([])
-    starts = chunk_offsets(request)
+    starts = request.derived(chunk_offsets)
 
     def chunks() -> Iterator[tuple[str, Chunk]]:
         """Ties go by path, and within a file by chunk id."""
@@ -43,7 +44,9 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
         for (_, owner), tied in groupby(_best_rows_first(scores), key=lambda row: (scores[row], owners[row])):
             path = paths[owner]
             found = [snapshot.files[path].chunks[row - starts[owner]] for row in tied]
-            for _, chunk in sorted((snapshot.chunk_id(path, chunk), chunk) for chunk in found):
+            if len(found) > 1:
+                found.sort(key=partial(snapshot.chunk_id, path))
+            for chunk in found:
                 yield path, chunk
 
     return with_confidence(Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks), scores)

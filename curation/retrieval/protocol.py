@@ -71,6 +71,17 @@ class Request:
         paths = sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
         return list(filter(self.is_eligible, paths)) if self.is_eligible else paths
 
+    def derived(self, build: Callable[["Request"], Index]) -> Index:
+        """What `build` makes of this request, made once for all retrievers that are given it."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        built: Index = self._derived[build]
+        return built
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
     def with_history(self, depth: int) -> "Request":
         """The same question, with no more than `depth` changes of history."""
         return self if depth >= len(self.history) else replace(self, history=self.history[:depth])

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
 from curation.corpus.snapshot import Snapshot
 from curation.retrieval.chunk_index import token_counter
-from curation.retrieval.imports import PUBLISHED_IMPORTS, resolve_imports
+from curation.retrieval.imports import PUBLISHED_IMPORTS, ImportTable
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
 from curation.retrieval.tokens import TokenCounts, count_items, sparse_rows
@@ -55,7 +56,9 @@ class RepoIndex:
     """What RepoMap needs of each distinct file of a shard, worked out once."""
 
     def __init__(self, shard: Shard):
-        entries = shard.entries
+        # In path order, so that the rows of any snapshot ascend.
+        entries = sorted(shard.entries, key=itemgetter(0))
+        paths = [path for path, _ in entries]
         self._row_of = {entry: row for row, entry in enumerate(entries)}
         symbols = []
         names = []
@@ -67,8 +70,11 @@ class RepoIndex:
         counter = shard.index(token_counter)
         self.tokens = counter.counts(texts)
         self.name_tokens = counter.counts(names)
-        self.path_tokens = counter.counts(path for path, _ in entries)
-        self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
+        self.path_tokens = counter.counts(paths)
+        imports = (PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries)
+        self._imports = ImportTable(paths, imports)
+        self._is_test_or_code = np.array([is_test(path) or is_code(path) for path in paths], bool)
+        self._twinned = _twinned(paths)
         self._symbols = _SymbolUses(symbols, self.tokens)
         self._last_graph: dict[tuple[Snapshot, int], RepoGraph] = {}
 
@@ -81,11 +87,14 @@ class RepoIndex:
 
     def _build(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
         paths = sorted(snapshot.files)
-        rows = np.array([self._row_of[path, snapshot.files[path]] for path in paths], np.int32)
-        code = np.flatnonzero([is_test(path) or is_code(path) for path in paths])
+        rows = np.sort(np.fromiter(map(self._row_of.__getitem__, snapshot.files.items()), np.int32))
+        code = np.flatnonzero(self._is_test_or_code[rows])
+        # Few files have a twin in any snapshot, and only those are looked at.
+        twinned = np.flatnonzero(self._twinned[rows])
+        twins = _twins([paths[position] for position in twinned.tolist()])
         kinds: list[tuple[float, Any]] = [
-            (_IMPORT_WEIGHT, resolve_imports(paths, (self._imports[row] for row in rows.tolist()))),
-            (_TWIN_WEIGHT, _twins(paths)),
+            (_IMPORT_WEIGHT, self._imports.pairs(rows)),
+            (_TWIN_WEIGHT, twinned[np.array(twins, np.int32)]),
             (_SYMBOL_WEIGHT, self._symbols.pairs(rows, code, max_symbol_refs)),
         ]
         pairs = np.concatenate([np.array(found, np.int32).reshape(-1, 2) for _, found in kinds])
@@ -216,6 +225,13 @@ def _parts(symbol: str) -> list[str]:
     return parts
 
 
+def _twinned(paths: list[str]) -> NDArray[np.bool_]:
+    """For each path, whether it has a stem that both a test and another file have."""
+    of_tests = {twin_stem(path) for path in paths if is_test(path)}
+    shared = of_tests.intersection(twin_stem(path) for path in paths if not is_test(path))
+    return np.array([twin_stem(path) in shared for path in paths], bool)
+
+
 def _twins(paths: list[str]) -> list[tuple[int, int]]:
     """(source, test) positions of files that are named alike. A pair in like folders is listed twice."""
     sources: defaultdict[str, list[int]] = defaultdict(list)
@@ -238,6 +254,7 @@ def _twins(paths: list[str]) -> list[tuple[int, int]]:
     return pairs
 
 
+@lru_cache(maxsize=2**16)
 def _nearest_folder(path: str) -> str:
     """The name of the innermost folder that is not one for tests, or the empty string."""
     *folders, _name = path.lower().split("/")

@@ -1,6 +1,5 @@
 """Token counts of many texts as one sparse matrix."""
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -31,7 +30,7 @@ class _Tally(Generic[Item]):
 
     def __init__(self) -> None:
         self.columns: defaultdict[Item, int] = defaultdict(count().__next__)
-        self._indices = array("i")
+        self._indices = np.empty(0, np.int32)
         self._ends = [0]
 
     def __len__(self) -> int:
@@ -39,13 +38,17 @@ class _Tally(Generic[Item]):
 
     def add(self, rows: Iterable[Iterable[Item]]) -> None:
         column_of = self.columns.__getitem__
+        # A list grows several times as fast as an array does.
+        indices: list[int] = []
+        earlier = len(self._indices)
         for row in rows:
-            self._indices.extend(map(column_of, row))
-            self._ends.append(len(self._indices))
+            indices += map(column_of, row)
+            self._ends.append(earlier + len(indices))
+        self._indices = np.append(self._indices, np.fromiter(indices, np.int32, len(indices)))
 
     def matrix(self) -> Any:
         ones = np.ones(len(self._indices), np.int32)
-        parts = (ones, np.array(self._indices, np.int32), np.array(self._ends, np.int32))
+        parts = (ones, self._indices.copy(), np.array(self._ends, np.int32))
         return sparse_rows(parts, shape=(len(self), len(self.columns)))
 
 

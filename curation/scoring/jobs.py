@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from itertools import groupby
 
 from curation.core.errors import DataError, some
 from curation.corpus.corpus import Corpus, by_repo
@@ -44,23 +45,25 @@ class Job:
     def requests(self) -> Iterator[tuple[Question, Request]]:
         shard = Shard(self.snapshots, [question.sample.query for question in self.questions])
         snapshots = {snapshot.ref: snapshot for snapshot in self.snapshots}
-        # Every system asks about the same paths.
-        eligibility = {}
-        for question in self.questions:
-            sample = question.sample
-            if sample.id not in eligibility:
-                is_eligible = self.rules.eligibility(sample)
-                eligibility[sample.id] = cache(is_eligible) if is_eligible else None
-            request = Request(
-                query=sample.query,
-                snapshot=snapshots[sample.ref],
-                shard=shard,
-                candidate_filter=question.system.candidate_filter,
-                history=self.histories[sample.base_commit][: question.system.retriever.history_depth],
-                roles=self.rules.roles_in(sample.repo),
-                is_eligible=eligibility[sample.id],
-            )
-            yield question, request
+        for ref, questions in groupby(self.questions, key=lambda question: question.sample.ref):
+            # Systems that ask alike get one request, and so share what is derived from it.
+            requests: dict[tuple[str, str, int], Request] = {}
+            for question in questions:
+                sample = question.sample
+                candidate_filter = question.system.candidate_filter
+                depth = question.system.retriever.history_depth
+                key = (sample.id, candidate_filter, depth)
+                if key not in requests:
+                    requests[key] = Request(
+                        query=sample.query,
+                        snapshot=snapshots[ref],
+                        shard=shard,
+                        candidate_filter=candidate_filter,
+                        history=self.histories[sample.base_commit][:depth],
+                        roles=self.rules.roles_in(sample.repo),
+                        is_eligible=self.rules.eligibility(sample),
+                    )
+                yield question, requests[key]
 
 
 def jobs(
@@ -98,7 +101,11 @@ def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: in
     if is_shallow(repository):
         cause = "this retriever needs history, but the clone is shallow"
         raise DataError(cause, path=repository.git_dir, fix="Run `git fetch --unshallow` in it.")
-    return histories(repository, commits, depth)
+    return dict(_remembered_histories(repository, tuple(commits), depth))
+
+
+# The past of a commit never changes, and a release asks for it to score and again to find shortcuts.
+_remembered_histories = lru_cache(maxsize=16)(histories)
 
 
 def _shards(snapshots: Iterator[Snapshot]) -> Iterator[list[Snapshot]]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
+from curation.retrieval.chunk_index import ChunkMatches, chunk_matches, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.tokens import TokenCounts
-from curation.retrieval.words import tokenize
 
 _K1 = 1.5
 _B = 0.75
@@ -26,15 +25,18 @@ class BM25(Retriever):
         return {"mode": self.mode, "ranker": self.label}
 
     def rank(self, request: Request) -> Ranking:
-        rows = request.shard.index(DistinctChunks).rows(request)
         counts = request.shard.index(chunk_tokens)
-        return rank_by_chunks(request, bm25_scores(counts, rows, tokenize(request.query.text)))
+        return rank_by_chunks(request, _scores(counts, request.derived(chunk_matches)))
 
 
 def bm25_scores(counts: TokenCounts, rows: Ints, query: Iterable[str]) -> Floats:
     """A score for each of the rows, which alone make up the collection."""
-    terms = counts.known(query)
-    frequencies = counts.select(rows, terms).astype(np.float64)
+    return _scores(counts, ChunkMatches.of(counts, rows, query))
+
+
+def _scores(counts: TokenCounts, matches: ChunkMatches) -> Floats:
+    rows, terms, _ = matches
+    frequencies = matches.counts.astype(np.float64)
     if not frequencies.nnz:
         return np.zeros(len(rows))
     lengths = counts.lengths[rows]

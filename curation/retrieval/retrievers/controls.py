@@ -12,6 +12,10 @@ from curation.retrieval.words import twin_stem
 
 def in_role(request: Request) -> list[str]:
     """The candidates that are of the kind that the task asks for."""
+    return list(request.derived(_having_gold_role))
+
+
+def _having_gold_role(request: Request) -> list[str]:
     return request.roles.having(request.query.task.gold_roles, request.candidates)
 
 

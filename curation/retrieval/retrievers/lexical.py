@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curation.retrieval.chunk_index import DistinctChunks, chunk_tokens
+from curation.retrieval.chunk_index import DistinctChunks, chunk_matches, chunk_tokens
 from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever, Shard
 from curation.retrieval.tokens import count_items
-from curation.retrieval.words import tokenize
 
 _PATH_BONUS = 25.0
 _FILE_NAME_BONUS = 8.0
@@ -27,9 +26,8 @@ class Lexical(Retriever):
 
     def rank(self, request: Request) -> Ranking:
         counts = request.shard.index(chunk_tokens)
-        rows = request.shard.index(DistinctChunks).rows(request)
-        terms = counts.known(tokenize(request.query.text))
-        present = counts.select(rows, terms).sign()
+        rows, terms, frequencies = request.derived(chunk_matches)
+        present = frequencies.sign()
         weights = [
             (1 + math.log(repeats)) * math.log((len(rows) + 1) / (1 + frequency) + 1)
             for repeats, frequency in zip(terms.values(), np.diff(present.indptr).tolist(), strict=True)
