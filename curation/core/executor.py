@@ -72,9 +72,11 @@ class Workers:
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Results as they end. Jobs are drawn only as there is room, which bounds memory."""
         remaining = iter(jobs)
+        if self._pool is not None:
+            return self._spread(function, remaining)
         # A single job is not worth starting processes for.
         first = list(islice(remaining, 2))
-        if self.size == 1 or (len(first) < 2 and self._pool is None):
+        if self.size == 1 or len(first) < 2:
             return map(function, chain(first, remaining))
         return self._spread(function, chain(first, remaining))
 

@@ -77,7 +77,7 @@ class ImportTable:
         """`imports` has a list for each path."""
         known_as: defaultdict[str, list[int]] = defaultdict(list)
         for file, path in enumerate(paths):
-            for alias in _aliases(path):
+            for alias in aliases(path):
                 known_as[alias].append(file)
         numbers: defaultdict[Import, int] = defaultdict(count().__next__)
         self._imports_of_file = Ragged.of([list(map(numbers.__getitem__, names)) for names in imports])
@@ -105,7 +105,7 @@ def resolve_imports(paths: Sequence[str], imports: Iterable[list[Import]]) -> li
 
 
 @lru_cache(maxsize=2**16)
-def _aliases(path: str) -> set[str]:
+def aliases(path: str) -> set[str]:
     """The file's name, and its path without the extension: whole, and from each of its last folders on."""
     path = path.lower()
     stem = posixpath.splitext(path)[0]

@@ -5,12 +5,13 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
+from typing import NamedTuple
 
 import numpy as np
 
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts
-from curation.retrieval.imports import resolve_imports
+from curation.retrieval.imports import aliases, resolve_imports
 from curation.retrieval.mentions import FileFinder, question_text
 from curation.retrieval.ordering import Floats, scaled
 from curation.retrieval.protocol import Request
@@ -25,11 +26,24 @@ _MAX_FILES_CHANGED = 40
 _TEST_WORDS = {"test", "spec", "unittest"}
 
 
-def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
-    """For `paths`, which are weighed against one another.
+class _Anchors(NamedTuple):
+    """The files that the query gives, has in a stack frame, or mentions."""
 
-    An anchor is a file that the query gives, has in a stack frame, or mentions.
-    """
+    paths: list[str]
+    framed: list[str]
+    mentioned: list[str]
+
+
+class _Past(NamedTuple):
+    """The weight of the changes that touched each path."""
+
+    churn: Mapping[str, float]
+    # For each anchor, counting only the changes that touched it too.
+    together: Mapping[str, Mapping[str, float]]
+
+
+def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
+    """For `paths`, which are weighed against one another."""
     query = request.query
     files = request.snapshot.files
     facts = file_facts(request, paths)
@@ -40,10 +54,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     asked = count_terms(question_text(query))
     headline = count_terms(query.prose.strip().partition("\n")[0])
 
-    finder = FileFinder(files)
-    framed = finder.in_frames(query.prose)
-    mentioned = finder.mentioned_in(query.prose)
-    anchors = list(dict.fromkeys([*query.given_files, *framed, *mentioned]))
+    anchors, framed, mentioned = request.derived(_anchors)
     at_base = [path for path in anchors if path in files]
     anchor_facts = dict(zip(at_base, file_facts(request, at_base), strict=True))
     anchor_names = _union(map(_name_terms, anchors))
@@ -66,10 +77,18 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         "import": _import_links(paths, facts, anchor_facts),
         "frame": [path in framed for path in paths],
         "mentioned": [path in mentioned for path in paths],
-        **_from_history(request, paths, set(anchors)),
+        **_from_history(request.derived(_past), paths),
         "size": [math.log(1 + file.length) for file in facts],
     }
     return {name: scaled(np.array(by_file, np.float64)) for name, by_file in values.items()}
+
+
+def _anchors(request: Request) -> _Anchors:
+    query = request.query
+    finder = FileFinder(request.snapshot.files)
+    framed = finder.in_frames(query.prose)
+    mentioned = finder.mentioned_in(query.prose)
+    return _Anchors(list(dict.fromkeys([*query.given_files, *framed, *mentioned])), framed, mentioned)
 
 
 def _union(groups: Iterable[Iterable[str]]) -> set[str]:
@@ -125,8 +144,14 @@ def _import_links(
     """For each path, whether it imports an anchor or an anchor imports it."""
     everything = dict(zip(paths, facts, strict=True)) | dict(anchors)
     order = list(everything)
+    # Of other files' imports, only those that may mean an anchor need resolving.
+    anchor_aliases = _union(map(aliases, anchors))
+    imports = [
+        file.imports if path in anchors else list(filterfalse(anchor_aliases.isdisjoint, file.imports))
+        for path, file in everything.items()
+    ]
     linked = set()
-    for importer, imported in resolve_imports(order, (file.imports for file in everything.values())):
+    for importer, imported in resolve_imports(order, imports):
         if order[importer] in anchors:
             linked.add(order[imported])
         if order[imported] in anchors:
@@ -134,8 +159,8 @@ def _import_links(
     return [path in linked for path in paths]
 
 
-def _from_history(request: Request, paths: Sequence[str], anchors: set[str]) -> dict[str, list[float]]:
-    """How often each path changed with an anchor (`co_change`), and at all (`churn`)."""
+def _past(request: Request) -> _Past:
+    anchors = set(request.derived(_anchors).paths)
     churn: defaultdict[str, float] = defaultdict(float)
     together: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     for age, changed in enumerate(request.history):
@@ -147,6 +172,12 @@ def _from_history(request: Request, paths: Sequence[str], anchors: set[str]) -> 
                 for path in changed:
                     if path != anchor:
                         together[anchor][path] += weight
+    return _Past(churn, together)
+
+
+def _from_history(past: _Past, paths: Sequence[str]) -> dict[str, list[float]]:
+    """How often each path changed with an anchor (`co_change`), and at all (`churn`)."""
+    churn, together = past
     # Each anchor has one vote, shared among the files that changed with it.
     votes = []
     for _, partners in sorted(together.items()):

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from curation.retrieval.ordering import Floats
+from curation.retrieval.ordering import Floats, Ints
 from curation.retrieval.words import tokenize
 
 Item = TypeVar("Item")
@@ -30,7 +30,7 @@ class _Tally(Generic[Item]):
 
     def __init__(self) -> None:
         self.columns: defaultdict[Item, int] = defaultdict(count().__next__)
-        self._indices = np.empty(0, np.int32)
+        self._indices: Ints = np.empty(0, np.int32)
         self._ends = [0]
 
     def __len__(self) -> int:

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from curation.core.errors import UsageError
+from curation.retrieval.imports import ImportTable, aliases, resolve_imports
 from curation.retrieval.ordering import _best_rows_first
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex, _complete_uses
+from curation.retrieval.retrievers.bm25 import bm25_scores
 from curation.retrieval.retrievers.repomap import RepoMap
 from curation.retrieval.tokens import TokenCounter, TokenCounts
 from curation.retrieval.words import count_tokens, tokenize
@@ -174,3 +176,42 @@ def test_a_file_uses_the_whole_symbols_among_the_320_that_it_holds_most_of(seed)
     users, symbols = _complete_uses(csr_array(held.astype(np.int16)), csr_array(parts.astype(np.int16)))
     assert expected
     assert set(zip(users.tolist(), symbols.tolist(), strict=True)) == expected
+
+
+def naive_import_pairs(paths, imports):
+    pairs = []
+    for importer, file_imports in enumerate(imports):
+        for names in file_imports:
+            meant = [file for file, path in enumerate(paths) if aliases(path).intersection(names)]
+            pairs += [(importer, imported) for imported in meant[:8] if imported != importer]
+    return pairs
+
+
+importing_files = st.tuples(
+    st.sampled_from(["a/mod.rs", "b/mod.rs", "mod.rs", "a/io.rs"]),
+    st.lists(st.sampled_from([("mod",), ("a/mod", "io"), ("b/mod",), ("gone",)]), max_size=3),
+    st.booleans(),
+)
+
+
+@given(st.lists(importing_files, max_size=30))
+def test_imports_resolve_among_some_files_as_if_there_were_no_others(files):
+    table = ImportTable([path for path, _, _ in files], [imports for _, imports, _ in files])
+    chosen = np.flatnonzero([is_chosen for _, _, is_chosen in files])
+    paths = [files[file][0] for file in chosen]
+    imports = [files[file][1] for file in chosen]
+    expected = naive_import_pairs(paths, imports)
+    assert list(map(tuple, table.pairs(chosen).tolist())) == expected
+    assert resolve_imports(paths, imports) == expected
+
+
+def test_an_import_means_the_first_eight_files_that_the_snapshot_has():
+    paths = [f"{folder}/mod.rs" for folder in "abcdefghijkl"]
+    table = ImportTable(paths, [[]] * 11 + [[("mod",)]])
+    assert table.pairs(np.arange(2, 12)).tolist() == [[9, imported] for imported in range(8)]
+
+
+def test_bm25_scores_some_rows_as_a_collection_of_their_own():
+    texts = ["cart total", "cart cart", "tax"]
+    among_all = bm25_scores(TokenCounts.of(texts), np.array([0, 2]), ["cart"])
+    assert among_all.tolist() == pytest.approx([math.log(2) * 2.5 / (1 + 1.5 * (0.25 + 0.75 * 2 / 1.5)), 0])
