@@ -1,5 +1,6 @@
 """Repositories that are not whole: filtered or damaged. What cannot be read is never taken for absent."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +12,15 @@ from curation.repos.git import Repository
 
 # A mirror that leaves out only very large files lacks far less of its objects, and a blobless clone far more.
 _MOST_LACKED_BY_A_MIRROR = 0.005
+_MAY_NAME_A_PROMISOR = re.compile(rb"promisor|include|worktreeconfig", re.IGNORECASE)
 
 
 def promisor_url(repository: Repository) -> str | None:
     """Where a clone that was made with `--filter` gets what it lacks. None for any other."""
+    config = repository.git_dir / "config"
+    # This is asked at every use of a repository, and most can be ruled out without starting git.
+    if config.is_file() and not _MAY_NAME_A_PROMISOR.search(config.read_bytes()):
+        return None
     with suppress(DataError):
         key = repository.text("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", "true")
         remote = key.split("\n")[0].removesuffix(".promisor")

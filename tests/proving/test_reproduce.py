@@ -93,7 +93,7 @@ def test_every_other_time():
 )
 def test_each_way_of_proving_nothing_has_its_name(shop, reproduce, files, reason):
     shop.commit("Dearer", {"shop/shipping.py": DEARER} | files)
-    assert reproduce("--no-sandbox", "--timeout", 10 if reason == "timeout" else 600).reasons == [reason]
+    assert reproduce("--no-sandbox", "--timeout", 5 if reason == "timeout" else 600).reasons == [reason]
 
 
 def test_a_trace_that_names_its_gold_is_kept_only_as_a_tagged_slice(arb, shop, reproduce, monkeypatch):

@@ -34,7 +34,10 @@ def prove(repo, reproduce, before, after, *flags):
 
 @pytest.fixture
 def with_pytest(repo, reproduce, local_pytest):
-    return lambda before, after: prove(repo, reproduce, BEFORE | before, after, "--no-sandbox")
+    def call(before, after, repeats=1):
+        return prove(repo, reproduce, BEFORE | before, after, "--no-sandbox", "--repeats", repeats)
+
+    return call
 
 
 def test_the_tests_after_one_that_kills_the_interpreter_are_still_run(with_pytest):
@@ -74,7 +77,7 @@ def test_moody():
         open(mark, "w").close()
         assert not "lucky"
 """
-    row = with_pytest({}, AFTER | {"tests/test_all.py": IMPORTS + tests})
+    row = with_pytest({}, AFTER | {"tests/test_all.py": IMPORTS + tests}, repeats=2)
     assert (row["gold"]["root_cause_files"], names(row, "flaky")) == (["shop/cart.py"], ["test_moody"])
 
 
@@ -88,7 +91,7 @@ def test_safe():
     assert cart.SAFE
 """
     after = AFTER | {"tests/test_all.py": IMPORTS + tests}
-    row = prove(repo, reproduce, BEFORE, after, "--no-sandbox", "--timeout", 10)
+    row = prove(repo, reproduce, BEFORE, after, "--no-sandbox", "--timeout", 5)
     assert row["gold"]["root_cause_files"] == ["shop/cart.py"]
 
 

@@ -74,7 +74,7 @@ def test_nothing_outlives_a_timeout(tmp_path, isolated):
     # Only a process namespace also catches a child that leaves its group.
     escape = "os.setsid()" if isolated else "pass"
     code = f"import os, time\nif not os.fork():\n {escape}; open('forked', 'w')\ntime.sleep(600) # {tmp_path}"
-    assert python(tmp_path, code, isolated, seconds=4).stopped == "timeout"
+    assert python(tmp_path, code, isolated, seconds=2).stopped == "timeout"
     assert (tmp_path / "tree/forked").exists()
     for _ in range(100):
         if running(f"# {tmp_path}"):

@@ -13,14 +13,16 @@ class RepoBuilder:
         self.now = START
         self.author = "Ada"
         path.mkdir(parents=True)
-        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("init", "--quiet", "--initial-branch=main", "--template=")
 
     def git(self, *arguments):
         env = dict(os.environ)
         for who in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{who}_NAME": self.author, f"GIT_{who}_EMAIL": "a@example.org"}
             env[f"GIT_{who}_DATE"] = self.now.isoformat()
-        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, env=env, capture_output=True)
+        # Else every commit starts one more process.
+        command = ["git", "-c", "maintenance.auto=false", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode(errors="replace").strip()
 

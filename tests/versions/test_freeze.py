@@ -100,7 +100,7 @@ def test_the_starter_and_a_draft_cannot_be_parents(arb, new):
 
 KILL_AT = """
 import os, sys
-from curation.cli.app import run
+from curation.cli import main
 steps = [int(sys.argv.pop(1))]
 def count(event, arguments):
     if event in ("open", "os.rename", "os.mkdir") and ".partial" in str(arguments[0]):
@@ -108,7 +108,7 @@ def count(event, arguments):
         if steps[0] < 0:
             os.kill(os.getpid(), 9)
 sys.addaudithook(count)
-sys.exit(run(sys.argv[1:]))
+main()
 """
 
 
