@@ -1,12 +1,11 @@
 """Snapshots straight from git objects."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 from curation.core.errors import DataError, some
-from curation.core.executor import Workers, cpu_count
+from curation.core.executor import Workers
 from curation.core.progress import notice
 from curation.corpus.chunking import Chunker
 from curation.corpus.corpus import StoredCorpus, by_repo
@@ -15,9 +14,8 @@ from curation.corpus.snapshot import Snapshot
 from curation.repos.completeness import readable_sizes
 from curation.repos.finder import RepoFinder
 from curation.repos.git import Repository, TreeEntry
+from curation.repos.trees import trees_of
 from curation.samples.sample import SnapshotRef
-
-_TREES_AHEAD = 16
 
 
 class GitCorpus(StoredCorpus):
@@ -55,7 +53,8 @@ class GitCorpus(StoredCorpus):
             commits = [ref.commit for ref in refs]
             repository = self._finder.get(repo, commits)
             found = {}
-            for ref, tree in zip(refs, self._trees(repository, commits), strict=True):
+            for commit, tree in self._trees(repository, commits):
+                ref = SnapshotRef(repo, commit)
                 found[ref] = [entry for entry in tree if entry.path in paths[ref]]
             text_blobs = self._text_blobs(
                 repository, {entry.blob: entry.path for entries in found.values() for entry in entries}
@@ -70,12 +69,10 @@ class GitCorpus(StoredCorpus):
         fitting = {blob: size for blob, size in sizes.items() if 0 < size <= self.rules.max_file_bytes}
         return {blob for blob, data in repository.read_blobs(fitting) if b"\0" not in data}
 
-    def _trees(self, repository: Repository, commits: Sequence[str]) -> Iterator[list[TreeEntry]]:
-        """The next few are listed by git while we go through one."""
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            for start in range(0, len(commits), _TREES_AHEAD):
-                for tree in pool.map(repository.tree, commits[start : start + _TREES_AHEAD]):
-                    yield self.rules.select(tree)
+    def _trees(self, repository: Repository, commits: Sequence[str]) -> Iterator[tuple[str, list[TreeEntry]]]:
+        """Each commit with the entries that the profile selects, in no set order."""
+        for commit, tree in trees_of(repository, commits):
+            yield commit, self.rules.select(tree)
 
     def _identity(self, ref: SnapshotRef) -> object:
         return "git"
@@ -86,7 +83,8 @@ class GitCorpus(StoredCorpus):
         repository = self._finder.get(repo, commits)
         if absent := repository.missing_commits(commits):
             raise DataError(f"{repo} has no commit {some(absent)}", path=repository.git_dir)
-        trees = list(self._trees(repository, commits))
+        tree_at = dict(self._trees(repository, commits))
+        trees = [tree_at[commit] for commit in commits]
         paths = {entry.blob: entry.path for tree in trees for entry in tree}
         sizes = readable_sizes(repository, paths)
         for path in {path for blob, path in paths.items() if blob not in sizes}:

@@ -13,7 +13,7 @@ from curation.repos.git import SUBMODULE_MODE, Repository, decode_path, split_te
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _INDEX_LINE = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
 # Fixed here, so that nobody's git settings change what is mined.
-_RAW = ("-r", "-z", "--raw", "--no-abbrev", "-l1000")
+_RAW = ("-r", "-z", "--raw", "--no-abbrev", "-l1000", "--ignore-submodules=none")
 _PATCH = (
     "-r",
     "-p",

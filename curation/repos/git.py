@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from curation.core.environment import hide_credentials, without_secrets
-from curation.core.errors import DataError, ServiceError
+from curation.core.errors import DataError, ServiceError, some
 
 SUBMODULE_MODE = "160000"
 COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
@@ -143,8 +143,23 @@ class Repository:
 
     def missing_commits(self, commits: Iterable[str]) -> list[str]:
         wanted = list(dict.fromkeys(commits))
-        found = self._describe([f"{commit}^{{commit}}" for commit in wanted])
-        return [commit for commit, description in zip(wanted, found, strict=True) if description is None]
+        return [
+            commit for commit, full_id in zip(wanted, self._commit_ids(wanted), strict=True) if not full_id
+        ]
+
+    def commit_ids(self, commits: Sequence[str]) -> list[str]:
+        """The full id of each. One that the repository lacks is an error."""
+        full_ids = self._commit_ids(commits)
+        if not all(full_ids):
+            raise DataError(f"there is no commit {some(self.missing_commits(commits))}", path=self.git_dir)
+        return full_ids
+
+    def _commit_ids(self, commits: Sequence[str]) -> list[str]:
+        """Empty for a commit that the repository lacks."""
+        return [
+            found[0] if found else ""
+            for found in self._describe([f"{commit}^{{commit}}" for commit in commits])
+        ]
 
     def tree(self, commit: str) -> list[TreeEntry]:
         """Every file and submodule, in git's recursive order."""

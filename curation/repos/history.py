@@ -14,7 +14,7 @@ History = Sequence[Sequence[str]]
 
 def histories(repository: Repository, commits: Sequence[str], depth: int) -> dict[str, History]:
     """Up to `depth` changes for each commit. Each distinct ancestor is diffed once, ever."""
-    tips = repository.text("rev-parse", *(f"{commit}^{{commit}}" for commit in commits)).split()
+    tips = repository.commit_ids(commits)
     graph = repository.text("rev-list", "--first-parent", "--parents", *tips)
     first_parent = {}
     for row in graph.splitlines():

@@ -1,0 +1,52 @@
+"""The trees of many commits. Git lists one, and each of the others follows from what changed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from curation.repos.diffs import FileChange, changed_files
+from curation.repos.git import Repository, TreeEntry
+
+# Bounds the changes that are in memory at once.
+_PAIRS_PER_CALL = 64
+
+
+def trees_of(repository: Repository, commits: Sequence[str]) -> Iterator[tuple[str, list[TreeEntry]]]:
+    """Each commit with what `Repository.tree` gives for it. They come by date, since neighbours differ least."""
+    if not commits:
+        return
+    full_ids = _by_date(repository, commits)
+    first, *others = full_ids
+    tree = repository.tree(first)
+    yield first, tree
+    entries = {entry.path: entry for entry in tree}
+    for commit, changes in zip(others, _changes_along(repository, list(full_ids.values())), strict=True):
+        for change in changes:
+            if change.is_deleted:
+                del entries[change.path]
+            else:
+                entries[change.path] = TreeEntry(change.path, change.blob, change.mode)
+        if any(change.is_added for change in changes):
+            entries = {path: entries[path] for path in sorted(entries, key=_as_git_orders)}
+        yield commit, list(entries.values())
+
+
+def _by_date(repository: Repository, commits: Sequence[str]) -> dict[str, str]:
+    """The full id of each commit, which may have been given by a short one."""
+    full_ids = dict(zip(commits, repository.commit_ids(commits), strict=True))
+    stdin = "".join(f"{full_id}\n" for full_id in full_ids.values()).encode()
+    by_date = repository.run("rev-list", "--no-walk=sorted", "--stdin", stdin=stdin).decode().split()
+    place = {full_id: number for number, full_id in enumerate(by_date)}
+    return {
+        commit: full_ids[commit] for commit in sorted(full_ids, key=lambda commit: place[full_ids[commit]])
+    }
+
+
+def _changes_along(repository: Repository, commits: Sequence[str]) -> Iterator[list[FileChange]]:
+    """From each commit to the next."""
+    pairs = list(pairwise(commits))
+    for start in range(0, len(pairs), _PAIRS_PER_CALL):
+        yield from changed_files(repository, pairs[start : start + _PAIRS_PER_CALL], renames=False)
+
+
+def _as_git_orders(path: str) -> bytes:
+    return path.encode("utf-8", "surrogateescape")
