@@ -65,9 +65,14 @@ class Workers:
             # A worker's collector would write to, and so copy, every page of objects that it inherits.
             gc.freeze()
             self._pool = self._new_pool("fork")
-            # The first job makes the pool start its processes.
-            for _ in range(self.size):
-                self._pool.submit(_load, modules)
+            # Python would swallow a Ctrl-C that came during a fork, so it is held back until afterwards.
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            try:
+                # The first job makes the pool start its processes.
+                for _ in range(self.size):
+                    self._pool.submit(_load, modules)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Results as they end. Jobs are drawn only as there is room, which bounds memory."""

@@ -40,7 +40,7 @@ def blank_lines(ref: SnapshotRef, path: str, document: Document) -> BlankLines:
     """They serve every snapshot of the repository that holds this file, if its commit id is as long."""
     _, chunks = document.unpack()
     quote = orjson.dumps
-    head = _blank_head(ref)
+    head = _head_without_id(ref)
     quoted_path = quote(path)
     quoted_repo = quote(ref.repo)
     id_tails = []
@@ -70,14 +70,15 @@ def filled_in(ref: SnapshotRef, files: Sequence[BlankLines]) -> Iterator[bytearr
 
 
 def _block(ref: SnapshotRef, files: Sequence[BlankLines]) -> bytearray:
-    """NumPy loads only here, since most commands that read a corpus need none."""
+    """The lines of these files, filled in."""
+    # It loads only here, since many commands that read a corpus need none.
     import numpy as np
 
     block = bytearray().join(lines.text for lines in files)
     lengths = np.frombuffer(b"".join(lines.line_lengths for lines in files), np.int64)
     starts = np.cumsum(lengths) - lengths
     digits = np.frombuffer(hexlify(_digests(ref, files)), np.uint8).reshape(len(starts), -1)
-    heads = np.tile(np.frombuffer(_blank_head(ref), np.uint8), (len(starts), 1))
+    heads = np.tile(np.frombuffer(_head_without_id(ref), np.uint8), (len(starts), 1))
     heads[:, -_ID_DIGITS:] = digits[:, :_ID_DIGITS]
     # Row n of this view is the stretch of the block that begins at byte n and is as long as a head.
     stretches = np.lib.stride_tricks.sliding_window_view(np.asarray(block), heads.shape[1], writeable=True)
@@ -85,7 +86,7 @@ def _block(ref: SnapshotRef, files: Sequence[BlankLines]) -> bytearray:
     return block
 
 
-def _blank_head(ref: SnapshotRef) -> bytes:
+def _head_without_id(ref: SnapshotRef) -> bytes:
     return _LINE_HEAD % (ref.commit.encode(), _BLANK_ID)
 
 

@@ -26,7 +26,7 @@ from curation.samples.frozen import load_frozen
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.workspace.version import Version
 
-# The baselines need it.
+# The baselines need it, so the workers load it while they wait for their first job.
 _SLOW_TO_LOAD = "scipy.sparse"
 
 

@@ -221,7 +221,7 @@ class Repository:
         return [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
 
 
-# Neighbouring commits share nearly all their rows.
+# Checkouts and proofs list neighbouring commits, which share nearly all their rows.
 @lru_cache(maxsize=2**15)
 def _tree_entry(row: str) -> TreeEntry:
     description, _, path = row.partition("\t")

@@ -40,7 +40,7 @@ def is_shallow(repository: Repository) -> bool:
 
 
 def _changed_paths(repository: Repository, steps: list[str]) -> dict[str, list[str]]:
-    cache = Cache("changes")
+    cache = Cache("changed-paths")
     cached = cache.get_many(steps)
     changed: dict[str, list[str]] = {step: orjson.loads(paths) for step, paths in cached.items()}
     pending = [step for step in steps if step not in changed]

@@ -20,9 +20,10 @@ def trees_of(repository: Repository, commits: Sequence[str]) -> Iterator[tuple[s
     yield first, tree
     entries = {entry.path: entry for entry in tree}
     for commit, changes in zip(others, _changes_along(repository, list(full_ids.values())), strict=True):
-        for change in changes:
+        # Deletions go first: where a tree is badly sorted, git tells of one path as both added and deleted.
+        for change in sorted(changes, key=lambda change: not change.is_deleted):
             if change.is_deleted:
-                del entries[change.path]
+                entries.pop(change.path, None)
             else:
                 entries[change.path] = TreeEntry(change.path, change.blob, change.mode)
         if any(change.is_added for change in changes):

@@ -67,7 +67,7 @@ class Request:
 
     @cached_property
     def candidates(self) -> list[str]:
-        """The paths to rank, sorted."""
+        """The paths to rank, sorted. Retrievers share the list, so copy it to change it."""
         paths = sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
         return list(filter(self.is_eligible, paths)) if self.is_eligible else paths
 

@@ -104,7 +104,7 @@ def whole_histories(finder: RepoFinder, repo: str, commits: list[str], depth: in
     return dict(_remembered_histories(repository, tuple(commits), depth))
 
 
-# The past of a commit never changes, and a release asks for it to score and again to find shortcuts.
+# The past of a commit never changes, and the control `churn` and the shortcut `hot` ask for the same.
 _remembered_histories = lru_cache(maxsize=16)(histories)
 
 

@@ -44,3 +44,14 @@ def test_a_commit_that_is_not_there_is_named(repo, finder):
     commit = repo.commit("One", {"a": "1"})
     with pytest.raises(DataError, match="there is no commit fffffff"):
         list(trees_of(finder.get("acme/shop"), [commit, "f" * 40]))
+
+
+def test_a_badly_sorted_tree_loses_no_file(repo, finder, tmp_path):
+    commits = [repo.commit("One", {"a": "1", "b": "1"})]
+    blob = bytes.fromhex(repo.git("rev-parse", "HEAD:a"))
+    (tmp_path / "tree").write_bytes(b"100644 b\0" + blob + b"100644 a\0" + blob)
+    tree = repo.git("hash-object", "-t", "tree", "-w", "--literally", tmp_path / "tree")
+    commits.append(repo.git("commit-tree", tree, "-m", "Unsorted"))
+    commits.append(repo.commit("Sorted again", {}))
+    for _, entries in trees_of(finder.get("acme/shop"), commits):
+        assert sorted(entry.path for entry in entries) == ["a", "b"]

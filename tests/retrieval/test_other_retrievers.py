@@ -25,6 +25,13 @@ def test_grep_looks_for_what_the_query_spells_out():
     assert parse_retriever("grep").rank(request_for(FILES, "round_cents is off")).files[0] == "shop/prices.py"
 
 
+def test_a_plug_in_that_reorders_the_candidates_misleads_no_other_part_of_a_fusion():
+    Path("careless.py").write_text("def rank(request):\n    request.candidates.reverse()\n    return []\n")
+    files = {"a.py": "def one(): pass\ndef two(): pass", "b.py": "tax", "c.py": "cart"}
+    fused = parse_retriever("fusion(lexical, careless:rank, bm25)")
+    assert fused.rank(request_for(files, "cart")).files == ["c.py", "a.py", "b.py"]
+
+
 def test_fusion_adds_reciprocal_ranks_and_plug_ins_load_by_name(arb, workspace):
     Path("my_rankers.py").write_text(
         "def first(request): return ['a', 'b']\ndef second(request): return ['b', 'c']\n"

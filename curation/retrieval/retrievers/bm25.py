@@ -30,7 +30,7 @@ class BM25(Retriever):
 
 
 def bm25_scores(counts: TokenCounts, rows: Ints, query: Iterable[str]) -> Floats:
-    """A score for each of the rows, which alone make up the collection."""
+    """For users' own indexes: a score for each of the rows, which alone make up the collection."""
     return _scores(counts, ChunkMatches.of(counts, rows, query))
 
 

@@ -1,7 +1,7 @@
 """Any retrievers together, by reciprocal rank."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from curation.core.errors import UsageError
 from curation.core.jsonl import digest
@@ -37,7 +37,9 @@ class Fusion(Retriever):
     def rank(self, request: Request) -> Ranking:
         scores: defaultdict[str, float] = defaultdict(float)
         for part in self.parts:
-            ranking = part.rank(request.with_history(part.history_depth)).only(request.is_eligible)
+            # A plug-in may reorder the candidates, which would spoil what the others derive from them.
+            asked = request if part.portable else replace(request)
+            ranking = part.rank(asked.with_history(part.history_depth)).only(request.is_eligible)
             for rank, path in enumerate(dict.fromkeys(ranking.files), 1):
                 scores[path] += 1 / (self.k + rank)
         files = sorted(scores, key=lambda path: (-scores[path], path))

@@ -66,7 +66,7 @@ class Grep(Retriever):
         if not request.candidates:
             return Ranking([])
         rows = request.shard.index(DistinctChunks).rows(request).tolist()
-        starts = chunk_offsets(request)
+        starts = request.derived(chunk_offsets)
         lowered = request.shard.index(_lowered)
         paths = [lowered[row].path for row in rows]
         names = [path.rpartition("/")[2] for path in paths]
