@@ -138,8 +138,8 @@ class Repository:
         """The commit that a revision names, if the repository holds it."""
         if "\n" in revision:
             return None
-        [found] = self._describe([f"{revision}^{{commit}}"])
-        return found[0] if found else None
+        [full_id] = self._commit_ids([revision])
+        return full_id or None
 
     def missing_commits(self, commits: Iterable[str]) -> list[str]:
         wanted = list(dict.fromkeys(commits))

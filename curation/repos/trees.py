@@ -12,7 +12,10 @@ _PAIRS_PER_CALL = 64
 
 def trees_of(repository: Repository, commits: Sequence[str]) -> Iterator[tuple[str, list[TreeEntry]]]:
     """Each commit with what `Repository.tree` gives for it. They come by date, since neighbours differ least."""
-    if not commits:
+    if len(commits) < 2:
+        # There is nothing to order, which would take two more processes.
+        for commit in commits:
+            yield commit, repository.tree(commit)
         return
     full_ids = _by_date(repository, commits)
     first, *others = full_ids

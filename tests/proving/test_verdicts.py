@@ -34,10 +34,7 @@ def prove(repo, reproduce, before, after, *flags):
 
 @pytest.fixture
 def with_pytest(repo, reproduce, local_pytest):
-    def call(before, after, repeats=1):
-        return prove(repo, reproduce, BEFORE | before, after, "--no-sandbox", "--repeats", repeats)
-
-    return call
+    return lambda before, after: prove(repo, reproduce, BEFORE | before, after, "--no-sandbox")
 
 
 def test_the_tests_after_one_that_kills_the_interpreter_are_still_run(with_pytest):
@@ -77,7 +74,7 @@ def test_moody():
         open(mark, "w").close()
         assert not "lucky"
 """
-    row = with_pytest({}, AFTER | {"tests/test_all.py": IMPORTS + tests}, repeats=2)
+    row = with_pytest({}, AFTER | {"tests/test_all.py": IMPORTS + tests})
     assert (row["gold"]["root_cause_files"], names(row, "flaky")) == (["shop/cart.py"], ["test_moody"])
 
 
