@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench
+.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -43,6 +43,9 @@ lint: $(VENV)/.installed-dev ## ruff, strict mypy and the import layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+generate: $(VENV)/.installed ## Write the schemas and the generated pages again
+	$(BIN)/python -m tools.generate
 
 test: $(VENV)/.installed-test ## The tests that need only Python, git and make
 	$(PYTEST) -n auto --dist worksteal -m 'not full and not models and not real'
@@ -87,13 +90,13 @@ work/tuning/%.jsonl: | $(VENV)/.installed
 	$(BIN)/arb mine $$(echo $* | cut -d/ -f2-) --task $$(echo $* | cut -d/ -f1) --until 2022-12-31 --out $@
 
 tune: $(TUNING) real-samples ## Fit hybrid's weights on changes before 2023
-	$(BIN)/python -m tests.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
+	$(BIN)/python -m tools.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
 
 tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES="FILE..."
-	$(BIN)/python -m tests.tuning.tune_issues $${SAMPLES:?name the sample files}
+	$(BIN)/python -m tools.tuning.tune_issues $${SAMPLES:?name the sample files}
 
 tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..."
-	$(BIN)/python -m tests.tuning.tune_control $${SAMPLES:?name the sample files}
+	$(BIN)/python -m tools.tuning.tune_control $${SAMPLES:?name the sample files}
 
 bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
-	$(BIN)/python -m tests.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
+	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}

@@ -1,10 +1,7 @@
 """Build, check and release retrieval benchmarks for coding agents. The API loads on first use."""
 
 import importlib
-import sys
 from typing import TYPE_CHECKING
-
-from curation.moved import MovedModules
 
 if TYPE_CHECKING:
     from curation.api import (
@@ -19,9 +16,6 @@ if TYPE_CHECKING:
         compare,
         load,
     )
-
-# Programs that import a module by the name that it had in 1.0.0 keep working.
-sys.meta_path.append(MovedModules())
 
 __version__ = "1.0.0"
 __all__ = [

@@ -17,7 +17,7 @@ from curation.samples.frozen import load_frozen, provenance_at
 from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Query, Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
-from curation.scoring.protocol import PUBLISHED, Rules
+from curation.scoring.rules import PUBLISHED, Rules
 from curation.scoring.run import Run
 from curation.scoring.statistics import compare
 from curation.scoring.tagging import Tagger

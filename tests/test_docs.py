@@ -8,41 +8,17 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer.main
 
-from curation.cli.app import app
 from curation.core.toml import read_toml
 from tests.support.manual import PAGES, PROJECT, blocks, copy_starter
+from tools.command_reference import every_command
+from tools.generate import generated_files
 
 
-def every_command():
-    root = typer.main.get_command(app).commands
-    found = {name: command for name, command in root.items() if name != "audit"}
-    return found | {f"audit {name}": command for name, command in root["audit"].commands.items()}
-
-
-def reference():
-    parts = [
-        "# Command reference\n\nExit 0 is success, 1 a fault in the data, and 2 a wrong call. Progress goes to standard error.\n"
-    ]
-    for name, command in every_command().items():
-        summary, _, example = (" ".join(part.split()) for part in command.help.partition("Example:"))
-        shown = [p for p in command.params if not getattr(p, "hidden", False)]
-        rows = "".join(
-            f"| `{p.opts[0] if p.opts[0][0] == '-' else p.opts[0].upper()}` | {p.help or ''} |\n"
-            for p in shown
-        )
-        parts.append(
-            f"## arb {name}\n\n{summary}\n\n    {example}\n\n| Argument | Meaning |\n|---|---|\n{rows}".replace(
-                "<", "&lt;"
-            )
-        )
-    return "\n".join(parts)
-
-
-def test_the_command_reference_is_current():
-    """Write it again with: python -m tests.test_docs"""
-    assert (PROJECT / "docs/commands.md").read_text() == reference()
+def test_the_generated_files_are_current():
+    """Write them again with `make generate`."""
+    stale = [name for name, text in generated_files().items() if (PROJECT / name).read_text() != text]
+    assert stale == []
 
 
 def test_the_example_in_each_commands_help_parses():
@@ -72,7 +48,3 @@ def test_links_lead_somewhere_and_settings_fit_their_schema(page):
         Path("settings.toml").write_text(block)
         schema = "tool" if page.name == "tools.md" else "repository" if "[roles]" in block else "recipe"
         assert read_toml(Path("settings.toml"), schema)
-
-
-if __name__ == "__main__":
-    (PROJECT / "docs/commands.md").write_text(reference())

@@ -16,7 +16,7 @@ from curation.core.cache import cache_home
 from curation.core.environment import secret_names
 from curation.core.errors import ServiceError
 from curation.core.jsonl import MAX_RECORD_CHARS
-from curation.environments.trouble import BrokenEnvironmentError
+from curation.environments.failures import BrokenEnvironmentError
 from curation.sandbox.host import base_python
 from curation.sandbox.process import Limits, Sandbox, SandboxOptions, scratch_folder
 from curation.sandbox.sealed_history import SealedHistory
@@ -43,11 +43,11 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class AgentAttempt:
     patch: bytes
     log: str = ""
     # How the agent ended, if not well.
-    trouble: str = ""
+    error: str = ""
     tokens: int | None = None
     # The time of the agent itself, where arb had more to do than wait for it.
     seconds: float | None = None
@@ -68,7 +68,7 @@ class Agent(Protocol):
     @property
     def name(self) -> str: ...
 
-    def attempt(self, assignment: Assignment) -> Attempt: ...
+    def attempt(self, assignment: Assignment) -> AgentAttempt: ...
 
 
 def _left_in(path: Path) -> bytes:
@@ -91,7 +91,7 @@ class CommandAgent:
     def name(self) -> str:
         return self.command
 
-    def attempt(self, assignment: Assignment) -> Attempt:
+    def attempt(self, assignment: Assignment) -> AgentAttempt:
         options = SandboxOptions(self.isolated, self.limits)
         try:
             with (
@@ -100,9 +100,9 @@ class CommandAgent:
             ):
                 return self._attempt_in(workplace, assignment, logs)
         except BrokenEnvironmentError as error:
-            return Attempt(b"", error.trouble.output, NO_ENVIRONMENT)
+            return AgentAttempt(b"", error.failure.output, NO_ENVIRONMENT)
 
-    def _attempt_in(self, workplace: Workplace, assignment: Assignment, logs: Path) -> Attempt:
+    def _attempt_in(self, workplace: Workplace, assignment: Assignment, logs: Path) -> AgentAttempt:
         before = read_tree(workplace.tree, workplace.spared)
         sandbox = self._sandbox(workplace, assignment)
         sandbox = replace(sandbox, folders={**sandbox.folders, "log": logs})
@@ -116,15 +116,15 @@ class CommandAgent:
             stdin=assignment.prompt.encode(),
         )
         patch = make_patch(before, read_tree(workplace.tree, workplace.spared))
-        trouble: str = done.stopped
-        if done.exit_code and not trouble:
-            trouble = f"exit status {done.exit_code}"
+        problem: str = done.stopped
+        if done.exit_code and not problem:
+            problem = f"exit status {done.exit_code}"
         secrets = [
             self.env[name] for name in secret_names(self.env) if len(self.env[name]) >= _SHORTEST_SECRET
         ]
         trajectory = _left_in(logs / _TRAJECTORY)
-        return Attempt(
-            patch, done.output, trouble, seconds=done.seconds, secrets=secrets, trajectory=trajectory
+        return AgentAttempt(
+            patch, done.output, problem, seconds=done.seconds, secrets=secrets, trajectory=trajectory
         )
 
     def _sandbox(self, workplace: Workplace, assignment: Assignment) -> Sandbox:
@@ -157,15 +157,15 @@ class ChatAgent:
     def name(self) -> str:
         return self.chat.model
 
-    def attempt(self, assignment: Assignment) -> Attempt:
+    def attempt(self, assignment: Assignment) -> AgentAttempt:
         try:
             reply, tokens = self.chat.ask(assignment.prompt + INSTRUCTIONS)
         except ServiceError as error:
-            return Attempt(b"", str(error), UNANSWERED)
+            return AgentAttempt(b"", str(error), UNANSWERED)
         files, refusals = apply_edits(assignment.base, assignment.retrieved, reply)
         log = "\n".join([reply, *(f"Refused: {refusal}" for refusal in refusals)])
-        trouble = f"{len(refusals)} edits refused" if refusals else ""
-        return Attempt(make_patch(assignment.base, files), log, trouble, tokens)
+        problem = f"{len(refusals)} edits refused" if refusals else ""
+        return AgentAttempt(make_patch(assignment.base, files), log, problem, tokens)
 
 
 @dataclass(frozen=True)
@@ -177,5 +177,5 @@ class Predictions:
     def name(self) -> str:
         return "predictions"
 
-    def attempt(self, assignment: Assignment) -> Attempt:
-        return Attempt(self.patches.get(assignment.sample_id, "").encode())
+    def attempt(self, assignment: Assignment) -> AgentAttempt:
+        return AgentAttempt(self.patches.get(assignment.sample_id, "").encode())

@@ -21,14 +21,14 @@ the lines to put there
 
 
 @dataclass(frozen=True)
-class Edit:
+class SearchReplace:
     path: str
     search: str
     # None where the block is malformed.
     replace: str | None
 
 
-def parse_edits(reply: str) -> Iterator[Edit]:
+def parse_edits(reply: str) -> Iterator[SearchReplace]:
     path = ""
     # The lines of each side of the block that is open, or none between blocks.
     sides: list[list[str]] = []
@@ -36,20 +36,20 @@ def parse_edits(reply: str) -> Iterator[Edit]:
         marker = line.strip()
         if marker == _SEARCH:
             if sides:
-                yield Edit(path, "", None)
+                yield SearchReplace(path, "", None)
             sides = [[]]
         elif not sides:
             path = _path_on(marker) or path
         elif marker == _REPLACE:
             replacement = "\n".join(sides[1]) if len(sides) == 2 else None
-            yield Edit(path, "\n".join(sides[0]), replacement)
+            yield SearchReplace(path, "\n".join(sides[0]), replacement)
             sides = []
         elif marker == _DIVIDER:
             sides.append([])
         else:
             sides[-1].append(line)
     if sides:
-        yield Edit(path, "", None)
+        yield SearchReplace(path, "", None)
 
 
 def apply_edits(files: Files, allowed: Collection[str], reply: str) -> tuple[dict[str, File], list[str]]:

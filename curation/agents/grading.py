@@ -14,7 +14,7 @@ from curation.sandbox.process import SandboxOptions
 from curation.sandbox.tree import File, Files
 
 
-class Status(StrEnum):
+class PatchStatus(StrEnum):
     RESOLVED = "resolved"
     UNRESOLVED = "unresolved"
     PATCH_DOES_NOT_APPLY = "patch_does_not_apply"
@@ -26,36 +26,36 @@ class Status(StrEnum):
     @property
     def is_graded(self) -> bool:
         """The other two say nothing of the agent, so a rerun tries them again."""
-        return self not in (Status.BROKEN_ENVIRONMENT, Status.NO_ANSWER)
+        return self not in (PatchStatus.BROKEN_ENVIRONMENT, PatchStatus.NO_ANSWER)
 
 
 @dataclass(frozen=True)
-class Grade:
-    status: Status
+class PatchGrade:
+    status: PatchStatus
     edited: list[str]
     output: str = ""
 
 
-def grade(sample: Sample, case: Case, patch: bytes, options: SandboxOptions) -> Grade:
+def grade(sample: Sample, case: Case, patch: bytes, options: SandboxOptions) -> PatchGrade:
     try:
         patched = apply_patch(case.base, patch)
     except DataError as error:
-        return Grade(Status.PATCH_DOES_NOT_APPLY, [], error.cause)
+        return PatchGrade(PatchStatus.PATCH_DOES_NOT_APPLY, [], error.cause)
     edited = changed_paths(case.base, patched)
     required = {*sample.evidence["fail_to_pass"], *sample.evidence.get("pass_to_pass", ())}
     runner = case.new_runner()
     if runner is None:
-        return Grade(Status.BROKEN_ENVIRONMENT, edited, "no known test tool fits")
+        return PatchGrade(PatchStatus.BROKEN_ENVIRONMENT, edited, "no known test tool fits")
     with Testbed(runner, options) as bed:
-        trouble = _find_environment(bed, case, required)
-        if trouble is not None:
-            return Grade(Status.BROKEN_ENVIRONMENT, edited, trouble)
+        failure = _find_environment(bed, case, required)
+        if failure is not None:
+            return PatchGrade(PatchStatus.BROKEN_ENVIRONMENT, edited, failure)
         try:
             results = bed.run(_with_tests_restored(case, patched), expected=required)
         except CannotRunError as error:
-            return Grade(Status.UNRESOLVED, edited, str(error))
-    status = Status.RESOLVED if required <= results.passing else Status.UNRESOLVED
-    return Grade(status, edited, results.output)
+            return PatchGrade(PatchStatus.UNRESOLVED, edited, str(error))
+    status = PatchStatus.RESOLVED if required <= results.passing else PatchStatus.UNRESOLVED
+    return PatchGrade(status, edited, results.output)
 
 
 def _find_environment(bed: Testbed, case: Case, required: set[str]) -> str | None:

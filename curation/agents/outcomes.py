@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from curation.agents.grading import Status
+from curation.agents.grading import PatchStatus
 from curation.core.records import stored_format
 from curation.scoring.records import Metrics
 from curation.trajectories.efforts import EffortSummary, summarise_efforts
@@ -22,7 +22,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     sample_id: str
     prompt: str
-    status: Status
+    status: PatchStatus
     # Why it was not resolved, where it was graded.
     failure: FailureKind | None = None
     # How the agent ended, if not well.
@@ -87,7 +87,7 @@ class AgentSummary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def failure_kind(trial: Trial) -> FailureKind | None:
-    if trial.status == Status.RESOLVED or not trial.status.is_graded:
+    if trial.status == PatchStatus.RESOLVED or not trial.status.is_graded:
         return None
     if trial.has_edited_gold:
         return "used_but_wrong"
@@ -111,7 +111,7 @@ def count_by_prompt(trials: Sequence[Trial]) -> dict[str, PromptCounts]:
         tokens = [trial.tokens for trial in group if trial.tokens is not None]
         counts[prompt] = PromptCounts(
             samples=len(group),
-            resolved=sum(trial.status == Status.RESOLVED for trial in group),
+            resolved=sum(trial.status == PatchStatus.RESOLVED for trial in group),
             gold_retrieved=sum(trial.has_retrieved_gold for trial in group),
             gold_edited=sum(trial.has_edited_gold for trial in group),
             edited_outside_list=sum(not set(trial.edited) <= set(trial.retrieved) for trial in group),

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from msgspec import structs
 
 from curation.agents.agent import NO_ENVIRONMENT, UNANSWERED, Agent, Assignment, CommandAgent
-from curation.agents.grading import Status, grade
+from curation.agents.grading import PatchStatus, grade
 from curation.agents.outcomes import Trial
 from curation.agents.packing import pack
 from curation.agents.prompts import prompt_for
@@ -34,7 +34,7 @@ from curation.trajectories.replay import Tree
 
 ORACLE = "oracle"
 # Where the agent never got to work, its empty patch says nothing of it.
-_STATUS_OF_TROUBLE = {UNANSWERED: Status.NO_ANSWER, NO_ENVIRONMENT: Status.BROKEN_ENVIRONMENT}
+_STATUS_OF_ERROR = {UNANSWERED: PatchStatus.NO_ANSWER, NO_ENVIRONMENT: PatchStatus.BROKEN_ENVIRONMENT}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,8 +179,8 @@ def _run(job: _Job) -> _FinishedJob:
     trial = Trial(
         sample_id=job.sample.id,
         prompt=job.prompt,
-        status=_STATUS_OF_TROUBLE.get(attempt.trouble, graded.status),
-        agent_trouble=attempt.trouble,
+        status=_STATUS_OF_ERROR.get(attempt.error, graded.status),
+        agent_trouble=attempt.error,
         gold_files=job.sample.gold_files,
         retrieved=list(job.assignment.retrieved),
         edited=graded.edited,

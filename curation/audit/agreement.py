@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean, median
 from typing import TypedDict
 
-from curation.audit.decisions import Auditor, Decision, State, public_name
+from curation.audit.decisions import Decision, NamedAuditor, State, public_name
 from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict
 
 
-class AuditorCount(Auditor):
+class AuditorCount(NamedAuditor):
     """An auditor, and how many verdicts they gave."""
 
     verdicts: int
@@ -27,7 +27,7 @@ class Agreement(TypedDict):
     alpha_grades: float | None
 
 
-class Status(Agreement):
+class AuditStatus(Agreement):
     """What `arb audit status` reports."""
 
     # For each task, how many samples are in each state.
@@ -77,12 +77,12 @@ def agreement(decisions: Sequence[Decision]) -> Agreement:
     )
 
 
-def status(decisions: Sequence[Decision]) -> Status:
+def status(decisions: Sequence[Decision]) -> AuditStatus:
     accepted = [decision for decision in decisions if decision.state is State.ACCEPTED]
     rejected = [decision for decision in decisions if decision.state is State.REJECTED]
     gold_stood = [decision.gold_stood for decision in accepted]
     seconds = [verdict.seconds for verdict in _all_verdicts(decisions) if verdict.seconds]
-    return Status(
+    return AuditStatus(
         **agreement(decisions),
         tasks=_count_states(decisions),
         rejections=dict(Counter(decision.reason.value for decision in rejected).most_common()),

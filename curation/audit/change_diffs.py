@@ -15,7 +15,7 @@ _MAX_FILES = 30
 
 def diffs_of(sample: Sample, finder: RepoFinder) -> dict[str, Sequence[Hunk]]:
     """By path at the base, the given files first. Empty if the commits are not at hand."""
-    repository = finder.at_hand(sample.repo, [commit for commit in sample.commits if commit.isalnum()])
+    repository = finder.get_offline(sample.repo, [commit for commit in sample.commits if commit.isalnum()])
     if not repository or not repository.resolve(sample.base_commit):
         return {}
     if sample.patches:

@@ -22,7 +22,7 @@ class State(StrEnum):
     DISPUTED = "disputed"
 
 
-class Auditor(TypedDict):
+class NamedAuditor(TypedDict):
     """An auditor, as a release names them."""
 
     name: str
@@ -35,7 +35,7 @@ class AuditRecord(TypedDict):
 
     verdict: str
     notes: str
-    auditors: list[Auditor]
+    auditors: list[NamedAuditor]
     adjudicated: bool
 
 
@@ -142,7 +142,7 @@ class Decision:
             verdict=VerdictName.VALID.value,
             notes="\n".join(verdict.notes for verdict in deciding if verdict.notes),
             auditors=[
-                Auditor(name=public_name(verdict.auditor), kind=verdict.auditor_kind.value)
+                NamedAuditor(name=public_name(verdict.auditor), kind=verdict.auditor_kind.value)
                 for verdict in deciding
             ],
             adjudicated=deciding[0].adjudicates,

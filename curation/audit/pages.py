@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from markdown_it import MarkdownIt
 
-from curation.audit.dossier import SLOTS, Dossier, Slot
+from curation.audit.evidence import SLOTS, AuditEvidence, Slot
 from curation.audit.path_lists import split_paths
 from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict, judged_digest
@@ -111,11 +111,11 @@ def is_marked(data: Json) -> bool:
     return str(data.get("evidence", "")).startswith(_OUTDATED)
 
 
-def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> NewPage:
-    """The page for a dossier. A blind one does not show what was proposed; `dispute` is shown to an adjudicator."""
-    sample = dossier.sample
+def page(evidence: AuditEvidence, *, blind: bool, dispute: Sequence[Verdict] = ()) -> NewPage:
+    """The page for a evidence. A blind one does not show what was proposed; `dispute` is shown to an adjudicator."""
+    sample = evidence.sample
     panels: Any = template("annotation", "panels.html").module
-    slots = sorted(dossier.slots, key=lambda slot: slot.path) if blind else dossier.slots
+    slots = sorted(evidence.slots, key=lambda slot: slot.path) if blind else evidence.slots
     data: dict[str, object] = {
         "title": _title(sample),
         "sample_id": sample.id,
@@ -125,7 +125,7 @@ def page(dossier: Dossier, *, blind: bool, dispute: Sequence[Verdict] = ()) -> N
         "paths": [slot.path for slot in slots],
         "query": str(panels.query(sample)),
         "evidence": str(panels.evidence(sample, blind, dispute)),
-        "change": str(panels.change(dossier)),
+        "change": str(panels.change(evidence)),
     }
     for number, slot in enumerate(slots):
         data[f"path_{number}"] = slot.path

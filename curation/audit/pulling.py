@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from curation.audit import pages
-from curation.audit.studio import Annotation, Project, StoredPage, Studio
+from curation.audit.studio import Annotation, StoredPage, Studio, StudioProject
 from curation.audit.terms import AuditorKind
 from curation.audit.verdicts import LOG_FORMAT, Verdict, by_annotation, extend_log, judged_digest
 from curation.core.errors import ServiceError, UsageError, some
@@ -42,7 +42,9 @@ class Pulled:
     # The lines that the log gained.
     logged: list[Verdict] = field(default_factory=list)
 
-    def read(self, project: Project, stored_pages: Sequence[StoredPage], sample_ids: Collection[str]) -> None:
+    def read(
+        self, project: StudioProject, stored_pages: Sequence[StoredPage], sample_ids: Collection[str]
+    ) -> None:
         for page in stored_pages:
             for annotation in page.annotations if page.sample_id in sample_ids else ():
                 if annotation.is_skip:
@@ -138,7 +140,7 @@ def _withdrawals(
     return lines
 
 
-def _verdict(project: Project, page: StoredPage, annotation: Annotation) -> Verdict:
+def _verdict(project: StudioProject, page: StoredPage, annotation: Annotation) -> Verdict:
     answers = pages.read_answers(page.data["paths"], annotation.result)
     auditor = annotation.last_edited_by
     return Verdict(

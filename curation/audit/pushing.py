@@ -9,17 +9,17 @@ import msgspec
 
 from curation.audit import pages
 from curation.audit.decisions import Decision, State, decide
-from curation.audit.dossier import SLOTS, Dossier
+from curation.audit.evidence import SLOTS, AuditEvidence
 from curation.audit.pulling import Pulled, log_again
-from curation.audit.studio import PAGES_PER_REQUEST, Project, StoredPage, Studio
+from curation.audit.studio import PAGES_PER_REQUEST, StoredPage, Studio, StudioProject
 from curation.audit.verdicts import judged_digest, read_log_so_far
 from curation.core.errors import UsageError
 from curation.core.progress import notice, progress
 from curation.samples.sample import Sample, tasks_of
 from curation.samples.task import Task
 
-# Builds the dossiers of those samples that the server lacks.
-MakeDossiers = Callable[[Sequence[Sample]], Iterator[Dossier]]
+# Gathers the evidence for those samples that the server lacks.
+MakeDossiers = Callable[[Sequence[Sample]], Iterator[AuditEvidence]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +105,7 @@ class _Push:
             url=self._studio.queue_url(project),
         )
 
-    def _with_overlap(self, project: Project) -> Project:
+    def _with_overlap(self, project: StudioProject) -> StudioProject:
         """The log is told too, or it would still accept a sample on the verdicts that were enough before."""
         overlap = self._options.overlap or project.overlap
         if overlap != project.overlap:
@@ -117,7 +117,7 @@ class _Push:
             log_again(self._options.log, pulled.verdicts)
         return project
 
-    def _lay_out(self, project: Project) -> None:
+    def _lay_out(self, project: StudioProject) -> None:
         if project.is_current:
             return
         # The server refuses a layout that shows a value which some page lacks.
@@ -126,7 +126,7 @@ class _Push:
         self._studio.lay_out(project, self._task)
         self._pages = self._studio.pages(project)
 
-    def _retire_outdated_pages(self, project: Project) -> int:
+    def _retire_outdated_pages(self, project: StudioProject) -> int:
         """One that has verdicts stays, marked, since a leak that they found still counts."""
         digests = {sample.id: judged_digest(sample) for sample in self._samples}
         count = 0
@@ -144,12 +144,14 @@ class _Push:
             count += is_outdated and not pages.is_marked(page.data)
         return count
 
-    def _add(self, project: Project, decisions: Sequence[Decision], make_dossiers: MakeDossiers) -> None:
+    def _add(
+        self, project: StudioProject, decisions: Sequence[Decision], make_dossiers: MakeDossiers
+    ) -> None:
         verdicts = {decision.sample.id: [*decision.overwritten, *decision.verdicts] for decision in decisions}
 
-        def page_of(dossier: Dossier) -> pages.NewPage:
-            dispute = verdicts[dossier.sample.id] if self._options.disputes else ()
-            return pages.page(dossier, blind=self._blind, dispute=dispute)
+        def page_of(evidence: AuditEvidence) -> pages.NewPage:
+            dispute = verdicts[evidence.sample.id] if self._options.disputes else ()
+            return pages.page(evidence, blind=self._blind, dispute=dispute)
 
         new_pages = map(page_of, make_dossiers([decision.sample for decision in decisions]))
         with progress("Pushing", len(decisions)) as advance:

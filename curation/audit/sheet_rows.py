@@ -21,7 +21,7 @@ _HEADER_SEARCH_ROWS = 20
 _ZIP_SIGNATURE = "PK\x03\x04"
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     """A row below the header."""
 
     # As a spreadsheet numbers it.
@@ -36,7 +36,7 @@ def normalised(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", text)
 
 
-def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[Row]:
+def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[SheetRow]:
     """The rows below the header, which may hold each of `unique_columns` only once."""
     header, rows = _find_header(path)
     for name in unique_columns:
@@ -51,7 +51,7 @@ def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[Row]:
         if [normalised(cell) for cell in cells] == header:
             continue
         values = [cell.strip().removeprefix("'") for cell in cells]
-        yield Row(number, dict(zip(header, values, strict=False)))
+        yield SheetRow(number, dict(zip(header, values, strict=False)))
 
 
 def _find_header(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:

@@ -22,7 +22,7 @@ _ADVICE = "Press Label All Tasks. A row of the list may open someone else's verd
 
 
 @dataclass(frozen=True, kw_only=True)
-class Project:
+class StudioProject:
     """For each task there is one to audit in, and one for disputes."""
 
     id: int
@@ -83,7 +83,7 @@ class Studio:
         with self.explaining_errors():
             self._client = LabelStudio(base_url=access.url, api_key=access.token, timeout=300)
 
-    def find_project(self, task: Task, *, disputes: bool) -> Project | None:
+    def find_project(self, task: Task, *, disputes: bool) -> StudioProject | None:
         """Our oldest project with the task's title."""
         title = self._title(task, disputes=disputes)
         listed = self._client.projects.list(title=title)
@@ -91,7 +91,7 @@ class Studio:
         oldest = min(ours, key=lambda each: each.id, default=None)
         return _project(oldest, disputes=disputes) if oldest else None
 
-    def create_project(self, task: Task, *, disputes: bool, overlap: int) -> Project:
+    def create_project(self, task: Task, *, disputes: bool, overlap: int) -> StudioProject:
         """It is not current until `lay_out` has ended, so that a push that died between the two is completed."""
         created = self._client.projects.create(
             title=self._title(task, disputes=disputes),
@@ -105,7 +105,7 @@ class Studio:
         )
         return _project(created, disputes=disputes)
 
-    def lay_out(self, project: Project, task: Task) -> None:
+    def lay_out(self, project: StudioProject, task: Task) -> None:
         """Give the project this version's layout, guide and list of pages."""
         for view in self._client.views.list(project=project.id):
             # A tab that an auditor has named is theirs.
@@ -119,10 +119,10 @@ class Studio:
             description=f"{task.question} {_ADVICE} {_MARK}",
         )
 
-    def set_overlap(self, project: Project, overlap: int) -> None:
+    def set_overlap(self, project: StudioProject, overlap: int) -> None:
         self._client.projects.update(project.id, maximum_annotations=overlap)
 
-    def pages(self, project: Project) -> list[StoredPage]:
+    def pages(self, project: StudioProject) -> list[StoredPage]:
         """A hundred a request, since one export of a large project times out."""
         listed = self._client.tasks.list(project=project.id, fields="all", page_size=PAGES_PER_REQUEST)
         return [
@@ -135,7 +135,7 @@ class Studio:
             for page in listed
         ]
 
-    def add_pages(self, project: Project, new_pages: Sequence[NewPage]) -> None:
+    def add_pages(self, project: StudioProject, new_pages: Sequence[NewPage]) -> None:
         # An import that is tried again may land twice.
         self._client.projects.import_tasks(project.id, request=new_pages, request_options={"max_retries": 0})
 
@@ -149,7 +149,7 @@ class Studio:
     def delete_page(self, page: StoredPage) -> None:
         self._client.tasks.delete(str(page.id))
 
-    def queue_url(self, project: Project) -> str:
+    def queue_url(self, project: StudioProject) -> str:
         return f"{self.url}/projects/{project.id}/data?labeling=1"
 
     @contextmanager
@@ -207,8 +207,8 @@ class Studio:
         return {user.id: user.email for user in self._client.users.list()}
 
 
-def _project(listed: Any, *, disputes: bool) -> Project:
-    return Project(
+def _project(listed: Any, *, disputes: bool) -> StudioProject:
+    return StudioProject(
         id=listed.id,
         key=digest([listed.id, listed.created_at.timestamp()])[:12],
         title=listed.title,

@@ -32,7 +32,7 @@ from curation.retrieval.tools.definition import presets
 from curation.samples.repo_roles import for_manifest
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions, require_bubblewrap
-from curation.scoring.protocol import FAIR
+from curation.scoring.rules import FAIR
 from curation.scoring.tagging import Tagger
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version

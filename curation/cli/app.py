@@ -27,7 +27,7 @@ from curation.cli import (
     trajectories,
     versions,
 )
-from curation.cli.output import harmless
+from curation.cli.output import escape_controls
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
 
@@ -199,5 +199,5 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _complain(message: str, exit_code: int) -> int:
-    print(f"error: {harmless(hide_credentials(message))}", file=sys.stderr)
+    print(f"error: {escape_controls(hide_credentials(message))}", file=sys.stderr)
     return exit_code

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_meanings
 from curation.cli import options as opt
-from curation.cli.output import harmless, print_fields, print_json, print_table, say
+from curation.cli.output import escape_controls, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
 
 if TYPE_CHECKING:
-    from curation.audit.agreement import Status
+    from curation.audit.agreement import AuditStatus
     from curation.workspace.manifest import SpotCheckedGroup
 
 Log = Annotated[Path, Option("--log", help="The verdict log (JSONL).")]
@@ -63,7 +63,7 @@ def push(
     Example: arb audit push work/proven.jsonl --log work/verdicts.jsonl --overlap 2
     """
     from curation.audit import pushing
-    from curation.audit.dossier import dossiers
+    from curation.audit.evidence import gather_evidence
     from curation.audit.server import find_access
     from curation.audit.studio import Studio
     from curation.core.cache import cache_home
@@ -86,7 +86,9 @@ def push(
     studio = Studio(find_access(), project)
     options = pushing.PushOptions(log=log, overlap=overlap, blind=blind, disputes=disputed)
     with Workers(jobs) as workers, locked(cache_home() / "push"):
-        results = pushing.push(studio, samples, lambda new: dossiers(new, corpus, finder, workers), options)
+        results = pushing.push(
+            studio, samples, lambda new: gather_evidence(new, corpus, finder, workers), options
+        )
     if as_json:
         print_json([to_json(pushed) for pushed in results])
     elif results:
@@ -139,10 +141,18 @@ def pull(
     print_fields(counts, as_json=as_json)
     for line in pulled.logged:
         if line.overwrote and not line.withdrawn:
-            notice(harmless(f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}."))
+            notice(
+                escape_controls(
+                    f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}."
+                )
+            )
     if outdated:
         ids = some(dict.fromkeys(verdict.sample_id for verdict in outdated))
-        notice(harmless(f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}"))
+        notice(
+            escape_controls(
+                f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}"
+            )
+        )
     if pulled.rejected:
         fix = "The rest is in the log. Mend these on the server."
         raise DataError(f"rejected {some(pulled.rejected)}", fix=fix)
@@ -233,7 +243,9 @@ def import_(
     added = append_to_log(log, verdicts)
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
     if not verdicts:
-        notice(harmless(f"No row of {sheet} has a verdict. Fill in that column, save, and import again."))
+        notice(
+            escape_controls(f"No row of {sheet} has a verdict. Fill in that column, save, and import again.")
+        )
     elif not as_json:
         command = shlex.join(["arb", "audit", "status", str(file), "--log", str(log)])
         say(f"To see where the audit stands: {command}")
@@ -261,7 +273,7 @@ def status(
         notice(f"There is no log at {log} yet.")
     decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
     if warning := unchosen_gold_warning(decisions):
-        notice(harmless(warning))
+        notice(escape_controls(warning))
     report = agreement.status(decisions)
     groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
     if as_json:
@@ -272,7 +284,7 @@ def status(
         _print_spot_check(groups, min_precision)
 
 
-def _print_status(report: "Status") -> None:
+def _print_status(report: "AuditStatus") -> None:
     from curation.audit.decisions import State
 
     task_rows = [(task, *counts.values()) for task, counts in report["tasks"].items()]

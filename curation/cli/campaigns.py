@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from curation.cli import options as opt
-from curation.cli.output import drawn, harmless, print_json, print_tables, say
+from curation.cli.output import drawn, escape_controls, print_json, print_tables, say
 from curation.cli.proving import sandbox_options, stopping_as_on_ctrl_c
 from curation.cli.releasing import print_overview
 from curation.core.errors import DataError, UsageError
@@ -165,7 +165,7 @@ def _watching() -> Iterator["Watcher"]:
     if not sys.stderr.isatty():
 
         def print_line(status: "GrowthStatus", step: str) -> None:
-            notice(harmless(f"{step} [{counts_so_far(status)}]"))
+            notice(escape_controls(f"{step} [{counts_so_far(status)}]"))
 
         yield print_line
         return

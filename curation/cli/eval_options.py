@@ -161,7 +161,7 @@ def run_system(
     from curation.samples.frozen import provenance_at
     from curation.samples.repo_roles import roles_by_repo
     from curation.scoring.evaluate import evaluate
-    from curation.scoring.protocol import Rules
+    from curation.scoring.rules import Rules
     from curation.scoring.tagging import Tagger
 
     # Writing refuses these too, but only once the work is done.
@@ -198,7 +198,7 @@ def run_like_original(
 ) -> "Run":
     """With the original's default corpus, and without the samples that it skips."""
     from curation.corpus.opening import is_corpus
-    from curation.scoring.like_original import DryRunCorpus, without_skipped
+    from curation.original.quirks import DryRunCorpus, without_skipped
     from curation.scoring.run import Run
 
     if not options.corpus and not version_of(options.places[0]) and is_corpus(_ORIGINAL_CORPUS):

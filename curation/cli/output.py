@@ -16,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNLIMITED_WIDTH = 10_000
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """The text with its control characters shown as escapes."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
@@ -30,7 +30,7 @@ def print_json(value: object) -> None:
 
 
 def say(text: str = "") -> None:
-    print(harmless(text))
+    print(escape_controls(text))
 
 
 def print_table(
@@ -65,11 +65,13 @@ def drawn(table: "Table") -> "RenderableType":
     )
     for column, header in enumerate(table.headers):
         is_numeric = any(isinstance(row[column], int | float) for row in table.rows)
-        grid.add_column(Text(harmless(header)), justify="right" if is_numeric else "left", overflow="fold")
+        grid.add_column(
+            Text(escape_controls(header)), justify="right" if is_numeric else "left", overflow="fold"
+        )
     for row in table.rows:
         grid.add_row(*(Text(_cell(value)) for value in row))
-    title = [Text(harmless(table.title), style="bold")] if table.title else []
-    return Group(*title, grid, Text(harmless(table.note) + "\n" if table.note else "", style="dim"))
+    title = [Text(escape_controls(table.title), style="bold")] if table.title else []
+    return Group(*title, grid, Text(escape_controls(table.note) + "\n" if table.note else "", style="dim"))
 
 
 def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:
@@ -89,4 +91,4 @@ def _cell(value: object) -> str:
         return ", ".join(f"{_cell(key)} {_cell(item)}" for key, item in value.items()) or "–"
     if isinstance(value, list | tuple):
         return ", ".join(map(_cell, value)) or "–"
-    return "–" if value is None else harmless(str(value))
+    return "–" if value is None else escape_controls(str(value))

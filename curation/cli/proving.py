@@ -14,7 +14,7 @@ from curation.cli.output import print_json, print_table, say
 from curation.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from curation.proving.outcomes import Report
+    from curation.proving.outcomes import ReproductionReport
     from curation.sandbox.process import SandboxOptions
 
 
@@ -113,7 +113,7 @@ def reproduce(
         _print_checks(done.report, report_path)
 
 
-def _print_checks(report: "Report", path: Path) -> None:
+def _print_checks(report: "ReproductionReport", path: Path) -> None:
     rows = [
         (check.id, check.verdict, check.not_needed, check.also_needed, check.reason)
         for check in report.checks

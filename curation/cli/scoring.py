@@ -13,7 +13,7 @@ from curation.workspace.guard import refuse_frozen
 from curation.workspace.version import version_of
 
 if TYPE_CHECKING:
-    from curation.scoring.graded import Figures, GradedSummary
+    from curation.collections.graded import Figures, GradedSummary
     from curation.scoring.run import Run
 
 # The metric that each column of `eval-graded` shows.
@@ -53,7 +53,7 @@ def score(
     from curation.samples.frozen import provenance_at
     from curation.samples.repo_roles import roles_by_repo
     from curation.scoring.outside import read_outside_run, score_outside_run
-    from curation.scoring.protocol import Rules
+    from curation.scoring.rules import Rules
     from curation.scoring.tagging import Tagger
 
     refuse_frozen(out, details)
@@ -168,12 +168,12 @@ def eval_graded(
 
     Example: arb eval-graded coreb/release_v2603 --retriever bm25 --out work/coreb.json
     """
+    from curation.collections import graded
+    from curation.collections.reading import read_collections
     from curation.core.files import write_file
     from curation.core.jsonl import write_json
     from curation.core.records import to_json
     from curation.retrieval.registry import parse_retriever
-    from curation.scoring import graded
-    from curation.scoring.collections import read_collections
     from curation.scoring.trec import run_lines
 
     refuse_frozen(out, run_out)

@@ -84,7 +84,7 @@ def download_benchmark(
     Example: arb download-benchmark --version v1
     """
     from curation.core.records import to_json
-    from curation.release.hub.download import Source, download_each, versions_offered
+    from curation.release.hub.download import DatasetRevision, download_each, versions_offered
     from curation.release.hub.original import CURRENT_IDS
 
     if bool(version) == all_:
@@ -92,7 +92,7 @@ def download_benchmark(
     if packed and (skip_download or no_extract):
         raise UsageError("--packed has no bundle, so it cannot go with --skip-download or --no-extract")
     places = [Version.at(local_dir, version)] if version else []
-    source = None if skip_download else Source.open(repo_id, revision, hf_token)
+    source = None if skip_download else DatasetRevision.open(repo_id, revision, hf_token)
     if all_:
         places = versions_offered(source, local_dir)
     if not places:

@@ -206,7 +206,7 @@ def health(
     from curation.core.executor import Workers
     from curation.core.records import to_json
     from curation.corpus.opening import corpus_for
-    from curation.reports.assessment import assess
+    from curation.health.assessment import assess
     from curation.reports.tables import health_tables
     from curation.repos.finder import RepoFinder
     from curation.samples.frozen import provenance_at

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -12,7 +12,7 @@ from curation.core.schemas import require
 
 Kind = TypeVar("Kind")
 
-_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
 # The type behind each `schemas/<name>.schema.json`. It fills as modules are imported.
 STORED_FORMATS: dict[str, type] = {}
 
@@ -62,8 +62,3 @@ def from_valid_json(kind: type[Kind], value: object, path: Path, line: int | Non
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise DataError(str(error), path=path, line=line) from error
-
-
-def json_schema(kind: type) -> Json:
-    schema: dict[str, Any] = msgspec.json.schema(kind)
-    return {"$schema": _DIALECT, **schema}

@@ -33,7 +33,7 @@ class GitCorpus(StoredCorpus):
         unreachable = {}
         for repo, group in by_repo(self._not_stored(refs)):
             commits = [ref.commit for ref in group]
-            find = self._finder.at_hand if self._offline else self._finder.get
+            find = self._finder.get_offline if self._offline else self._finder.get
             try:
                 repository = find(repo, commits)
             except DataError as error:

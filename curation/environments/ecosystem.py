@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from curation.core.plugins import discover
+from curation.environments.failures import SetupFailure
 from curation.environments.plan import ANY_DAY, DAYS_LATER, TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.project import Project
 from curation.environments.toolchains import Toolchain, ToolchainKind
-from curation.environments.trouble import Trouble
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ class Ecosystem(ABC):
         """Environment variables, for installs and tests alike."""
 
     @abstractmethod
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         """The repairs that the failure itself points to."""
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         """Repairs that are worth a try when the failure points to none."""
         yield from self.other_toolchains(1)
 

@@ -17,9 +17,9 @@ from curation.core.files import remove
 from curation.core.jsonl import digest, read_json, write_json
 from curation.core.records import from_json, to_json
 from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.toolchains import Toolchain
-from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
 from curation.sandbox.host import mirror_settings
 from curation.sandbox.process import Finished, Sandbox, SandboxOptions
 from curation.sandbox.tree import Checkout, File, Files, read_folder
@@ -235,7 +235,7 @@ class Environment:
             if finished.failed:
                 remove(self._folders.own)
                 ending = f"\nerror: stopped at the {finished.stopped}" if finished.stopped else ""
-                raise BrokenEnvironmentError(Trouble(Stage.INSTALL, step, finished.output + ending))
+                raise BrokenEnvironmentError(SetupFailure(SetupStage.INSTALL, step, finished.output + ending))
         packages = self._installed_packages() if steps else ()
         spared = self._package_paths()
         self.checkout.spare = {".git", *spared}

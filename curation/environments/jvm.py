@@ -7,9 +7,9 @@ from pathlib import Path
 
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem
+from curation.environments.failures import SetupFailure
 from curation.environments.plan import TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.toolchains import ToolchainKind, release_days
-from curation.environments.trouble import Trouble
 
 JDK = ToolchainKind(
     name="java",
@@ -32,22 +32,22 @@ class JvmEcosystem(Ecosystem):
         declared = declared or ci_versions(self.project, r"java(?:[-_]?versions?)?|(?:open)?jdk")
         return JDK.choices(self.project.day, [version.removeprefix("1.") for version in declared])
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        needed = trouble.find(r"(?:invalid (?:target|source) release:|release version) (\d+)")
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        needed = failure.find(r"(?:invalid (?:target|source) release:|release version) (\d+)")
         needed += [
-            str(int(number) - 44) for number in trouble.find(r"(?:class file|wrong) version (\d\d)\.0")
+            str(int(number) - 44) for number in failure.find(r"(?:class file|wrong) version (\d\d)\.0")
         ]
-        if trouble.find(r"invalid flag: --release|module-info\.java:"):
+        if failure.find(r"invalid flag: --release|module-info\.java:"):
             needed.append("11")
         current = int(JDK.series_of(plan.toolchain) or 0)
         if needed and max(map(int, needed)) > current:
             later = [series for series in JDK.releases if int(series) >= max(map(int, needed))]
             yield from (Repair(TOOLCHAIN, series) for series in later[:1])
-        if trouble.find(r"option [\d.]+ is no longer supported|release version [5-7] not supported"):
+        if failure.find(r"option [\d.]+ is no longer supported|release version [5-7] not supported"):
             earlier = [series for series in JDK.releases if int(series) < (current or 99)]
             yield from (Repair(TOOLCHAIN, series) for series in earlier[-1:])
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         yield from self.other_toolchains(2)
 
 

@@ -10,9 +10,9 @@ from curation.core.journal import Journal
 from curation.core.jsonl import digest
 from curation.core.records import from_json, to_json
 from curation.environments.ecosystem import Ecosystem
+from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import EnvironmentPlan, Repair
 from curation.environments.store import repository_home
-from curation.environments.trouble import Stage, Trouble
 
 _ERA_DAYS = 90
 # After this many commits of an era have failed in the same way, the others are not tried.
@@ -27,7 +27,7 @@ class Experience(msgspec.Struct, frozen=True, kw_only=True):
     day: date
     repairs: tuple[Repair, ...] = ()
     # For a failure, what its first attempt ran into.
-    stage: Stage | None = None
+    stage: SetupStage | None = None
     signature: str = ""
     cause: str = ""
 
@@ -47,32 +47,32 @@ class Neighbours:
         """Those of the nearest commit whose tests ran."""
         return self._successes[0].repairs if self._successes else ()
 
-    def hopeless_install(self) -> Trouble | None:
+    def hopeless_install(self) -> SetupFailure | None:
         """The failure of an era in which no install has worked, and several have failed alike."""
-        failures = [other for other in self._failures if other.stage == Stage.INSTALL]
+        failures = [other for other in self._failures if other.stage == SetupStage.INSTALL]
         counts = Counter(other.signature for other in failures)
         if self._successes or max(counts.values(), default=0) < _ENOUGH_FAILURES:
             return None
         usual = max(failures, key=lambda other: counts[other.signature])
         step = f"the install of {counts[usual.signature]} neighbouring commits"
-        return Trouble(Stage.INSTALL, step, usual.cause)
+        return SetupFailure(SetupStage.INSTALL, step, usual.cause)
 
-    def could_not_repair(self, trouble: Trouble) -> bool:
-        return sum(other.signature == trouble.signature for other in self._failures) >= _ENOUGH_FAILURES
+    def could_not_repair(self, failure: SetupFailure) -> bool:
+        return sum(other.signature == failure.signature for other in self._failures) >= _ENOUGH_FAILURES
 
     def note_success(self, plan: EnvironmentPlan) -> None:
         repairs = tuple(filter(self._ecosystem.is_shared, plan.repairs))
         self._note(Experience(setting=self._setting, day=self._ecosystem.project.day, repairs=repairs))
 
-    def note_failure(self, trouble: Trouble) -> None:
-        failure = Experience(
+    def note_failure(self, failure: SetupFailure) -> None:
+        experience = Experience(
             setting=self._setting,
             day=self._ecosystem.project.day,
-            stage=trouble.stage,
-            signature=trouble.signature,
-            cause=trouble.cause,
+            stage=failure.stage,
+            signature=failure.signature,
+            cause=failure.cause,
         )
-        self._note(failure)
+        self._note(experience)
 
     def _note(self, experience: Experience) -> None:
         self._journal.add(self._key, to_json(experience))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from curation.core.jsonl import Json
+from curation.languages.roles import Roles
 from curation.repos.settings import TestSettings
 from curation.sandbox.tree import Files
 
@@ -26,6 +27,7 @@ class Project:
     # The latest tag before the commit, from which many builds take their version.
     tag: str = ""
     settings: TestSettings = field(default_factory=TestSettings)
+    roles: Roles = field(default_factory=Roles)
 
     def has(self, *parts: str) -> bool:
         return posixpath.join(*parts) in self.files

@@ -12,8 +12,8 @@ from curation.core.errors import ServiceError
 from curation.core.files import remove
 from curation.environments.ecosystem import Ecosystem
 from curation.environments.environment import READY, Environment, Folders, Listener, environment_key
+from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.plan import EnvironmentPlan
-from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
 from curation.repos.finder import folder_name
 from curation.sandbox.process import SandboxOptions
 
@@ -67,7 +67,9 @@ def open_environment(
     try:
         toolchains = ecosystem.toolchains(plan)
     except ServiceError as error:
-        raise BrokenEnvironmentError(Trouble(Stage.TOOLCHAIN, "getting the toolchain", str(error))) from error
+        raise BrokenEnvironmentError(
+            SetupFailure(SetupStage.TOOLCHAIN, "getting the toolchain", str(error))
+        ) from error
     home = repository_home(ecosystem.project.repo)
     with ExitStack() as held:
         # Cargo trusts file times, so two jobs cannot build in one folder. It also keeps `cache --prune` away.

@@ -17,7 +17,7 @@ _SECONDS_A_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     """One thing in the cache that can be removed by itself."""
 
     # environments, toolchain, results or repository.
@@ -33,7 +33,7 @@ class Entry:
         return self.kind != "repository"
 
 
-def cache_entries() -> list[Entry]:
+def cache_entries() -> list[CacheEntry]:
     """Everything in the cache, the largest first."""
     home = cache_home()
     # Format 1 kept its environments under `execution`.
@@ -48,7 +48,9 @@ def cache_entries() -> list[Entry]:
     return sorted(entries, key=lambda entry: -entry.size_bytes)
 
 
-def prune(entries: Sequence[Entry], *, older_than_days: float, repos: Sequence[str] = ()) -> list[Entry]:
+def prune(
+    entries: Sequence[CacheEntry], *, older_than_days: float, repos: Sequence[str] = ()
+) -> list[CacheEntry]:
     """Remove what has been unused for so long, or only these repositories' environments. Returns what went."""
     folders = {folder_name(repo) for repo in repos}
     removed = []
@@ -64,7 +66,7 @@ def prune(entries: Sequence[Entry], *, older_than_days: float, repos: Sequence[s
     return removed
 
 
-def _remove_if_idle(entry: Entry) -> bool:
+def _remove_if_idle(entry: CacheEntry) -> bool:
     """A running job holds a slot of its repository, and may be using any toolchain."""
     repositories = {"environments": [entry.path], "toolchain": list(environments_home().glob("[!.]*"))}
     slots = [slot for home in repositories.get(entry.kind, ()) for slot in home.glob("slots/slot-*")]
@@ -90,7 +92,7 @@ def _make_removable(root: Path) -> None:
                 Path(folder, name).chmod(0o700)
 
 
-def _measure(kind: str, path: Path) -> Entry:
+def _measure(kind: str, path: Path) -> CacheEntry:
     size = 0
     newest = 0.0
     counted = set()
@@ -100,7 +102,7 @@ def _measure(kind: str, path: Path) -> Entry:
             counted.add(status.st_ino)
             size += status.st_blocks * 512
     name = path.name.removesuffix(".git").replace("__", "/").replace(".downloads", "downloaded packages")
-    return Entry(kind, name, path, size, max(time.time() - newest, 0) / _SECONDS_A_DAY)
+    return CacheEntry(kind, name, path, size, max(time.time() - newest, 0) / _SECONDS_A_DAY)
 
 
 def _statuses(root: Path) -> Iterator[os.stat_result]:

@@ -28,7 +28,7 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     """The step from one revision to the next."""
 
     previous: str
@@ -58,7 +58,7 @@ class _Step(NamedTuple):
         return [(revision.base, revision.commit) for revision in (self.before, self.after)]
 
 
-def answers_of(repository: Repository, change: Change) -> list[Answer]:
+def answers_of(repository: Repository, change: Change) -> list[Response]:
     """Every step that follows a commented revision, oldest first. Three git processes serve them all."""
     steps = _steps(change)
     pairs = list(dict.fromkeys(pair for step in steps for pair in step.own_pairs or [step.pair]))
@@ -144,8 +144,8 @@ def _paths_of(files: Iterable[FileChange]) -> set[str]:
 
 def _answer(
     step: _Step, files: Mapping[_Pair, list[FileChange]], hunks: Mapping[FileChange, list[Hunk]]
-) -> Answer:
-    answer = Answer(
+) -> Response:
+    answer = Response(
         previous=step.before.commit,
         commit=step.after.commit,
         created_at=step.created_at,

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from curation.languages.roles import Role, Roles
-from curation.mining.answers import Answer, line_after
+from curation.mining.answers import Response, line_after
 from curation.mining.change import Thread
-from curation.mining.links import Claimant, Edit, Link, Topic, score
+from curation.mining.links import Claimant, Edit, Link, ThreadTopic, score
 
 # What a thread's links to an edit must add up to, and by how much they must exceed every other thread's.
 MIN_SCORE = 3.0
@@ -44,7 +44,7 @@ class Outcome:
     # Every path that the commented file has had since.
     own_paths: set[str] = field(default_factory=set)
     # The first answer in which it won edits to other files, and those edits.
-    answer: Answer | None = None
+    answer: Response | None = None
     claims: list[Claim] = field(default_factory=list)
     # Of that answer: the edits that it might explain but did not win.
     contested: list[Claim] = field(default_factory=list)
@@ -59,13 +59,15 @@ class _Position(NamedTuple):
     line: int | None
 
 
-def attribute(threads: Sequence[Thread], answers: Sequence[Answer], roles: Roles) -> dict[int | str, Outcome]:
+def attribute(
+    threads: Sequence[Thread], answers: Sequence[Response], roles: Roles
+) -> dict[int | str, Outcome]:
     """The outcome of each thread, by its id. A thread is open until its lines are edited, or it wins other edits."""
     outcomes = {thread.id: Outcome(own_paths={thread.path}) for thread in threads}
-    positions: defaultdict[str, dict[Topic, _Position]] = defaultdict(dict)
+    positions: defaultdict[str, dict[ThreadTopic, _Position]] = defaultdict(dict)
     for thread in threads:
-        positions[thread.reviewed_commit][Topic(thread)] = _Position(thread.path, thread.line)
-    closed: set[Topic] = set()
+        positions[thread.reviewed_commit][ThreadTopic(thread)] = _Position(thread.path, thread.line)
+    closed: set[ThreadTopic] = set()
     for answer in answers:
         waiting = {topic: place for topic, place in positions[answer.previous].items() if topic not in closed}
         for topic, position in waiting.items():
@@ -82,7 +84,7 @@ def attribute(threads: Sequence[Thread], answers: Sequence[Answer], roles: Roles
     return outcomes
 
 
-def _follow(position: _Position, answer: Answer) -> _Position:
+def _follow(position: _Position, answer: Response) -> _Position:
     for edit in answer.edits:
         if edit.file.old_path == position.path:
             line = line_after(position.line, edit.all_hunks) if position.line else None
@@ -91,8 +93,11 @@ def _follow(position: _Position, answer: Answer) -> _Position:
 
 
 def _share_out(
-    answer: Answer, asked: Mapping[Topic, _Position], outcomes: Mapping[int | str, Outcome], roles: Roles
-) -> set[Topic]:
+    answer: Response,
+    asked: Mapping[ThreadTopic, _Position],
+    outcomes: Mapping[int | str, Outcome],
+    roles: Roles,
+) -> set[ThreadTopic]:
     """Give the answer's edits to the threads, and note that in their outcomes. Returns the threads that it closes."""
     edits = [
         Edit(edit.file.old_path, edit.file.path, roles(edit.file.path) is Role.TEST, hunk)

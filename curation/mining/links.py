@@ -144,7 +144,7 @@ class Edit:
 
 
 @dataclass(frozen=True, eq=False)
-class Topic:
+class ThreadTopic:
     """What a thread is about."""
 
     thread: Thread
@@ -197,7 +197,7 @@ class Topic:
 class Claimant:
     """A thread that is open when an answer comes, and so may explain its edits."""
 
-    def __init__(self, topic: Topic, path: str, line: int | None, edits: Sequence[Edit]):
+    def __init__(self, topic: ThreadTopic, path: str, line: int | None, edits: Sequence[Edit]):
         """`path` and `line` say where the commented line is just before the answer."""
         self.topic = topic
         self.path = path

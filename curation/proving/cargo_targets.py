@@ -24,14 +24,14 @@ class Target(msgspec.Struct, frozen=True, rename={"required_features": "required
     required_features: list[str] = []
 
 
-class Package(msgspec.Struct, frozen=True):
+class CargoPackage(msgspec.Struct, frozen=True):
     manifest_path: str
     targets: list[Target]
     features: dict[str, list[str]] = {}
 
 
 class Metadata(msgspec.Struct, frozen=True):
-    packages: list[Package]
+    packages: list[CargoPackage]
 
 
 @dataclass
@@ -100,7 +100,7 @@ def changed_targets(project: Project, metadata: Metadata, tree: str) -> list[Tes
     return [target for target in targets if target.files]
 
 
-def _targets_of(package: Package, tree: str) -> list[TestTarget]:
+def _targets_of(package: CargoPackage, tree: str) -> list[TestTarget]:
     found = []
     for target in package.targets:
         kind = target.kind[0]

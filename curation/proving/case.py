@@ -181,6 +181,7 @@ class Case:
             packages_day=self.timing.packages_day,
             tag=self.timing.tag,
             settings=self.settings,
+            roles=self.roles,
         )
         return runner_for(project)
 

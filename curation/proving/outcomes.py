@@ -12,7 +12,7 @@ from curation.environments.plan import EnvironmentPlan
 from curation.samples.sample import TestSource
 
 
-class Cost(msgspec.Struct, frozen=True, kw_only=True):
+class ProofCost(msgspec.Struct, frozen=True, kw_only=True):
     """What one candidate took, in seconds."""
 
     total: float = 0
@@ -45,13 +45,13 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     # The journals of format 1 lack these three.
     environment: EnvironmentPlan | None = None
     failing_tests: list[TestSource] = []
-    cost: Cost = Cost()
+    cost: ProofCost = ProofCost()
 
 
 class NoProof(msgspec.Struct, frozen=True, kw_only=True):
     reason: Reason
     detail: str = ""
-    cost: Cost = Cost()
+    cost: ProofCost = ProofCost()
 
 
 Outcome = Proof | NoProof
@@ -88,11 +88,11 @@ class CandidateCost(msgspec.Struct, frozen=True, kw_only=True):
     language: str
     # `proven`, or the reason why not.
     outcome: str
-    seconds: Cost
+    seconds: ProofCost
 
 
 @stored_format("reproduction")
-class Report(msgspec.Struct, frozen=True, kw_only=True):
+class ReproductionReport(msgspec.Struct, frozen=True, kw_only=True):
     """`<name>.report.json` of `arb reproduce`."""
 
     schema_version: Literal[1] = 1

@@ -18,7 +18,7 @@ from curation.logs.volatile import stabilise
 from curation.proving.case import Case
 from curation.proving.failing_tests import failing_test_sources
 from curation.proving.minimising import needed_files, needed_hunks
-from curation.proving.outcomes import Cost, NoProof, Outcome, Proof
+from curation.proving.outcomes import NoProof, Outcome, Proof, ProofCost
 from curation.proving.repairing import Repairer
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Log, Testbed
@@ -77,7 +77,7 @@ def prove(job: ProofJob) -> FinishedJob:
         outcome = NoProof(
             reason=Reason.BROKEN_ENVIRONMENT, detail=f"arb cannot set up this commit: {error!r}"
         )
-    cost = Cost(
+    cost = ProofCost(
         total=round(time.monotonic() - started, 2),
         installing=round(sum(log.seconds for log in logs if log.purpose == "install"), 2),
         testing=round(sum(log.seconds for log in logs if log.purpose in ("build", "tests")), 2),

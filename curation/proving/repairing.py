@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 from curation.checks.reasons import Reason
+from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.neighbours import Neighbours
 from curation.environments.plan import ADD_PACKAGE, TOOLCHAIN, EnvironmentPlan, Repair
-from curation.environments.trouble import BrokenEnvironmentError, Stage, Trouble
 from curation.proving.case import Case
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Testbed
@@ -18,13 +18,13 @@ _MAX_GUESSES_WHEN_WORKING = 2
 
 
 @dataclass(frozen=True)
-class Attempt:
+class SetupAttempt:
     """One environment, and how the fixed tree fared in it."""
 
     plan: EnvironmentPlan
     results: Results
     # None where every test passed.
-    trouble: Trouble | None
+    failure: SetupFailure | None
 
     @property
     def works(self) -> bool:
@@ -34,13 +34,13 @@ class Attempt:
     def only_skips(self) -> bool:
         return self.results.has_skips and self.results.is_clean and not self.works
 
-    def improves_on(self, other: "Attempt") -> bool:
+    def improves_on(self, other: "SetupAttempt") -> bool:
         """More tests pass, it came further, or it has run into something else."""
-        if self.trouble is None or other.trouble is None:
-            return other.trouble is not None
-        ours = (len(self.results.passing), self.trouble.stage)
-        theirs = (len(other.results.passing), other.trouble.stage)
-        return ours > theirs or (ours == theirs and self.trouble.signature != other.trouble.signature)
+        if self.failure is None or other.failure is None:
+            return other.failure is not None
+        ours = (len(self.results.passing), self.failure.stage)
+        theirs = (len(other.results.passing), other.failure.stage)
+        return ours > theirs or (ours == theirs and self.failure.signature != other.failure.signature)
 
 
 class Repairer:
@@ -49,7 +49,7 @@ class Repairer:
         self._case = case
         self._ecosystem = bed.runner.ecosystem
         self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
-        self._attempts: list[Attempt] = []
+        self._attempts: list[SetupAttempt] = []
         self._tried: set[Repair] = set()
         self._plans: set[tuple[str, frozenset[Repair]]] = set()
 
@@ -60,7 +60,7 @@ class Repairer:
         and only a caller that asks for more gets guesses. Raises CannotRunError where no run works.
         """
         best = self._first_attempt()
-        offered: Attempt | None = None
+        offered: SetupAttempt | None = None
         guesses = 0
         while True:
             repair = self._next_repair(best, from_failure=True)
@@ -80,7 +80,7 @@ class Repairer:
         if offered is None:
             raise self._failure()
 
-    def _first_attempt(self) -> Attempt:
+    def _first_attempt(self) -> SetupAttempt:
         recorded = self._case.recorded
         if recorded and recorded.ecosystem == self._ecosystem.name:
             self._tried.update(recorded.repairs)
@@ -92,7 +92,7 @@ class Repairer:
         remembered = self._neighbours.repairs_that_worked()
         if remembered:
             attempt = self._attempt(reduce(self._repaired, remembered, plain))
-            if attempt.trouble is None or attempt.trouble.stage == Stage.TESTS:
+            if attempt.failure is None or attempt.failure.stage == SetupStage.TESTS:
                 self._tried.update(remembered)
                 return attempt
         return self._attempt(plain)
@@ -100,31 +100,31 @@ class Repairer:
     def _repaired(self, plan: EnvironmentPlan, repair: Repair) -> EnvironmentPlan:
         return plan.repaired(repair, self._case.timing.day)
 
-    def _attempt(self, plan: EnvironmentPlan) -> Attempt:
+    def _attempt(self, plan: EnvironmentPlan) -> SetupAttempt:
         try:
             self._bed.use(plan, self._case.fixed_tree)
         except BrokenEnvironmentError as error:
-            attempt = Attempt(plan, Results(), error.trouble)
+            attempt = SetupAttempt(plan, Results(), error.failure)
         else:
             if not self._bed.runner.commands(self._bed.environment, ()):
                 raise CannotRunError(
                     Reason.NO_RUNNER, f"{self._bed.runner.name} has no test that uses the changed files"
                 )
             results = self._bed.run(self._case.fixed_tree)
-            trouble = Trouble(Stage.TESTS, "running the tests with the whole fix", results.output)
-            attempt = Attempt(plan, results, None if results.passing and results.is_clean else trouble)
+            failure = SetupFailure(SetupStage.TESTS, "running the tests with the whole fix", results.output)
+            attempt = SetupAttempt(plan, results, None if results.passing and results.is_clean else failure)
         self._attempts.append(attempt)
         self._plans.add(_identity(plan))
         return attempt
 
-    def _next_repair(self, attempt: Attempt, *, from_failure: bool) -> Repair | None:
-        trouble = attempt.trouble
-        if trouble is None or len(self._attempts) >= MAX_ATTEMPTS:
+    def _next_repair(self, attempt: SetupAttempt, *, from_failure: bool) -> Repair | None:
+        failure = attempt.failure
+        if failure is None or len(self._attempts) >= MAX_ATTEMPTS:
             return None
-        if not attempt.works and self._neighbours.could_not_repair(trouble):
+        if not attempt.works and self._neighbours.could_not_repair(failure):
             return None
         repairs: Iterable[Repair]
-        if trouble.stage == Stage.TOOLCHAIN:
+        if failure.stage == SetupStage.TOOLCHAIN:
             repairs = (
                 [] if attempt.plan.settings.toolchain or attempt.plan.settings.python else [Repair(TOOLCHAIN)]
             )
@@ -132,9 +132,9 @@ class Repairer:
             # An install that someone wrote is theirs to mend.
             repairs = []
         elif from_failure:
-            repairs = self._ecosystem.repairs(attempt.plan, trouble)
+            repairs = self._ecosystem.repairs(attempt.plan, failure)
         else:
-            repairs = self._ecosystem.guesses(attempt.plan, trouble)
+            repairs = self._ecosystem.guesses(attempt.plan, failure)
         # A guess is made once. What a failure points to is tried again where something else has changed.
         new = (repair for repair in repairs if from_failure or repair not in self._tried)
         return next((repair for repair in new if self._is_allowed(repair, attempt.plan)), None)
@@ -147,7 +147,7 @@ class Repairer:
         # A package that is only guessed from a module's name could be anybody's.
         return repair.kind != ADD_PACKAGE or self._bed.options.isolated
 
-    def _offer(self, attempt: Attempt) -> Results:
+    def _offer(self, attempt: SetupAttempt) -> Results:
         if attempt is not self._attempts[-1]:
             self._bed.use(attempt.plan, self._case.fixed_tree)
         self._neighbours.note_success(attempt.plan)
@@ -155,34 +155,36 @@ class Repairer:
 
     def _failure(self) -> CannotRunError:
         """The first failure that no repair got past."""
-        troubles = [attempt.trouble for attempt in self._attempts if attempt.trouble]
-        furthest = max(trouble.stage for trouble in troubles)
-        first = next(trouble for trouble in troubles if trouble.stage == furthest)
+        failures = [attempt.failure for attempt in self._attempts if attempt.failure]
+        furthest = max(failure.stage for failure in failures)
+        first = next(failure for failure in failures if failure.stage == furthest)
         self._neighbours.note_failure(first)
         return CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(first))
 
-    def _explain(self, trouble: Trouble) -> str:
+    def _explain(self, failure: SetupFailure) -> str:
         step = (
-            trouble.step if trouble.stage != Stage.INSTALL or not self._attempts else f"`{trouble.step[:80]}`"
+            failure.step
+            if failure.stage != SetupStage.INSTALL or not self._attempts
+            else f"`{failure.step[:80]}`"
         )
-        lines = [f"{step} failed: {trouble.cause or 'no test gave a result'}"]
+        lines = [f"{step} failed: {failure.cause or 'no test gave a result'}"]
         if self._tried:
             lines.append(f"Repairs that did not help: {', '.join(sorted(map(str, self._tried)))}.")
-        lines.append(f"Under [tests] in the repository's settings, try: {self._suggestion(trouble)}")
+        lines.append(f"Under [tests] in the repository's settings, try: {self._suggestion(failure)}")
         return "\n".join(lines)
 
-    def _suggestion(self, trouble: Trouble) -> str:
+    def _suggestion(self, failure: SetupFailure) -> str:
         """A line of the repository's settings that would bear on the failure."""
         plan = self._ecosystem.first_plan()
-        if trouble.stage == Stage.TOOLCHAIN:
+        if failure.stage == SetupStage.TOOLCHAIN:
             own = self._ecosystem.toolchain.installed()
             return f'toolchain = "{own.version if own else plan.toolchain}"'
-        for repair in self._ecosystem.repairs(plan, trouble):
+        for repair in self._ecosystem.repairs(plan, failure):
             if repair.kind == ADD_PACKAGE:
                 return f'packages = ["{repair.value}"]  # or whichever package provides it'
             if repair.kind == TOOLCHAIN:
                 return f'toolchain = "{repair.value}"'
-        if trouble.stage == Stage.INSTALL:
+        if failure.stage == SetupStage.INSTALL:
             return self._ecosystem.install_example
         return 'command = "..."  # how the project runs its tests; or build = ["..."] for a step before them'
 

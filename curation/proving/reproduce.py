@@ -22,7 +22,7 @@ from curation.core.records import to_json
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.proving.case import Case
-from curation.proving.outcomes import CandidateCost, NoProof, Outcome, Proof, Report, read_outcome
+from curation.proving.outcomes import CandidateCost, NoProof, Outcome, Proof, ReproductionReport, read_outcome
 from curation.proving.proof import FinishedJob, ProofBudget, ProofJob, prove
 from curation.proving.proven_samples import check_gold, with_outcome, with_symbols
 from curation.repos.finder import RepoFinder
@@ -58,7 +58,7 @@ class ReproduceOptions:
 @dataclass(frozen=True)
 class Reproduction:
     funnel: Funnel
-    report: Report
+    report: ReproductionReport
 
 
 def report_path(out: Path) -> Path:
@@ -214,7 +214,7 @@ def _write(
     funnel.write(out)
 
     checks = [check_gold(sample, outcomes[sample.id]) for sample in given]
-    report = Report(
+    report = ReproductionReport(
         kept=len(funnel.kept),
         dropped=funnel.reasons,
         verdicts=dict(Counter(check.verdict for check in checks)),

@@ -9,9 +9,9 @@ from typing import Self
 
 from curation.checks.reasons import Reason
 from curation.environments.environment import Environment, Purpose
+from curation.environments.failures import without_colour
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.store import open_environment
-from curation.environments.trouble import without_colour
 from curation.proving.results import Results
 from curation.proving.runner import Runner, TestCommand
 from curation.sandbox.process import Finished, SandboxOptions

@@ -32,13 +32,6 @@ _BLOCK_BYTES = 2**20
 _GET_AGAIN = "The file is damaged or is not the one that was released. Download it again."
 
 
-def write_archive(stream: BinaryIO, members: Iterable[tuple[str, bytes]], threads: int = 1) -> None:
-    """`threads` changes nothing: one keeps up with the making of members, and several would miss matches."""
-    with archive_writer(stream) as add:
-        for name, content in members:
-            add(name, len(content), [content])
-
-
 @contextmanager
 def archive_writer(stream: BinaryIO) -> Iterator[Callable[[str, int, Iterable[Block]], None]]:
     """Yields the function that adds a member, by name, size and blocks. A thread compresses while more are made."""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from curation.collections.reading import COREB_TABLES
 from curation.core.errors import DataError, UsageError, some
 from curation.core.files import atomic_folder, write_file
 from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
@@ -16,7 +17,6 @@ from curation.languages.roles import language_of
 from curation.release.qrels import GOLD_GRADE, Qrel, qrels_of
 from curation.repos.finder import folder_name
 from curation.samples.sample import Sample, SnapshotRef, by_snapshot, snapshot_refs
-from curation.scoring.collections import COREB_TABLES
 from curation.scoring.run import Run
 from curation.scoring.trec import document_id, run_lines
 

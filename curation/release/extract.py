@@ -29,7 +29,7 @@ _UNCHANGING = ("benchmark", "corpus")
 _CORPUS_NAME = ".corpus"
 
 
-class Installation:
+class Extraction:
     """Remembers which download a version's folders came from, so that a rerun resumes and never asks for --force."""
 
     def __init__(self, version: Version):
@@ -103,14 +103,14 @@ def _add_corpus(staged: Path, folder: Path) -> None:
 
 def extract(bundle: Path, version: Version, *, force: bool) -> str:
     """Check and extract one open file, and return its digest."""
-    installation = Installation(version)
+    extraction = Extraction(version)
     with bundle.open("rb") as stream:
         sha256 = check_digest(stream, bundle)
         if not force:
-            if installation.holds(sha256):
+            if extraction.holds(sha256):
                 _repair(stream, bundle, version)
                 return sha256
-            installation.refuse_to_replace(sha256)
+            extraction.refuse_to_replace(sha256)
         clear_scratch(version.root, version.name)
         with scratch_beside(version.root / version.name) as scratch, progress(f"Extracting {bundle.name}"):
             for name, blocks in read_archive(stream, bundle):
@@ -120,7 +120,7 @@ def extract(bundle: Path, version: Version, *, force: bool) -> str:
             staged = Version(scratch, version.name)
             if not staged.benchmark.is_dir():
                 raise DataError(f"holds no benchmark/{version.name}", path=bundle)
-            installation.install(staged, sha256)
+            extraction.install(staged, sha256)
     return sha256
 
 

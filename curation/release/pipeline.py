@@ -12,12 +12,12 @@ from curation.core.executor import Workers
 from curation.core.files import clear_scratch, locked, write_file
 from curation.core.progress import progress
 from curation.corpus.build import write_corpus
+from curation.health.assessment import assess
 from curation.release.archive import checksum_path, recorded_digest
 from curation.release.bundle import write_bundle
 from curation.release.plan import Plan, has_foreign_corpus, plan_release
 from curation.release.stamps import Stamps
 from curation.release.verify import verify
-from curation.reports.assessment import assess
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
 from curation.reports.licences import survey
 from curation.reports.result_files import PAGE, result_files

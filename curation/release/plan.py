@@ -15,8 +15,8 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus, sibling_corpora
 from curation.corpus.profile import Profile, profile_named
+from curation.health.assessment import recipe_systems
 from curation.release.stamps import Stamps
-from curation.reports.assessment import recipe_systems
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, lineage
 from curation.samples.repo_roles import roles_by_repo

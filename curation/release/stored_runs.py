@@ -10,12 +10,12 @@ from tomlkit.items import AoT, Array
 from curation.core.errors import UsageError
 from curation.core.files import locked, read_text, write_file
 from curation.corpus.opening import corpus_for
-from curation.reports.assessment import read_stored_run, recipe_systems
+from curation.health.assessment import read_stored_run, recipe_systems
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import load_frozen
 from curation.samples.repo_roles import roles_by_repo
-from curation.scoring.protocol import Rules
 from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.rules import Rules
 from curation.scoring.run import SUMMARY_SUFFIX, details_path, read_run
 from curation.workspace.fields import NAME_RULE
 from curation.workspace.recipe import StoredRun

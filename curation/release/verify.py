@@ -23,8 +23,8 @@ from curation.release.archive import check_digest, read_archive, save_member, ve
 from curation.release.bundle import CONTENTS, Contents
 from curation.samples.frozen import Frozen, load_frozen
 from curation.scoring.metrics import TOP_FILES, accuracy_metrics, rank_metrics
-from curation.scoring.protocol import PUBLISHED
 from curation.scoring.records import SampleResult, Summary, protocol_of
+from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import SUMMARY_SUFFIX, aggregate, details_path, read_details, read_summary
 from curation.workspace.version import Version
 

@@ -17,8 +17,8 @@ from curation.reports import markdown
 from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
 from curation.scoring.costs import summarise_costs
 from curation.scoring.metrics import LINE_RECALL
-from curation.scoring.protocol import PUBLISHED
 from curation.scoring.records import CostSummary, SampleResult, Summary, label_of, profile_of, protocol_of
+from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import (
     MISSING,
     OVERALL,

@@ -131,7 +131,7 @@ def _whole_text(snapshot: Snapshot, path: str, finder: RepoFinder) -> str:
     text = whole_file or document.head.text
     if not text.endswith(TRUNCATED):
         return text
-    repository = finder.at_hand(snapshot.ref.repo, [snapshot.ref.commit])
+    repository = finder.get_offline(snapshot.ref.repo, [snapshot.ref.commit])
     from_git = repository.read_file(snapshot.ref.commit, path) if repository else None
     return from_git.decode(errors="replace") if from_git else text
 

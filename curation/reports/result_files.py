@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from curation.core.jsonl import lines, pretty
 from curation.core.records import to_json
+from curation.health.assessment import Assessment
 from curation.reports import markdown
-from curation.reports.assessment import Assessment
 from curation.reports.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
 from curation.reports.licences import CITATION, SOURCES, Licensing, citation, licence_files, sources_of
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
 from curation.samples.frozen import Frozen
-from curation.scoring.protocol import PUBLISHED
+from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
 from curation.scoring.tagging import HARD, hard_ids
 from curation.workspace.recipe import Recipe

@@ -12,7 +12,7 @@ from curation.core.table import Table
 from curation.reports import markdown
 from curation.scoring.run import Run
 from curation.scoring.selective import results
-from curation.scoring.selective.cases import Case, cases_of, read_cases
+from curation.scoring.selective.cases import Prediction, cases_of, read_cases
 from curation.scoring.selective.folds import assign_folds, cross_validate, most_folds, pooled
 from curation.scoring.selective.sweep import Figures, Point, Tally, operating_points, sweep
 from curation.workspace.guard import refuse_frozen
@@ -103,7 +103,7 @@ def _cells(tally: Tally) -> tuple[float, ...]:
     )
 
 
-def _out_of_fold_table(cases: Sequence[Case]) -> Table:
+def _out_of_fold_table(cases: Sequence[Prediction]) -> Table:
     rows = [("Never abstains", len(cases), *_cells(Tally.of((case, False) for case in cases)))]
     natural = [case for case in cases if not case.is_made_up]
     subsets = {"Out of fold": cases} | ({"Out of fold, natural only": natural} if natural != cases else {})
@@ -132,7 +132,7 @@ def _operating_table(points: Sequence[Point]) -> Table:
     return Table("The best thresholds in hindsight", ("Aim", "Threshold", *_COLUMNS), rows, note)
 
 
-def _methods_table(title: str, methods: Mapping[str, Sequence[Case]], folds: int) -> Table:
+def _methods_table(title: str, methods: Mapping[str, Sequence[Prediction]], folds: int) -> Table:
     rows = []
     for name, cases in methods.items():
         tally = pooled(cross_validate(cases, assign_folds(cases, folds)))

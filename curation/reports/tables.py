@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from curation.core.errors import some
 from curation.core.table import Table
-from curation.scoring.health_report import Health, Shares
+from curation.health.report import Health, Shares
 from curation.scoring.run import OVERALL
 from curation.scoring.shortcut import shortcuts
 

@@ -92,7 +92,7 @@ class RepoFinder:
         url = f"{self.remote_base.rstrip('/')}/{repo}"
         return url if Path(url).is_dir() else f"{url}.git"
 
-    def at_hand(self, repo: str, commits: Iterable[str] = ()) -> Repository | None:
+    def get_offline(self, repo: str, commits: Iterable[str] = ()) -> Repository | None:
         """The repository, if it can be had without the network."""
         wanted = list(commits)
         if held := self._holding(repo, wanted):

@@ -49,7 +49,7 @@ def open_repository(
         name = typed
     else:
         raise UsageError(f"{typed!r} is no folder, URL or owner/name")
-    clone = finder.at_hand(name) if offline else finder.get(name)
+    clone = finder.get_offline(name) if offline else finder.get(name)
     if clone is None:
         raise DataError(
             f"there is no clone of {name}", path=finder.path(name), fix="Run once without --offline."

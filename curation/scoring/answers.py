@@ -9,8 +9,8 @@ from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Cost, Ranking, path_of_hit
 from curation.samples.sample import Sample, Span
 from curation.scoring.metrics import SELECTIVE_SUCCESS
-from curation.scoring.protocol import Rules
 from curation.scoring.records import SampleResult
+from curation.scoring.rules import Rules
 from curation.scoring.run import FAILED, MISSING, details_row
 
 _MOST_WRONG_PATHS_LISTED = 20

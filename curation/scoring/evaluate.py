@@ -15,10 +15,10 @@ from curation.core.resources import code_digest
 from curation.corpus.corpus import Corpus
 from curation.repos.finder import RepoFinder
 from curation.samples.sample import Sample, snapshot_refs
-from curation.scoring.interview import Interview
-from curation.scoring.jobs import Job, Question, jobs
-from curation.scoring.protocol import Rules
+from curation.scoring.external import ExternalRun
+from curation.scoring.jobs import Question, ScoringJob, jobs
 from curation.scoring.records import About, SampleResult
+from curation.scoring.rules import Rules
 from curation.scoring.run import PUBLISHED_RULES, Run, details_row
 from curation.scoring.system import System as System
 
@@ -54,7 +54,7 @@ def evaluate(
     for system, questions in zip(systems, questions_by_system, strict=True):
         answers = shared_answers
         if not system.retriever.portable:
-            answers = Interview(system, corpus, finder, rules).answers(questions, workers, resume=resume)
+            answers = ExternalRun(system, corpus, finder, rules).answers(questions, workers, resume=resume)
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:
             row["profile"] = corpus.profile
@@ -128,7 +128,7 @@ def _answer_together(
     return answers
 
 
-def _score(job: Job) -> dict[str, bytes]:
+def _score(job: ScoringJob) -> dict[str, bytes]:
     answers = {}
     for question, request in job.requests():
         system = question.system

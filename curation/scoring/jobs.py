@@ -13,7 +13,7 @@ from curation.repos.finder import RepoFinder
 from curation.repos.history import History, histories, is_shallow
 from curation.retrieval.protocol import Request, Shard
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
-from curation.scoring.protocol import Rules
+from curation.scoring.rules import Rules
 from curation.scoring.system import System
 
 # A shard ends when its snapshots add this much, compressed, to its first. That bounds a worker's memory.
@@ -32,7 +32,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Job:
+class ScoringJob:
     """The questions about one shard, with all that a worker needs to answer them."""
 
     repo: str
@@ -72,7 +72,7 @@ def jobs(
     finder: RepoFinder,
     rules: Rules,
     order: Callable[[list[SnapshotRef]], list[SnapshotRef]] = list,
-) -> Iterator[Job]:
+) -> Iterator[ScoringJob]:
     """By repository. `order` is given the snapshots of one, by age."""
     questions_at: defaultdict[SnapshotRef, list[Question]] = defaultdict(list)
     for question in questions:
@@ -82,7 +82,7 @@ def jobs(
         history_at = whole_histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
         for snapshots in _shards(corpus.snapshots(order(refs))):
             shard_refs = [snapshot.ref for snapshot in snapshots]
-            yield Job(
+            yield ScoringJob(
                 repo=repo,
                 snapshots=snapshots,
                 questions=[question for ref in shard_refs for question in questions_at[ref]],

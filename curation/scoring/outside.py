@@ -20,8 +20,8 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Cost
 from curation.samples.sample import Sample, Span, by_snapshot
 from curation.scoring.answers import Answer, answer_row, note_left_out
-from curation.scoring.protocol import Rules
 from curation.scoring.records import About, SampleResult
+from curation.scoring.rules import Rules
 from curation.scoring.run import FAILED, MISSING, PUBLISHED_RULES, Run
 from curation.scoring.trec import path_of
 from curation.workspace.fields import Count, Positive, Text
@@ -269,7 +269,7 @@ def _look_up_wrong_paths(details: Sequence[SampleResult], finder: RepoFinder) ->
     for repo in {row["repo"] for row in rows}:
         of_repo = [row for row in rows if row["repo"] == repo]
         commits = [row["base_commit"] for row in of_repo]
-        repository = finder.at_hand(repo, commits)
+        repository = finder.get_offline(repo, commits)
         if repository and not repository.missing_commits(commits):
             for row in of_repo:
                 note_left_out(row, {entry.path for entry in repository.tree(row["base_commit"])})

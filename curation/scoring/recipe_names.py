@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from curation.core.toml import setting_error
 from curation.samples.task import tasks
-from curation.scoring.protocol import protocols
+from curation.scoring.rules import protocols
 from curation.scoring.shortcut import shortcuts
 from curation.workspace.recipe import Recipe, load_recipe
 from curation.workspace.version import Version

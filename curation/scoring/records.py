@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from curation.core.records import stored_format
 from curation.corpus.manifest import DEFAULT_PROFILE
-from curation.scoring.protocol import PUBLISHED
+from curation.scoring.rules import PUBLISHED
 from curation.workspace.fields import Count, Positive, Text
 
 # One sample's scores, by the metric's name, such as `MRR` or `Recall@10`.

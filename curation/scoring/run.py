@@ -16,7 +16,6 @@ from curation.retrieval.protocol import Ranking
 from curation.samples.sample import PROVEN, Sample
 from curation.scoring import metrics
 from curation.scoring.costs import summarise_costs
-from curation.scoring.protocol import Rules
 from curation.scoring.records import (
     About,
     CostSummary,
@@ -28,6 +27,7 @@ from curation.scoring.records import (
     profile_of,
     protocol_of,
 )
+from curation.scoring.rules import Rules
 from curation.workspace.guard import refuse_frozen
 
 OVERALL = "overall"

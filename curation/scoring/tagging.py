@@ -17,7 +17,7 @@ from curation.retrieval.protocol import Request, Shard
 from curation.samples.sample import Sample, by_snapshot, snapshot_refs
 from curation.scoring.evaluate import result_key
 from curation.scoring.jobs import whole_histories
-from curation.scoring.protocol import FAIR, Rules
+from curation.scoring.rules import FAIR, Rules
 from curation.scoring.shortcut import shortcuts
 
 HARD = "hard"
@@ -117,7 +117,7 @@ def lacking_history(samples: Sequence[Sample], finder: RepoFinder) -> list[str]:
     lacking = []
     for repo, refs in by_repo(snapshot_refs(samples)):
         commits = [ref.commit for ref in refs]
-        repository = finder.at_hand(repo, commits)
+        repository = finder.get_offline(repo, commits)
         if not repository or repository.missing_commits(commits) or is_shallow(repository):
             lacking.append(repo)
     return lacking

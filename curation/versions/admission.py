@@ -31,8 +31,8 @@ from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.repo_roles import for_manifest, frozen_roles
 from curation.samples.sample import PROVEN, Sample
 from curation.scoring.evaluate import System, evaluate
-from curation.scoring.protocol import Rules
 from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.rules import Rules
 from curation.scoring.tagging import Tagger
 from curation.versions.audit_gate import apply_verdicts
 from curation.versions.selection import select
@@ -276,7 +276,7 @@ def _refuse_losses_to_shallowness(funnel: Funnel, finder: RepoFinder) -> None:
     """A version is for ever, so it must not lack samples only because a clone here lacks their commits."""
     lost = [drop.sample for drop in funnel.dropped if drop.sample and drop.reason is Reason.MISSING_COMMIT]
     for repo in sorted({sample.repo for sample in lost}):
-        repository = finder.at_hand(repo)
+        repository = finder.get_offline(repo)
         if repository and is_shallow(repository):
             ids = some(sample.id for sample in lost if sample.repo == repo)
             fix = "Run `git fetch --unshallow` in it, or mine a whole clone again."

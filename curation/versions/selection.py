@@ -1,4 +1,4 @@
-"""The best-evidenced set of candidates that meets a recipe's targets and caps, as an integer programme."""
+"""The best-evidenced set of candidates that meets a recipe's targets and caps, as an integer problem."""
 
 import math
 from collections import defaultdict
@@ -64,10 +64,10 @@ def select(
         return list(candidates)
     closed_tasks = {task for task, target in recipe.targets.items() if target == UNCHANGED}
     eligible = strongest_first(sample for sample in candidates if sample.task.name not in closed_tasks)
-    programme = _Programme(inherited, eligible, recipe, churn, tags, preference or {})
-    chosen = programme.solve(with_minimums=True)
+    problem = _SelectionProblem(inherited, eligible, recipe, churn, tags, preference or {})
+    chosen = problem.solve(with_minimums=True)
     if chosen is None:
-        fix = "\n".join(programme.shortfalls())
+        fix = "\n".join(problem.shortfalls())
         raise DataError("the candidates do not meet the recipe", path=recipe.path, fix=fix)
     outcomes: list[Sample | Drop] = []
     for sample in eligible:
@@ -130,7 +130,7 @@ def _ranges(recipe: Recipe) -> dict[str, Range]:
     return ranges
 
 
-class _Programme:
+class _SelectionProblem:
     """A variable for each sample, which is 1 if it is taken. The inherited come first, and are fixed at 1."""
 
     def __init__(
@@ -267,7 +267,7 @@ def _maximise(
     worths: Sequence[float], constraints: Sequence[_Constraint], variable_count: int, *, fixed_count: int
 ) -> set[int] | None:
     """The variables that are 1 in the best solution, if there is one. The first `fixed_count` must be."""
-    # The solver refuses an empty programme, so there is always one idle variable and one idle constraint.
+    # The solver refuses an empty problem, so there is always one idle variable and one idle constraint.
     columns = variable_count + 1
     rows = [*constraints, _Constraint({}, low=0, high=0)]
     matrix = sparse.lil_array((len(rows), columns))

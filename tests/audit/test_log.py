@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curation.audit.decisions import State, decide
-from curation.audit.dossier import Dossier, Slot
+from curation.audit.evidence import AuditEvidence, Slot
 from curation.audit.pulling import KindChoice, pull
 from curation.audit.pushing import PushOptions, push
 from curation.audit.terms import AuditorKind, Grade
@@ -33,9 +33,10 @@ RESULTS = [
 ]
 
 
-def dossiers(samples):
+def gather_evidence(samples):
     return (
-        Dossier(sample, [Slot(path, Grade.GOLD, [], ()) for path in ("a.py", "b.py")]) for sample in samples
+        AuditEvidence(sample, [Slot(path, Grade.GOLD, [], ()) for path in ("a.py", "b.py")])
+        for sample in samples
     )
 
 
@@ -47,7 +48,7 @@ def outcome(log, samples=SAMPLES):
 @pytest.fixture
 def studio():
     server = MemoryStudio()
-    push(server, SAMPLES, dossiers, PushOptions())
+    push(server, SAMPLES, gather_evidence, PushOptions())
     server.first = next(iter(server.stored.values()))
     server.pull = lambda **kinds: pull(server, SAMPLES, LOG, KindChoice(**kinds))
     return server
@@ -62,7 +63,7 @@ def test_a_running_log_decides_as_a_fresh_pull_does(chance, steps):
     with TemporaryDirectory() as folder:
         running, fresh = Path(folder, "running.jsonl"), Path(folder, "fresh.jsonl")
         studio = MemoryStudio()
-        push(studio, SAMPLES, dossiers, PushOptions())
+        push(studio, SAMPLES, gather_evidence, PushOptions())
         for step in [*steps, "pull"]:
             page = chance.choice(list(studio.stored.values()))
             auditor, result = chance.choice("abc"), chance.choice(RESULTS)
@@ -76,7 +77,7 @@ def test_a_running_log_decides_as_a_fresh_pull_does(chance, steps):
                 options = PushOptions(
                     log=running, overlap=chance.choice([None, 1, 2]), disputes=chance.random() < 0.4
                 )
-                push(studio, SAMPLES, dossiers, options)
+                push(studio, SAMPLES, gather_evidence, options)
             elif step == "pull":
                 pull(studio, SAMPLES, running, KindChoice())
         pull(studio, SAMPLES, fresh, KindChoice())
@@ -111,7 +112,7 @@ def test_only_chosen_files_are_gold_and_valid_with_none_is_no_acceptance(studio)
 def test_raising_the_overlap_asks_again_at_once(studio):
     studio.submit(studio.first, "ada", BOTH)
     studio.pull()
-    [pushed] = push(studio, SAMPLES, dossiers, PushOptions(log=LOG, overlap=2))
+    [pushed] = push(studio, SAMPLES, gather_evidence, PushOptions(log=LOG, overlap=2))
     assert pushed.already_there == 2
     assert outcome(LOG)[0] == (State.PENDING, None)
 
@@ -128,17 +129,17 @@ def test_a_kind_can_be_corrected_for_one_account_and_then_stays(studio):
 
 def test_a_project_cannot_become_blind_and_a_blind_one_stays_so(studio):
     with pytest.raises(UsageError, match="cannot become blind"):
-        push(studio, SAMPLES, dossiers, PushOptions(blind=True))
+        push(studio, SAMPLES, gather_evidence, PushOptions(blind=True))
     blind = MemoryStudio()
-    push(blind, SAMPLES[:1], dossiers, PushOptions(blind=True))
-    push(blind, SAMPLES, dossiers, PushOptions())
+    push(blind, SAMPLES[:1], gather_evidence, PushOptions(blind=True))
+    push(blind, SAMPLES, gather_evidence, PushOptions())
     assert [page.is_prefilled for page in blind.stored.values()] == [False, False]
 
 
 def test_the_old_pages_of_changed_candidates_leave_or_are_marked(studio):
     studio.submit(studio.first, "ada", BOTH)
     changed = [sample.updated(query={"pr_title": "Reworded"}) for sample in SAMPLES]
-    [pushed] = push(studio, changed, dossiers, PushOptions())
+    [pushed] = push(studio, changed, gather_evidence, PushOptions())
     assert (pushed.added, pushed.outdated, len(studio.stored)) == (2, 2, 3)
     assert "does not count" in studio.stored[studio.first.id].data["evidence"]
     assert len(pull(studio, changed, LOG, KindChoice()).outdated(changed)) == 1
@@ -149,7 +150,7 @@ def test_a_page_that_landed_twice_is_there_once(studio):
     studio.add_pages(project, [{"data": studio.first.data, "predictions": [1]}])
     double = studio.pages(project)[-1]
     studio.submit(double, "ada", BOTH)
-    push(studio, SAMPLES, dossiers, PushOptions())
+    push(studio, SAMPLES, gather_evidence, PushOptions())
     assert [page.id for page in studio.pages(project) if page.sample_id == "one"] == [double.id]
 
 

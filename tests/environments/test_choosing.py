@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from curation.environments import toolchains
 from curation.environments.ecosystem import ecosystems
+from curation.environments.failures import SetupFailure, SetupStage, first_cause
 from curation.environments.node_packages import package_manager, packages_to_build
 from curation.environments.plan import Repair
 from curation.environments.project import Project
 from curation.environments.python_needs import PythonProject
-from curation.environments.trouble import Stage, Trouble, first_cause
 from curation.repos.settings import load_settings
 from curation.sandbox.tree import File
 
@@ -155,57 +155,57 @@ def test_packages_are_built_after_those_that_they_need():
     [
         (
             "python",
-            Stage.TESTS,
+            SetupStage.TESTS,
             "E   ModuleNotFoundError: No module named 'yaml'",
             Repair("add_package", "PyYAML"),
         ),
-        ("python", Stage.TESTS, "E   ModuleNotFoundError: No module named 'shop'", None),
+        ("python", SetupStage.TESTS, "E   ModuleNotFoundError: No module named 'shop'", None),
         (
             "python",
-            Stage.TESTS,
+            SetupStage.TESTS,
             "error: unrecognized arguments: --cov=shop",
             Repair("add_package", "pytest-cov"),
         ),
         (
             "python",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             "× Failed to build `typed-ast==1.4.0`",
             Repair("newer_package", "typed-ast"),
         ),
         (
             "python",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             "error: Failed to parse metadata from built wheel\n  cause: Invalid version",
             Repair("later_backend"),
         ),
         (
             "node",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             'error Error: https://registry.example/@acme/left-pad/-/left-pad-1.0.8.tgz: Request failed "404 Not Found"',
             Repair("next_version", "@acme/left-pad@1.0.8"),
         ),
-        ("node", Stage.INSTALL, "npm error code ETARGET", Repair("days_later", "1")),
+        ("node", SetupStage.INSTALL, "npm error code ETARGET", Repair("days_later", "1")),
         (
             "node",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             "npm ERR! command failed\nnpm ERR! command sh -c node install.js",
             Repair("no_scripts"),
         ),
         (
             "go",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             "go: go.mod requires go >= 1.23.1 (running go 1.22)",
             Repair("toolchain", "1.23.1"),
         ),
         (
             "maven",
-            Stage.INSTALL,
+            SetupStage.INSTALL,
             "[ERROR] error: release version 16 not supported",
             Repair("toolchain", "17"),
         ),
         (
             "maven",
-            Stage.TESTS,
+            SetupStage.TESTS,
             "Failed to execute goal com.x:bnd-maven-plugin:1:run",
             Repair("skip_plugin", "bnd"),
         ),
@@ -213,7 +213,7 @@ def test_packages_are_built_after_those_that_they_need():
 )
 def test_a_failure_points_to_its_repair(ecosystem, stage, output, repair):
     kind = ecosystems()[ecosystem](project({"shop/__init__.py": ""}))
-    assert next(kind.repairs(kind.first_plan(), Trouble(stage, "step", output)), None) == repair
+    assert next(kind.repairs(kind.first_plan(), SetupFailure(stage, "step", output)), None) == repair
 
 
 def test_the_cause_of_a_failed_build_is_quoted_and_not_the_advice_after_it():

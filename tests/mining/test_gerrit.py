@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from curation.audit.dossier import Dossier
+from curation.audit.evidence import AuditEvidence
 from curation.audit.pages import page
 from curation.repos import git as git_module
 from curation.samples.sample import Sample
@@ -67,7 +67,7 @@ def test_the_reviewed_lines_are_there_for_who_asks_although_the_base_lacks_the_f
     sample = Sample(reviews().kept[0])
     assert sample.query.reviewed_lines == ("shop/customs.py", 1, "def customs_fee():\n    return 7 < 8")
     assert "return 7" not in sample.query.text
-    assert "return 7 &lt; 8" in page(Dossier(sample, []), blind=True)["data"]["query"]
+    assert "return 7 &lt; 8" in page(AuditEvidence(sample, []), blind=True)["data"]["query"]
 
 
 def test_a_comment_on_a_removed_line_shows_that_line(change, reviews):

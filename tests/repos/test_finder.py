@@ -34,7 +34,7 @@ def test_a_git_bundle_can_be_the_source(tmp_path, repo):
     commits = shop_history(repo)
     repo.git("bundle", "create", tmp_path / "h.bundle", "main")
     finder = RepoFinder(tmp_path / "other", sources={"acme/shop": str(tmp_path / "h.bundle")})
-    assert finder.at_hand("acme/shop", commits).missing_commits(commits) == []
+    assert finder.get_offline("acme/shop", commits).missing_commits(commits) == []
 
 
 def test_a_failed_clone_says_where_to_put_one(finder):

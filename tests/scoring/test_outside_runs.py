@@ -7,7 +7,7 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.scoring.graded import per_query
+from curation.collections.graded import per_query
 from curation.scoring.metrics import rank_metrics, ranks_of
 from curation.scoring.statistics import Clusters, holm
 from tests.support.samples import read_rows, write_rows

@@ -14,7 +14,7 @@ from curation.retrieval.protocol import Ranking
 from curation.retrieval.registry import built_in, parse_retriever
 from curation.samples.sample import PROVEN, Sample, Span
 from curation.scoring.outside import Answer, OutsideRun, score_outside_run
-from curation.scoring.protocol import FAIR, Rules
+from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import details_row
 from tests.support.repos import CUSTOMS, SHOP
 from tests.support.samples import read_rows, row, write_rows

@@ -6,20 +6,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.scoring.selective.cases import Case
+from curation.scoring.selective.cases import Prediction
 from curation.scoring.selective.folds import assign_folds, cross_validate, pooled
 from curation.scoring.selective.sweep import Tally, operating_points, sweep
 from tests.support.samples import no_gold_row, read_rows, write_rows
 
 CASES = [
-    Case("a", "r/1", has_gold=True, confidence=9, recall=1),
-    Case("b", "r/1", has_gold=False, confidence=1),
-    Case("c", "r/2", has_gold=True, confidence=4, recall=0),
-    Case("d", "r/2", has_gold=False, confidence=3),
+    Prediction("a", "r/1", has_gold=True, confidence=9, recall=1),
+    Prediction("b", "r/1", has_gold=False, confidence=1),
+    Prediction("c", "r/2", has_gold=True, confidence=4, recall=0),
+    Prediction("d", "r/2", has_gold=False, confidence=3),
 ]
 any_cases = st.lists(
     st.builds(
-        Case, st.just("s"), st.just("r"), st.booleans(), st.integers(-3, 3), st.sampled_from([0, 0.5, 1])
+        Prediction,
+        st.just("s"),
+        st.just("r"),
+        st.booleans(),
+        st.integers(-3, 3),
+        st.sampled_from([0, 0.5, 1]),
     ),
     min_size=1,
 )

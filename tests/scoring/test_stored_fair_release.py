@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from curation.core.records import read_checked
+from curation.health.report import Health
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
 from curation.samples.frozen import load_frozen
 from curation.samples.repo_roles import frozen_roles
-from curation.scoring.health_report import Health
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.run import read_run
 from curation.workspace.version import Version

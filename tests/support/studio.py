@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from curation.audit.studio import Annotation, Project, StoredPage
+from curation.audit.studio import Annotation, StoredPage, StudioProject
 
 
 def result_of(verdict, grades=(), **texts):
@@ -36,7 +36,7 @@ class MemoryStudio:
 
     def create_project(self, task, *, disputes, overlap):
         id = next(self._ids)
-        project = Project(id=id, key=f"p{id}", title=task.name, overlap=overlap, disputes=disputes)
+        project = StudioProject(id=id, key=f"p{id}", title=task.name, overlap=overlap, disputes=disputes)
         self._projects[task.name, disputes] = project
         return project
 

@@ -35,8 +35,8 @@ from curation.samples.reading import load_samples
 from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample
 from curation.sandbox.process import require_bubblewrap
-from curation.scoring.protocol import Rules
 from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.rules import Rules
 from curation.scoring.tagging import Tagger
 from curation.versions.admission import churn_mrrs, load_parent
 from curation.versions.freeze import refuse_overwrite

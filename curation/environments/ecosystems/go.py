@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
-from curation.environments.trouble import Stage, Trouble
 
 GO = ToolchainKind(
     name="go",
@@ -94,15 +94,15 @@ class Go(Ecosystem):
     def offline_variables(self) -> dict[str, str]:
         return {"GOPROXY": "off", "GONOSUMDB": "*"}
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        for version in trouble.find(r"requires [gG]o (?:>= )?(\d+\.\d+(?:\.\d+)?)"):
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        for version in failure.find(r"requires [gG]o (?:>= )?(\d+\.\d+(?:\.\d+)?)"):
             yield Repair(TOOLCHAIN, version)
-        if trouble.find(r"missing go\.sum entry|module lookup disabled|cannot find module providing"):
+        if failure.find(r"missing go\.sum entry|module lookup disabled|cannot find module providing"):
             yield Repair(TIDY)
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         yield from self.other_toolchains(1)
-        if trouble.stage == Stage.INSTALL:
+        if failure.stage == SetupStage.INSTALL:
             yield Repair(TIDY)
 
     def _is_module(self) -> bool:

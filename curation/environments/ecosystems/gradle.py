@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from curation.environments.ecosystem import Places
+from curation.environments.failures import SetupFailure
 from curation.environments.jvm import JvmEcosystem, trust_store_option
 from curation.environments.plan import EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
-from curation.environments.trouble import Trouble
 
 GRADLE = ToolchainKind(
     name="gradle",
@@ -79,10 +79,10 @@ class Gradle(JvmEcosystem):
             "GRADLE_USER_HOME": posixpath.join(places.tree, self.folder, self.package_folder),
         }
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if self._uses_wrapper(plan) and trouble.find(r"org\.gradle\.wrapper|GradleWrapperMain"):
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if self._uses_wrapper(plan) and failure.find(r"org\.gradle\.wrapper|GradleWrapperMain"):
             yield Repair(NO_WRAPPER)
-        yield from super().repairs(plan, trouble)
+        yield from super().repairs(plan, failure)
 
     def _uses_wrapper(self, plan: EnvironmentPlan) -> bool:
         return self.project.has(self.folder, "gradlew") and not plan.has(NO_WRAPPER)

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator
 
 from curation.environments.ecosystem import Places
+from curation.environments.failures import SetupFailure
 from curation.environments.jvm import JvmEcosystem, modules_of, trust_store_option
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind
-from curation.environments.trouble import Trouble
 
 MAVEN = ToolchainKind(name="maven", program="mvn", conda_package="maven")
 
@@ -69,12 +69,12 @@ class Maven(JvmEcosystem):
             "MAVEN_OPTS": f"-Dmaven.repo.local={places.cache}/maven {speed} {trust_store_option()}",
         }
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        yield from super().repairs(plan, trouble)
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        yield from super().repairs(plan, failure)
         # Where no test compiled without the fix, Surefire had no reason to fetch its provider.
-        for artifact in trouble.find(_NOT_DOWNLOADED):
+        for artifact in failure.find(_NOT_DOWNLOADED):
             yield Repair(ADD_PACKAGE, artifact.replace(":jar:", ":"))
-        for plugin in trouble.find(r"Failed to execute goal [\w.-]+:([\w.-]+):"):
+        for plugin in failure.find(r"Failed to execute goal [\w.-]+:([\w.-]+):"):
             name = re.sub(r"^maven-|(?:-maven)?-plugin$", "", plugin)
             if name not in _ESSENTIAL:
                 yield Repair(SKIP_PLUGIN, name)

@@ -11,9 +11,9 @@ from functools import cached_property
 from curation.environments import node_packages
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_folder
+from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
-from curation.environments.trouble import Stage, Trouble
 from curation.languages.roles import Role, role_of
 
 NODE = ToolchainKind(
@@ -214,41 +214,41 @@ class Node(Ecosystem):
     def is_shared(self, repair: Repair) -> bool:
         return repair.kind not in (BUILD, FULL_BUILD, LINK_BROWSER)
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.stage == Stage.INSTALL:
-            yield from self._install_repairs(plan, trouble)
-        if trouble.stage != Stage.TESTS:
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if failure.stage == SetupStage.INSTALL:
+            yield from self._install_repairs(plan, failure)
+        if failure.stage != SetupStage.TESTS:
             return
         if any(map(shutil.which, _BROWSERS)):
-            for path in trouble.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
+            for path in failure.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
                 yield Repair(LINK_BROWSER, path)
         if self._builds and not plan.has(FULL_BUILD):
-            if trouble.find(r"TS7016|TS2307"):
+            if failure.find(r"TS7016|TS2307"):
                 yield Repair(FULL_BUILD)
-            if trouble.find(_NOT_BUILT):
+            if failure.find(_NOT_BUILT):
                 yield Repair(BUILD)
-        for package in trouble.find(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)'"):
+        for package in failure.find(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)'"):
             if not self._is_own_package(package):
                 yield Repair(ADD_PACKAGE, package)
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.stage == Stage.INSTALL:
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if failure.stage == SetupStage.INSTALL:
             yield Repair(NO_SCRIPTS)
-        if trouble.stage == Stage.TESTS and self._builds:
+        if failure.stage == SetupStage.TESTS and self._builds:
             yield Repair(FULL_BUILD)
         yield from self.other_toolchains(1)
-        if trouble.stage == Stage.INSTALL:
+        if failure.stage == SetupStage.INSTALL:
             yield Repair(NO_LOCK)
 
-    def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        for line in trouble.find(r"(?m)^.*\b404\b.*$"):
+    def _install_repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        for line in failure.find(r"(?m)^.*\b404\b.*$"):
             if tarball := _TARBALL.search(line):
                 yield Repair(NEXT_VERSION, f"{tarball['name']}@{tarball['version']}")
-        if trouble.find(r"ETARGET|NO_MATCHING_VERSION|No matching version|ENOVERSIONS"):
+        if failure.find(r"ETARGET|NO_MATCHING_VERSION|No matching version|ENOVERSIONS"):
             yield from self.later_days(plan)
-        if trouble.find(r"OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|are in sync|needs to be updated|YN0028"):
+        if failure.find(r"OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|are in sync|needs to be updated|YN0028"):
             yield Repair(NO_LOCK)
-        if trouble.find(r"ELIFECYCLE|(?i:command failed)|gyp ERR!|YN0009|IGNORED_BUILDS"):
+        if failure.find(r"ELIFECYCLE|(?i:command failed)|gyp ERR!|YN0009|IGNORED_BUILDS"):
             yield Repair(NO_SCRIPTS)
 
     def _install_command(self, plan: EnvironmentPlan) -> str:

@@ -17,10 +17,10 @@ from uv import find_uv_bin
 from curation.core.errors import ServiceError
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument
+from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.python_needs import Needs, PythonProject
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
-from curation.environments.trouble import Stage, Trouble
 from curation.sandbox.host import base_python, mirror_settings
 
 PYTHON = ToolchainKind(
@@ -191,47 +191,47 @@ class Python(Ecosystem):
     def is_build_input(self, path: str) -> bool:
         return _NATIVE_SOURCE.search(path) is not None
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.stage == Stage.INSTALL:
-            yield from self._install_repairs(plan, trouble)
-        if trouble.stage != Stage.TESTS:
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if failure.stage == SetupStage.INSTALL:
+            yield from self._install_repairs(plan, failure)
+        if failure.stage != SetupStage.TESTS:
             return
-        for module in trouble.find(r"(?:ModuleNotFound|Import)Error: .*No module named '?(\w+)(?![\w.])"):
+        for module in failure.find(r"(?:ModuleNotFound|Import)Error: .*No module named '?(\w+)(?![\w.])"):
             if module == "distutils":
                 yield Repair(ADD_PACKAGE, "setuptools")
             elif module not in sys.stdlib_module_names and not self._has_module(module):
                 yield Repair(ADD_PACKAGE, _PACKAGE_OF_MODULE.get(module, canonicalize_name(module)))
         for message, plugin in _PLUGIN_OF_MESSAGE.items():
-            if trouble.find(message):
+            if failure.find(message):
                 yield Repair(ADD_PACKAGE, plugin)
-        for plugins in trouble.find(r"Missing required plugins: ([\w, -]+)"):
+        for plugins in failure.find(r"Missing required plugins: ([\w, -]+)"):
             yield from (Repair(ADD_PACKAGE, plugin) for plugin in plugins.split(", "))
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.stage == Stage.TESTS:
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if failure.stage == SetupStage.TESTS:
             yield Repair(ALL_LISTS)
-        if trouble.stage == Stage.INSTALL:
+        if failure.stage == SetupStage.INSTALL:
             # What the tests need of the lists then shows as missing modules, which are added one by one.
             yield Repair(NO_LISTS)
         yield from self.other_toolchains(2)
         yield from self.later_days(plan)
 
-    def _install_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        if trouble.find(_PROJECT_DOES_NOT_BUILD):
+    def _install_repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if failure.find(_PROJECT_DOES_NOT_BUILD):
             # Projects of that time were installed by `setup.py`, so faults of the standard hooks went unseen.
             if plan.as_of and plan.as_of < _EDITABLE_BACKENDS:
                 yield Repair(LATER_BACKEND)
             yield Repair(NOT_EDITABLE if self._is_editable(plan) else NOT_INSTALLED)
-        for package in trouble.find(r"Failed to (?:download and )?build `([\w.-]+)(?:==| @ (?!file:))"):
+        for package in failure.find(r"Failed to (?:download and )?build `([\w.-]+)(?:==| @ (?!file:))"):
             yield Repair(NEWER_PACKAGE, package)
             yield Repair(LEAVE_OUT, package)
-        if trouble.find("No solution found"):
-            yield from self._resolution_repairs(plan, trouble)
+        if failure.find("No solution found"):
+            yield from self._resolution_repairs(plan, failure)
 
-    def _resolution_repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        too_new = trouble.find(r"`([\w.-]+)` was filtered by `exclude-newer")
+    def _resolution_repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        too_new = failure.find(r"`([\w.-]+)` was filtered by `exclude-newer")
         # A package with no version of the day at all was deleted, and uploaded again later.
-        for package in trouble.find(r"there are no versions of ([\w.-]+) "):
+        for package in failure.find(r"there are no versions of ([\w.-]+) "):
             if package in too_new:
                 yield Repair(NEWEST_PACKAGE, package)
         # The commit may ask for what came out just before it.
@@ -243,7 +243,7 @@ class Python(Ecosystem):
         gone = (
             r"no versions? of ([\w.-]+)|([\w.-]+)(?:[=<>!~]\S*)? (?:was not found|was yanked|has no wheels)"
         )
-        for names in trouble.find(gone)[:1]:
+        for names in failure.find(gone)[:1]:
             yield Repair(LEAVE_OUT, "".join(names))
 
     def _needs(self, plan: EnvironmentPlan) -> Needs:

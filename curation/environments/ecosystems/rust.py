@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.project import table
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers
-from curation.environments.trouble import Stage, Trouble
 
 # A version comes out every six weeks. Before 1.70 cargo needed the index's git repository.
 _RUST_1_70 = date(2023, 6, 1)
@@ -123,34 +123,34 @@ class Rust(Ecosystem):
     def is_shared(self, repair: Repair) -> bool:
         return repair.kind not in (ALL_FEATURES, DEFAULT_FEATURES)
 
-    def repairs(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        wanted = trouble.find(r"failed to select a version for the requirement `([\w-]+)")
-        yanked = trouble.find(r"version (\S+) is yanked")
-        is_unresolved = trouble.find(r"failed to select a version|no matching package named")
+    def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        wanted = failure.find(r"failed to select a version for the requirement `([\w-]+)")
+        yanked = failure.find(r"version (\S+) is yanked")
+        is_unresolved = failure.find(r"failed to select a version|no matching package named")
         if is_unresolved and self._resolves_by_day(plan):
             yield from self.later_days(plan)
         # Last, since one old crate among today's often does not fit those that were released with it.
         if wanted and yanked:
             yield Repair(ALLOW_YANKED, f"{wanted[0]}=={max(yanked, key=as_numbers)}")
-        for version in trouble.find(r"requires rustc (\d+\.\d+)"):
+        for version in failure.find(r"requires rustc (\d+\.\d+)"):
             yield Repair(TOOLCHAIN, version)
-        if trouble.find(r"#!\[feature\]` may not be used|requires `--cfg"):
+        if failure.find(r"#!\[feature\]` may not be used|requires `--cfg"):
             yield Repair(DEFAULT_FEATURES)
 
-    def guesses(self, plan: EnvironmentPlan, trouble: Trouble) -> Iterator[Repair]:
-        broken = trouble.find(
+    def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        broken = failure.find(
             r"could not compile `([\w-]+)`|failed to run custom build command for `([\w-]+)"
         )
         # An error's own place comes first. Notes below it may point into any crate.
-        in_registry = trouble.find(r"(?m)^error.*\n +--> \S*/registry/src/|custom build command")
+        in_registry = failure.find(r"(?m)^error.*\n +--> \S*/registry/src/|custom build command")
         in_dependency = bool(broken) and bool(in_registry)
-        if trouble.stage == Stage.TESTS and not in_dependency:
+        if failure.stage == SetupStage.TESTS and not in_dependency:
             # An optional feature that the project's CI leaves out may have stopped compiling unnoticed.
-            if trouble.find(r"could not compile `[\w-]+` \(lib\)"):
+            if failure.find(r"could not compile `[\w-]+` \(lib\)"):
                 yield Repair(DEFAULT_FEATURES)
             yield Repair(ALL_FEATURES)
         yield from self.other_toolchains(1)
-        if in_dependency or trouble.stage == Stage.INSTALL:
+        if in_dependency or failure.stage == SetupStage.INSTALL:
             # Later releases of the same crates have often been mended for later compilers.
             if self._is_locked(plan):
                 yield Repair(NO_LOCK)

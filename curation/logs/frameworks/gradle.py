@@ -12,7 +12,7 @@ _THROWN = re.compile(r"\s++(?:(?:[\w$]++\.)++[A-Z]|Condition |Expected |Assertio
 _NOT_COMPILER_DETAIL = re.compile(r"\S|$")
 
 
-class Gradle(Framework):
+class GradleOutput(Framework):
     name = "gradle"
     opening = (
         r"(?! *+test |> Task |BUILD |Testcase: ).*+(?<= FAILED)| ++Test .+ FAILED \([\dms. ]++\)$"
@@ -33,4 +33,4 @@ class Gradle(Framework):
         return trace_parts(failure)
 
 
-FRAMEWORK = Gradle
+FRAMEWORK = GradleOutput

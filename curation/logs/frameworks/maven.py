@@ -15,7 +15,7 @@ _END = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|Running \S++$|Results ?:|Tests ru
 _NOT_COMPILER_DETAIL = re.compile(r"(?!(?:\[ERROR\] )? ++(?:symbol|location|required|found|reason) *+:)")
 
 
-class Maven(Framework):
+class MavenOutput(Framework):
     name = "maven"
     opening = (
         r".*+(?:(?<=<<< FAILURE!)|(?<=<<< ERROR!))|(?:\[\w++\] )?Tests run: "
@@ -53,4 +53,4 @@ class Maven(Framework):
         return trace_parts(failure)
 
 
-FRAMEWORK = Maven
+FRAMEWORK = MavenOutput

@@ -10,7 +10,7 @@ from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, is_bot, is_sweeping
-from curation.mining.answers import Answer, answers_of
+from curation.mining.answers import Response, answers_of
 from curation.mining.attribution import MIN_SCORE, Claim, Outcome, attribute
 from curation.mining.change import Extra, Thread, timestamp
 from curation.mining.comments import confirms, declines, read_request, why_not_a_request
@@ -136,7 +136,7 @@ def _why_unanswered(thread: Thread, outcome: Outcome) -> Reason:
     return why_not_a_request(thread.body[:MAX_TEXT_CHARS]) or Reason.NO_ANSWER_ELSEWHERE
 
 
-def _is_sweeping(analysis: ChangeAnalysis, answer: Answer) -> bool:
+def _is_sweeping(analysis: ChangeAnalysis, answer: Response) -> bool:
     roles = [analysis.repo.roles(edit.file.path) for edit in answer.edits if edit.hunks]
     code_files = sum(role in TASK.gold_roles for role in roles)
     return is_sweeping(files=len(roles) - roles.count(Role.FIXTURE), code_files=code_files)
@@ -163,7 +163,7 @@ def _doubtful_files(analysis: ChangeAnalysis, outcome: Outcome, gold: _Claims) -
 
 
 def _evidence(
-    analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Answer, gold: _Claims
+    analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Response, gold: _Claims
 ) -> ReviewEvidence:
     best_claims = [max(claims, key=lambda claim: claim.score) for claims in gold.values()]
     comment = clean_text(thread.body)

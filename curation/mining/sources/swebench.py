@@ -31,7 +31,7 @@ from curation.samples.written import QUERY_WRITTEN, Written
 _TASKS = (trace2code.TASK.name, issue2code.TASK.name)
 
 
-class Row(msgspec.Struct, frozen=True, kw_only=True):
+class SweBenchRow(msgspec.Struct, frozen=True, kw_only=True):
     """The columns that arb reads."""
 
     instance_id: str
@@ -93,11 +93,11 @@ def import_rows(path: Path, options: ImportOptions) -> Funnel:
     return funnel
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[SweBenchRow]:
     """The rows of a JSONL, JSON or Parquet file. One that is repeated exactly counts once."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, SweBenchRow] = {}
     for line, value in _numbered_values(path):
-        row = from_json(Row, value, path, line)
+        row = from_json(SweBenchRow, value, path, line)
         if not REPO_NAME.fullmatch(row.repo):
             raise DataError(f"repo: {row.repo!r} is not of the form owner/name", path=path, line=line)
         if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", row.base_commit):
@@ -120,7 +120,7 @@ def _numbered_values(path: Path) -> Iterator[tuple[int, object]]:
         yield from ((record.line, record.value) for record in read_records(path))
 
 
-def _fetch(rows: Sequence[Row], finder: RepoFinder) -> dict[str, str]:
+def _fetch(rows: Sequence[SweBenchRow], finder: RepoFinder) -> dict[str, str]:
     """Get each repository with its rows' commits. Returns why not, for those that cannot be had."""
     unreachable = {}
     for repo in dict.fromkeys(row.repo for row in rows):
@@ -131,7 +131,7 @@ def _fetch(rows: Sequence[Row], finder: RepoFinder) -> dict[str, str]:
     return unreachable
 
 
-def _checked_candidate(row: Row, options: ImportOptions) -> Sample | Drop:
+def _checked_candidate(row: SweBenchRow, options: ImportOptions) -> Sample | Drop:
     repository = options.finder.get(row.repo)
     if repository.missing_commits([row.base_commit]):
         return Drop(Reason.MISSING_COMMIT, row.base_commit, _candidate(row, options.task, [], []))
@@ -156,7 +156,7 @@ def _checked_candidate(row: Row, options: ImportOptions) -> Sample | Drop:
     return candidate
 
 
-def _candidate(row: Row, task: str, sources: Sequence[str], tests: Sequence[str]) -> Sample:
+def _candidate(row: SweBenchRow, task: str, sources: Sequence[str], tests: Sequence[str]) -> Sample:
     """An issue is a sample as it stands. A trace has no query until `arb reproduce` has run its tests."""
     is_issue = task == issue2code.TASK.name
     evidence = ImportedEvidence(
@@ -191,7 +191,7 @@ def _candidate(row: Row, task: str, sources: Sequence[str], tests: Sequence[str]
     )
 
 
-def _published_tests(row: Row) -> list[str]:
+def _published_tests(row: SweBenchRow) -> list[str]:
     if isinstance(row.fail_to_pass, str):
         return msgspec.convert(json.loads(row.fail_to_pass or "[]"), list[str])
     return row.fail_to_pass or []

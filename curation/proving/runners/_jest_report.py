@@ -25,14 +25,14 @@ class Assertion(msgspec.Struct, frozen=True, rename="camel"):
         return " ".join([*self.ancestor_titles, self.title]).strip()
 
 
-class FileReport(msgspec.Struct, frozen=True, rename="camel"):
+class SuiteResult(msgspec.Struct, frozen=True, rename="camel"):
     name: str
     status: str = ""
     assertion_results: list[Assertion] = []
 
 
-class Report(msgspec.Struct, frozen=True, rename="camel"):
-    test_results: list[FileReport] = []
+class JestReport(msgspec.Struct, frozen=True, rename="camel"):
+    test_results: list[SuiteResult] = []
 
 
 class JestLikeRunner(NodeRunner):
@@ -112,7 +112,7 @@ class JestLikeRunner(NodeRunner):
         """Whether a run that left no report was killed by a test, rather than by its own set-up."""
         return finished.exit_code > 128 or "process.exit called with" in finished.output
 
-    def _results_of(self, file: FileReport, path: str) -> Results:
+    def _results_of(self, file: SuiteResult, path: str) -> Results:
         outcomes = []
         for assertion in file.assertion_results:
             self._titles[f"{path}::{assertion.name}"] = assertion.title
@@ -138,10 +138,10 @@ def _config(invocation: Invocation) -> list[str]:
     return [f"--config={config}"] if config else []
 
 
-def _file_reports(environment: Environment) -> list[FileReport]:
+def _file_reports(environment: Environment) -> list[SuiteResult]:
     for report in reports(environment.out, r"results\.json"):
         try:
-            return msgspec.json.decode(report.decode(errors="replace"), type=Report).test_results
+            return msgspec.json.decode(report.decode(errors="replace"), type=JestReport).test_results
         except msgspec.DecodeError:
             return []
     return []

@@ -20,7 +20,7 @@ _RESULT = re.compile(r"test ([\w:#]+)(?: - should panic)? \.\.\. (ok$|FAILED$|ig
 _FAILURES = re.compile(r"\nfailures:\n((?:    \S+\n)+)\ntest result: ")
 
 
-class CargoTest(Runner):
+class CargoRunner(Runner):
     name = "cargo"
     ecosystem_kind = Rust
 
@@ -116,4 +116,4 @@ class CargoTest(Runner):
         return [command.scope + name for name in re.findall(r"(?m)^(\S+): test$", listing)]
 
 
-RUNNER = CargoTest
+RUNNER = CargoRunner

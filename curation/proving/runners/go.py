@@ -26,7 +26,7 @@ class Event(msgspec.Struct, frozen=True, rename="pascal"):
     output: str = ""
 
 
-class GoTest(Runner):
+class GoTestRunner(Runner):
     name = "go"
     ecosystem_kind = Go
 
@@ -156,4 +156,4 @@ def _ended(events: Sequence[Event], crash_output: str | None) -> list[tuple[str,
     return [(test, action) for test, action in ended if f"--- {action.upper()}: {test} (" in crash_output]
 
 
-RUNNER = GoTest
+RUNNER = GoTestRunner

@@ -9,7 +9,7 @@ from curation.proving.runner import TestCommand
 from curation.proving.runners._jvm import JvmRunner
 
 
-class GradleTest(JvmRunner):
+class GradleRunner(JvmRunner):
     name = "gradle"
     ecosystem_kind = Gradle
     build_files = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
@@ -33,4 +33,4 @@ class GradleTest(JvmRunner):
         return [TestCommand(script, self.ecosystem.in_folder(self.program(gradle, *arguments)), only=only)]
 
 
-RUNNER = GradleTest
+RUNNER = GradleRunner

@@ -3,7 +3,7 @@
 from curation.proving.runners._jest_report import JestLikeRunner
 
 
-class Jest(JestLikeRunner):
+class JestRunner(JestLikeRunner):
     name = "jest"
     call = r"jest(?:\.js)?"
     module = "@jest/globals"
@@ -18,4 +18,4 @@ class Jest(JestLikeRunner):
         return ["--listTests"]
 
 
-RUNNER = Jest
+RUNNER = JestRunner

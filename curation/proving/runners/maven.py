@@ -11,7 +11,7 @@ from curation.proving.runners._jvm import JvmRunner
 _LENIENT = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
 
 
-class Surefire(JvmRunner):
+class SurefireRunner(JvmRunner):
     name = "maven"
     ecosystem_kind = Maven
     build_files = ("pom.xml",)
@@ -34,4 +34,4 @@ class Surefire(JvmRunner):
         return [TestCommand(script, self.ecosystem.in_folder(self.program("mvn", *arguments)), only=only)]
 
 
-RUNNER = Surefire
+RUNNER = SurefireRunner

@@ -13,7 +13,7 @@ _SWITCHES = r"--check-leaks|--delay|--(?:no-)?experimental-[\w-]+|--expose-gc|--
 _WITH_VALUE = r"-[rtun]|--(?:require|timeout|ui|compilers|config|opts|file|import|loader|node-option|globals)"
 
 
-class Mocha(NodeRunner):
+class MochaRunner(NodeRunner):
     name = "mocha"
     call = r"_?mocha(?:\.js)?"
     module = "mocha"
@@ -50,4 +50,4 @@ class Mocha(NodeRunner):
         return replace(results, waiting=waiting, cut_short=results.cut_short and bool(waiting))
 
 
-RUNNER = Mocha
+RUNNER = MochaRunner

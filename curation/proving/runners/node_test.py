@@ -15,7 +15,7 @@ _SWITCHES = (
 _WITH_VALUE = r"-[rC]|--(?:require|import|loader|conditions|test-timeout)"
 
 
-class NodeTest(NodeRunner):
+class NodeTestRunner(NodeRunner):
     name = "node"
     call = r"node(?=.* --test(?: |$))"
     module = "node:test"
@@ -70,4 +70,4 @@ class NodeTest(NodeRunner):
         return titles
 
 
-RUNNER = NodeTest
+RUNNER = NodeTestRunner

@@ -20,7 +20,7 @@ _USUAL_PATTERNS = ("test*.py", "*_test.py")
 _OPTIONS = ("--tb=short", "--continue-on-collection-errors", "--maxfail=0", "--rootdir=.")
 
 
-class Pytest(Runner):
+class PytestRunner(Runner):
     name = "pytest"
     ecosystem_kind = Python
 
@@ -135,4 +135,4 @@ def _matches(path: str, patterns: Sequence[str]) -> bool:
     )
 
 
-RUNNER = Pytest
+RUNNER = PytestRunner

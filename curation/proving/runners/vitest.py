@@ -3,7 +3,7 @@
 from curation.proving.runners._jest_report import JestLikeRunner
 
 
-class Vitest(JestLikeRunner):
+class VitestRunner(JestLikeRunner):
     name = "vitest"
     call = "vitest"
     module = "vitest"
@@ -19,4 +19,4 @@ class Vitest(JestLikeRunner):
         return ["run", "--reporter=json", "--testNamePattern=^$"]
 
 
-RUNNER = Vitest
+RUNNER = VitestRunner

@@ -14,14 +14,14 @@ from curation.core.jsonl import digest, read_json
 from curation.core.records import from_valid_json
 from curation.core.schemas import require
 from curation.release.archive import check_digest, checksum_path, recorded_digest
-from curation.release.extract import Installation, damaged_error, extract
+from curation.release.extract import Extraction, damaged_error, extract
 from curation.release.hub.original import CURRENT_IDS
 from curation.workspace.recipe import PUBLISHED_NAME
 from curation.workspace.version import Version
 
 # The Hub's client is slow to import, and a bundle that is already here does not need it.
 if TYPE_CHECKING:
-    from curation.release.hub.remote import Hub, State
+    from curation.release.hub.remote import Hub, RemoteState
 
 _BUNDLE = re.compile(r"releases/(?P<version>[\w-]+)/[\w.+-]+\.tar\.zst")
 
@@ -40,14 +40,14 @@ class Download(Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Source:
+class DatasetRevision:
     """A dataset at one commit, so that all that is fetched belongs together."""
 
     hub: "Hub"
-    state: "State"
+    state: "RemoteState"
 
     @classmethod
-    def open(cls, repo_id: str, revision: str | None, token: str | None) -> "Source":
+    def open(cls, repo_id: str, revision: str | None, token: str | None) -> "DatasetRevision":
         from curation.release.hub.remote import Hub, with_retries
 
         hub = Hub(repo_id, token)
@@ -83,7 +83,7 @@ class Source:
         return path
 
 
-def versions_offered(source: Source | None, workspace: Path) -> list[Version]:
+def versions_offered(source: DatasetRevision | None, workspace: Path) -> list[Version]:
     """The versions that have a bundle: in the source, or with no source in the workspace itself.
 
     Where any of the original's current releases is among them, its old and auxiliary ones are left out.
@@ -96,7 +96,7 @@ def versions_offered(source: Source | None, workspace: Path) -> list[Version]:
 
 
 def download_each(
-    versions: Sequence[Version], source: Source | None, *, packed: bool, force: bool, unpack: bool
+    versions: Sequence[Version], source: DatasetRevision | None, *, packed: bool, force: bool, unpack: bool
 ) -> tuple[list[Download], dict[str, ArbError]]:
     """One that fails stops none of the others. Its error is returned by the version's name."""
     done = []
@@ -113,7 +113,7 @@ def download_each(
 
 
 def download(
-    version: Version, source: Source | None, *, force: bool = False, unpack: bool = True
+    version: Version, source: DatasetRevision | None, *, force: bool = False, unpack: bool = True
 ) -> Download:
     """With no source, use the bundle that is already in the workspace."""
     with locked(version.releases):
@@ -133,17 +133,17 @@ def download(
     )
 
 
-def download_packed(version: Version, source: Source, *, force: bool = False) -> Download:
+def download_packed(version: Version, source: DatasetRevision, *, force: bool = False) -> Download:
     """The samples and the packed corpus, and nothing else."""
     _published_bundle(version, source)
     with locked(version.releases):
         files = _packed_files(version, source)
         files_digest = digest(files)
-        installation = Installation(version)
-        if force or not installation.holds(files_digest) or not _is_whole(version, files):
+        extraction = Extraction(version)
+        if force or not extraction.holds(files_digest) or not _is_whole(version, files):
             if not force:
-                installation.refuse_to_replace(files_digest)
-            installation.install(_stage_packed(version, source, files), files_digest)
+                extraction.refuse_to_replace(files_digest)
+            extraction.install(_stage_packed(version, source, files), files_digest)
         remove(_staging(version))
     return Download(
         version=version.name,
@@ -165,7 +165,7 @@ def _is_whole(version: Version, files: Mapping[str, str]) -> bool:
     return all(map(Path.exists, digests))
 
 
-def _packed_files(version: Version, source: Source) -> dict[str, str]:
+def _packed_files(version: Version, source: DatasetRevision) -> dict[str, str]:
     """The digest of each `packed/<v>/<folder>/<file>` that the version's index lists."""
     # The index's type brings the scoring code with it, which no other download needs.
     from curation.release.hub.index import ReleaseIndex, index_path
@@ -181,7 +181,7 @@ def _packed_files(version: Version, source: Source) -> dict[str, str]:
     return {path: sha256 for path, sha256 in index.sha256.items() if packed.fullmatch(path)}
 
 
-def _stage_packed(version: Version, source: Source, files: Mapping[str, str]) -> Version:
+def _stage_packed(version: Version, source: DatasetRevision, files: Mapping[str, str]) -> Version:
     """Fetch the files, and lay them out as a workspace beside the real one."""
     staging = _staging(version)
     fetched = [source.fetch_checked(name, staging, sha256) for name, sha256 in files.items()]
@@ -198,7 +198,7 @@ def _staging(version: Version) -> Path:
     return version.releases / ".download"
 
 
-def _published_bundle(version: Version, source: Source) -> str:
+def _published_bundle(version: Version, source: DatasetRevision) -> str:
     """The bundle's path in the dataset. Raises if the version is not there."""
     bundles = source.bundles
     if version.name not in bundles:
@@ -207,7 +207,7 @@ def _published_bundle(version: Version, source: Source) -> str:
     return bundles[version.name]
 
 
-def _fetch_bundle(version: Version, source: Source, *, force: bool) -> Path:
+def _fetch_bundle(version: Version, source: DatasetRevision, *, force: bool) -> Path:
     name = _published_bundle(version, source)
     bundle = version.root / name
     staging = _staging(version)

@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import UNSET, Struct
 
 from curation.core.records import stored_format
+from curation.health.report import Health
 from curation.reports.leaderboard import LeaderboardFile
-from curation.scoring.health_report import Health
 from curation.workspace.fields import Count, Sha256, Text
 from curation.workspace.manifest import AuditSummary, LabelCounts, Parent, Provenance, SpotCheck
 

@@ -17,6 +17,7 @@ from curation.corpus.manifest import read_corpus_manifest
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus
 from curation.corpus.packed import FILES_TABLE, SNAPSHOTS_TABLE
 from curation.corpus.profile import Profile, profile_named
+from curation.health.report import Health
 from curation.logs.secrets import find_secrets
 from curation.release.archive import checksum_path
 from curation.release.bundle import CONTENTS
@@ -30,7 +31,6 @@ from curation.reports.result_files import HEALTH, title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
-from curation.scoring.health_report import Health
 from curation.workspace.recipe import STARTER_NAME, Recipe, load_recipe
 from curation.workspace.version import Version
 

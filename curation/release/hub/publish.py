@@ -18,7 +18,7 @@ from curation.core.schemas import require
 from curation.release.hub.card import write_card
 from curation.release.hub.index import INDEX, ReleaseIndex, index_path
 from curation.release.hub.package import Package, build_package
-from curation.release.hub.remote import Hub, Remote, Stage, State, with_retries
+from curation.release.hub.remote import Hub, Remote, RemoteState, StagingFolder, with_retries
 from curation.release.verify import check_run
 from curation.reports.licences import CITATION, DATA_LICENCE
 from curation.repos.finder import RepoFinder
@@ -44,7 +44,7 @@ class PublishOptions:
 
 
 @dataclass(frozen=True)
-class Published:
+class Publication:
     """What publishing did."""
 
     # Empty for a staged folder.
@@ -62,14 +62,16 @@ class _Upload:
     scratch: Path
 
 
-def publish(version: Version, options: PublishOptions, finder: RepoFinder, workers: Workers) -> Published:
+def publish(version: Version, options: PublishOptions, finder: RepoFinder, workers: Workers) -> Publication:
     """Put a released version on the Hub, or into a folder that stands for it."""
     repo_id = options.repo_id
     with TemporaryDirectory() as folder, locked(version.releases):
         scratch = Path(folder)
         package = build_package(version, repo_id, scratch=scratch, finder=finder, workers=workers)
         entries = _entry_files(package, options.entries)
-        remote = Stage(options.stage) if options.stage else _open_dataset(repo_id, private=options.private)
+        remote = (
+            StagingFolder(options.stage) if options.stage else _open_dataset(repo_id, private=options.private)
+        )
         upload = _Upload(package=package, entries=entries, remote=remote, repo_id=repo_id, scratch=scratch)
         return with_retries(lambda: _commit_and_tag(upload), repo_id)
 
@@ -99,7 +101,7 @@ def _open_dataset(repo_id: str, *, private: bool) -> Hub:
     return hub
 
 
-def _commit_and_tag(upload: _Upload) -> Published:
+def _commit_and_tag(upload: _Upload) -> Publication:
     """Safe to call again after any failure: it does only what the remote still lacks."""
     package = upload.package
     remote = upload.remote
@@ -125,10 +127,10 @@ def _commit_and_tag(upload: _Upload) -> Published:
         raise ServiceError(cause, fix=f"{version} was not tagged.")
     if not tagged:
         remote.tag(version, commit)
-    return Published(commit, len(adding))
+    return Publication(commit, len(adding))
 
 
-def _refuse_other_bytes(upload: _Upload, state: State, tagged: State | None) -> None:
+def _refuse_other_bytes(upload: _Upload, state: RemoteState, tagged: RemoteState | None) -> None:
     """Raise if the remote has this version, or one of these entries, with other content."""
     index = upload.package.index
     bundle = upload.package.files[index.bundle]
@@ -149,7 +151,7 @@ def _refuse_other_bytes(upload: _Upload, state: State, tagged: State | None) -> 
         )
 
 
-def _root_files(upload: _Upload, state: State, adding: Mapping[str, Path]) -> dict[str, Path]:
+def _root_files(upload: _Upload, state: RemoteState, adding: Mapping[str, Path]) -> dict[str, Path]:
     """The files at the dataset's root: the card, and a new version's licence page and citation."""
     card = upload.scratch / _CARD
     write_file(card, _card_text(upload, state, adding))
@@ -161,7 +163,7 @@ def _root_files(upload: _Upload, state: State, adding: Mapping[str, Path]) -> di
     return files
 
 
-def _card_text(upload: _Upload, state: State, adding: Mapping[str, Path]) -> str:
+def _card_text(upload: _Upload, state: RemoteState, adding: Mapping[str, Path]) -> str:
     """The card is made from every version's index, so that earlier ones stay in it."""
 
     def read(name: str, schema: str) -> object:

@@ -27,7 +27,7 @@ _BLOB_ID_LENGTH = 40
 
 
 @dataclass(frozen=True)
-class State:
+class RemoteState:
     """A repository at one commit: each file's SHA-256 or git blob id."""
 
     commit: str
@@ -46,16 +46,16 @@ class State:
 class Remote(Protocol):
     """What publishing needs of a dataset repository."""
 
-    def state(self, revision: str | None = None) -> State:
+    def state(self, revision: str | None = None) -> RemoteState:
         """Its files at a revision, or on the main branch."""
 
-    def read(self, state: State, name: str) -> bytes:
+    def read(self, state: RemoteState, name: str) -> bytes:
         """One small file's content."""
 
-    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+    def commit(self, parent: RemoteState, files: Mapping[str, Path], message: str) -> str:
         """Add local files, by their path in the dataset, unless it has moved on from `parent`. Returns the commit."""
 
-    def tagged(self, tag: str) -> State | None:
+    def tagged(self, tag: str) -> RemoteState | None:
         """Its files at a tag, if it has that tag."""
 
     def tag(self, tag: str, commit: str) -> None:
@@ -129,26 +129,26 @@ class Hub:
             )
         self._api.create_repo(self.repo_id, repo_type=_DATASET, private=private, exist_ok=True)
 
-    def state(self, revision: str | None = None) -> State:
+    def state(self, revision: str | None = None) -> RemoteState:
         info = self._api.dataset_info(self.repo_id, revision=revision or "main")
         tree = self._api.list_repo_tree(self.repo_id, repo_type=_DATASET, revision=info.sha, recursive=True)
         files = [entry for entry in tree if isinstance(entry, RepoFile)]
         digests = {file.path: file.lfs.sha256 if file.lfs else file.blob_id for file in files}
         sizes = {file.path: file.size for file in files}
-        return State(commit=info.sha or "", files=digests, is_private=bool(info.private), sizes=sizes)
+        return RemoteState(commit=info.sha or "", files=digests, is_private=bool(info.private), sizes=sizes)
 
-    def read(self, state: State, name: str) -> bytes:
+    def read(self, state: RemoteState, name: str) -> bytes:
         with TemporaryDirectory() as scratch:
             return self.fetch(state, name, Path(scratch)).read_bytes()
 
-    def fetch(self, state: State, name: str, folder: Path) -> Path:
+    def fetch(self, state: RemoteState, name: str, folder: Path) -> Path:
         return Path(
             self._api.hf_hub_download(
                 self.repo_id, name, repo_type=_DATASET, revision=state.commit, local_dir=folder
             )
         )
 
-    def fetch_resuming(self, state: State, name: str, folder: Path) -> Path:
+    def fetch_resuming(self, state: RemoteState, name: str, folder: Path) -> Path:
         """`hf_hub_download` starts a file anew in each process, and a bundle can be gigabytes."""
         path = folder / name
         if path.exists() and state.holds(name, path):
@@ -165,13 +165,13 @@ class Hub:
         part.replace(path)
         return path
 
-    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+    def commit(self, parent: RemoteState, files: Mapping[str, Path], message: str) -> str:
         operations = [CommitOperationAdd(name, str(path)) for name, path in files.items()]
         return self._api.create_commit(
             self.repo_id, operations, commit_message=message, repo_type=_DATASET, parent_commit=parent.commit
         ).oid
 
-    def tagged(self, tag: str) -> State | None:
+    def tagged(self, tag: str) -> RemoteState | None:
         try:
             return self.state(tag)
         except errors.RevisionNotFoundError:
@@ -181,26 +181,28 @@ class Hub:
         self._api.create_tag(self.repo_id, tag=tag, revision=commit, repo_type=_DATASET, exist_ok=True)
 
 
-class Stage:
+class StagingFolder:
     """A folder that stands for a dataset. It has no commits and no tags."""
 
     def __init__(self, folder: Path):
         self._folder = folder
 
-    def state(self, revision: str | None = None) -> State:
+    def state(self, revision: str | None = None) -> RemoteState:
         found = (path for path in self._folder.rglob("[!.]*") if path.is_file())
-        return State("", {path.relative_to(self._folder).as_posix(): sha256_file(path) for path in found})
+        return RemoteState(
+            "", {path.relative_to(self._folder).as_posix(): sha256_file(path) for path in found}
+        )
 
-    def read(self, state: State, name: str) -> bytes:
+    def read(self, state: RemoteState, name: str) -> bytes:
         return (self._folder / name).read_bytes()
 
-    def commit(self, parent: State, files: Mapping[str, Path], message: str) -> str:
+    def commit(self, parent: RemoteState, files: Mapping[str, Path], message: str) -> str:
         for name, path in files.items():
             with atomic_writer(self._folder / name) as stream, path.open("rb") as source:
                 shutil.copyfileobj(source, stream)
         return ""
 
-    def tagged(self, tag: str) -> State | None:
+    def tagged(self, tag: str) -> RemoteState | None:
         return None
 
     def tag(self, tag: str, commit: str) -> None:

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from curation.core.resources import resource
 from curation.core.templates import template
+from curation.health.assessment import Assessment
 from curation.reports import units
-from curation.reports.assessment import Assessment
 from curation.reports.page.answer import answer_of
 from curation.reports.page.boards import boards_of, breakdowns_of
 from curation.reports.page.charts import cost_charts, recall_chart, risk_chart
@@ -15,7 +15,7 @@ from curation.reports.page.entries import entries_of
 from curation.reports.page.sample_data import sample_data
 from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
 from curation.samples.frozen import Frozen
-from curation.scoring.protocol import protocols
+from curation.scoring.rules import protocols
 from curation.scoring.tagging import hard_ids
 
 _FOLDER = "reports/page"

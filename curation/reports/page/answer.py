@@ -25,7 +25,7 @@ class Certainty(StrEnum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     best: Standing
     certainty: Certainty
     sentences: list[str]
@@ -34,7 +34,7 @@ class Answer:
     pick_reason: str = ""
 
 
-def answer_of(board: Board) -> Answer | None:
+def answer_of(board: Board) -> Conclusion | None:
     """None where no system has a result on all the samples."""
     compared = [standing for standing in board.standings if standing.group]
     compared.sort(key=lambda standing: -standing.mrr.mean)
@@ -46,9 +46,9 @@ def answer_of(board: Board) -> Answer | None:
     sentences = [_accuracy(best), judgement, _cost(best)]
     tools = [standing for standing in systems if standing.entry.is_outside]
     if not tools or (tools[0] is best and certainty is Certainty.CLEAR):
-        return Answer(best, certainty, sentences)
+        return Conclusion(best, certainty, sentences)
     pick, reason = _pick(board, tools, compared)
-    return Answer(best, certainty, sentences, pick, reason)
+    return Conclusion(best, certainty, sentences, pick, reason)
 
 
 def _accuracy(standing: Standing) -> str:

@@ -2,14 +2,14 @@
 
 from curation.languages.roles import Roles
 from curation.samples.sample import Query
-from curation.scoring.protocol import FAIR, Protocol
+from curation.scoring.rules import FAIR, ScoringProtocol
 
 
 def is_eligible(query: Query, roles: Roles, path: str) -> bool:
     return roles(path) in query.task.gold_roles and path not in query.given_files
 
 
-PROTOCOL = Protocol(
+PROTOCOL = ScoringProtocol(
     name=FAIR,
     meaning="Files that the question gives, and files of another kind than it asks for, are taken out of every ranking.",
     is_eligible=is_eligible,

@@ -18,7 +18,7 @@ Label = Literal["positive", "no_gold"]
 
 
 @dataclass(frozen=True)
-class Case:
+class Prediction:
     sample_id: str
     repo: str
     has_gold: bool
@@ -54,12 +54,12 @@ class _Row(Struct, frozen=True, kw_only=True):
         return self.label == "positive" if self.label else bool(self.gold_files)
 
 
-def cases_of(details: Iterable[SampleResult]) -> list[Case] | None:
+def cases_of(details: Iterable[SampleResult]) -> list[Prediction] | None:
     """None where the system ranks files without saying how sure it is."""
     return _cases([from_json(_Row, dict(row)) for row in details])
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path) -> list[Prediction]:
     rows = [from_json(_Row, record.value, path, record.line) for record in read_records(path)]
     ids = [row.sample_id for row in rows]
     if len(set(ids)) < len(ids):
@@ -71,7 +71,7 @@ def read_cases(path: Path) -> list[Case]:
     return cases
 
 
-def _cases(rows: list[_Row]) -> list[Case] | None:
+def _cases(rows: list[_Row]) -> list[Prediction] | None:
     stated = [row.confidence for row in rows if row.confidence is not None]
     if not stated or any(row.confidence is None and row.top_files for row in rows):
         return None
@@ -88,7 +88,7 @@ def _cases(rows: list[_Row]) -> list[Case] | None:
         return below_all
 
     return [
-        Case(
+        Prediction(
             sample_id=row.sample_id,
             repo=row.repo,
             has_gold=row.has_gold,

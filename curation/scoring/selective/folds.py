@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from curation.core.errors import DataError
-from curation.scoring.selective.cases import Case
+from curation.scoring.selective.cases import Prediction
 from curation.scoring.selective.sweep import Point, Tally, most_balanced, sweep
 
 USUAL_FOLDS = 5
@@ -32,15 +32,15 @@ _WEIGHTS = _Size(positives=1, no_gold=1, samples=0.25, repos=0.01)
 class Fold:
     # The best threshold on the other folds, with what it came to there.
     calibration: Point
-    cases: list[Case]
+    cases: list[Prediction]
 
     @property
-    def decisions(self) -> list[tuple[Case, bool]]:
+    def decisions(self) -> list[tuple[Prediction, bool]]:
         """Each case with whether the system abstains."""
         return [(case, case.confidence < self.calibration.threshold) for case in self.cases]
 
 
-def assign_folds(cases: Sequence[Case], count: int) -> dict[str, int]:
+def assign_folds(cases: Sequence[Prediction], count: int) -> dict[str, int]:
     """Each repository's fold. Raises where a fold would lack samples with gold, or samples without."""
     positives = Counter(case.repo for case in cases if case.has_gold)
     sizes = {
@@ -77,7 +77,7 @@ def _miss(fold: _Size, target: _Size) -> float:
     return sum(weight * ((has - wanted) / max(wanted, 1)) ** 2 for has, wanted, weight in columns)
 
 
-def cross_validate(cases: Sequence[Case], fold_of: Mapping[str, int]) -> list[Fold]:
+def cross_validate(cases: Sequence[Prediction], fold_of: Mapping[str, int]) -> list[Fold]:
     folds = []
     for index in sorted(set(fold_of.values())):
         others = [case for case in cases if fold_of[case.repo] != index]
@@ -90,7 +90,7 @@ def pooled(folds: Sequence[Fold]) -> Tally:
     return Tally.of(decision for fold in folds for decision in fold.decisions)
 
 
-def most_folds(cases: Sequence[Case]) -> list[Fold]:
+def most_folds(cases: Sequence[Prediction]) -> list[Fold]:
     """Five folds, or as many as the repositories allow. Empty where they allow fewer than two."""
     for count in range(USUAL_FOLDS, 1, -1):
         try:

@@ -11,7 +11,7 @@ import numpy as np
 from curation.core.errors import DataError, some
 from curation.scoring.records import SampleResult
 from curation.scoring.run import Run, means
-from curation.scoring.selective.cases import Case
+from curation.scoring.selective.cases import Prediction
 from curation.scoring.selective.folds import Fold, assign_folds, cross_validate, most_folds, pooled
 from curation.scoring.selective.sweep import Figures, Point, Tally, operating_points
 
@@ -23,7 +23,7 @@ def ranker_of(run: Run) -> str:
     return "embedding" if run.about.get("mode") == "embedding" else run.label
 
 
-def selective_row(row: SampleResult, case: Case, ranker: str) -> Figures:
+def selective_row(row: SampleResult, case: Prediction, ranker: str) -> Figures:
     kept = {key: value for key, value in row.items() if case.has_gold or key not in _ONLY_OF_POSITIVES}
     second = row.get("second_score", 0.0)
     return kept | {
@@ -37,7 +37,7 @@ def selective_row(row: SampleResult, case: Case, ranker: str) -> Figures:
     }
 
 
-def selective_summary(run: Run, cases: Sequence[Case], points: Sequence[Point]) -> Figures:
+def selective_summary(run: Run, cases: Sequence[Prediction], points: Sequence[Point]) -> Figures:
     positives = [row for row in run.details if row.get("gold_files")]
     chosen = operating_points(points)
     natural = [case for case in cases if not case.is_made_up]
@@ -75,7 +75,7 @@ def _out_of_fold(folds: Sequence[Fold]) -> Figures | None:
     return {"folds": len(folds), **pooled(folds).figures()} if folds else None
 
 
-def require_same_samples(methods: Mapping[str, Sequence[Case]], paths: Mapping[str, Path]) -> None:
+def require_same_samples(methods: Mapping[str, Sequence[Prediction]], paths: Mapping[str, Path]) -> None:
     identities = {
         name: {(case.sample_id, case.repo, case.label) for case in cases} for name, cases in methods.items()
     }
@@ -86,7 +86,7 @@ def require_same_samples(methods: Mapping[str, Sequence[Case]], paths: Mapping[s
             raise DataError(f"has other samples than {paths[first]}: {ids}", path=paths[name])
 
 
-def cross_validation(methods: Mapping[str, Sequence[Case]], fold_count: int) -> Figures:
+def cross_validation(methods: Mapping[str, Sequence[Prediction]], fold_count: int) -> Figures:
     """For methods that were run on the same samples."""
     cases = next(iter(methods.values()))
     fold_of = assign_folds(cases, fold_count)
@@ -109,7 +109,7 @@ def cross_validation(methods: Mapping[str, Sequence[Case]], fold_count: int) -> 
     }
 
 
-def _method(cases: Sequence[Case], fold_of: Mapping[str, int]) -> Figures:
+def _method(cases: Sequence[Prediction], fold_of: Mapping[str, int]) -> Figures:
     folds = cross_validate(cases, fold_of)
     thresholds = [fold.calibration.threshold for fold in folds]
     # A fold that never abstains has a threshold of minus infinity.

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 
 from curation.scoring.metrics import f1
-from curation.scoring.selective.cases import Case
+from curation.scoring.selective.cases import Prediction
 
 _JUST_ABOVE = 1e-9
 # Figures under their published names.
@@ -27,14 +27,14 @@ class Tally:
     recall_sum: float = 0
 
     @classmethod
-    def of(cls, decisions: Iterable[tuple[Case, bool]]) -> "Tally":
+    def of(cls, decisions: Iterable[tuple[Prediction, bool]]) -> "Tally":
         """Each case with whether the system abstained."""
         tally = cls()
         for case, has_abstained in decisions:
             tally = tally.changed(case, abstained=has_abstained, by=1)
         return tally
 
-    def changed(self, case: Case, *, abstained: bool, by: int) -> "Tally":
+    def changed(self, case: Prediction, *, abstained: bool, by: int) -> "Tally":
         """With one such decision more, or one fewer."""
         if not case.has_gold and abstained:
             return replace(self, no_gold_abstained=self.no_gold_abstained + by)
@@ -154,7 +154,7 @@ class Point:
         }
 
 
-def sweep(cases: Sequence[Case]) -> list[Point]:
+def sweep(cases: Sequence[Prediction]) -> list[Point]:
     """From answering everything to answering nothing."""
     if not cases:
         return []

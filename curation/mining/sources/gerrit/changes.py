@@ -9,8 +9,8 @@ from urllib.parse import quote
 from curation.checks.reasons import Reason
 from curation.mining.change import Change, Revision, Thread
 from curation.mining.repository import MinedRepository
-from curation.mining.sources.gerrit.excerpts import Excerpt, Place, diff_hunks
-from curation.mining.sources.gerrit.notes import Comment
+from curation.mining.sources.gerrit.excerpts import DiffExcerpt, Place, diff_hunks
+from curation.mining.sources.gerrit.notes import GerritComment
 from curation.mining.sources.gerrit.reviews import Review
 from curation.repos.commits import Commit, read_commits
 
@@ -104,7 +104,7 @@ def _revisions(review: Review, commits: Mapping[str, Commit]) -> list[Revision]:
     return list(revisions.values())
 
 
-def _reviewed_commit(review: Review, comment: Comment) -> str:
+def _reviewed_commit(review: Review, comment: GerritComment) -> str:
     uploaded = (patch_set.commit for patch_set in review.patch_sets if patch_set.number == comment.patch_set)
     return next(uploaded, comment.commit or "")
 
@@ -121,10 +121,12 @@ def _places(review: Review, commits: Mapping[str, Commit]) -> dict[str, Place]:
     return places
 
 
-def _conversations(comments: Sequence[Comment]) -> list[tuple[Comment, list[Comment]]]:
+def _conversations(comments: Sequence[GerritComment]) -> list[tuple[GerritComment, list[GerritComment]]]:
     """Each comment that opens a thread, with all replies below it. A reply to a comment that is gone opens none."""
     by_uuid = {comment.uuid: comment for comment in comments}
-    replies: dict[str, list[Comment]] = {uuid: [] for uuid, each in by_uuid.items() if not each.parent_uuid}
+    replies: dict[str, list[GerritComment]] = {
+        uuid: [] for uuid, each in by_uuid.items() if not each.parent_uuid
+    }
     for comment in comments:
         ancestor = comment.parent_uuid
         # Counted, so that damaged notes whose replies form a circle end too.
@@ -138,7 +140,7 @@ def _conversations(comments: Sequence[Comment]) -> list[tuple[Comment, list[Comm
 
 
 def _threads(
-    review: Review, url: str, hunks: Mapping[str, Excerpt], bots: frozenset[str]
+    review: Review, url: str, hunks: Mapping[str, DiffExcerpt], bots: frozenset[str]
 ) -> Iterator[Thread]:
     # Someone else may take a change over, and then answers for it.
     authors = {review.owner, *(patch_set.uploader for patch_set in review.patch_sets)}

@@ -26,7 +26,7 @@ class Place(NamedTuple):
     on_parent: bool
 
 
-class Excerpt(NamedTuple):
+class DiffExcerpt(NamedTuple):
     # It ends at the place.
     hunk: str
     # The place's line, counted in the patch set's version of the file.
@@ -42,20 +42,20 @@ class _Row(NamedTuple):
     new_line: int
 
 
-def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, Excerpt]:
+def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, DiffExcerpt]:
     """For each place that exists."""
     by_pair = defaultdict(list)
     for place in places:
         by_pair[place.parent, place.commit].append(place)
     groups = list(by_pair.values())
-    found: dict[Place, Excerpt] = {}
+    found: dict[Place, DiffExcerpt] = {}
     for start in range(0, len(groups), _PATCH_SETS_PER_BATCH):
         batch = [place for group in groups[start : start + _PATCH_SETS_PER_BATCH] for place in group]
         found.update(_hunks_of_batch(repository, batch))
     return found
 
 
-def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator[tuple[Place, Excerpt]]:
+def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator[tuple[Place, DiffExcerpt]]:
     pairs = list(dict.fromkeys((place.parent, place.commit) for place in places))
     contents = repository.read_files((place.commit, place.path) for place in places)
     commented = {(place.commit, place.path) for place in places}
@@ -71,7 +71,7 @@ def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator
         own_hunks = hunks[changed[version]] if version in changed else []
         if version in contents or own_hunks:
             new_line = line_after(place.line, own_hunks) if place.on_parent else place.line
-            yield place, Excerpt(_hunk_ending_at(place, new_line, lines, own_hunks), new_line)
+            yield place, DiffExcerpt(_hunk_ending_at(place, new_line, lines, own_hunks), new_line)
 
 
 def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Sequence[Hunk]) -> str:

@@ -45,7 +45,7 @@ class _Stored(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comment:
+class GerritComment:
     """A published comment, or a reply to one."""
 
     uuid: str
@@ -72,7 +72,7 @@ class Comment:
 class Note:
     """What could be read of a note."""
 
-    comments: list[Comment]
+    comments: list[GerritComment]
     # How many comments could not be read. A note that is no JSON counts as one.
     unreadable: int
 
@@ -92,13 +92,13 @@ def parse_note(content: bytes) -> Note:
     return Note(comments, unreadable=len(entries) - len(comments))
 
 
-def _comment(stored: _Stored) -> Comment:
+def _comment(stored: _Stored) -> GerritComment:
     is_on_file = not stored.key.filename.startswith("/")
     line = stored.line_nbr if stored.line_nbr > 0 else None
     start_line = None
     if line and stored.range and 0 < stored.range.start_line < line:
         start_line = stored.range.start_line
-    return Comment(
+    return GerritComment(
         uuid=_encodable(stored.key.uuid),
         parent_uuid=_encodable(stored.parent_uuid) if stored.parent_uuid else None,
         author=str(stored.author.id),

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from curation.core.progress import notice
-from curation.mining.sources.gerrit.notes import Comment, parse_note
+from curation.mining.sources.gerrit.notes import GerritComment, parse_note
 from curation.repos.commits import time_of
 from curation.repos.git import COMMIT_ID, Repository, split_terminated
 
@@ -59,7 +59,7 @@ class Review:
     closed_at: datetime
     # Both oldest first.
     patch_sets: Sequence[PatchSet]
-    comments: Sequence[Comment]
+    comments: Sequence[GerritComment]
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _history(events: Mapping[str, _Event], tip: str) -> list[_Event]:
     return list(reversed(history))
 
 
-def _review(number: int, history: Sequence[_Event], comments: Sequence[Comment]) -> Review:
+def _review(number: int, history: Sequence[_Event], comments: Sequence[GerritComment]) -> Review:
     state: dict[str, str] = {}
     patch_sets: dict[int, PatchSet] = {}
     closed_at = history[0].time
@@ -155,7 +155,7 @@ def _bots(events: Iterable[_Event]) -> frozenset[str]:
     return frozenset(account for account, count in tagged.items() if count > total[account] / 2)
 
 
-def _read_comments(repository: Repository, trees: set[str]) -> dict[str, list[Comment]]:
+def _read_comments(repository: Repository, trees: set[str]) -> dict[str, list[GerritComment]]:
     """The comments in each tree of notes."""
     notes_of = _list_notes(repository, trees)
     blobs = sorted({blob for notes in notes_of.values() for blob in notes})

@@ -16,9 +16,9 @@ from curation.mining.sources.github.records import (
     BranchKey,
     Comment,
     Pull,
-    Run,
     RunJobs,
     User,
+    WorkflowRun,
     branch_key,
     encodable,
 )
@@ -129,9 +129,9 @@ class _Runs:
 
     def __init__(self, raw: RawAnswers):
         self._raw = raw
-        self._by_commit: defaultdict[str, list[Run]] = defaultdict(list)
-        self._by_branch: defaultdict[BranchKey, list[Run]] = defaultdict(list)
-        for run in raw.all("run", Run):
+        self._by_commit: defaultdict[str, list[WorkflowRun]] = defaultdict(list)
+        self._by_branch: defaultdict[BranchKey, list[WorkflowRun]] = defaultdict(list)
+        for run in raw.all("run", WorkflowRun):
             self._by_commit[run.head_sha].append(run)
             self._by_branch[branch_key(run.head_repository, run.head_branch)].append(run)
 
@@ -148,7 +148,7 @@ class _Runs:
         checks = [check for run in runs.values() for check in self._checks_of(run)]
         return sorted(checks, key=lambda check: (check.started_at, check.id))
 
-    def _checks_of(self, run: Run) -> Iterator[Check]:
+    def _checks_of(self, run: WorkflowRun) -> Iterator[Check]:
         stored = self._raw.get("jobs", run.id, RunJobs) or RunJobs()
         for job in stored.jobs:
             if job.conclusion not in ("success", "failure"):

@@ -18,12 +18,12 @@ from curation.mining.sources.github.closed_issues import ClosedIssues
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import (
     BranchKey,
-    Job,
     Listed,
     Pull,
     RepositoryInfo,
-    Run,
     RunJobs,
+    WorkflowJob,
+    WorkflowRun,
     branch_key,
 )
 from curation.samples.sample import parse_time
@@ -153,14 +153,14 @@ class Crawler:
     def _merged_since(self, floor: str) -> list[Pull]:
         return [pull for pull in self._raw.all("pull", Pull) if pull.merged_at and pull.merged_at >= floor]
 
-    def _runs_since(self, floor: str) -> list[Run]:
+    def _runs_since(self, floor: str) -> list[WorkflowRun]:
         """The finished runs from `floor` on, and the earlier ones of pull requests that were merged since."""
         opened_at: dict[BranchKey, str] = {}
         for pull in self._merged_since(floor):
             branch = branch_key(pull.head.repo, pull.head.ref)
             opened_at[branch] = min(opened_at.get(branch, floor), pull.created_at or "")
         runs = []
-        for run in self._raw.all("run", Run):
+        for run in self._raw.all("run", WorkflowRun):
             start = opened_at.get(branch_key(run.head_repository, run.head_branch), floor)
             if run.created_at >= start and self._is_finished_on_branch(run):
                 runs.append(run)
@@ -203,7 +203,7 @@ class Crawler:
     def _first_page(self, listing: _Listing) -> str:
         return f"{self._root}/{listing.path}&per_page={PER_PAGE}"
 
-    def _collect_jobs(self, runs: Sequence[Run]) -> None:
+    def _collect_jobs(self, runs: Sequence[WorkflowRun]) -> None:
         """Store the jobs of every branch that failed once, and the logs of the failed ones.
 
         Open pull requests are included, since their logs may expire before they are merged.
@@ -229,18 +229,18 @@ class Crawler:
                             self._collect_log(job)
                 advance(1)
 
-    def _may_have_failed(self, run: Run) -> bool:
+    def _may_have_failed(self, run: WorkflowRun) -> bool:
         """A run that passed when it was started again no longer shows its failure."""
         if run.conclusion == "failure" or (run.run_attempt or 1) > 1:
             return True
         stored = self._raw.get("jobs", run.id, RunJobs)
         return stored is not None and any(job.conclusion == "failure" for job in stored.jobs)
 
-    def _is_finished_on_branch(self, run: Run) -> bool:
+    def _is_finished_on_branch(self, run: WorkflowRun) -> bool:
         pushed_to_default = run.event == "push" and run.head_branch == self._default_branch
         return run.status == "completed" and not pushed_to_default
 
-    def _jobs_of(self, run: Run) -> list[Job]:
+    def _jobs_of(self, run: WorkflowRun) -> list[WorkflowJob]:
         """The run's jobs, which are listed again only if the run has changed."""
         stored = self._raw.get("jobs", run.id, RunJobs)
         if stored and stored.updated_at == run.updated_at:
@@ -256,7 +256,7 @@ class Crawler:
         self._raw.save({("jobs", run.id): answer})
         return from_json(RunJobs, answer).jobs
 
-    def _collect_log(self, job: Job) -> None:
+    def _collect_log(self, job: WorkflowJob) -> None:
         path = self._raw.log_path(job.id)
         if path.exists() or self._raw.get("no_log", job.id, str) in _LOG_GONE_FOR_GOOD:
             return
@@ -285,5 +285,5 @@ def _keyed(listing: _Listing, items: Iterable[object]) -> dict[tuple[str, object
     return {(listing.kind, from_json(Listed, item).id): item for item in items}
 
 
-def _workflow_on_branch(run: Run) -> tuple[int | None, BranchKey]:
+def _workflow_on_branch(run: WorkflowRun) -> tuple[int | None, BranchKey]:
     return run.workflow_id, branch_key(run.head_repository, run.head_branch)

@@ -138,7 +138,7 @@ class IssueHistory(Struct, frozen=True, kw_only=True, rename="camel"):
     renames: Renames = Renames()
 
 
-class Run(Struct, frozen=True, kw_only=True):
+class WorkflowRun(Struct, frozen=True, kw_only=True):
     """One run of a workflow on one commit."""
 
     id: int
@@ -156,7 +156,7 @@ class Run(Struct, frozen=True, kw_only=True):
     updated_at: str | None = None
 
 
-class Job(Struct, frozen=True, kw_only=True):
+class WorkflowJob(Struct, frozen=True, kw_only=True):
     """One attempt of one job of a run."""
 
     id: int
@@ -168,7 +168,7 @@ class Job(Struct, frozen=True, kw_only=True):
 class RunJobs(Struct, frozen=True, kw_only=True):
     """The jobs of a run, as they are stored."""
 
-    jobs: list[Job] = []
+    jobs: list[WorkflowJob] = []
     # The run's `updated_at` when they were listed.
     updated_at: str | None = None
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from curation.collections.reading import Collection
 from curation.core.errors import some
-from curation.scoring.collections import Collection
 
 
 def warnings_about(collection: Collection) -> Iterator[str]:

@@ -23,8 +23,8 @@ from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_i
 from curation.sandbox.sealed_checkout import SealedCheckout, ancestors_first
 from curation.scoring.answers import Answer, answer_row, note_left_out, note_outcome
 from curation.scoring.jobs import Question, jobs
-from curation.scoring.protocol import Rules
 from curation.scoring.records import SampleResult
+from curation.scoring.rules import Rules
 from curation.scoring.run import FAILED, details_row
 from curation.scoring.system import System
 
@@ -33,7 +33,7 @@ _MAX_CAUSE_CHARS = 300
 _DAY_SECONDS = 86_400
 
 
-class Interview:
+class ExternalRun:
     """One system's answers. Nothing else runs meanwhile, so that its timings are its own."""
 
     def __init__(self, system: System, corpus: Corpus, finder: RepoFinder, rules: Rules):
@@ -79,7 +79,7 @@ class Interview:
     def _in_order(self, refs: list[SnapshotRef]) -> list[SnapshotRef]:
         repo = refs[0].repo
         commits = [ref.commit for ref in refs]
-        find = self._finder.get if self._system.retriever.resume_key else self._finder.at_hand
+        find = self._finder.get if self._system.retriever.resume_key else self._finder.get_offline
         repository = find(repo, commits)
         if repository is None or repository.missing_commits(commits):
             return refs

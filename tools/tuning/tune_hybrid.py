@@ -1,6 +1,6 @@
 """Fit hybrid's weights on changes before 2023, and write them into the package.
 
-Usage: python -m tests.tuning.tune_hybrid FILE...
+Usage: python -m tools.tuning.tune_hybrid FILE...
 """
 
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from curation.retrieval.signals import signals
 from curation.samples.reading import load_samples
-from tests.tuning.fitting import cases_of, fit, write_weights
+from tools.tuning.fitting import cases_of, fit, write_weights
 
 CUTOFF_YEAR = 2023
 PER_FILE = 70

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from curation.scoring.health import QUERY_BLIND
-from curation.scoring.health_report import Health, Shares, TaskHealth
+from curation.health.measuring import QUERY_BLIND
+from curation.health.report import Health, Shares, TaskHealth
 from curation.scoring.run import OVERALL
 from curation.workspace.recipe import Gates
 

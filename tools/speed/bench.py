@@ -14,9 +14,9 @@ from statistics import median
 from curation.repos.finder import RepoFinder
 from curation.versions.freeze import write_version
 from curation.workspace.version import Version
-from tests.speed.bound import print_bound
-from tests.speed.timing import measure
-from tests.speed.workloads import ARB, WORKLOADS, mined
+from tools.speed.bound import print_bound
+from tools.speed.timing import measure
+from tools.speed.workloads import ARB, WORKLOADS, mined
 
 SAMPLES = ["--derived", "data/benchmark/v1"]
 BASELINES = {

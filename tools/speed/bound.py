@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 
 from curation.core.executor import cpu_count
-from curation.release.archive import read_archive, write_archive
+from curation.release.archive import archive_writer, read_archive
 from curation.repos.finder import RepoFinder
 
 
@@ -36,7 +36,9 @@ def print_bound(samples, bundle, cold_wall):
     start = cpu_seconds()
     with bundle.open("rb") as stream:
         members = [(str(name), b"".join(blocks)) for name, blocks in read_archive(stream, bundle)]
-    write_archive(io.BytesIO(), members)
+    with archive_writer(io.BytesIO()) as add:
+        for name, content in members:
+            add(name, len(content), [content])
     seconds["zstd both ways"] = cpu_seconds() - start
     start = cpu_seconds()
     for _, content in members:

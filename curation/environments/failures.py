@@ -14,7 +14,7 @@ _CAUSE = re.compile(
 )
 
 
-class Stage(IntEnum):
+class SetupStage(IntEnum):
     """How far an attempt came."""
 
     TOOLCHAIN = 0
@@ -23,8 +23,8 @@ class Stage(IntEnum):
 
 
 @dataclass(frozen=True)
-class Trouble:
-    stage: Stage
+class SetupFailure:
+    stage: SetupStage
     # What failed, such as a command.
     step: str
     output: str
@@ -44,9 +44,9 @@ class Trouble:
 
 
 class BrokenEnvironmentError(Exception):
-    def __init__(self, trouble: Trouble):
-        super().__init__(trouble.cause)
-        self.trouble = trouble
+    def __init__(self, failure: SetupFailure):
+        super().__init__(failure.cause)
+        self.failure = failure
 
 
 def without_colour(output: str) -> str:

@@ -12,15 +12,15 @@ from curation.checks.reasons import Reason
 from curation.checks.rules import findings
 from curation.corpus.corpus import Corpus
 from curation.corpus.profiles.published import TRUNCATED
+from curation.health.findings import findings_of
+from curation.health.overlap import overlap
+from curation.health.report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
 from curation.repos.finder import RepoFinder
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
 from curation.retrieval.retrievers.fitted import Fitted
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System
-from curation.scoring.findings import findings_of
-from curation.scoring.health_report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
-from curation.scoring.overlap import overlap
-from curation.scoring.protocol import FAIR, Rules
+from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import MISSING, OVERALL, Run, by_task
 from curation.scoring.shortcut import shortcuts
 from curation.scoring.statistics import detectable_difference

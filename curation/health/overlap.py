@@ -58,7 +58,7 @@ def _is_one_repository(ours: _Change, theirs: _Change, finder: RepoFinder | None
     """Only its owner differs, or our clone has their commit."""
     if ours.repo.lower().partition("/")[2] == theirs.repo.lower().partition("/")[2]:
         return True
-    repository = finder.at_hand(ours.repo) if finder else None
+    repository = finder.get_offline(ours.repo) if finder else None
     return bool(repository and theirs.base_commit.isalnum() and repository.resolve(theirs.base_commit))
 
 

@@ -14,7 +14,7 @@ from curation.retrieval.protocol import Ranking
 from curation.retrieval.retrievers.hybrid import Hybrid
 from curation.samples.sample import Sample
 from curation.scoring.evaluate import System, evaluate
-from curation.scoring.protocol import FAIR, Rules
+from curation.scoring.rules import FAIR, Rules
 
 
 @dataclass(frozen=True)

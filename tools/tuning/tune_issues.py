@@ -1,6 +1,6 @@
 """Fit hybrid's weights for issue2code, and write them into the package.
 
-Usage: python -m tests.tuning.tune_issues FILE...
+Usage: python -m tools.tuning.tune_issues FILE...
 """
 
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 from curation.retrieval.issue_signals import issue_signals
 from curation.samples.reading import load_samples
 from curation.samples.tasks.issue2code import TASK
-from tests.tuning.fitting import cases_of, fit, write_weights
+from tools.tuning.fitting import cases_of, fit, write_weights
 
 PRIOR = 0.01
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from curation.checks.reasons import Reason
+from curation.health.report import Finding, Health
 from curation.samples.sample import Sample
-from curation.scoring.health_report import Finding, Health
 from curation.scoring.shortcut import shortcuts
 from curation.scoring.tagging import Tags
 

@@ -9,14 +9,14 @@ from typing import Literal
 import pytrec_eval
 from msgspec import Struct, structs
 
+from curation.collections.qrels_checks import warnings_about
+from curation.collections.reading import Collection
 from curation.core.progress import notice, progress
 from curation.core.records import stored_format
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Query, SnapshotRef
 from curation.samples.tasks import abstention
-from curation.scoring.collections import Collection
-from curation.scoring.qrels_checks import warnings_about
 from curation.scoring.records import Metrics
 from curation.scoring.run import mean_of_each
 

@@ -16,8 +16,8 @@ from curation.retrieval.words import tokenize
 from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.evaluate import System, evaluate
-from curation.scoring.protocol import FAIR, Rules
 from curation.scoring.protocols.fair import is_eligible
+from curation.scoring.rules import FAIR, Rules
 from curation.workspace.manifest import Provenance
 
 # How many files a page shows.
@@ -45,7 +45,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class AuditEvidence:
     """A sample with the files to grade."""
 
     sample: Sample
@@ -54,10 +54,10 @@ class Dossier:
     other_diffs: Mapping[str, Sequence[Hunk]] = field(default_factory=dict)
 
 
-def dossiers(
+def gather_evidence(
     samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers
-) -> Iterator[Dossier]:
-    """A dossier for each sample, by snapshot.
+) -> Iterator[AuditEvidence]:
+    """The evidence for each sample, by snapshot.
 
     The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
     """
@@ -77,7 +77,7 @@ def dossiers(
             paths = _paths_to_grade(sample, changed, rankings[sample.id])
             slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
             others = {path: hunks for path, hunks in diffs.items() if path not in paths}
-            yield Dossier(sample, slots, others)
+            yield AuditEvidence(sample, slots, others)
 
 
 def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[Sequence[str]]) -> list[str]:

@@ -1,6 +1,6 @@
 """Fit the query-blind control, on all samples and on the hard ones, and write its weights into the package.
 
-Usage: python -m tests.tuning.tune_control FILE...
+Usage: python -m tools.tuning.tune_control FILE...
 """
 
 import sys
@@ -10,7 +10,7 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.retrievers.fitted import blind_features
 from curation.samples.reading import load_samples
 from curation.scoring.tagging import HARD, Tagger, hard_ids
-from tests.tuning.fitting import cases_of, fit, git_corpus, write_weights
+from tools.tuning.fitting import cases_of, fit, git_corpus, write_weights
 
 PRIOR = 0.002
 

@@ -14,7 +14,7 @@ FAIR = "fair"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protocol:
+class ScoringProtocol:
     """Which files may stand in a ranking. A module of `curation.scoring.protocols` defines one as `PROTOCOL`."""
 
     name: str
@@ -25,7 +25,7 @@ class Protocol:
 
 
 @cache
-def protocols() -> dict[str, Protocol]:
+def protocols() -> dict[str, ScoringProtocol]:
     """Every protocol, by name."""
     return {protocol.name: protocol for protocol in discover("curation.scoring.protocols", "PROTOCOL")}
 

@@ -11,18 +11,18 @@ from curation.core.files import sha256_file
 from curation.core.jsonl import read_records
 from curation.corpus.corpus import Corpus
 from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.health.gates import failed_gates
+from curation.health.measuring import controls, health
+from curation.health.report import Health
 from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
 from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample
 from curation.scoring.answers import answer_row
 from curation.scoring.evaluate import System, evaluate
-from curation.scoring.health import controls, health
-from curation.scoring.health_gates import failed_gates
-from curation.scoring.health_report import Health
 from curation.scoring.outside import mrr_cutoff, read_outside_run, score_outside_run
-from curation.scoring.protocol import PUBLISHED, Rules
 from curation.scoring.records import About, SampleResult
+from curation.scoring.rules import PUBLISHED, Rules
 from curation.scoring.run import Run, read_details
 from curation.scoring.tagging import Tagger, Tags
 from curation.workspace.manifest import Provenance

@@ -1,0 +1,1 @@
+"""Text collections with graded relevance: CoREB and BEIR."""
