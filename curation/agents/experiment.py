@@ -1,6 +1,7 @@
 """`arb eval-agent`: retrieve, run the trials, and write what they come to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -9,23 +10,23 @@ from curation.agents.agent import CommandAgent
 from curation.agents.outcomes import AgentSummary, Trial, count_by_prompt, efforts_by_prompt, failure_kind
 from curation.agents.trials import ORACLE, Experiment, run_trials
 from curation.core.errors import DataError
-from curation.core.executor import Workers
 from curation.core.files import locked
 from curation.core.jsonl import write_json, write_jsonl
 from curation.core.records import to_json
 from curation.retrieval.registry import parse_retriever
-from curation.samples.sample import Sample
-from curation.scoring.evaluate import System, evaluate
+from curation.sandbox.process import require_bubblewrap
+from curation.scoring.rules import PUBLISHED
+from curation.scoring.system import System
 
 _DETAILS = "details.jsonl"
 
 
-def run_experiment(
-    samples: Sequence[Sample], experiment: Experiment, out: Path, workers: Workers
-) -> AgentSummary:
-    retrieved = _retrieve(samples, experiment, workers)
+def run_experiment(experiment: Experiment, out: Path) -> AgentSummary:
+    if experiment.sandbox.isolated:
+        require_bubblewrap()
+    retrieved = _retrieve(experiment)
     with locked(out):
-        trials = run_trials(samples, retrieved, experiment, out, workers)
+        trials = run_trials(retrieved, experiment, out)
         details = [structs.replace(trial, failure=failure_kind(trial)) for trial in trials]
         summary = _summary(trials, experiment)
         write_jsonl(out / _DETAILS, map(to_json, details))
@@ -41,12 +42,12 @@ def require_grades(summary: AgentSummary, out: Path) -> None:
         )
 
 
-def _retrieve(samples: Sequence[Sample], experiment: Experiment, workers: Workers) -> dict[str, list[str]]:
+def _retrieve(experiment: Experiment) -> dict[str, list[str]]:
     """The files that the agent is told of, by sample id."""
     if experiment.retriever == ORACLE:
-        return {sample.id: sample.gold_files for sample in samples}
+        return {sample.id: sample.gold_files for sample in experiment.benchmark.samples}
     system = System(parse_retriever(experiment.retriever), depth=experiment.top)
-    [run] = evaluate([system], samples, experiment.corpus, workers=workers, finder=experiment.finder)
+    [run] = replace(experiment.benchmark, protocol=PUBLISHED).run([system])
     return {row["sample_id"]: row["top_files"] for row in run.details}
 
 

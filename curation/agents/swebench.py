@@ -30,8 +30,8 @@ def instance_id(sample: Sample) -> str:
     return str(sample.evidence.get("instance_id") or f"{folder_name(sample.repo)}-{sample.id}")
 
 
-def write_tasks(samples: Sequence[Sample], finder: RepoFinder, config: Path | None, out: Path) -> int:
-    rows = [_task(sample, Case.of(sample, finder, config)) for sample in proven(samples)]
+def write_tasks(samples: Sequence[Sample], finder: RepoFinder, out: Path) -> int:
+    rows = [_task(sample, Case.of(sample, finder)) for sample in proven(samples)]
     write_jsonl(out, rows)
     return len(rows)
 

@@ -15,17 +15,14 @@ from curation.agents.outcomes import Trial
 from curation.agents.packing import pack
 from curation.agents.prompts import prompt_for
 from curation.agents.workplace import TestEnvironment
+from curation.benchmark import Benchmark
 from curation.core.errors import DataError
-from curation.core.executor import Workers
 from curation.core.files import write_file
 from curation.core.journal import Journal
 from curation.core.jsonl import digest
 from curation.core.progress import notice, progress
 from curation.core.records import from_json, to_json
-from curation.corpus.corpus import Corpus
 from curation.proving.case import Case
-from curation.repos.finder import RepoFinder
-from curation.repos.settings import load_settings
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
 from curation.sandbox.sealed_history import SealedHistory
@@ -45,11 +42,9 @@ class Experiment:
     # How many files are retrieved, and the most tokens of their code that a prompt embeds.
     top: int
     budget: int
-    corpus: Corpus
-    finder: RepoFinder
+    benchmark: Benchmark
     # For grading.
     sandbox: SandboxOptions
-    config: Path | None = None
     # Whether an agent that is a command works in the environment that proved the sample.
     test_environment: bool = True
 
@@ -74,13 +69,8 @@ class _FinishedJob:
     files: Mapping[str, bytes]
 
 
-def run_trials(
-    samples: Sequence[Sample],
-    retrieved: Mapping[str, Sequence[str]],
-    experiment: Experiment,
-    out: Path,
-    workers: Workers,
-) -> list[Trial]:
+def run_trials(retrieved: Mapping[str, Sequence[str]], experiment: Experiment, out: Path) -> list[Trial]:
+    samples = experiment.benchmark.samples
     journal = Journal(out / ".journal")
     trials = {key: from_json(Trial, saved, out / ".journal") for key, saved in journal.results.items()}
     done = {key for key, trial in trials.items() if trial.status.is_graded}
@@ -98,7 +88,7 @@ def run_trials(
                 yield from _jobs_of(sample, pending, retrieved[sample.id], experiment)
 
     with progress("Running the agent", len(set(keys.values()) - done)) as advance:
-        for finished in workers.map(_run, jobs()):
+        for finished in experiment.benchmark.workers.map(_run, jobs()):
             for name, content in finished.files.items():
                 write_file(out / finished.trial.folder / name, content)
             journal.add(finished.key, to_json(finished.trial))
@@ -111,7 +101,7 @@ def _key(sample: Sample, prompt: str, retrieved: Sequence[str], experiment: Expe
     told = [retrieved, experiment.budget, experiment.retriever == ORACLE]
     if _has_test_environment(experiment):
         told.append("test environment")
-    settings = load_settings(sample.repo, experiment.finder, experiment.config)
+    settings = experiment.benchmark.finder.settings(sample.repo)
     grading = [asdict(experiment.sandbox), settings.identity()]
     return digest([sample.row, prompt, repr(experiment.agent), told, grading])
 
@@ -124,15 +114,15 @@ def _jobs_of(
     sample: Sample, keys: Mapping[str, str], retrieved: Sequence[str], experiment: Experiment
 ) -> Iterator[_Job]:
     """A job for each prompt that `keys` names."""
-    case = Case.of(sample, experiment.finder, experiment.config)
-    repository = experiment.finder.get(sample.repo, [sample.base_commit])
+    case = Case.of(sample, experiment.benchmark.finder)
+    repository = experiment.benchmark.finder.get(sample.repo, [sample.base_commit])
     history = None
     if isinstance(experiment.agent, CommandAgent):
         history = SealedHistory.of(repository, sample.base_commit)
     code = ""
     if "embedded" in keys:
         first = sample.spans if experiment.retriever == ORACLE else ()
-        snapshot = experiment.corpus.snapshot(sample.ref)
+        snapshot = experiment.benchmark.corpus.snapshot(sample.ref)
         code = pack(snapshot, retrieved, sample.query.prose, experiment.budget, first)
     for prompt, key in keys.items():
         assignment = Assignment(
@@ -142,7 +132,7 @@ def _jobs_of(
             base=case.base,
             history=history,
             environment=TestEnvironment.of(case) if _has_test_environment(experiment) else None,
-            repositories=[*experiment.finder.folders, repository.git_dir],
+            repositories=[*experiment.benchmark.finder.folders, repository.git_dir],
         )
         yield _Job(
             key=key,

@@ -1,24 +1,20 @@
 """All that an auditor needs to decide a sample without opening GitHub."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from curation.audit.change_diffs import diffs_of
 from curation.audit.terms import Grade
-from curation.core.executor import Workers
-from curation.corpus.corpus import Corpus
+from curation.benchmark import Benchmark
 from curation.corpus.snapshot import Document, Snapshot
 from curation.repos.diffs import Hunk
-from curation.repos.finder import RepoFinder
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.words import tokenize
-from curation.samples.repo_roles import roles_by_repo
-from curation.samples.sample import Sample, by_snapshot
-from curation.scoring.evaluate import System, evaluate
+from curation.samples.sample import Sample
 from curation.scoring.protocols.fair import is_eligible
-from curation.scoring.rules import FAIR, Rules
-from curation.workspace.manifest import Provenance
+from curation.scoring.rules import FAIR
+from curation.scoring.system import System
 
 # How many files a page shows.
 SLOTS = 8
@@ -54,30 +50,27 @@ class AuditEvidence:
     other_diffs: Mapping[str, Sequence[Hunk]] = field(default_factory=dict)
 
 
-def gather_evidence(
-    samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers
-) -> Iterator[AuditEvidence]:
-    """The evidence for each sample, by snapshot.
+def gather_evidence(benchmark: Benchmark) -> Iterator[AuditEvidence]:
+    """Yields the evidence for each sample, by snapshot.
 
     The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
     """
-    rules = Rules(FAIR, roles_by_repo(samples, Provenance(), finder))
-    systems = [System(parse_retriever(name)) for name in _BASELINES]
-    runs = evaluate(systems, samples, corpus, workers=workers, finder=finder, rules=rules)
-    rankings = {}
-    for index, sample in enumerate(samples):
-        rankings[sample.id] = [run.details[index]["top_files"] for run in runs]
-    groups = by_snapshot(samples)
-    for snapshot in corpus.snapshots(list(groups)):
-        for sample in groups[snapshot.ref]:
-            diffs = diffs_of(sample, finder)
-            roles = rules.roles_in(sample.repo)
-            at_base = [path for path in diffs if path in snapshot.files]
-            changed = [path for path in at_base if is_eligible(sample.query, roles, path)]
-            paths = _paths_to_grade(sample, changed, rankings[sample.id])
-            slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
-            others = {path: hunks for path, hunks in diffs.items() if path not in paths}
-            yield AuditEvidence(sample, slots, others)
+    runs = replace(benchmark, protocol=FAIR).run([System(parse_retriever(name)) for name in _BASELINES])
+    rankings = {
+        sample.id: [run.details[index]["top_files"] for run in runs]
+        for index, sample in enumerate(benchmark.samples)
+    }
+    for sample, snapshot in benchmark:
+        diffs = diffs_of(sample, benchmark.finder)
+        roles = benchmark.rules.roles_in(sample.repo)
+        changed = [
+            path for path in diffs if path in snapshot.files and is_eligible(sample.query, roles, path)
+        ]
+        paths = _paths_to_grade(sample, changed, rankings[sample.id])
+        slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
+        yield AuditEvidence(
+            sample, slots, {path: hunks for path, hunks in diffs.items() if path not in paths}
+        )
 
 
 def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[Sequence[str]]) -> list[str]:

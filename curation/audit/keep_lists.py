@@ -2,31 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from curation.audit.decisions import Decision, State
 from curation.audit.verdicts import latest, read_log
+from curation.benchmark import Benchmark
 from curation.core.errors import DataError
 from curation.core.jsonl import read_records
-from curation.samples.choosing import load_checked
 from curation.samples.keep_list import read_keep_list
 from curation.samples.sample import Sample
 
 _KEYS_OF_A_LOG = {"schema_version", "auditor", "digest"}
 
 
-def load_kept(
-    places: Sequence[Path], *, keep_list: Path | None = None, limit: int | None = None
-) -> list[Sample]:
-    """The first `limit` samples that the keep list keeps."""
-    samples = load_checked(places)
-    if keep_list:
-        is_log = any(record.value.keys() >= _KEYS_OF_A_LOG for record in read_records(keep_list))
-        kept_ids = _kept_by_log(samples, keep_list) if is_log else read_keep_list(keep_list)
-        samples = [sample for sample in samples if sample.id in kept_ids]
-        if not samples:
-            raise DataError("the keep list keeps none of the samples", path=keep_list)
-    return samples[:limit]
+def kept_by(keep_list: Path, benchmark: Benchmark) -> Benchmark:
+    is_log = any(record.value.keys() >= _KEYS_OF_A_LOG for record in read_records(keep_list))
+    kept_ids = _kept_by_log(benchmark.samples, keep_list) if is_log else read_keep_list(keep_list)
+    samples = [sample for sample in benchmark.samples if sample.id in kept_ids]
+    if not samples:
+        raise DataError("the keep list keeps none of the samples", path=keep_list)
+    return replace(benchmark, samples=samples, chosen_by={**benchmark.chosen_by, "keep_list": str(keep_list)})
 
 
 def _kept_by_log(samples: Sequence[Sample], path: Path) -> set[str]:

@@ -1,39 +1,36 @@
 """`arb draft`: from any repositories to an unaudited version and its report, with no token."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from itertools import islice
+from datetime import datetime
 from pathlib import Path
 
 import tomlkit
-from msgspec import structs
 
-from curation.campaigns.streams import SampleStreams, in_turn
+from curation.benchmark import open_candidates, open_version
+from curation.campaigns.streams import SampleStream, in_turn
 from curation.core.environment import hide_credentials
-from curation.core.errors import DataError, UsageError, some
+from curation.core.errors import DataError, UsageError
 from curation.core.executor import Workers
 from curation.core.files import locked, write_file
+from curation.core.journal import Journal
 from curation.core.progress import notice, progress
-from curation.corpus.opening import corpus_for
 from curation.corpus.profile import profile_named
 from curation.mining.miner import Miner, miner_for, miners
-from curation.mining.pipeline import Selection
+from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
-from curation.proving.reproduce import ReproduceOptions, reproduce
+from curation.mining.sources.source import SourceOptions
+from curation.proving.options import ProofOptions
+from curation.proving.prover import Prover
 from curation.release.pipeline import Release, release
-from curation.repos.finder import RepoFinder, folder_name
+from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
-from curation.repos.naming import NamedRepository
 from curation.retrieval.retrievers.tool import tool
 from curation.retrieval.tools.definition import presets
-from curation.samples.repo_roles import for_manifest
 from curation.samples.sample import Sample
-from curation.sandbox.process import SandboxOptions, require_bubblewrap
+from curation.sandbox.process import SandboxOptions
 from curation.scoring.rules import FAIR
-from curation.scoring.tagging import Tagger
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version
 from curation.workspace.recipe import recipe_path
@@ -41,10 +38,6 @@ from curation.workspace.version import DRAFT, Version
 
 SAMPLES_PER_REPO = 50
 _GENERATED = "# Written by `arb draft`, which rewrites it for as long as this line stands.\n"
-_REASONS_SHOWN = 5
-# Older changes are used only where these give too few samples.
-_RECENT = timedelta(days=730)
-_MAX_FAILED_PROOFS_IN_A_ROW = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,29 +52,39 @@ class DraftOptions:
     tools: Sequence[str] = ()
     # Run tests, for trace2code samples.
     prove: bool = False
-    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
-    config: Path | None = None
+    # Its sandbox holds the tools too.
+    proof: ProofOptions = field(default_factory=ProofOptions)
 
 
-def draft(origins: Sequence[NamedRepository], root: Path, options: DraftOptions, workers: Workers) -> Release:
-    """Mine, freeze and release. Whatever is wrong with the options is said before any of that."""
+def draft(repos: Sequence[MinedRepository], root: Path, options: DraftOptions, workers: Workers) -> Release:
+    """Mines, freezes and releases. Whatever is wrong with the options is said before any of that."""
     chosen_miners = _miners(options)
     profile_named(options.profile)
-    tool_specs = [_tool_spec(name, options.sandbox) for name in options.tools]
-    if options.prove and options.sandbox.isolated:
-        require_bubblewrap()
-    finder = origins[0].finder
-    for origin in origins:
-        finder = finder.with_sources(origin.finder.sources)
-    repos = [MinedRepository(origin, options.config) for origin in origins]
+    tool_specs = [_tool_spec(name, options.proof.sandbox) for name in options.tools]
+    finder = repos[0].finder
+    for repo in repos:
+        finder = finder.with_sources(repo.finder.sources)
     version = Version(root, DRAFT)
+    work = version.folder("work")
     workers.start_as_copies()
     # Another draft in this workspace would replace the samples under this one's release.
     with locked(version.releases.with_name(f"{DRAFT}-campaign")):
-        samples = _mine(repos, chosen_miners, options, workers, root / "work" / DRAFT)
+        prover = None
+        if options.prove:
+            prover = Prover(
+                options.proof, finder, options.profile, Journal(work / "journal.jsonl"), work / "logs"
+            )
+        changes = SourceOptions(since=options.since, raw_dir=work / "raw")
+        mining = MiningOptions(changes=changes, profile=options.profile, proves_next=True)
+        streams = [
+            SampleStream(RepositoryMiner(repo, mining, workers), chosen_miners, prover, workers)
+            for repo in repos
+        ]
+        samples = _take(streams, options.limit or SAMPLES_PER_REPO * len(repos))
         _write_recipe(version, [*_baselines(repos), *tool_specs], options, finder)
-        _freeze(version, samples, repos, finder, workers)
-        return release(version, finder, workers)
+        drafted = open_candidates(samples, version, None, finder, workers)
+        write_version(version, samples, provenance(drafted, unaudited={sample.id for sample in samples}))
+        return release(open_version(version, finder, workers))
 
 
 def _miners(options: DraftOptions) -> list[Miner]:
@@ -104,95 +107,24 @@ def _tool_spec(name: str, sandbox: SandboxOptions) -> str:
     return f"tool({location})" if sandbox.isolated else f"tool({location}, sandbox=False)"
 
 
-def _mine(
-    repos: Sequence[MinedRepository],
-    chosen_miners: Sequence[Miner],
-    options: DraftOptions,
-    workers: Workers,
-    work: Path,
-) -> list[Sample]:
-    """The repositories take turns, and so do the tasks of each."""
-    limit = options.limit or SAMPLES_PER_REPO * len(repos)
-    selection = Selection(profile=options.profile, proves_next=True)
-    all_streams = [
-        SampleStreams(repo, selection, workers, since=options.since, raw=work / "raw") for repo in repos
-    ]
-    found = in_turn(_samples_of(streams, chosen_miners, options, workers, work) for streams in all_streams)
+def _take(streams: Sequence[SampleStream], limit: int) -> list[Sample]:
+    """Takes samples from the repositories in turn."""
     samples: dict[str, Sample] = {}
     with progress("Mining", limit) as advance:
-        for sample in found:
+        for sample in in_turn(map(iter, streams)):
             # A repository may have been named twice.
             samples[sample.id] = sample
             advance(1)
             if len(samples) == limit:
                 break
     yielded = {sample.repo for sample in samples.values()}
-    barren = [_why_none(streams) for streams in all_streams if streams.repo.name not in yielded]
+    barren = [stream.why_empty() for stream in streams if stream.repo not in yielded]
     if not samples:
         raise DataError("; ".join(barren))
     if len(samples) < limit:
         for reason in barren:
             notice(f"Left out: {reason}.")
     return list(samples.values())
-
-
-def _samples_of(
-    streams: SampleStreams,
-    chosen_miners: Sequence[Miner],
-    options: DraftOptions,
-    workers: Workers,
-    work: Path,
-) -> Iterator[Sample]:
-    recent = []
-    older = []
-    for miner in chosen_miners:
-        changes = streams.changes(miner)
-        newest = max((change.merged_at for change in changes), default=None)
-        is_recent = {
-            change.fix: newest is not None and newest - change.merged_at <= _RECENT for change in changes
-        }
-        recent_samples = streams.samples(miner, [change for change in changes if is_recent[change.fix]])
-        if miner.needs_proof:
-            # Older failures would each need an environment of their own.
-            recent.append(_proven(recent_samples, streams, options, workers, work))
-        else:
-            recent.append(recent_samples)
-            older.append(streams.samples(miner, [change for change in changes if not is_recent[change.fix]]))
-    yield from in_turn(recent)
-    yield from in_turn(older)
-
-
-def _proven(
-    candidates: Iterator[Sample], streams: SampleStreams, options: DraftOptions, workers: Workers, work: Path
-) -> Iterator[Sample]:
-    repo = streams.repo
-    out = work / f"{folder_name(repo.name)}.jsonl"
-    proof_options = ReproduceOptions(
-        finder=repo.finder, sandbox=options.sandbox, config=options.config, profile=options.profile
-    )
-    tried: list[Sample] = []
-    failures = 0
-    while failures < _MAX_FAILED_PROOFS_IN_A_ROW and (batch := list(islice(candidates, workers.size))):
-        # Earlier proofs come from the journal, and stay in the files that this writes.
-        tried += batch
-        funnel = reproduce(tried, out, proof_options, workers).funnel
-        new_ids = {sample.id for sample in batch}
-        proven = [sample for sample in funnel.kept if sample.id in new_ids]
-        streams.dropped += [drop for drop in funnel.dropped if drop.sample and drop.sample.id in new_ids]
-        failures = 0 if proven else failures + len(batch)
-        yield from proven
-    if failures >= _MAX_FAILED_PROOFS_IN_A_ROW:
-        notice(
-            f"No more of {repo.name}'s failures are tried, after {failures} in a row were not proven: see {work}"
-        )
-
-
-def _why_none(streams: SampleStreams) -> str:
-    reasons = Counter(str(drop.reason) for drop in streams.dropped)
-    if not reasons:
-        return f"{streams.repo.name} has no change in that period"
-    counts = [f"{reason} ({count})" for reason, count in reasons.most_common()]
-    return f"no change of {streams.repo.name} makes a sample; dropped as {some(counts, _REASONS_SHOWN)}"
 
 
 def _baselines(repos: Sequence[MinedRepository]) -> list[str]:
@@ -219,20 +151,3 @@ def _write_recipe(version: Version, baselines: list[str], options: DraftOptions,
         "sources": sources,
     }
     write_file(path, _GENERATED + tomlkit.dumps(recipe))
-
-
-def _freeze(
-    version: Version,
-    samples: Sequence[Sample],
-    repos: Sequence[MinedRepository],
-    finder: RepoFinder,
-    workers: Workers,
-) -> None:
-    roles = {repo.name: repo.roles for repo in repos}
-    tagger = Tagger(corpus=corpus_for(version, finder), finder=finder, roles=roles, workers=workers)
-    whole_provenance = structs.replace(
-        provenance(samples, unaudited={sample.id for sample in samples}),
-        roles={name: for_manifest(repo_roles) for name, repo_roles in roles.items()},
-        shortcuts=tagger.tags(samples),
-    )
-    write_version(version, samples, whole_provenance)

@@ -10,8 +10,10 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_table, say
-from curation.cli.proving import sandbox_options
 from curation.core.errors import DataError, UsageError, some
+from curation.sandbox.process import Limits
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import place_of
 
 if TYPE_CHECKING:
     from curation.agents.locate import Hit
@@ -102,28 +104,25 @@ def _hit_as_json(hit: "Hit") -> object:
 
 
 def seal(
+    workspace: opt.Workspace,
+    choice: opt.SampleNames,
     sample_id: Annotated[str, Argument(help="The sample's id.")],
-    derived: Annotated[Path, Option(help="The version's folder, or a sample file.")],
     out: Annotated[Path, Option(help="The new repository.")],
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
 ) -> None:
     """Make a repository at a sample's base commit, with no trace of what came after.
 
-    Example: arb seal 27801f382096eabc8e450072 --derived data/benchmark/v1 --out work/sealed
+    Example: arb seal 27801f382096eabc8e450072 v1 --out work/sealed
     """
     from curation.core.files import atomic_folder
-    from curation.repos.finder import RepoFinder
     from curation.sandbox.sealed_history import SealedHistory
-    from curation.workspace.version import version_of
 
-    sample = next((sample for sample in opt.chosen_samples([derived]) if sample.id == sample_id), None)
+    benchmark = workspace.open(choice.names)
+    sample = next((sample for sample in benchmark.samples if sample.id == sample_id), None)
     if sample is None:
-        raise DataError(f"there is no sample {sample_id}", path=derived)
+        raise DataError(f"there is no sample {sample_id}", path=choice.names[0])
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UsageError("this exists already", path=out, fix="Name a new folder.")
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version_of(derived))
-    repository = finder.get(sample.repo, [sample.base_commit])
+    repository = benchmark.finder.get(sample.repo, [sample.base_commit])
     if repository.missing_commits([sample.base_commit]):
         raise sample.error(f"{sample.repo} has no commit {sample.base_commit}")
     with atomic_folder(out) as folder:
@@ -132,9 +131,10 @@ def seal(
 
 
 def eval_agent(
+    workspace: opt.ClusterWorkspace,
+    choice: opt.SampleChoice,
+    tests: opt.TestRuns,
     out: Annotated[Path, Option(help="The folder for results, prompts, patches and logs.")],
-    samples: opt.OptionalFiles = None,
-    derived: opt.Derived = None,
     agent: Annotated[
         str | None, Option(help="A shell command; it gets the prompt on standard input.")
     ] = None,
@@ -160,15 +160,6 @@ def eval_agent(
         Option("--no-test-environment", help="Do not give the agent the environment that proved the sample."),
     ] = False,
     agent_timeout: Annotated[float, Option(min=0.1, help="Seconds for one attempt.")] = 1800,
-    limit_samples: opt.LimitSamples = None,
-    timeout: opt.Timeout = 600,
-    memory: opt.Memory = 8,
-    no_sandbox: opt.NoSandbox = False,
-    config: opt.Config = None,
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
-    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Run an agent on proven samples in sealed trees, and grade its patches by the tests.
@@ -179,20 +170,13 @@ def eval_agent(
     from curation.agents import swebench
     from curation.agents.experiment import require_grades, run_experiment
     from curation.agents.trials import Experiment
-    from curation.corpus.opening import corpus_for
-    from curation.repos.finder import RepoFinder
-    from curation.sandbox.process import Limits
-    from curation.workspace.guard import refuse_frozen
-    from curation.workspace.version import version_of
 
     _require_one_agent(agent, model, predictions)
     prompts = _prompts(prompt, agent, model)
     passed_variables = _variables(env or [])
     refuse_frozen(out)
-    places = opt.sample_places(samples, derived)
-    proven = swebench.proven(opt.chosen_samples(places))
-    version = version_of(places[0])
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
+    whole = workspace.open(choice.names)
+    proven = swebench.proven(whole.samples)
     patcher: agents.Agent
     if predictions:
         patcher = agents.Predictions(swebench.read_predictions(predictions, proven))
@@ -201,27 +185,24 @@ def eval_agent(
     else:
         patcher = agents.CommandAgent(
             command=agent or "",
-            isolated=not no_sandbox,
+            isolated=not tests.no_sandbox,
             network=network,
-            limits=Limits(agent_timeout, memory),
+            limits=Limits(agent_timeout, tests.memory),
             env=passed_variables,
             exposed=[path.resolve() for path in expose or ()],
-            hidden=[*places, out],
+            hidden=[*(place_of(name, workspace.root) for name in choice.names), out],
         )
     experiment = Experiment(
+        benchmark=choice.of(whole.with_samples(proven)),
         agent=patcher,
         prompts=prompts,
         retriever=retriever,
         top=top,
         budget=budget,
-        corpus=corpus_for(version, finder),
-        finder=finder,
-        sandbox=sandbox_options(no_sandbox, timeout, memory),
-        config=config,
+        sandbox=tests.sandbox,
         test_environment=not no_test_environment,
     )
-    with opt.workers(jobs, scheduler) as workers:
-        summary = run_experiment(proven[:limit_samples], experiment, out, workers)
+    summary = run_experiment(experiment, out)
     _print_outcomes(summary, as_json=as_json)
     require_grades(summary, out)
 

@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from copy import copy
-from itertools import groupby
-from typing import Annotated, Any, NamedTuple
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -16,97 +16,20 @@ from curation.cli import (
     auditing,
     campaigns,
     contributing,
-    corpora,
     evaluating,
     mining,
     proving,
     releasing,
-    scoring,
-    selective,
     sharing,
     trajectories,
     versions,
 )
+from curation.cli.flag_groups import with_flag_groups
 from curation.cli.output import escape_controls
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
+from curation.original import data, evaluations, reports
 
-
-class _Panel(NamedTuple):
-    """A group of commands in the help."""
-
-    title: str
-    commands: list[Callable[..., None]]
-
-
-_PANELS = [
-    _Panel(
-        "Curate",
-        [
-            campaigns.draft,
-            campaigns.grow,
-            mining.mine,
-            mining.mine_no_gold,
-            proving.import_,
-            mining.excerpt,
-            proving.reproduce,
-            proving.cache,
-            versions.validate,
-            versions.health,
-            versions.freeze,
-            versions.diff,
-        ],
-    ),
-    _Panel("Contribute", [contributing.propose, contributing.check_proposals]),
-    _Panel(
-        "Evaluate",
-        [
-            corpora.build_corpus,
-            evaluating.eval_,
-            evaluating.eval_baseline,
-            evaluating.eval_repomap,
-            evaluating.eval_grep,
-            evaluating.eval_embedding,
-            scoring.eval_graded,
-            scoring.score,
-            scoring.compare,
-            releasing.add_run,
-            releasing.report_models,
-        ],
-    ),
-    _Panel(
-        "Abstention",
-        [
-            selective.eval_selective,
-            selective.eval_selective_baseline,
-            selective.eval_selective_embedding,
-            selective.report_selective_cv,
-        ],
-    ),
-    _Panel(
-        "Agents",
-        [
-            agents.locate,
-            agents.seal,
-            agents.eval_agent,
-            trajectories.eval_trajectories,
-            trajectories.eval_ranked_context,
-            trajectories.record_trajectory_step,
-        ],
-    ),
-    _Panel(
-        "Release",
-        [
-            releasing.release,
-            releasing.verify,
-            sharing.publish,
-            sharing.releases,
-            sharing.download_benchmark,
-            corpora.merge_corpus_manifests,
-            sharing.export,
-        ],
-    ),
-]
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,
     auditing.spot_check,
@@ -116,40 +39,77 @@ _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.import_,
     auditing.status,
 ]
+# The commands under each heading of the help. The first three are the paths that most people take.
+_SECTIONS: dict[str, list[Callable[..., None]]] = {
+    "Grow a benchmark": [campaigns.grow, auditing.audit, versions.freeze, releasing.release, sharing.publish],
+    "Score a retriever": [evaluating.eval_, evaluating.score, evaluating.compare, sharing.download_benchmark],
+    "Pick a search tool": [campaigns.draft, releasing.add_run],
+    "Curate step by step": [
+        mining.mine,
+        mining.mine_no_gold,
+        mining.import_,
+        mining.excerpt,
+        proving.reproduce,
+        proving.cache,
+        versions.validate,
+        versions.health,
+        versions.diff,
+        contributing.propose,
+        contributing.check_proposals,
+    ],
+    "Other kinds of score, and other formats": [
+        evaluating.eval_selective,
+        evaluating.eval_graded,
+        releasing.verify,
+        sharing.export,
+    ],
+    "Agents": [agents.locate, agents.seal, agents.eval_agent, trajectories.eval_trajectories],
+    "For scripts that were written for the original arb (new work starts with `eval`)": [
+        data.releases,
+        data.build_corpus,
+        data.merge_corpus_manifests,
+        evaluations.eval_baseline,
+        evaluations.eval_repomap,
+        evaluations.eval_grep,
+        evaluations.eval_embedding,
+        evaluations.eval_selective_baseline,
+        evaluations.eval_selective_embedding,
+        reports.report_models,
+        reports.report_selective_cv,
+        reports.eval_ranked_context,
+        reports.record_trajectory_step,
+    ],
+}
 
 
-class _ByPanel(TyperGroup):
+def _name_of(command: Callable[..., None]) -> str:
+    return command.__name__.strip("_").replace("_", "-")
+
+
+class _BySection(TyperGroup):
     """Plain help, grouped. Typer's own grouping loads rich, which would treble the time that --help takes."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for panel, commands in groupby(
-            self.commands.items(), key=lambda item: getattr(item[1], "rich_help_panel", "")
-        ):
-            with formatter.section(panel or "Commands"):
-                formatter.write_dl([(name, command.get_short_help_str(200)) for name, command in commands])
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name, self.commands[name].get_short_help_str(200)) for name in map(_name_of, commands)]
+                )
 
 
 app = typer.Typer(
-    cls=_ByPanel,
+    cls=_BySection,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(audit, name="audit", rich_help_panel="Audit")
-for group, panels in ((app, _PANELS), (audit, [_Panel("Commands", _AUDIT_COMMANDS)])):
-    for panel, commands in panels:
-        for command in commands:
-            group.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
-
-
-@audit.callback()
-def audit_() -> None:
-    """Audit candidates in Label Studio or in a spreadsheet.
-
-    Example: arb audit serve
-    """
+_audit = typer.Typer(callback=auditing.audit, no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(_audit, name="audit")
+for group, commands in ((app, list(chain(*_SECTIONS.values()))), (_audit, _AUDIT_COMMANDS)):
+    for command in commands:
+        if command is not auditing.audit:
+            group.command(_name_of(command))(with_flag_groups(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -166,7 +126,7 @@ def arb(
 ) -> None:
     """Build, check and release retrieval benchmarks for coding agents.
 
-    Example: arb release v1
+    Example: arb eval bm25 v1
     """
 
 

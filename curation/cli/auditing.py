@@ -10,6 +10,8 @@ from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_mea
 from curation.cli import options as opt
 from curation.cli.output import escape_controls, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
+from curation.workspace.guard import refuse_frozen
+from curation.workspace.version import place_of
 
 if TYPE_CHECKING:
     from curation.audit.agreement import AuditStatus
@@ -20,6 +22,13 @@ Kind = Annotated[AuditorKind, Option("--kind", help="Whether people or a model g
 Project = Annotated[str, Option(help="What the projects' titles begin with.")]
 
 _ALL_SETTLED = "The log has a verdict on every sample."
+
+
+def audit() -> None:
+    """Audit candidates in Label Studio or in a spreadsheet.
+
+    Example: arb audit serve
+    """
 
 
 def serve(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8080) -> None:
@@ -43,7 +52,8 @@ def serve(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.
 
 
 def push(
-    files: opt.Files,
+    workspace: opt.ParallelWorkspace,
+    names: opt.Samples,
     log: Annotated[
         Path | None, Option("--log", help="The verdict log; what it has settled is not pushed.")
     ] = None,
@@ -53,9 +63,6 @@ def push(
     blind: Annotated[bool, Option("--blind", help="Prefill no grades, and hide the evidence.")] = False,
     disputed: Annotated[bool, Option("--disputed", help="Push disagreements, for the adjudicator.")] = False,
     project: Project = "arb",
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Add candidates to Label Studio, one project per task.
@@ -67,30 +74,22 @@ def push(
     from curation.audit.server import find_access
     from curation.audit.studio import Studio
     from curation.core.cache import cache_home
-    from curation.core.executor import Workers
     from curation.core.files import locked
-    from curation.core.records import to_json
-    from curation.corpus.opening import corpus_for
-    from curation.repos.finder import RepoFinder
-    from curation.workspace.version import version_of
 
     if disputed and not log:
         raise UsageError("--disputed needs --log")
-    samples = opt.chosen_samples(files)
+    benchmark = workspace.open(names)
     if disputed and log and not log.exists():
         raise DataError("there is no such log", path=log, fix="Pull first.")
-    opt.refuse_frozen(log)
-    version = version_of(files[0])
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version)
-    corpus = corpus_for(version, finder)
+    refuse_frozen(log)
     studio = Studio(find_access(), project)
     options = pushing.PushOptions(log=log, overlap=overlap, blind=blind, disputes=disputed)
-    with Workers(jobs) as workers, locked(cache_home() / "push"):
+    with locked(cache_home() / "push"):
         results = pushing.push(
-            studio, samples, lambda new: gather_evidence(new, corpus, finder, workers), options
+            studio, benchmark.samples, lambda new: gather_evidence(benchmark.with_samples(new)), options
         )
     if as_json:
-        print_json([to_json(pushed) for pushed in results])
+        print_json(results)
     elif results:
         rows = [(each.task, each.added, each.already_there, each.outdated, each.url) for each in results]
         note = "Give auditors these links, which lead to the queue. A row of the task list may open another's verdict."
@@ -100,7 +99,7 @@ def push(
 
 
 def pull(
-    files: opt.Files,
+    names: opt.Samples,
     log: Log,
     kind: Annotated[
         AuditorKind | None,
@@ -111,6 +110,7 @@ def pull(
     ] = None,
     project: Project = "arb",
     as_json: opt.AsJson = False,
+    root: opt.Root = Path(),
 ) -> None:
     """Bring the log into line with Label Studio's verdicts.
 
@@ -123,8 +123,8 @@ def pull(
 
     if auditor and not kind:
         raise UsageError("--auditor needs --kind")
-    opt.refuse_frozen(log)
-    samples = opt.chosen_samples(files)
+    refuse_frozen(log)
+    samples = opt.samples(names, root)
     pulled = pulling.pull(
         Studio(find_access(), project), samples, log, pulling.KindChoice(kind, auditor or ())
     )
@@ -159,7 +159,7 @@ def pull(
 
 
 def spot_check(
-    files: opt.Files,
+    names: opt.Samples,
     out: Annotated[Path, Option(help="The drawn candidates to write; the plan goes beside them.")],
     share: Annotated[
         float, Option(min=0.001, max=1, help="The share of each repository and task to read.")
@@ -169,17 +169,18 @@ def spot_check(
         Option(min=1, help="The fewest to read of each. Default: 20, or as many as it takes to pass."),
     ] = None,
     seed: Annotated[int, Option(help="Decides the draw.")] = 0,
+    root: opt.Root = Path(),
 ) -> None:
     """Draw a random share of each repository and task, to audit in place of all.
 
-    Example: arb audit spot-check benchmark/v1 --share 0.2 --out work/spot.jsonl
+    Example: arb audit spot-check v1 --share 0.2 --out work/spot.jsonl
     """
     from curation.audit.spot_check import draw, write_draw
 
-    opt.refuse_frozen(out)
-    if any(file.resolve() == out.resolve() for file in files):
+    refuse_frozen(out)
+    if any(place_of(name, root).resolve() == out.resolve() for name in names):
         raise UsageError("the draw would overwrite the candidates", path=out, fix="Name another --out.")
-    samples = opt.chosen_samples(files)
+    samples = opt.samples(names, root)
     plan = draw(samples, share=share, at_least=at_least, seed=seed)
     write_draw(plan, samples, out)
     rows = [(group.repo, group.task, len(group.members), len(group.drawn)) for group in plan.groups]
@@ -188,21 +189,22 @@ def spot_check(
 
 
 def export(
-    files: opt.Files,
+    names: opt.Samples,
     out: Annotated[Path, Option(help="The CSV to write.")],
     log: Annotated[Path | None, Option("--log", help="Leave out what this log has settled.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite a sheet that holds verdicts.")] = False,
+    root: opt.Root = Path(),
 ) -> None:
     """Write candidates as a sheet to fill in.
 
-    Example: arb audit export benchmark/v1 --out work/sheet.csv
+    Example: arb audit export v1 --out work/sheet.csv
     """
     from curation.audit.decisions import State, decide
     from curation.audit.sheet import export_sheet
     from curation.audit.verdicts import read_log_so_far
 
-    opt.refuse_frozen(out)
-    decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
+    refuse_frozen(out)
+    decisions = decide(opt.samples(names, root), read_log_so_far(log))
     samples = [decision.sample for decision in decisions if decision.state in (State.PENDING, State.DISPUTED)]
     if not samples:
         say(f"{_ALL_SETTLED} No sheet was written.")
@@ -219,17 +221,18 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, Argument(help="The candidates.")],
+    names: opt.Samples,
     sheet: Annotated[Path, Argument(help="The filled-in CSV.")],
     log: Log,
     auditor: Annotated[str | None, Option(help="Who filled it in. Default: your user name.")] = None,
     kind: Kind = AuditorKind.HUMAN,
     adjudicate: Annotated[bool, Option("--adjudicate", help="These verdicts settle disagreements.")] = False,
     as_json: opt.AsJson = False,
+    root: opt.Root = Path(),
 ) -> None:
     """Append a sheet's verdicts to the log.
 
-    Example: arb audit import benchmark/v1 work/sheet.csv --log work/verdicts.jsonl --auditor ada
+    Example: arb audit import v1 work/sheet.csv --log work/verdicts.jsonl --auditor ada
     """
     import getpass
 
@@ -237,9 +240,9 @@ def import_(
     from curation.audit.verdicts import append_to_log
     from curation.core.progress import notice
 
-    opt.refuse_frozen(log)
+    refuse_frozen(log)
     author = SheetAuthor(name=auditor or getpass.getuser(), kind=kind, adjudicates=adjudicate)
-    verdicts = import_sheet(opt.chosen_samples([file]), sheet, author)
+    verdicts = import_sheet(opt.samples(names, root), sheet, author)
     added = append_to_log(log, verdicts)
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
     if not verdicts:
@@ -247,37 +250,39 @@ def import_(
             escape_controls(f"No row of {sheet} has a verdict. Fill in that column, save, and import again.")
         )
     elif not as_json:
-        command = shlex.join(["arb", "audit", "status", str(file), "--log", str(log)])
+        command = shlex.join(
+            ["arb", "audit", "status", *(str(place_of(name, root)) for name in names), "--log", str(log)]
+        )
         say(f"To see where the audit stands: {command}")
 
 
 def status(
-    files: opt.Files,
+    names: opt.Samples,
     log: Log,
     spot_check: opt.SpotCheck = None,
     min_precision: opt.MinPrecision = DEFAULT_MIN_PRECISION,
     as_json: opt.AsJson = False,
+    root: opt.Root = Path(),
 ) -> None:
     """Show an audit's progress, disputes, rejections and agreement.
 
-    Example: arb audit status benchmark/v1 --log work/verdicts.jsonl
+    Example: arb audit status v1 --log work/verdicts.jsonl
     """
     from curation.audit import agreement
     from curation.audit.decisions import decide, unchosen_gold_warning
     from curation.audit.spot_check import judge, read_plan
     from curation.audit.verdicts import read_log_so_far
     from curation.core.progress import notice
-    from curation.core.records import to_json
 
     if not log.exists():
         notice(f"There is no log at {log} yet.")
-    decisions = decide(opt.chosen_samples(files), read_log_so_far(log))
+    decisions = decide(opt.samples(names, root), read_log_so_far(log))
     if warning := unchosen_gold_warning(decisions):
         notice(escape_controls(warning))
     report = agreement.status(decisions)
     groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
     if as_json:
-        print_json({**report, "spot_check": [to_json(group) for group in groups]})
+        print_json({**report, "spot_check": groups})
         return
     _print_status(report)
     if groups:

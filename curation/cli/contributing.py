@@ -1,13 +1,11 @@
 """A contributor's sample, and its check."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import print_fields, print_json, print_table, say
-from curation.cli.proving import sandbox_options
 from curation.core.errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -15,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def propose(
+    workspace: opt.Workspace,
+    proving: opt.Proving,
     target: Annotated[
         str, Argument(help="The URL of a merged pull request or Gerrit change, or PATH@COMMIT.")
     ],
@@ -29,18 +29,12 @@ def propose(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the draft, and write nothing.")] = False,
     name: opt.RepoName = None,
-    no_sandbox: opt.NoSandbox = False,
-    config: opt.Config = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Propose one sample from one pull request, Gerrit change or commit, with no token.
 
     Example: arb propose https://github.com/gin-gonic/gin/pull/4414 --task code2test
     """
-    from curation.repos.finder import RepoFinder
     from curation.versions import proposals
 
     options = proposals.ProposalOptions(
@@ -50,17 +44,15 @@ def propose(
         body=body,
         gold=gold or (),
         fields=opt.pairs(set_, "FIELD=TEXT"),
-        sandbox=sandbox_options(no_sandbox) if reproduce else None,
-        config=config,
+        proof=proving.options if reproduce else None,
         name=name,
     )
-    finder = RepoFinder.configured(repos_dir, remote_base)
-    samples = proposals.draft_proposals(target, root, options, finder)
+    samples = proposals.draft_proposals(target, workspace.root, options, workspace.finder)
     if len(samples) > 1:
         print_table(("Choose with", "Gold"), [(_flag_for(sample), sample.gold_files) for sample in samples])
         raise UsageError(f"{len(samples)} samples fit", fix="Run it again with one of the flags above.")
     [sample] = samples
-    path = None if dry_run else proposals.write_proposal(root, sample)
+    path = None if dry_run else proposals.write_proposal(workspace.root, sample)
     if as_json:
         print_json({"path": path, "sample": sample.row})
         return
@@ -71,26 +63,22 @@ def propose(
 
 
 def _flag_for(sample: "Sample") -> str:
-    """The flag that picks this sample out of those that a change gives."""
+    """Returns the flag that picks this sample out of those that a change gives."""
     comment = sample.evidence.get("comment_url") or sample.evidence.get("review_comment_id")
     return f"--comment {comment}" if comment else f"--task {sample.task.name}"
 
 
 def check_proposals(
+    workspace: opt.Workspace,
     base: Annotated[str | None, Option(help="A commit whose frozen versions must be unchanged.")] = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
 ) -> None:
     """Validate the proposals, and fail on any change to a frozen version.
 
     Example: arb check-proposals
     """
-    from curation.repos.finder import RepoFinder
     from curation.versions import proposal_checks
 
-    finder = RepoFinder.configured(repos_dir, remote_base)
-    report = proposal_checks.check_proposals(root, finder, base)
+    report = proposal_checks.check_proposals(workspace.root, workspace.finder, base)
     for problem in report.problems:
         say(problem)
     if report.problems:

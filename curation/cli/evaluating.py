@@ -1,219 +1,257 @@
-"""Running and scoring retrievers: `eval`, and the original's `eval-*` commands, which share its flags."""
+"""Running retrievers, scoring other people's rankings, and comparing runs."""
 
-from dataclasses import replace
-from enum import StrEnum
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from curation.cli import options as opt
-from curation.cli.eval_options import (
-    EmbeddingOptions,
-    EvalOptions,
-    run_like_original,
-    run_system,
-    with_evaluation_flags,
-)
-from curation.cli.output import is_piped, print_json, print_table, say
+from curation.cli.output import print_json, print_table, print_tables, say
+from curation.core.errors import UsageError
+from curation.core.progress import hide_progress
+from curation.workspace.guard import refuse_frozen
 
 if TYPE_CHECKING:
-    from curation.retrieval.protocol import Retriever
+    from curation.collections.graded import Figures, GradedSummary
     from curation.scoring.run import Run
-    from curation.scoring.system import System
 
-# Where the original keeps its results, unless it is told otherwise.
-_ORIGINAL_RESULTS = Path("data/eval/v0")
-# The metric that each column shows.
-_HEADLINE = {
-    "R@5": "Recall@5",
-    "R@10": "Recall@10",
-    "R@20": "Recall@20",
-    "MRR": "MRR",
-    "Gold@8k": "gold_coverage@8k",
-}
-_LEGEND = (
-    "MRR is 1 where a gold file always comes first, and 0.5 where it comes second.\n"
-    "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters."
-)
-# For the columns that only some runs have.
-_EXTRA_LEGEND = {
-    "Acc@5": "Acc@5 is the share of samples with all their gold in the top 5.",
-    "Lines@8k": "Lines@8k is the share of gold lines in the first 8,000 tokens.",
+# The metric that each column of `eval-graded` shows.
+_GRADED_COLUMNS = {
+    "nDCG@10": "nDCG@10",
+    "MAP@10": "MAP@10",
+    "Recall@10": "Recall@10",
+    "MRR@10": "MRR@10",
+    "Negative first": "hard_negative_first",
 }
 
 
-class Ranker(StrEnum):
-    lexical = "lexical"
-    bm25 = "bm25"
+@dataclass(frozen=True)
+class RetrieverChoice:
+    """The retriever that a command runs."""
 
-
-def _write_and_print(run: "Run", system: "System", options: EvalOptions) -> None:
-    """With the original's default folder, and JSON when piped."""
-    default_out = _ORIGINAL_RESULTS / f"{system.file_stem}{options.stem_suffix}_summary.json"
-    run.write(options.out or default_out, options.details)
-    print_run(run, as_json=options.as_json or is_piped())
-
-
-def _evaluate_like_original(
-    retriever: "Retriever", options: EvalOptions, *, is_dry_run: bool = False
-) -> None:
-    system = options.system(retriever)
-    _write_and_print(
-        run_like_original(system, options.chosen_samples(), options, is_dry_run=is_dry_run), system, options
-    )
-
-
-def print_run(run: "Run", *, as_json: bool) -> None:
-    from curation.reports.leaderboard import coverage, extra_columns, ineligible_gold_caution
-    from curation.reports.run_notes import run_notes
-    from curation.scoring.run import by_task
-
-    if as_json:
-        print_json(run.summary())
-        return
-    columns = _HEADLINE | extra_columns(list(run.metrics.values()))
-    details = by_task(run.details)
-    rows = []
-    for task, means in run.metrics.items():
-        headline = [means.get(metric) for metric in columns.values()]
-        rows.append((task, coverage(details[task]), *headline))
-    conditions = [run.about["candidate_filter"]]
-    if "protocol" in run.about:
-        conditions.append(f"protocol {run.protocol}")
-    if run.about.get("slice"):
-        conditions.append(f"{run.about['slice']} samples")
-    print_table(("Task", "Samples", *columns), rows, f"{run.label} ({', '.join(conditions)})")
-    say(_LEGEND)
-    for header, meaning in _EXTRA_LEGEND.items():
-        if header in columns:
-            say(meaning)
-    if run.gold_ineligible:
-        say(ineligible_gold_caution(len(run.gold_ineligible)))
-    for note in run_notes(run):
-        say(note)
-    for reason, count in run.skipped.items():
-        say(f"Skipped {count}: {reason}")
-    if "no_gold" in run.skipped:
-        say("`arb eval-selective-baseline` scores samples that have no gold.")
-
-
-@with_evaluation_flags
-def eval_(
-    options: EvalOptions,
     retriever: Annotated[
         str,
         Argument(
             help='A name such as hybrid, bm25, lexical or repomap; name(setting=value); tool("FILE.toml"); '
             "or module:function, which takes a request and returns paths."
         ),
-    ],
-    name: Annotated[str, Option(help="Its name on a leaderboard.")] = "",
+    ]
+    name: Annotated[str, Option(help="Its name on a leaderboard.")] = ""
     timeout: Annotated[
         float | None, Option(min=0.001, help="Seconds for one answer of a tool or a plug-in.")
-    ] = None,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Ask a tool or a plug-in again what it has answered.")
-    ] = False,
-    no_sandbox: opt.NoSandbox = False,
-) -> None:
+    ] = None
+    fresh: Annotated[bool, Option("--fresh", help="Ask a tool or a plug-in again what it has answered.")] = (
+        False
+    )
+    no_sandbox: opt.NoSandbox = False
+
+    def run(self, flags: opt.Evaluation, workspace: opt.Workspace, *, with_confidence: bool = False) -> "Run":
+        from curation.retrieval.registry import parse_retriever, plug_in_key
+        from curation.retrieval.retrievers.tool import Tool
+        from curation.scoring.system import System
+
+        retriever = parse_retriever(self.retriever)
+        timeout = self.timeout
+        if isinstance(retriever, Tool):
+            retriever = retriever.limited(timeout, sandbox=not self.no_sandbox)
+            # Its time limit leaves out the index step, which has its own.
+            timeout = None
+        system = System(
+            retriever,
+            candidate_filter=flags.candidate_filter.value,
+            name=self.name,
+            timeout=timeout,
+            plug_in_key=plug_in_key(self.retriever),
+            with_confidence=with_confidence,
+        )
+        with hide_progress(flags.no_progress):
+            benchmark = flags.of(flags.open(workspace))
+            [run] = benchmark.run([system], allow_skips=flags.allow_skips, resume=not self.fresh)
+        return run
+
+
+def eval_(chosen: RetrieverChoice, flags: opt.Evaluation, workspace: opt.ClusterWorkspace) -> None:
     """Run and score any retriever or outside tool.
 
-    Example: arb eval bm25 --derived benchmark/v1 --protocol fair --out work/bm25_summary.json
+    Example: arb eval bm25 v1 --protocol fair --out work/bm25_summary.json
     """
     from curation.scoring.run import details_path
 
-    system = typed_system(retriever, options, name=name, timeout=timeout, no_sandbox=no_sandbox)
-    run = run_system(system, options.chosen_samples(), options, resume=not fresh)
-    run.write(options.out, options.details)
-    print_run(run, as_json=options.as_json)
-    if options.as_json:
-        return
-    if options.out:
-        say(
-            f"Saved {options.out}, and each sample's result in {options.details or details_path(options.out)}"
-        )
-    else:
+    run = chosen.run(flags, workspace)
+    run.write(flags.out, flags.details)
+    print_run(run, as_json=flags.as_json)
+    if flags.out and not flags.as_json:
+        say(f"Saved {flags.out}, and each sample's result in {flags.details or details_path(flags.out)}")
+    elif not flags.as_json:
         say("Nothing was saved. Pass --out NAME_summary.json to keep a run, and give two to `arb compare`.")
 
 
-def typed_system(
-    retriever: str, options: EvalOptions, *, name: str, timeout: float | None, no_sandbox: bool
-) -> "System":
-    from curation.retrieval.registry import parse_retriever, plug_in_key
-    from curation.retrieval.retrievers.tool import Tool
+def print_run(run: "Run", *, as_json: bool) -> None:
+    from curation.reports.run_table import run_notes, run_table
 
-    parsed = parse_retriever(retriever)
-    if isinstance(parsed, Tool):
-        parsed = parsed.limited(timeout, sandbox=not no_sandbox)
-        # Its time limit leaves out the index step, which has its own.
-        timeout = None
-    return replace(options.system(parsed, name), timeout=timeout, plug_in_key=plug_in_key(retriever))
+    if as_json:
+        print_json(run.summary())
+        return
+    print_tables([run_table(run)])
+    for note in run_notes(run):
+        say(note)
 
 
-@with_evaluation_flags
-def eval_baseline(
-    options: EvalOptions,
-    ranker: Annotated[Ranker, Option(help="The baseline.")] = Ranker.lexical,
-    dry_run: Annotated[bool, Option("--dry-run", help="Rank only the paths that the samples name.")] = False,
+def score(
+    flags: opt.Scoring,
+    workspace: opt.Workspace,
+    run: Annotated[Path, Argument(help="JSONL with sample_id and ranked_files, or a TREC run.")],
+    name: Annotated[str | None, Option(help="Its name on a leaderboard. Default: the file's.")] = None,
 ) -> None:
-    """Score the lexical or the BM25 baseline.
+    """Score rankings that another system made.
 
-    Example: arb eval-baseline --derived benchmark/v1 --ranker bm25 --out work/bm25_summary.json
+    Example: arb score eval/v1/bm25_details.jsonl v1 --out work/mine_summary.json
     """
-    from curation.retrieval.registry import parse_retriever
+    from curation.scoring.outside import read_outside_run
 
-    _evaluate_like_original(parse_retriever(ranker.value), options, is_dry_run=dry_run)
+    _refuse_overwriting(run, flags.out, flags.details)
+    rankings = read_outside_run(run)
+    whole = flags.open(workspace, offline=True)
+    rankings.require_some_of(whole.samples, run)
+    benchmark = flags.of(whole)
+    # An answer to a sample that was left out on purpose is not an unknown id.
+    rankings = rankings.without({each.id for each in whole.samples} - {each.id for each in benchmark.samples})
+    name = name or run.stem.removesuffix("_details")
+    scored = benchmark.score(rankings, name=name, candidate_filter=flags.candidate_filter.value)
+    scored.write(flags.out, flags.details)
+    print_run(scored, as_json=flags.as_json)
 
 
-@with_evaluation_flags
-def eval_repomap(
-    options: EvalOptions,
-    query_weight: Annotated[float, Option(help="Weight of the query match.")] = 0.65,
-    pagerank_weight: Annotated[float, Option(help="Weight of PageRank.")] = 0.25,
-    affinity_weight: Annotated[float, Option(help="Weight of affinity.")] = 0.10,
-    max_symbol_refs_per_file: Annotated[int, Option(min=0, help="The most symbol edges from one file.")] = 80,
+def _refuse_overwriting(run: Path, out: Path | None, details: Path | None) -> None:
+    from curation.scoring.run import details_path
+
+    if out and not details:
+        details = details_path(out)
+    if any(output.resolve() == run.resolve() for output in (out, details) if output):
+        raise UsageError("the results would overwrite the run", path=run, fix="Name another --out.")
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(help="Two or more summaries or details files.")],
+    metric: Annotated[list[str] | None, Option(help="Repeats. Default: MRR and Recall@10.")] = None,
+    as_json: opt.AsJson = False,
 ) -> None:
-    """Score the Aider-style RepoMap baseline.
+    """Test whether runs really differ: paired, by pull request, with Holm's correction.
 
-    Example: arb eval-repomap --derived benchmark/v1 --out work/repomap_summary.json
+    Example: arb compare eval/v1/bm25_summary.json eval/v1/lexical_summary.json
     """
-    from curation.retrieval.retrievers.repomap import RepoMap
+    from curation.scoring import statistics
+    from curation.scoring.run import read_run
 
-    retriever = RepoMap(
-        query_weight=query_weight,
-        pagerank_weight=pagerank_weight,
-        affinity_weight=affinity_weight,
-        max_symbol_refs_per_file=max_symbol_refs_per_file,
+    loaded = [read_run(path) for path in runs]
+    names = [run.label for run in loaded]
+    if len(set(names)) < len(names):
+        names = [str(path) for path in runs]
+    runs_by_name = dict(zip(names, loaded, strict=True))
+    if len(runs_by_name) < 2:
+        raise UsageError("give two or more different runs")
+    rows = statistics.compare(runs_by_name, metric or ["MRR", "Recall@10"])
+    if as_json:
+        print_json(rows)
+        return
+    cells = [
+        [row[key] for key in ("a", "b", "metric", "difference", "interval", "p_holm", "significant")]
+        for row in rows
+    ]
+    note = (
+        f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests.\n"
+        "p is how often chance alone gives such a gap, corrected for the number of rows. "
+        f"Real means p is under {statistics.SIGNIFICANCE_LEVEL}."
     )
-    _evaluate_like_original(retriever, options)
+    print_table(("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, note=note)
 
 
-@with_evaluation_flags
-def eval_grep(
-    options: EvalOptions, pattern_mode: Annotated[str, Option(help="strict or expanded.")] = "strict"
+@dataclass(frozen=True)
+class SelectiveOutputs:
+    """The further files of an evaluation of abstention."""
+
+    sweep: Annotated[
+        Path | None, Option(help="Every threshold's figures (JSONL). Default: beside the summary.")
+    ] = None
+    report: Annotated[Path | None, Option(help="The report (Markdown). Default: beside the summary.")] = None
+
+    def write_and_print(self, run: "Run", out: Path, details: Path | None, *, as_json: bool) -> None:
+        from curation.reports.selective import SelectiveFiles, write_selective
+
+        summary, tables = write_selective(run, SelectiveFiles.beside(out, details, self.sweep, self.report))
+        if as_json:
+            print_json(summary)
+        else:
+            print_tables(tables)
+
+
+def eval_selective(
+    chosen: RetrieverChoice, outputs: SelectiveOutputs, flags: opt.Evaluation, workspace: opt.ClusterWorkspace
 ) -> None:
-    """Score keyword search for what the query spells out.
+    """Find out whether any retriever knows when to abstain.
 
-    Example: arb eval-grep --derived benchmark/v1 --out work/grep_summary.json
+    Example: arb eval-selective hybrid work/mixed.jsonl --out work/hybrid_selective_summary.json
     """
-    from curation.retrieval.retrievers.grep import Grep
+    if not flags.out:
+        raise UsageError("give --out, beside which the other files are written")
+    run = chosen.run(flags, workspace, with_confidence=True)
+    outputs.write_and_print(run, flags.out, flags.details, as_json=flags.as_json)
 
-    _evaluate_like_original(Grep(pattern_mode=pattern_mode), options)
 
-
-@with_evaluation_flags
-def eval_embedding(
-    options: EvalOptions,
-    embedding: EmbeddingOptions,
-    resume_details: Annotated[
-        bool, Option("--resume-details", help="Always so: nothing is embedded twice.")
-    ] = False,
+def eval_graded(
+    place: Annotated[str, Argument(metavar="DIR", help="A CoREB or BEIR folder, or CoREB's id on the Hub.")],
+    retriever: Annotated[str, Option(help='Such as bm25 or rerank(embedding("MODEL")).')] = "bm25",
+    out: opt.Out = None,
+    task: Annotated[list[str] | None, Option(help="text2code, code2code or code2text; repeats.")] = None,
+    split: Annotated[
+        str | None, Option(help="CoREB's release or BEIR's split. Default: release_v2603, test.")
+    ] = None,
+    run_out: Annotated[Path | None, Option(help="A folder for the rankings, as <task>.trec.")] = None,
+    as_json: opt.AsJson = False,
 ) -> None:
-    """Score an embedding model, local or behind an API.
+    """Run a text retriever on a collection with graded relevance.
 
-    Example: arb eval-embedding --model sentence-transformers/all-MiniLM-L6-v2 --version v1
+    Example: arb eval-graded coreb/release_v2603 --retriever bm25 --out work/coreb.json
     """
-    options = embedding.with_places(options)
-    system = embedding.system(options)
-    _write_and_print(run_like_original(system, embedding.chosen_samples(options), options), system, options)
+    from curation.collections import graded
+    from curation.collections.reading import read_collections
+    from curation.core.files import write_file
+    from curation.core.jsonl import write_json
+    from curation.core.records import to_json
+    from curation.retrieval.registry import parse_retriever
+    from curation.scoring.trec import run_lines
+
+    refuse_frozen(out, run_out)
+    ranker = parse_retriever(retriever)
+    reports = {}
+    for collection in read_collections(place, split, task):
+        rankings = graded.retrieve(collection, ranker)
+        reports[collection.task] = graded.report(collection, rankings)
+        if run_out:
+            lines = (f"{line}\n" for line in run_lines(rankings, ranker.label))
+            write_file(run_out / f"{collection.task}.trec", "".join(lines))
+    summary = graded.GradedSummary(schema_version=1, model=ranker.label, tasks=reports)
+    if out:
+        write_json(out, to_json(summary))
+    if as_json:
+        print_json(summary)
+    else:
+        _print_graded(summary)
+
+
+def _print_graded(summary: "GradedSummary") -> None:
+    def row(name: str, figures: "Figures") -> list[object]:
+        means = [figures.metrics.get(metric) for metric in _GRADED_COLUMNS.values()]
+        return [name, figures.queries, *means]
+
+    rows = []
+    for task, report in summary.tasks.items():
+        rows.append(row(task, report))
+        for subtask, figures in report.subtasks.items():
+            rows.append(row(f"  {subtask}", figures))
+    note = ""
+    zeros = sum(report.queries_without_positive for report in summary.tasks.values())
+    if zeros:
+        note = f"{zeros} queries have no positive and count as zeros; the JSON also has means without them."
+    print_table(("Task", "Queries", *_GRADED_COLUMNS), rows, summary.model, note)

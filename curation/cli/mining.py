@@ -11,19 +11,24 @@ from typer import Argument, Option
 from curation.cli import options as opt
 from curation.cli.output import print_json, print_table, say
 from curation.core.errors import DataError
+from curation.workspace.guard import refuse_frozen
 
 if TYPE_CHECKING:
     from curation.checks.gates import Funnel
 
+Raw = Annotated[Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")]
+Offline = Annotated[bool, Option("--offline", help="Use the kept answers, and ask no server.")]
+
 
 def mine(
+    workspace: opt.ParallelWorkspace,
     repo: opt.Repos,
     task: Annotated[str, Option(help="Such as code2test; an unknown name lists them all.")],
-    out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
+    out: opt.Candidates,
     source: Annotated[
         str, Option(help="Where changes come from, such as git (history alone), github or gerrit.")
     ] = "git",
-    since: Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")] = None,
+    since: opt.Since = None,
     until: Annotated[str | None, Option(help="Only changes merged up to and including this date.")] = None,
     limit: Annotated[
         int | None, Option(min=1, help="Keep only the N best evidenced of each repository.")
@@ -37,50 +42,40 @@ def mine(
     update: Annotated[
         bool, Option("--update", help="Fetch the clone's branches, and Gerrit's reviews, first.")
     ] = False,
-    raw: Annotated[
-        Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
-    ] = None,
-    offline: Annotated[bool, Option("--offline", help="Use the kept answers, and ask for nothing.")] = False,
+    raw: Raw = None,
+    offline: Offline = False,
     profile: opt.GoldProfile = "published",
-    config: opt.Config = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Mine candidates for one task from repositories' history, from GitHub or from Gerrit.
 
     Example: arb mine pallets/click --task code2test --out work/click.jsonl
     """
-    from curation.core.executor import Workers
     from curation.mining import pipeline
-    from curation.mining.sources.source import SourceOptions
-    from curation.repos.finder import RepoFinder
+    from curation.mining.miner import miner_for
+    from curation.mining.repository import open_repositories
+    from curation.mining.sources.source import SourceOptions, source_for
 
-    excluded = []
-    for place in exclude or ():
-        excluded += opt.chosen_samples([opt.version_or_path(place, root)])
-    options = pipeline.MiningOptions(
-        task=task,
-        source=source,
-        source_options=SourceOptions(
-            since=opt.date(since),
-            until=opt.date(until, end_of_day=True),
-            ref=ref,
-            branches=branch or (),
-            raw_dir=raw or out.parent / "raw",
-            offline=offline,
-            update=update,
-        ),
-        selection=pipeline.Selection(limit=limit, exclude=excluded, profile=profile),
-        name=name,
+    refuse_frozen(out)
+    miner = miner_for(task)
+    source_for(source, miner)
+    changes = SourceOptions(
+        since=opt.date(since),
+        until=opt.date(until, end_of_day=True),
+        ref=ref,
+        branches=branch or (),
+        branches_may_lack=len(repo) > 1,
+        raw_dir=raw or out.parent / "raw",
+        offline=offline,
         update=update,
-        config=config,
     )
-    finder = RepoFinder.configured(repos_dir, remote_base)
-    with Workers(jobs) as workers:
-        funnel = pipeline.mine(repo, out, options, finder, workers)
+    excluded = [sample for each in exclude or () for sample in opt.samples([each], workspace.root)]
+    options = pipeline.MiningOptions(
+        changes=changes, source=source, limit=limit, exclude=excluded, profile=profile
+    )
+    repos = open_repositories(repo, workspace.finder, name=name, update=update, offline=offline)
+    funnel = pipeline.mine(repos, miner, options, workspace.workers)
+    funnel.write(out)
     print_funnel(funnel, out, as_json=as_json)
 
 
@@ -107,22 +102,19 @@ class NoGoldKind(StrEnum):
 
 
 def mine_no_gold(
+    workspace: opt.Workspace,
     repo: opt.Repos,
     kind: Annotated[
         NoGoldKind, Option(help="The first two are natural and ask GitHub. The last is made up.")
     ],
-    out: Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")],
+    out: opt.Candidates,
     queries: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option(help="For wrong-repo: samples of other repositories, to ask of these; repeats."),
     ] = None,
     since: Annotated[str | None, Option(help="Only what was closed from this date on (YYYY-MM-DD).")] = None,
-    raw: Annotated[
-        Path | None, Option(help="Where GitHub's answers are kept. Default: raw/ beside --out.")
-    ] = None,
-    offline: Annotated[bool, Option("--offline", help="Use the kept answers, and ask no server.")] = False,
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
+    raw: Raw = None,
+    offline: Offline = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """Mine queries that no file answers, to test whether a retriever abstains.
@@ -130,20 +122,34 @@ def mine_no_gold(
     Example: arb mine-no-gold pallets/flask --kind wrong-repo --queries work/click.jsonl --out work/none.jsonl
     """
     from curation.mining.no_gold import pipeline
-    from curation.mining.repository import MinedRepository
+    from curation.mining.repository import open_repositories
     from curation.mining.sources.source import SourceOptions
-    from curation.repos.finder import RepoFinder
-    from curation.repos.naming import open_repository
-    from curation.workspace.guard import refuse_frozen
 
     refuse_frozen(out)
     options = SourceOptions(since=opt.date(since), raw_dir=raw or out.parent / "raw", offline=offline)
-    asked = opt.chosen_samples(queries) if queries else []
-    finder = RepoFinder.configured(repos_dir, remote_base)
-    repos = [
-        MinedRepository(open_repository(typed, finder, offline=offline), offline=offline) for typed in repo
-    ]
+    asked = opt.samples(queries, workspace.root) if queries else []
+    repos = open_repositories(repo, workspace.finder, offline=offline)
     funnel = pipeline.mine_no_gold(kind.value, repos, options, asked)
+    funnel.write(out)
+    print_funnel(funnel, out, as_json=as_json)
+
+
+def import_(
+    workspace: opt.Workspace,
+    rows: Annotated[Path, Argument(help="SWE-bench task rows, as JSONL, JSON or Parquet.")],
+    task: Annotated[str, Option(help="The task of the candidates: trace2code or issue2code.")],
+    out: opt.Candidates,
+    repo: Annotated[list[str] | None, Option(help="Take only the rows of this owner/name; repeats.")] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Turn SWE-bench rows into candidates.
+
+    Example: arb import rows.jsonl --task trace2code --out work/candidates.jsonl
+    """
+    from curation.mining.sources.swebench import ImportOptions, import_rows
+
+    refuse_frozen(out)
+    funnel = import_rows(rows, ImportOptions(task=task, finder=workspace.finder, repos=repo or ()))
     funnel.write(out)
     print_funnel(funnel, out, as_json=as_json)
 

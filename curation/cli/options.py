@@ -1,18 +1,24 @@
-"""Arguments that several commands share."""
+"""The arguments that several commands share. A command takes a group of them as one parameter."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from curation.core.errors import UsageError
-from curation.workspace.guard import refuse_frozen as refuse_frozen
-from curation.workspace.version import Version
+from curation.proving.options import ProofOptions
+from curation.sandbox.process import Limits, SandboxOptions
+from curation.workspace.version import Version, place_of, version_of
 
 if TYPE_CHECKING:
+    from curation.benchmark import Benchmark, FrozenBenchmark
     from curation.core.executor import Workers
+    from curation.repos.finder import RepoFinder
     from curation.samples.sample import Sample
 
 
@@ -22,113 +28,242 @@ class Filter(StrEnum):
     tests_only = "tests_only"
 
 
-VersionName = Annotated[str, Argument(metavar="VERSION", help="Such as v1, V1.1 or v1_1.")]
-Files = Annotated[list[Path], Argument(help="Sample files, a version's folder or the proposals folder.")]
-OptionalFiles = Annotated[list[Path] | None, Argument(help="Sample files or folders. Default: --derived.")]
+VersionName = Annotated[str, Argument(metavar="VERSION", help="Such as v1, V1.1 or v1_1, or its folder.")]
+_SAMPLES = "Versions' names, folders or sample files."
+Samples = Annotated[list[str], Argument(metavar="SAMPLES...", help=_SAMPLES)]
+OptionalSamples = Annotated[list[str] | None, Argument(metavar="[SAMPLES]...", help=_SAMPLES)]
 Root = Annotated[Path, Option("--root", help="The workspace.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Worker processes. Default: one per core.")]
-ReposDir = Annotated[
-    Path | None, Option(help="Folder of <owner>__<name>.git. Default: ARB_REPOS, else as `arb cache` says.")
-]
-RemoteBase = Annotated[
-    str | None, Option(help="Where missing repositories are cloned from. Default: GitHub.")
-]
-Derived = Annotated[Path | None, Option(help="A folder of samples, such as benchmark/v1.")]
-KeepList = Annotated[Path | None, Option(help="JSONL of sample_id and verdict; keeps `valid` and blank.")]
-NoKeepList = Annotated[bool, Option("--no-keep-list", help="Ignore --keep-list.")]
 LimitSamples = Annotated[int | None, Option(min=1, help="Take only the first N samples.")]
-CorpusDir = Annotated[Path | None, Option(help="A corpus in either form. Default: the version's, else git.")]
 Out = Annotated[Path | None, Option("--out", help="The summary to write.")]
 Details = Annotated[Path | None, Option(help="The details to write. Default: beside the summary.")]
-CandidateFilter = Annotated[Filter, Option(help="Which files may be ranked.")]
-NoProgress = Annotated[bool, Option("--no-progress", help="Show no progress bar.")]
-AllowSkips = Annotated[bool, Option("--allow-skips", help="Record samples that cannot be scored, and go on.")]
-
 Repos = Annotated[
     list[str], Argument(help="Paths, URLs or owner/name. A path inside a repository means that folder.")
 ]
+RepoName = Annotated[
+    str | None, Option("--name", help="The owner/name of a path or URL. Default: from its remote.")
+]
+Since = Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")]
 Branches = Annotated[
     list[str] | None,
     Option(help="A branch to mine besides the default one, such as next or 'release/*'; repeats."),
 ]
+Candidates = Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")]
 GoldProfile = Annotated[str, Option("--profile", help="The corpus profile that gold must be in.")]
-Repeats = Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")]
-HunkRuns = Annotated[int, Option(min=0, help="The most runs per sample spent on narrowing spans.")]
-Retry = Annotated[
-    bool,
-    Option(
-        "--retry", help="Run again the candidates that may have failed by their environment or by chance."
-    ),
-]
-Config = Annotated[Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")]
-RepoName = Annotated[
-    str | None, Option("--name", help="The owner/name of a path or URL. Default: from its remote.")
-]
-
 NoSandbox = Annotated[
     bool, Option("--no-sandbox", help="Run without bubblewrap; only the environment is cleared.")
 ]
-Timeout = Annotated[float, Option(min=1, help="Seconds for one run of the tests.")]
-Memory = Annotated[float, Option(min=0.1, help="GiB of memory for one process.")]
-
+AllowSkips = Annotated[bool, Option("--allow-skips", help="Record samples that cannot be scored, and go on.")]
 SpotCheck = Annotated[Path | None, Option(help="The file that `arb audit spot-check` wrote.")]
 MinPrecision = Annotated[
     float, Option(min=0, max=1, help="The lower bound that a spot-checked group's precision must reach.")
 ]
 
-After = Annotated[str | None, Option(help="Score only samples that became public after this date.")]
-Split = Annotated[str | None, Option(help="Score only this split of the version: dev or test.")]
-Protocol = Annotated[
-    str, Option(help="published, or fair: given files and files of the wrong role leave every ranking.")
-]
-Slice = Annotated[str | None, Option(help="hard: score only the samples that no shortcut answers.")]
-Scheduler = Annotated[str | None, Option(help="Run on the Dask cluster at this address.")]
 
-# Where the original looks when it is given no samples.
-_ORIGINAL_DERIVED = Path("data/derived")
+@dataclass(frozen=True)
+class Workspace:
+    """Where the versions and the repositories are."""
+
+    root: Root = Path()
+    repos_dir: Annotated[
+        Path | None,
+        Option(help="Folder of <owner>__<name>.git. Default: ARB_REPOS, else as `arb cache` says."),
+    ] = None
+    remote_base: Annotated[
+        str | None, Option(help="Where missing repositories are cloned from. Default: GitHub.")
+    ] = None
+    config: Annotated[
+        Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")
+    ] = None
+
+    @cached_property
+    def finder(self) -> "RepoFinder":
+        from curation.repos.finder import RepoFinder
+
+        return RepoFinder.configured(self.repos_dir, self.remote_base, self.config)
+
+    @cached_property
+    def workers(self) -> "Workers":
+        from curation.core.executor import Workers
+
+        return Workers(1)
+
+    def open(self, names: Sequence[str], *, offline: bool = False) -> "Benchmark":
+        from curation.benchmark import open_samples
+
+        return open_samples(names, self.root, self.finder, self.workers, offline=offline)
+
+    def open_version(self, typed: str) -> "FrozenBenchmark":
+        from curation.benchmark import open_version
+
+        return open_version(version(typed, self.root), self.finder, self.workers)
 
 
-def sample_places(files: list[Path] | None, derived: Path | None) -> list[Path]:
-    """Where the samples are: the named files, else --derived, else the original's usual folder."""
-    if files:
-        return files
-    if derived:
-        return [derived]
-    if not _ORIGINAL_DERIVED.is_dir():
-        raise UsageError(
-            "no samples given", fix="Name sample files, or a folder such as --derived benchmark/v1."
+@dataclass(frozen=True)
+class ParallelWorkspace(Workspace):
+    """The same, for a command that uses all cores."""
+
+    jobs: Jobs = None
+
+    @cached_property
+    def workers(self) -> "Workers":
+        from curation.core.executor import Workers
+
+        return Workers(self.jobs)
+
+
+@dataclass(frozen=True)
+class ClusterWorkspace(ParallelWorkspace):
+    """The same, for a command whose jobs can also go to a cluster."""
+
+    scheduler: Annotated[str | None, Option(help="Run on the Dask cluster at this address.")] = None
+
+    @cached_property
+    def workers(self) -> "Workers":
+        from curation.core.cluster import Cluster
+        from curation.core.executor import Workers
+
+        return Cluster(self.scheduler) if self.scheduler else Workers(self.jobs)
+
+
+@dataclass(frozen=True)
+class SampleNames:
+    """The samples that a command works on."""
+
+    samples: OptionalSamples = None
+    derived: Annotated[str | None, Option(help="The original's way to name the samples.")] = None
+
+    @property
+    def names(self) -> list[str]:
+        if self.samples:
+            return self.samples
+        if self.derived:
+            return [self.derived]
+        raise UsageError("no samples given", fix="Name a version such as v1, a folder, or sample files.")
+
+
+@dataclass(frozen=True)
+class SampleChoice(SampleNames):
+    """The same, and the flags that choose among them."""
+
+    repo: Annotated[list[str] | None, Option(help="Only the samples of this owner/name; repeats.")] = None
+    task: Annotated[list[str] | None, Option(help="Only the samples of this task; repeats.")] = None
+    split: Annotated[str | None, Option(help="Only this split of the version: dev or test.")] = None
+    after: Annotated[str | None, Option(help="Only samples that became public after this date.")] = None
+    slice: Annotated[str | None, Option(help="hard: only the samples that no shortcut answers.")] = None
+    keep_list: Annotated[
+        Path | None, Option(help="JSONL of sample_id and verdict; keeps `valid` and blank.")
+    ] = None
+    no_keep_list: Annotated[bool, Option("--no-keep-list", help="Ignore --keep-list.")] = False
+    limit_samples: LimitSamples = None
+
+    def of(self, benchmark: "Benchmark") -> "Benchmark":
+        """Returns the chosen part of the benchmark."""
+        from curation.audit.keep_lists import kept_by
+
+        if self.keep_list and not self.no_keep_list:
+            benchmark = kept_by(self.keep_list, benchmark)
+        benchmark = benchmark.narrowed(
+            split=self.split, after=self.after, repos=self.repo or (), tasks=self.task or ()
         )
-    return [_ORIGINAL_DERIVED]
+        return benchmark.with_samples(benchmark.samples[: self.limit_samples]).sliced(self.slice)
 
 
-def chosen_samples(
-    places: list[Path], keep_list: Path | None = None, limit: int | None = None
-) -> list["Sample"]:
-    """`load_kept`, imported late so that --help stays fast."""
-    from curation.audit.keep_lists import load_kept
+@dataclass(frozen=True)
+class Scoring(SampleChoice):
+    """The samples, how they are scored, and where the results go."""
 
-    return load_kept(places, keep_list=keep_list, limit=limit)
+    protocol: Annotated[
+        str, Option(help="published, or fair: given files and files of the wrong role leave every ranking.")
+    ] = "published"
+    corpus: Annotated[
+        Path | None, Option(help="A corpus in either form. Default: the version's, else git.")
+    ] = None
+    candidate_filter: Annotated[Filter, Option(help="Which files may be ranked.")] = Filter.all_files
+    out: Out = None
+    details: Details = None
+    as_json: AsJson = False
+
+    def open(self, workspace: Workspace, *, offline: bool = False) -> "Benchmark":
+        """Opens all the samples, under the protocol and on the corpus that were asked for."""
+        from curation.corpus.opening import open_corpus
+        from curation.workspace.guard import refuse_frozen
+
+        # Writing refuses these too, but only once the work is done.
+        refuse_frozen(self.out, self.details)
+        benchmark = replace(workspace.open(self.names, offline=offline), protocol=self.protocol)
+        return replace(benchmark, corpus=open_corpus(self.corpus)) if self.corpus else benchmark
 
 
-def version_or_path(typed: str, root: Path) -> Path:
-    """The file or folder that was typed, or the folder of the version that it names."""
-    if Path(typed).exists() or "/" in typed or ".json" in typed:
-        return Path(typed)
-    return Version.at(root, typed).benchmark
+@dataclass(frozen=True)
+class Evaluation(Scoring):
+    """The same, for a command that runs the retriever itself."""
+
+    allow_skips: AllowSkips = False
+    no_progress: Annotated[bool, Option("--no-progress", help="Show no progress bar.")] = False
+
+
+@dataclass(frozen=True)
+class TestRuns:
+    """The limits on running a repository's tests."""
+
+    timeout: Annotated[float, Option(min=1, help="Seconds for one run of the tests.")] = Limits.seconds
+    memory: Annotated[float, Option(min=0.1, help="GiB of memory for one process.")] = Limits.memory_gib
+    no_sandbox: NoSandbox = False
+
+    @property
+    def sandbox(self) -> SandboxOptions:
+        return SandboxOptions(isolated=not self.no_sandbox, limits=Limits(self.timeout, self.memory))
+
+
+@dataclass(frozen=True)
+class Proving(TestRuns):
+    """The same, and how thorough a proof is."""
+
+    repeats: Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")] = (
+        ProofOptions.repeats
+    )
+    hunk_runs: Annotated[int, Option(min=0, help="The most runs per sample spent on narrowing spans.")] = (
+        ProofOptions.hunk_runs
+    )
+    retry: Annotated[
+        bool,
+        Option(
+            "--retry", help="Run again the candidates that may have failed by their environment or by chance."
+        ),
+    ] = False
+
+    @property
+    def options(self) -> ProofOptions:
+        return ProofOptions(
+            sandbox=self.sandbox, repeats=self.repeats, hunk_runs=self.hunk_runs, retry=self.retry
+        )
+
+
+def version(typed: str, root: Path) -> Version:
+    """Returns the version of a name, or of a `benchmark/<v>` folder."""
+    return (version_of(Path(typed)) if "/" in typed and Path(typed).is_dir() else None) or Version.at(
+        root, typed
+    )
+
+
+def samples(names: Sequence[str], root: Path) -> list["Sample"]:
+    """Loads the named samples, for a command that needs neither their repositories nor their corpus."""
+    from curation.samples.frozen import load_checked
+
+    return load_checked([place_of(name, root) for name in names])
 
 
 def date(typed: str | None, *, end_of_day: bool = False) -> datetime | None:
-    """The value of a date flag, if it was given."""
-    from curation.samples.choosing import parse_date
+    """Reads the value of a date flag, if it was given."""
+    from curation.samples.sample import parse_date
 
-    if typed is None:
-        return None
-    return parse_date(typed, end_of_day=end_of_day)
+    return None if typed is None else parse_date(typed, end_of_day=end_of_day)
 
 
 def pairs(typed: list[str] | None, shape: str) -> dict[str, str]:
-    """The values of a repeated KEY=VALUE flag. `shape` shows the form in the error."""
+    """Reads the values of a repeated KEY=VALUE flag. `shape` shows the form in the error."""
     values = {}
     for entry in typed or ():
         key, _, value = entry.partition("=")
@@ -136,11 +271,3 @@ def pairs(typed: list[str] | None, shape: str) -> dict[str, str]:
             raise UsageError(f"{key!r} is not of the form {shape}")
         values[key.strip()] = value.strip()
     return values
-
-
-def workers(jobs: int | None, scheduler: str | None) -> "Workers":
-    """The cluster at --scheduler, else --jobs local processes."""
-    from curation.core.cluster import Cluster
-    from curation.core.executor import Workers
-
-    return Cluster(scheduler) if scheduler else Workers(jobs)

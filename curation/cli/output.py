@@ -17,7 +17,7 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def escape_controls(text: str) -> str:
-    """The text with its control characters shown as escapes."""
+    """Returns the text with its control characters shown as escapes."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -26,7 +26,13 @@ def is_piped() -> bool:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=_as_json))
+
+
+def _as_json(value: object) -> object:
+    from msgspec import Struct, to_builtins
+
+    return to_builtins(value) if isinstance(value, Struct) else str(value)
 
 
 def say(text: str = "") -> None:
@@ -50,7 +56,7 @@ def print_tables(tables: Iterable["Table"]) -> None:
 
 
 def drawn(table: "Table") -> "RenderableType":
-    """The table with its title and its note. Columns of numbers are aligned to the right."""
+    """Draws the table with its title and its note. Columns of numbers are aligned to the right."""
     from rich import box
     from rich.console import Group
     from rich.table import Table as Grid
@@ -75,7 +81,7 @@ def drawn(table: "Table") -> "RenderableType":
 
 
 def print_fields(fields: Mapping[str, object], *, as_json: bool = False) -> None:
-    """One record: a line for each field, or JSON."""
+    """Prints one record: a line for each field, or JSON."""
     if as_json:
         print_json(fields)
     else:

@@ -3,10 +3,11 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from curation.cli import options as opt
 from curation.cli.mining import print_funnel
@@ -15,20 +16,11 @@ from curation.core.errors import UsageError
 
 if TYPE_CHECKING:
     from curation.proving.outcomes import ReproductionReport
-    from curation.sandbox.process import SandboxOptions
-
-
-def sandbox_options(no_sandbox: bool, timeout: float = 600, memory: float = 8) -> "SandboxOptions":
-    from curation.sandbox.process import Limits, SandboxOptions, require_bubblewrap
-
-    if not no_sandbox:
-        require_bubblewrap()
-    return SandboxOptions(isolated=not no_sandbox, limits=Limits(timeout, memory))
 
 
 @contextmanager
 def stopping_as_on_ctrl_c() -> Iterator[None]:
-    """A scheduler's request to stop then writes what has been proven."""
+    """Takes SIGTERM for Ctrl-C, so that what has been proven is written."""
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -36,81 +28,33 @@ def stopping_as_on_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGTERM, earlier_handler)
 
 
-def import_(
-    rows: Annotated[Path, Argument(help="SWE-bench task rows, as JSONL, JSON or Parquet.")],
-    task: Annotated[str, Option(help="The task of the candidates: trace2code or issue2code.")],
-    out: Annotated[Path, Option(help="The candidates to write; drops go beside them.")],
-    repo: Annotated[list[str] | None, Option(help="Take only the rows of this owner/name; repeats.")] = None,
-    config: opt.Config = None,
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    as_json: opt.AsJson = False,
-) -> None:
-    """Turn SWE-bench rows into candidates.
-
-    Example: arb import rows.jsonl --task trace2code --out work/candidates.jsonl
-    """
-    from curation.mining.sources.swebench import ImportOptions, import_rows
-    from curation.repos.finder import RepoFinder
-    from curation.workspace.guard import refuse_frozen
-
-    refuse_frozen(out)
-    finder = RepoFinder.configured(repos_dir, remote_base)
-    funnel = import_rows(rows, ImportOptions(task=task, finder=finder, repos=repo or (), config=config))
-    funnel.write(out)
-    print_funnel(funnel, out, as_json=as_json)
-
-
 def reproduce(
-    files: opt.Files,
+    workspace: opt.ClusterWorkspace,
+    proving: opt.Proving,
+    names: opt.Samples,
     out: Annotated[
         Path, Option(help="The proven samples to write; drops, logs and a report go beside them.")
     ],
     keep_named: Annotated[
         bool, Option("--keep-named", help="Keep traces that name their gold, tagged.")
     ] = False,
-    repeats: opt.Repeats = 3,
-    hunk_runs: opt.HunkRuns = 8,
-    retry: opt.Retry = False,
     profile: opt.GoldProfile = "published",
     limit_samples: opt.LimitSamples = None,
-    timeout: opt.Timeout = 600,
-    memory: opt.Memory = 8,
-    no_sandbox: opt.NoSandbox = False,
-    config: opt.Config = None,
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
-    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Prove failures and their gold by running the tests.
 
     Example: arb reproduce work/candidates.jsonl --out work/proven.jsonl
     """
-    from curation.proving import reproduce as proofs
-    from curation.proving.proof import ProofBudget
-    from curation.repos.finder import RepoFinder
-    from curation.workspace.guard import refuse_frozen
-    from curation.workspace.version import version_of
+    from curation.proving.reproduce import reproduce as prove_all
 
-    refuse_frozen(out)
-    samples = opt.chosen_samples(files, limit=limit_samples)
-    options = proofs.ReproduceOptions(
-        finder=RepoFinder.configured(repos_dir, remote_base).for_version(version_of(files[0])),
-        sandbox=sandbox_options(no_sandbox, timeout, memory),
-        budget=ProofBudget(repeats=repeats, hunk_runs=hunk_runs),
-        config=config,
-        keep_named=keep_named,
-        retry=retry,
-        profile=profile,
-    )
-    with stopping_as_on_ctrl_c(), opt.workers(jobs, scheduler) as workers:
-        done = proofs.reproduce(samples, out, options, workers)
-    report_path = proofs.report_path(out)
-    print_funnel(done.funnel, out, as_json=as_json, verdicts=done.report.verdicts, report=report_path)
+    benchmark = workspace.open(names)
+    benchmark = benchmark.with_samples(benchmark.samples[:limit_samples])
+    with stopping_as_on_ctrl_c():
+        done = prove_all(benchmark, out, replace(proving.options, keep_named=keep_named), profile)
+    print_funnel(done.funnel, out, as_json=as_json, verdicts=done.report.verdicts, report=done.report_path)
     if done.report.checks and not as_json:
-        _print_checks(done.report, report_path)
+        _print_checks(done.report, done.report_path)
 
 
 def _print_checks(report: "ReproductionReport", path: Path) -> None:

@@ -1,16 +1,17 @@
 """Getting a release to other people and other tools."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from curation.cli import options as opt
-from curation.cli.output import is_piped, print_fields, print_json, print_table, say
+from curation.cli.output import is_piped, print_fields, print_json, say
 from curation.core.errors import DataError, UsageError
 from curation.workspace.guard import refuse_frozen
-from curation.workspace.version import Version, version_of
+from curation.workspace.version import Version
 
 Unused = Annotated[str | None, Option(hidden=True)]
 
@@ -23,6 +24,7 @@ class Format(StrEnum):
 
 
 def publish(
+    workspace: opt.ParallelWorkspace,
     version: opt.VersionName,
     repo_id: Annotated[str, Option(help="The dataset on the Hub, as owner/name.")],
     stage: Annotated[Path | None, Option(help="Write into this folder instead; needs no network.")] = None,
@@ -30,34 +32,21 @@ def publish(
     entry: Annotated[
         list[Path] | None, Option(help="A later system's summary, for the leaderboard; repeats.")
     ] = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Put a released version on the Hugging Face Hub.
 
     Example: arb publish v1 --repo-id me/arb_starter --stage work/dataset
     """
-    from curation.core.executor import Workers
     from curation.release.hub import publish as publishing
-    from curation.repos.finder import RepoFinder, folder_name
 
-    # Raises unless the id is of the form owner/name.
-    folder_name(repo_id)
-    refuse_frozen(stage)
-    place = Version.at(root, version)
+    benchmark = workspace.open_version(version)
     options = publishing.PublishOptions(repo_id=repo_id, stage=stage, private=private, entries=entry or ())
-    with Workers(jobs) as workers:
-        published = publishing.publish(place, options, RepoFinder.configured(repos_dir, remote_base), workers)
-    fields = {
-        "version": place.name,
-        "to": stage or repo_id,
-        "commit": published.commit or None,
-        "files_added": published.files_added,
-    }
-    print_fields(fields, as_json=as_json)
+    published = publishing.publish(benchmark, options)
+    place = {"version": benchmark.frozen.version.name, "to": stage or repo_id}
+    print_fields(
+        {**place, "commit": published.commit or None, "files_added": published.files_added}, as_json=as_json
+    )
 
 
 def download_benchmark(
@@ -113,57 +102,30 @@ def download_benchmark(
         raise DataError(f"{len(failures)} of {len(places)} releases failed", fix=causes)
 
 
-def releases(as_json: opt.AsJson = False) -> None:
-    """List the releases that the original project publishes.
-
-    Example: arb releases
-    """
-    from curation.core.records import to_json
-    from curation.release.hub.original import AUXILIARY, CURRENT, DATASET
-
-    if as_json:
-        print_json(to_json({"dataset_repo": DATASET, "current": CURRENT, "auxiliary": AUXILIARY}))
-        return
-    rows = [(release.id, release.samples, release.description) for release in (*CURRENT, *AUXILIARY)]
-    note = f"`arb download-benchmark --all` gets the first {len(CURRENT)}. The others use their corpora."
-    print_table(("Release", "Samples", ""), rows, DATASET, note)
-
-
 def export(
-    version: Annotated[str, Argument(metavar="VERSION", help="A version, or a sample file.")],
+    workspace: opt.ParallelWorkspace,
+    names: opt.Samples,
     form: Annotated[Format, Option("--format", help="swebench takes proven trace2code samples.")],
     out: Annotated[Path, Option(help="The folder to write; for swebench, the file.")],
     retriever: Annotated[
         list[str] | None, Option(help="Also write its whole rankings as a TREC run; repeats.")
     ] = None,
-    root: opt.Root = Path(),
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    config: opt.Config = None,
 ) -> None:
     """Write a version as a BEIR, TREC or CoREB collection, or as SWE-bench tasks.
 
     Example: arb export v1 --format trec --retriever bm25 --out work/trec
     """
     from curation.agents.swebench import write_tasks
-    from curation.corpus.opening import corpus_for
     from curation.release import export as exporting
-    from curation.repos.finder import RepoFinder
     from curation.retrieval.registry import parse_retriever
-    from curation.scoring.evaluate import System, evaluate, set_aside_unscorable
+    from curation.scoring.system import System
 
     refuse_frozen(out)
-    place = opt.version_or_path(version, root)
-    samples = opt.chosen_samples([place])
-    frozen_as = version_of(place)
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(frozen_as)
+    benchmark = replace(workspace.open(names), protocol="published")
     if form is Format.swebench:
-        written = write_tasks(samples, finder, config, out)
-        say(f"Wrote {written} of {len(samples)} samples to {out}")
+        written = write_tasks(benchmark.samples, benchmark.finder, out)
+        say(f"Wrote {written} of {len(benchmark)} samples to {out}")
         return
-    corpus = corpus_for(frozen_as, finder)
-    set_aside_unscorable(samples, corpus, allow_skips=False)
-    systems = [System(parse_retriever(spec), depth=None) for spec in retriever or ()]
-    runs = evaluate(systems, samples, corpus, finder=finder)
-    exporting.export(form.value, samples, corpus, out, runs)
-    say(f"Wrote {len(samples)} queries to {out}")
+    runs = benchmark.run([System(parse_retriever(spec), depth=None) for spec in retriever or ()])
+    exporting.export(form.value, benchmark.samples, benchmark.corpus, out, runs)
+    say(f"Wrote {len(benchmark)} queries to {out}")

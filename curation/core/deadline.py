@@ -1,19 +1,42 @@
 """Stopping work that takes too long."""
 
+import math
 import re
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from curation.core.errors import UsageError
 
 _SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _PART = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(d|h|m|s)(?:ays?|ours?|rs?|inutes?|ins?|econds?|ecs?)? ?")
+_deadline = ContextVar("deadline", default=math.inf)
 
 
 class OutOfTime(BaseException):
     """No Exception, so that code which catches every error lets it through, as it does Ctrl-C."""
+
+
+class DeadlineExceeded(BaseException):
+    """The time that `deadline` allowed is up."""
+
+
+@contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """Has `check_deadline` raise in the block once the time is up. Unlike `time_limit`, it works in any thread."""
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_deadline() -> None:
+    if time.monotonic() > _deadline.get():
+        raise DeadlineExceeded
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from curation.core.progress import progress
+
 _QUEUED_BYTES = 16 * 2**20
 
 Block = bytes | bytearray
@@ -20,22 +22,23 @@ class _QueuedCall(NamedTuple):
 
 
 @contextmanager
-def advanced_meanwhile(steps: Iterator[object]) -> Iterator[None]:
-    """A thread takes steps until the block ends. Those that are left are the caller's to take."""
-    has_ended = threading.Event()
+def in_background(label: str, steps: Iterator[object]) -> Iterator[None]:
+    """Has a thread take the steps while the block runs, and then waits for it. An error in the block stops it."""
+    has_failed = threading.Event()
 
     def take_steps() -> None:
         for _ in steps:
-            if has_ended.is_set():
+            if has_failed.is_set():
                 return
 
     with ThreadPoolExecutor(1) as thread:
+        stepping = thread.submit(take_steps)
         try:
-            stepping = thread.submit(take_steps)
             yield
+            with progress(label):
+                stepping.result()
         finally:
-            has_ended.set()
-        stepping.result()
+            has_failed.set()
 
 
 @contextmanager

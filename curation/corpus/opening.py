@@ -9,12 +9,11 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.manifest import CORPUS_MANIFEST
 from curation.corpus.packed import SNAPSHOTS_TABLE, PackedCorpus
-from curation.corpus.profile import profile_named
+from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Snapshot
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import lineage, read_manifest
 from curation.samples.sample import SnapshotRef
-from curation.workspace.recipe import Recipe, load_recipe
 from curation.workspace.version import Version
 
 
@@ -32,17 +31,14 @@ def open_corpus(folder: Path) -> Corpus:
 
 
 def corpus_for(
-    version: Version | None, finder: RepoFinder, *, offline: bool = False, ancestor: Version | None = None
+    versions: Sequence[Version], profile: Profile, finder: RepoFinder, *, offline: bool = False
 ) -> "FirstOf":
-    """The corpus folders of a version and its ancestors, as far as they exist, and then git."""
-    recipe = load_recipe(version) if version else Recipe(Path())
-    profile = profile_named(recipe.profile, source=recipe.path)
-    versions = [*(lineage(version) if version else ()), *(lineage(ancestor) if ancestor else ())]
+    """Opens the corpus folders of the versions and their ancestors, as far as they exist, and then git."""
+    versions = [each for version in versions for each in lineage(version)]
     on_disk = [open_corpus(each.corpus) for each in versions if is_corpus(each.corpus)]
     on_disk += [corpus for each in versions for corpus in sibling_corpora(each)]
     of_profile = [corpus for corpus in on_disk if corpus.profile == profile.label]
-    from_git = GitCorpus(finder.with_sources(recipe.sources), profile, offline=offline)
-    return FirstOf([*of_profile, from_git])
+    return FirstOf([*of_profile, GitCorpus(finder, profile, offline=offline)])
 
 
 def sibling_corpora(version: Version) -> list[Corpus]:

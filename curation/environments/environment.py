@@ -1,7 +1,6 @@
 """One environment, installed: a tree that can be set to any variant of the project, and a shell in it."""
 
 import hashlib
-import math
 import posixpath
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -141,17 +140,10 @@ class Environment:
         self.build_failure = "".join(finished.output for finished in built if finished.failed)
         self._builds[sources] = self.checkout.changes()
 
-    def shell(
-        self,
-        purpose: Purpose,
-        script: str,
-        helper_files: Mapping[str, str] | None = None,
-        *,
-        within_seconds: float = math.inf,
-    ) -> Finished:
+    def shell(self, purpose: Purpose, script: str, helper_files: Mapping[str, str] | None = None) -> Finished:
         """Run a shell script at the top of the tree. Only an install has the network."""
         self.lay_out(helper_files)
-        sandbox = self.sandbox(purpose, within_seconds=within_seconds)
+        sandbox = self.sandbox(purpose)
         # On standard input, since a list of tests can be longer than an argument may be.
         stdin = f"{{ {script}\n}} < /dev/null\n".encode(errors="surrogateescape")
         finished = sandbox.run(
@@ -169,7 +161,7 @@ class Environment:
         texts = self.ecosystem.helper_files(self.plan) | dict(helper_files or {})
         Checkout(self.out).show({name: File(text.encode(), "100755") for name, text in texts.items()})
 
-    def sandbox(self, purpose: Purpose, *, within_seconds: float = math.inf) -> Sandbox:
+    def sandbox(self, purpose: Purpose) -> Sandbox:
         folders = {
             "tree": self.checkout.root,
             "env": self._folders.own / "env",
@@ -181,7 +173,7 @@ class Environment:
             folders["downloads"] = self._folders.shared / "downloads"
         for folder in folders.values():
             folder.mkdir(parents=True, exist_ok=True)
-        seconds = self.plan.settings.timeout or min(self._options.limits.seconds, within_seconds)
+        seconds = self.plan.settings.timeout or self._options.limits.seconds
         if purpose in ("install", "build"):
             seconds = max(seconds, _INSTALL_SECONDS)
         downloaded = [toolchain.prefix for toolchain in self.toolchains if toolchain.prefix]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from curation.benchmark import Benchmark
 from curation.checks.duplicates import Seen
 from curation.checks.leaks import gold_named
 from curation.checks.reasons import Reason
@@ -15,15 +16,13 @@ from curation.corpus.profiles.published import TRUNCATED
 from curation.health.findings import findings_of
 from curation.health.overlap import overlap
 from curation.health.report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
-from curation.repos.finder import RepoFinder
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
 from curation.retrieval.retrievers.fitted import Fitted
 from curation.samples.sample import Sample, by_snapshot
-from curation.scoring.evaluate import System
-from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import MISSING, OVERALL, Run, by_task
 from curation.scoring.shortcut import shortcuts
 from curation.scoring.statistics import detectable_difference
+from curation.scoring.system import System
 from curation.scoring.tagging import HARD, Tags, hard_ids
 
 # The controls that never read the query.
@@ -38,40 +37,30 @@ _LEAKS = (
 _TOP_SHARES = 3
 
 
-def controls(without_history: Sequence[str], rules: Rules) -> list[System]:
-    """The control systems. Those that read history leave out the repositories that have none at hand."""
-    leave_out = tuple(without_history)
+def controls(benchmark: Benchmark) -> list[System]:
+    """Returns the control systems. Those that read history leave out the repositories that have none here."""
+    leave_out = tuple(benchmark.without_history)
     systems = [System(Random()), System(Churn(), leave_out=leave_out), System(Size()), System(Twin())]
     # They were fitted under `fair`, and a gate that a published recipe passes must stay passed.
-    if not rules.is_published:
+    if not benchmark.rules.is_published:
         systems += [System(Fitted(on), leave_out=leave_out) for on in ("all", HARD)]
     return systems
 
 
-def health(
-    samples: Sequence[Sample],
-    corpus: Corpus,
-    runs: Sequence[Run],
-    *,
-    rules: Rules,
-    tags: Tags,
-    without_history: Sequence[str],
-    overlap_with: Mapping[str, Path],
-    finder: RepoFinder | None = None,
-) -> Health:
-    """`runs` holds the baselines and the controls; `overlap_with` has other collections, by name."""
-    gold_absent, gold_cut = _gold_absent_and_cut(samples, corpus)
+def health(benchmark: Benchmark, runs: Sequence[Run], overlap_with: Mapping[str, Path]) -> Health:
+    """Measures a benchmark. `runs` holds the baselines and the controls, and `overlap_with` other collections."""
+    samples = benchmark.samples
+    tags = benchmark.tags
+    gold_absent, gold_cut = _gold_absent_and_cut(samples, benchmark.corpus)
     # Under any protocol, the controls rank only what `fair` allows.
-    fair = Rules(FAIR, rules.roles)
-    ineligible = {sample.id: fair.ineligible_gold(sample) for sample in samples}
-    limited = [system.label for system in controls(without_history, rules) if system.leave_out]
+    ineligible = {sample.id: benchmark.fair_rules.ineligible_gold(sample) for sample in samples}
     hard = hard_ids(tags)
     report = Health(
         schema_version=1,
         samples=len(samples),
         systems=[_system_score(run, hard) for run in runs],
-        not_computed={label: list(without_history) for label in limited},
-        protocol=rules.protocol,
+        not_computed={each.label: list(each.leave_out) for each in controls(benchmark) if each.leave_out},
+        protocol=benchmark.protocol,
         tasks=_tasks(samples, runs, tags, ineligible),
         gold_ineligible={sample_id: paths for sample_id, paths in ineligible.items() if paths},
         leaks=_leaks(samples),
@@ -79,7 +68,7 @@ def health(
         gold_absent=gold_absent,
         gold_cut=gold_cut,
         dates=_dates(samples),
-        overlap={name: overlap(samples, path, finder) for name, path in overlap_with.items()},
+        overlap={name: overlap(samples, path, benchmark.finder) for name, path in overlap_with.items()},
     )
     return structs.replace(report, findings=findings_of(report, samples, tags))
 

@@ -33,7 +33,7 @@ class _Change(NamedTuple):
     numbered_files: list[str]
 
 
-def overlap(samples: Sequence[Sample], other: Path, finder: RepoFinder | None = None) -> dict[str, str]:
+def overlap(samples: Sequence[Sample], other: Path, finder: RepoFinder) -> dict[str, str]:
     """Each of our ids that is about the same change as one of theirs, with theirs."""
     theirs_with: defaultdict[str, list[_Change]] = defaultdict(list)
     for path in sample_files([other]):
@@ -54,11 +54,11 @@ def overlap(samples: Sequence[Sample], other: Path, finder: RepoFinder | None = 
     return shared
 
 
-def _is_one_repository(ours: _Change, theirs: _Change, finder: RepoFinder | None) -> bool:
+def _is_one_repository(ours: _Change, theirs: _Change, finder: RepoFinder) -> bool:
     """Only its owner differs, or our clone has their commit."""
     if ours.repo.lower().partition("/")[2] == theirs.repo.lower().partition("/")[2]:
         return True
-    repository = finder.get_offline(ours.repo) if finder else None
+    repository = finder.get_offline(ours.repo)
     return bool(repository and theirs.base_commit.isalnum() and repository.resolve(theirs.base_commit))
 
 

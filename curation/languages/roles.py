@@ -1,15 +1,19 @@
 """What a file is for, by its path and its ecosystem's conventions."""
 
+import fnmatch
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from curation.languages.language import FileNames
 from curation.languages.registry import all_languages, any_of, languages_by_extension
+
+if TYPE_CHECKING:
+    from pathspec import PathSpec, Pattern
 
 
 class Role(StrEnum):
@@ -171,14 +175,17 @@ def _role_among_tests(name: str, lower_folders: Sequence[str]) -> Role:
 
 @dataclass(frozen=True)
 class Roles:
-    """The conventions, after a repository's own patterns (role to globs; the first match wins)."""
+    """What each of a repository's files is for: by its own patterns, of which the first match wins, then by convention."""
 
+    # The patterns of each role, as in gitignore.
     overrides: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Format 1 stored patterns that match the whole path, and in which `*` crosses folders.
+    is_format_1: bool = False
 
     def __call__(self, path: str, *, generated: bool = False) -> Role:
-        """`generated` is for a caller that has looked at the file, and found it marked as a generator's output."""
+        """Returns the file's role. `generated` says that the file is marked as a generator's output."""
         for role, patterns in self.overrides.items():
-            if any(fnmatchcase(path, pattern) for pattern in patterns):
+            if _path_spec(tuple(patterns), self.is_format_1).match_file(path):
                 return Role(role)
         return Role.GENERATED if generated else role_of(path)
 
@@ -186,3 +193,12 @@ class Roles:
         """Those of the paths that have one of the roles."""
         role = self if self.overrides else role_of
         return [path for path in paths if role(path) in roles]
+
+
+@cache
+def _path_spec(patterns: tuple[str, ...], is_format_1: bool) -> "PathSpec[Pattern]":
+    from pathspec import PathSpec, RegexPattern
+
+    if is_format_1:
+        return PathSpec([RegexPattern("^" + fnmatch.translate(pattern)) for pattern in patterns])
+    return PathSpec.from_lines("gitignore", patterns)

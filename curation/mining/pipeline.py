@@ -1,41 +1,39 @@
-"""`arb mine`: from a repository to a file of candidates."""
+"""The one driver of mining. It lists a repository's changes, and turns those that it is fed into candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
-from curation.core.errors import UsageError, some
+from curation.core.errors import some
 from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.mining.analysis import ChangeAnalysis, code_versions
 from curation.mining.change import Change, with_files
-from curation.mining.miner import Miner, Outcomes, miner_for
+from curation.mining.miner import Miner, Outcomes
 from curation.mining.repository import MinedRepository
-from curation.mining.sources.source import SourceOptions, source_for
+from curation.mining.sources.gerrit import has_reviews
+from curation.mining.sources.source import Source, SourceOptions, source_for
 from curation.mining.spans import with_spans
-from curation.repos.finder import RepoFinder
 from curation.repos.git import UnreadableObjectError
-from curation.repos.naming import open_repository
 from curation.samples.sample import Sample
-from curation.workspace.guard import refuse_frozen
 
 _CHANGES_PER_BATCH = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
-    """Which of the mined candidates to keep."""
+class MiningOptions:
+    """Which changes are mined, and which of their candidates are kept."""
 
-    # Only this many, the best evidenced.
+    changes: SourceOptions
+    # The name of the source. None takes the best that the repository has for the task.
+    source: str | None = None
+    # Only this many are kept, the best evidenced.
     limit: int | None = None
     # Samples that no candidate may duplicate.
     exclude: Sequence[Sample] = ()
-    # The candidates of other repositories in the same run, such as a fork.
-    mined_before: Sequence[Sample] = ()
     # The corpus profile that gold must be in.
     profile: str = "published"
     # The candidates go straight to their proofs, which check their gold and find their spans. Few of
@@ -43,71 +41,58 @@ class Selection:
     proves_next: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class MiningOptions:
-    """All that `arb mine` is told besides the repository and the output."""
+class RepositoryMiner:
+    """Mines one repository. Each source is read once, whatever the tasks."""
 
-    task: str
-    source: str
-    source_options: SourceOptions
-    selection: Selection = field(default_factory=Selection)
-    # The owner/name of a repository that is given as a path or a URL.
-    name: str | None = None
-    # Fetch the clone's branches first.
-    update: bool = False
-    # The repository's settings, or a folder of them.
-    config: Path | None = None
+    def __init__(self, repo: MinedRepository, options: MiningOptions, workers: Workers = SERIAL):
+        self.repo = repo
+        self._options = options
+        self._workers = workers
+        self._changes: dict[str, list[Change]] = {}
+
+    def source(self, miner: Miner) -> Source:
+        """Unless one is named, takes history where that is enough, then Gerrit, which needs no token, then GitHub."""
+        if self._options.source or not miner.needs:
+            return source_for(self._options.source or "git", miner)
+        return source_for("gerrit" if has_reviews(self.repo) else "github", miner)
+
+    def changes(self, miner: Miner) -> list[Change]:
+        """Lists the changes, oldest first."""
+        source = self.source(miner)
+        if source.name not in self._changes:
+            self._changes[source.name] = source.changes(self.repo, miner, self._options.changes)
+        return self._changes[source.name]
+
+    def mine(self, miner: Miner, changes: Sequence[Change], mined_before: Sequence[Sample] = ()) -> Funnel:
+        """Returns the changes' candidates, strongest first. Of duplicates, the one that was given first stays."""
+        options = self._options
+        funnel = Funnel.of(_run_miner(self.repo, changes, miner))
+        is_left_to_proofs = options.proves_next and all(sample.awaits_reproduction for sample in funnel.kept)
+        corpus = GitCorpus(self.repo.finder, profile_named(options.profile), offline=True)
+        with progress("Checking gold against the corpus"):
+            funnel.apply_rules(None if is_left_to_proofs else corpus)
+        funnel.drop_repeats(options.exclude, mined_before)
+        ranked = strongest_first(funnel.kept)
+        limit = options.limit or len(ranked)
+        funnel.replace_kept(
+            [*ranked[:limit], *(Drop(Reason.OVER_LIMIT, sample=each) for each in ranked[limit:])]
+        )
+        if miner.spans_from_fix and not is_left_to_proofs:
+            funnel.replace_kept(with_spans(funnel.kept, self.repo.git, self._workers))
+        self.repo.keep(commit for sample in funnel.kept for commit in sample.commits)
+        return funnel
 
 
 def mine(
-    locations: Sequence[str], out: Path, options: MiningOptions, finder: RepoFinder, workers: Workers
+    repos: Sequence[MinedRepository], miner: Miner, options: MiningOptions, workers: Workers = SERIAL
 ) -> Funnel:
-    """Mine the repositories at these paths, URLs or names. Candidates go to `out`, and drops beside it."""
-    refuse_frozen(out)
-    miner = miner_for(options.task)
-    source = source_for(options.source, miner)
-    if options.name and len(locations) > 1:
-        raise UsageError("--name names one repository, but several are given")
-    offline = options.source_options.offline
-    # All are opened first, so that a mistyped one is named before the others have been mined.
-    origins = [
-        open_repository(each, finder, name=options.name, update=options.update, offline=offline)
-        for each in locations
-    ]
-    source_options = replace(options.source_options, branches_may_lack=len(origins) > 1)
+    """Mines all the changes of the repositories. A fork's candidates do not repeat those of a repository before it."""
     whole = Funnel()
-    for origin in origins:
-        repo = MinedRepository(origin, options.config, offline=offline)
-        changes = source.changes(repo, miner, source_options)
-        selection = replace(options.selection, mined_before=whole.kept)
-        funnel = mine_changes(repo, changes, miner, selection, workers)
-        repo.keep(commit for sample in funnel.kept for commit in sample.commits)
-        whole = Funnel([*whole.kept, *funnel.kept], [*whole.dropped, *funnel.dropped])
-    whole.replace_kept(strongest_first(whole.kept))
-    whole.write(out)
+    for repo in repos:
+        mining = RepositoryMiner(repo, options, workers)
+        funnel = mining.mine(miner, mining.changes(miner), whole.kept)
+        whole = Funnel(strongest_first([*whole.kept, *funnel.kept]), [*whole.dropped, *funnel.dropped])
     return whole
-
-
-def mine_changes(
-    repo: MinedRepository,
-    changes: Sequence[Change],
-    miner: Miner,
-    selection: Selection,
-    workers: Workers = SERIAL,
-) -> Funnel:
-    """The changes' candidates, strongest first. Give changes oldest first, so that of duplicates the original stays."""
-    funnel = Funnel.of(_run_miner(repo, changes, miner))
-    is_left_to_proofs = selection.proves_next and all(sample.awaits_reproduction for sample in funnel.kept)
-    corpus = GitCorpus(repo.finder, profile_named(selection.profile), offline=True)
-    with progress("Checking gold against the corpus"):
-        funnel.apply_rules(None if is_left_to_proofs else corpus)
-    funnel.drop_repeats(selection.exclude, selection.mined_before)
-    funnel.replace_kept(strongest_first(funnel.kept))
-    if selection.limit:
-        funnel.replace_kept(_first(funnel.kept, selection.limit))
-    if miner.spans_from_fix and not is_left_to_proofs:
-        funnel.replace_kept(with_spans(funnel.kept, repo.git, workers))
-    return funnel
 
 
 def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -> Outcomes:
@@ -151,10 +136,3 @@ def _within_folder(analysis: ChangeAnalysis, miner: Miner) -> Outcomes:
             yield Drop(Reason.OUTSIDE_FOLDER, "some of its gold does", outcome, analysis.change.about())
         else:
             yield outcome
-
-
-def _first(samples: Sequence[Sample], limit: int) -> Outcomes:
-    """The first `limit` samples, and a drop for each of the rest."""
-    yield from samples[:limit]
-    for sample in samples[limit:]:
-        yield Drop(Reason.OVER_LIMIT, sample=sample)

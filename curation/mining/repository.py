@@ -5,18 +5,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from curation.core.environment import hide_credentials
-from curation.core.errors import DataError
+from curation.core.errors import DataError, UsageError
 from curation.core.files import locked
 from curation.core.progress import progress
 from curation.mining.text import template_lines
 from curation.repos.finder import BRANCHES, RepoFinder
 from curation.repos.generated import GeneratedFiles
 from curation.repos.git import Repository
-from curation.repos.naming import NamedRepository, remotes_of
-from curation.repos.settings import load_settings
+from curation.repos.naming import NamedRepository, open_repository, remotes_of
 
 _FEW_COMMITS = 20
 _TEMPLATE_PATH = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/.+)?", re.IGNORECASE)
@@ -34,13 +32,13 @@ _RAW_LOG = (
 class MinedRepository:
     """A repository with what sources and miners need to know of it."""
 
-    def __init__(self, origin: NamedRepository, config: Path | None = None, *, offline: bool = False):
+    def __init__(self, origin: NamedRepository, *, offline: bool = False):
         self.name = origin.name
         self.git = _with_kept_objects(origin)
         self.finder = origin.finder
         # Only this folder is mined. It ends in a slash, or is empty.
         self.folder = origin.folder
-        self.roles = load_settings(origin.name, origin.finder, config).roles
+        self.roles = origin.finder.roles(origin.name)
         self.generated = GeneratedFiles(self.git)
         self._offline = offline
         self._already_asked: set[str] = set()
@@ -133,6 +131,21 @@ class MinedRepository:
         if not self.name.startswith("local/"):
             remotes.append(replace(self.finder, sources={}).remote(self.name))
         return [self.finder.with_sources({self.name: remote}) for remote in dict.fromkeys(remotes)]
+
+
+def open_repositories(
+    locations: Sequence[str],
+    finder: RepoFinder,
+    *,
+    name: str | None = None,
+    update: bool = False,
+    offline: bool = False,
+) -> list[MinedRepository]:
+    """Opens paths, URLs or names, all at once, so that a mistyped one is named before any has been mined."""
+    if name and len(locations) > 1:
+        raise UsageError("--name names one repository, but several are given")
+    origins = [open_repository(each, finder, name=name, update=update, offline=offline) for each in locations]
+    return [MinedRepository(origin, offline=offline) for origin in origins]
 
 
 def _with_kept_objects(origin: NamedRepository) -> Repository:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 
 from curation.core.errors import DataError
 from curation.core.records import from_json
@@ -20,7 +19,7 @@ from curation.repos.finder import RepoFinder
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
 from curation.repos.inline_tests import split_hunks
 from curation.repos.patches import patched
-from curation.repos.settings import TestSettings, load_settings
+from curation.repos.settings import TestSettings
 from curation.samples.sample import Sample
 from curation.sandbox.tree import Edits, File, Files, edited, read_files, with_hunks
 
@@ -80,8 +79,8 @@ class Case:
     recorded: EnvironmentPlan | None
 
     @classmethod
-    def of(cls, sample: Sample, finder: RepoFinder, config: Path | None) -> "Case":
-        settings = load_settings(sample.repo, finder, config)
+    def of(cls, sample: Sample, finder: RepoFinder) -> "Case":
+        settings = finder.settings(sample.repo)
         recorded = _recorded_environment(sample)
         with fix_commits(sample, finder) as commits:
             repository = commits.repository

@@ -10,6 +10,7 @@ from functools import cached_property
 import msgspec
 
 from curation.checks.reasons import Reason
+from curation.core.deadline import DeadlineExceeded, deadline
 from curation.core.errors import DataError
 from curation.logs.cleaning import scrub
 from curation.logs.excerpt import MAX_EXCERPT_CHARS, excerpt_lines
@@ -18,35 +19,24 @@ from curation.logs.volatile import stabilise
 from curation.proving.case import Case
 from curation.proving.failing_tests import failing_test_sources
 from curation.proving.minimising import needed_files, needed_hunks
+from curation.proving.options import ProofOptions
 from curation.proving.outcomes import NoProof, Outcome, Proof, ProofCost
 from curation.proving.repairing import Repairer
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Log, Testbed
-from curation.sandbox.process import SandboxOptions
 from curation.sandbox.tree import Files
 
 _CRASH_LINES = 25
 _SLOW_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class ProofBudget:
-    # How often each side runs before a test counts as stable.
-    repeats: int = 3
-    # The most runs spent on hunks, for one sample.
-    hunk_runs: int = 8
-
-
 @dataclass(frozen=True, kw_only=True)
 class ProofJob:
     key: str
     case: Case
-    sandbox: SandboxOptions
-    budget: ProofBudget
-    # Try even where neighbouring commits have failed.
-    retry: bool = False
-    # Give up on tests whose first runs take longer, even within the sandbox's limit.
-    patience_seconds: float = math.inf
+    options: ProofOptions
+    # After so many seconds the proof is postponed, which says nothing of the candidate.
+    time_limit: float = math.inf
 
     @property
     def repo(self) -> str:
@@ -61,13 +51,16 @@ class FinishedJob:
 
 
 def prove(job: ProofJob) -> FinishedJob:
-    """Whatever goes wrong costs this candidate alone: a project's files can have any shape, and a run takes hours."""
+    """Runs one proof. Whatever goes wrong costs this candidate alone, since a project's files can have any shape."""
     logs: list[Log] = []
     started = time.monotonic()
     cpu_before = _cpu_seconds()
     outcome: Outcome
     try:
-        outcome = _proof(job, logs)
+        with deadline(job.time_limit):
+            outcome = _proof(job, logs)
+    except DeadlineExceeded:
+        outcome = NoProof(reason=Reason.NOT_REPRODUCED, detail=f"postponed after {job.time_limit:.0f} s")
     except CannotRunError as error:
         outcome = NoProof(reason=error.reason, detail=error.detail)
     except DataError as error:
@@ -91,14 +84,14 @@ def _proof(job: ProofJob, logs: list[Log]) -> Proof:
     runner = job.case.new_runner()
     if runner is None:
         raise CannotRunError(Reason.NO_RUNNER, "no known test tool fits the changed tests")
-    with Testbed(runner, job.sandbox) as bed:
+    with Testbed(runner, job.options.sandbox) as bed:
         try:
-            return _Prover(job, bed).prove()
+            return _ProofSearch(job, bed).prove()
         finally:
             logs.extend(bed.logs)
 
 
-class _Prover:
+class _ProofSearch:
     """Holds the three sets of tests, which shrink as tests show themselves flaky."""
 
     def __init__(self, job: ProofJob, bed: Testbed):
@@ -112,16 +105,13 @@ class _Prover:
 
     def prove(self) -> Proof:
         """Raises CannotRunError with the reason where there is no proof."""
-        # Later on, a run that times out would make a file gold, so only these may be cut short.
-        with self._bed.patient_for(self._job.patience_seconds):
-            first_failure = self._find_fail_to_pass()
-        failure, only = self._failing_run(first_failure)
+        failure, only = self._failing_run(self._find_fail_to_pass())
         self._repeat_fixed_side()
         needed = needed_files(self._case, self._passes)
         added = [change.path for change in needed if change.is_added]
         if added:
             raise CannotRunError(Reason.NEEDED_FILE_NOT_AT_BASE, ", ".join(added))
-        hunks = needed_hunks(self._case, needed, self._passes, self._job.budget.hunk_runs)
+        hunks = needed_hunks(self._case, needed, self._passes, self._job.options.hunk_runs)
         if any(map(failure.has_failed, self._flaky)):
             # The query must show no test that has since been set aside.
             failure, only = self._failing_run(failure)
@@ -154,7 +144,7 @@ class _Prover:
     def _find_fail_to_pass(self) -> Results:
         """The run without the fix, in the first environment in which a test that passes with it fails."""
         after = Results()
-        for after in Repairer(self._bed, self._case, retry=self._job.retry).working_runs():
+        for after in Repairer(self._bed, self._case, retry=self._job.options.retry).working_runs():
             before = self._bed.run(self._case.failing_tree, expected=after.passing)
             self._fail_to_pass = set(filter(before.has_failed, after.passing))
             self._pass_to_pass = after.passing & before.passing
@@ -171,7 +161,7 @@ class _Prover:
     def _failing_run(self, first: Results) -> tuple[Results, list[str]]:
         """A run in which the fail-to-pass tests and no others failed, and the tests that it was limited to."""
         failed = first.passed.keys() - first.passing
-        if self._job.budget.repeats == 1 and failed == self._fail_to_pass and not first.unloaded:
+        if self._job.options.repeats == 1 and failed == self._fail_to_pass and not first.unloaded:
             return first, []
         clean_runs = 0
         while True:
@@ -184,7 +174,7 @@ class _Prover:
                 return failure, only
 
     def _repeat_fixed_side(self) -> None:
-        for _ in range(self._job.budget.repeats - 1):
+        for _ in range(self._job.options.repeats - 1):
             again = self._bed.run(self._case.fixed_tree, expected=self._required)
             self._set_aside(self._required - again.passing)
 
@@ -226,7 +216,7 @@ class _Prover:
 
     @property
     def _confirmations(self) -> int:
-        return max(self._job.budget.repeats - 1, 1)
+        return max(self._job.options.repeats - 1, 1)
 
     def _set_aside(self, flaky: set[str]) -> None:
         self._flaky |= flaky

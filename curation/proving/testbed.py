@@ -1,10 +1,8 @@
 """A place to run one project's tests on many variants of its tree."""
 
-import math
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from types import TracebackType
 from typing import Self
 
 from curation.checks.reasons import Reason
@@ -47,14 +45,11 @@ class Testbed:
         self.logs: list[Log] = []
         self._held = ExitStack()
         self._environment: Environment | None = None
-        self._patience_seconds = math.inf
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._held.close()
 
     @property
@@ -62,15 +57,6 @@ class Testbed:
         if self._environment is None:
             raise RuntimeError("no environment is in use")
         return self._environment
-
-    @contextmanager
-    def patient_for(self, seconds: float) -> Iterator[None]:
-        """Within the block, tests that run longer than this time out."""
-        self._patience_seconds = seconds
-        try:
-            yield
-        finally:
-            self._patience_seconds = math.inf
 
     def use(self, plan: EnvironmentPlan, fixed: Files) -> None:
         """Change to the plan's environment, and find the tests there. Raises BrokenEnvironmentError."""
@@ -120,9 +106,7 @@ class Testbed:
         environment = self.environment
         environment.show(files)
         script = " && ".join([*(f"({step})" for step in self._own_builds()), command.script])
-        finished = environment.shell(
-            "tests", script, command.helper_files, within_seconds=self._patience_seconds
-        )
+        finished = environment.shell("tests", script, command.helper_files)
         if finished.stopped:
             raise CannotRunError(Reason(finished.stopped), f"stopped after {finished.seconds:.0f} s")
         results = self.runner.read(

@@ -1,30 +1,27 @@
 """`arb release`: from a frozen version to a verified bundle."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
+from curation.benchmark import FrozenBenchmark
 from curation.checks.validate import require_valid
-from curation.core.executor import Workers
 from curation.core.files import clear_scratch, locked, write_file
 from curation.core.progress import progress
+from curation.core.threads import in_background
 from curation.corpus.build import write_corpus
+from curation.corpus.profile import profile_named
 from curation.health.assessment import assess
 from curation.release.archive import checksum_path, recorded_digest
-from curation.release.bundle import write_bundle
+from curation.release.bundle import bundle_writer
 from curation.release.plan import Plan, has_foreign_corpus, plan_release
 from curation.release.stamps import Stamps
 from curation.release.verify import verify
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
 from curation.reports.licences import survey
 from curation.reports.result_files import PAGE, result_files
-from curation.repos.finder import RepoFinder
-from curation.samples.frozen import load_frozen
-from curation.scoring.recipe_names import load_checked_recipe
-from curation.workspace.version import Version
 
 # The baselines need it, so the workers load it while they wait for their first job.
 _SLOW_TO_LOAD = "scipy.sparse"
@@ -42,28 +39,17 @@ class Release:
     page: Path
 
 
-def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_skips: bool = False) -> Release:
-    """Build a frozen version's results, reports and bundle, unless they are up to date."""
-    if not version.bundles():
-        # The workers are sure to be needed, and checking the samples leaves their cores idle.
-        workers.start_as_copies(_SLOW_TO_LOAD)
-    frozen = load_frozen(version)
-    recipe = load_checked_recipe(version)
-    require_valid(frozen.samples)
-    with locked(version.releases):
-        plan = plan_release(frozen, recipe, finder, allow_skips=allow_skips)
+def release(benchmark: FrozenBenchmark, *, allow_skips: bool = False) -> Release:
+    """Builds a frozen version's results, reports and bundle, unless they are up to date."""
+    require_valid(benchmark.samples)
+    with locked(benchmark.frozen.version.releases):
+        plan = plan_release(benchmark, allow_skips=allow_skips)
         stamps = Stamps(plan.target)
         was_up_to_date = stamps.is_fresh("release", plan.inputs_digest)
         if was_up_to_date:
             _keep_corpus(plan, stamps)
         else:
-            workers.start_as_copies(_SLOW_TO_LOAD)
-            stamps.claim("release")
-            clear_scratch(plan.target.releases)
-            plan.corpus.prepare(plan.scorable_refs, workers)
-            results = _score_and_pack(plan, workers)
-            _verify_and_keep_corpus(plan, stamps)
-            _record_outputs(plan, results, stamps)
+            _build(plan, stamps)
         return Release(
             bundle=plan.bundle,
             sha256=recorded_digest(plan.bundle),
@@ -73,35 +59,26 @@ def release(version: Version, finder: RepoFinder, workers: Workers, *, allow_ski
         )
 
 
-def _score_and_report(plan: Plan, workers: Workers) -> dict[str, bytes]:
-    """Run the baselines and the controls, and check the health gates. Writes and returns eval/ and reports/."""
-    assessment = assess(
-        plan.frozen.samples,
-        plan.recipe,
-        plan.corpus,
-        provenance=plan.frozen.provenance,
-        finder=plan.finder,
-        workers=workers,
-        without_history=plan.without_history,
-        allow_skips=plan.allow_skips,
-    )
-    assessment.require_gates(plan.recipe)
-    licences = survey(plan.corpus.snapshots(plan.scorable_refs), plan.finder)
-    results = result_files(
-        plan.frozen, plan.recipe, bundle_name=plan.name, assessment=assessment, licences=licences
-    )
-    for name, content in results.items():
-        write_file(plan.target.root / name, content)
-    return results
-
-
-def _score_and_pack(plan: Plan, workers: Workers) -> Mapping[str, bytes]:
-    """The corpus needs no scores, so it is packed while they are worked out. Returns the result files."""
-    files = {f"benchmark/{plan.target.name}/{path.name}": path.read_bytes() for path in plan.frozen.files}
-    score = partial(_score_and_report, plan, workers)
-    return write_bundle(
-        plan.target, plan.name, files=files, corpus=plan.corpus, refs=plan.refs, make_files=score
-    )
+def _build(plan: Plan, stamps: Stamps) -> None:
+    benchmark = plan.benchmark
+    benchmark.workers.start_as_copies(_SLOW_TO_LOAD)
+    stamps.claim("release")
+    clear_scratch(plan.target.releases)
+    benchmark.corpus.prepare(plan.scorable_refs, benchmark.workers)
+    with bundle_writer(plan.target, plan.name) as bundle:
+        folder = f"benchmark/{plan.target.name}"
+        bundle.add_files({f"{folder}/{path.name}": path.read_bytes() for path in benchmark.frozen.files})
+        # The corpus needs no scores, so it is packed while they are worked out.
+        with in_background("Packing the bundle", bundle.add_corpus(benchmark.corpus, plan.refs)):
+            assessment = assess(benchmark, allow_skips=plan.allow_skips)
+            assessment.require_gates(benchmark.recipe)
+            licences = survey(benchmark.corpus.snapshots(plan.scorable_refs), benchmark.finder)
+            results = result_files(benchmark, plan.name, assessment, licences)
+        bundle.add_files(results)
+        for name, content in results.items():
+            write_file(plan.target.root / name, content)
+    _verify_and_keep_corpus(plan, stamps)
+    _record_outputs(plan, results, stamps)
 
 
 def _verify_and_keep_corpus(plan: Plan, stamps: Stamps) -> None:
@@ -115,13 +92,14 @@ def _verify_and_keep_corpus(plan: Plan, stamps: Stamps) -> None:
 
 def _keep_corpus(plan: Plan, stamps: Stamps) -> None:
     """Leave the corpus in the workspace for later evaluations: packed, where whole files are known."""
-    if has_foreign_corpus(plan.frozen.version) or stamps.is_fresh("corpus", plan.corpus_digest):
+    if has_foreign_corpus(plan.benchmark.frozen.version) or stamps.is_fresh("corpus", plan.corpus_digest):
         return
     folder = plan.target.corpus
     stamps.claim("corpus")
     clear_scratch(folder)
+    corpus = plan.benchmark.corpus
     write_corpus(
-        plan.corpus, plan.refs, folder, packed_as=plan.profile if plan.corpus.has_whole_files else None
+        corpus, plan.refs, folder, packed_as=profile_named(corpus.profile) if corpus.has_whole_files else None
     )
     stamps.record("corpus", plan.corpus_digest, [path for path in folder.rglob("*") if path.is_file()])
 

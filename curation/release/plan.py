@@ -1,11 +1,12 @@
 """What a release is made from and where it goes, worked out once before anything is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import structs
 
+from curation.benchmark import FrozenBenchmark
 from curation.core.errors import DataError
 from curation.core.files import sha256_file
 from curation.core.jsonl import digest
@@ -19,10 +20,7 @@ from curation.health.assessment import recipe_systems
 from curation.release.stamps import Stamps
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, lineage
-from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import SnapshotRef, snapshot_refs
-from curation.scoring.evaluate import set_aside_unscorable
-from curation.scoring.tagging import lacking_history
 from curation.workspace.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -35,22 +33,15 @@ _DRAFT_NAME = "arb"
 class Plan:
     """Everything that the steps of a release share."""
 
-    frozen: Frozen
-    recipe: Recipe
+    benchmark: FrozenBenchmark
     # The bundle is `<name>_<v>.tar.zst`.
     name: str
     # Where the outputs go: the version's own folders, or those under `rebuilt/`.
     target: Version
-    # Knows the recipe's sources.
-    finder: RepoFinder
-    profile: Profile
-    corpus: Corpus
     # Every sample's snapshot, and those of the samples that can be scored. They differ only if skips are allowed.
     refs: list[SnapshotRef]
     scorable_refs: list[SnapshotRef]
     allow_skips: bool
-    # The repositories on which the churn control cannot run.
-    without_history: list[str]
 
     @property
     def bundle(self) -> Path:
@@ -58,27 +49,27 @@ class Plan:
 
     @cached_property
     def corpus_digest(self) -> str:
-        return digest([self.corpus.fingerprint(ref) for ref in self.scorable_refs])
+        return digest([self.benchmark.corpus.fingerprint(ref) for ref in self.scorable_refs])
 
     @cached_property
     def inputs_digest(self) -> str | None:
         """A digest of all that decides the bundle. None where a plug-in or a model may answer differently."""
-        if not all(system.retriever.portable for system in recipe_systems(self.recipe).values()):
+        benchmark = self.benchmark
+        recipe = benchmark.recipe
+        if not all(system.retriever.portable for system in recipe_systems(recipe).values()):
             return None
-        files = [sha256_file(path) for path in (*self.frozen.files, *self.recipe.named_files)]
+        files = [sha256_file(path) for path in (*benchmark.frozen.files, *recipe.named_files)]
         # Where the recipe and the repositories lie does not reach the bundle.
-        settings = repr(structs.replace(self.recipe, path=Path(), sources={}))
-        roles = repr(roles_by_repo(self.frozen.samples, self.frozen.provenance, self.finder))
-        return digest([files, settings, roles, self.corpus_digest, self.without_history, code_digest("")])
+        settings = repr([structs.replace(recipe, path=Path(), sources={}), benchmark.rules])
+        return digest([files, settings, self.corpus_digest, benchmark.without_history, code_digest("")])
 
 
-def plan_release(frozen: Frozen, recipe: Recipe, finder: RepoFinder, *, allow_skips: bool) -> Plan:
-    """Raises if a sample cannot be scored and skips are not allowed. Missing repositories are cloned here."""
-    version = frozen.version
-    name = bundle_name(frozen, recipe)
-    finder = finder.with_sources(recipe.sources)
-    profile = profile_named(recipe.profile, source=recipe.path)
-    corpus = _corpus(version, profile, finder)
+def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
+    """Clones what is missing. Raises if a sample cannot be scored and skips are not allowed."""
+    version = benchmark.frozen.version
+    name = bundle_name(benchmark.frozen, benchmark.recipe)
+    corpus = _corpus(version, profile_named(benchmark.corpus.profile), benchmark.finder)
+    benchmark = replace(benchmark, corpus=corpus)
     target = output_place(version)
     if (stamps := Stamps(version)).is_damaged:
         notice(
@@ -86,19 +77,13 @@ def plan_release(frozen: Frozen, recipe: Recipe, finder: RepoFinder, *, allow_sk
         )
     if target != version:
         notice(f"{version.name} has a bundle or results that were not built here; ours go to {target.root}")
-    scorable, _ = set_aside_unscorable(frozen.samples, corpus, allow_skips=allow_skips)
     return Plan(
-        frozen=frozen,
-        recipe=recipe,
+        benchmark=benchmark,
         name=name,
         target=target,
-        finder=finder,
-        profile=profile,
-        corpus=corpus,
-        refs=snapshot_refs(frozen.samples),
-        scorable_refs=snapshot_refs(scorable),
+        refs=snapshot_refs(benchmark.samples),
+        scorable_refs=snapshot_refs(benchmark.scorable(allow_skips=allow_skips)),
         allow_skips=allow_skips,
-        without_history=lacking_history(frozen.samples, finder),
     )
 
 

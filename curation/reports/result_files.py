@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from curation.benchmark import FrozenBenchmark
 from curation.core.jsonl import lines, pretty
 from curation.core.records import to_json
 from curation.health.assessment import Assessment
@@ -10,7 +11,6 @@ from curation.reports.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN,
 from curation.reports.licences import CITATION, SOURCES, Licensing, citation, licence_files, sources_of
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
-from curation.samples.frozen import Frozen
 from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
 from curation.scoring.tagging import HARD, hard_ids
@@ -26,21 +26,18 @@ def title_of(bundle_name: str, recipe: Recipe) -> str:
 
 
 def result_files(
-    frozen: Frozen,
-    recipe: Recipe,
-    *,
-    bundle_name: str,
-    assessment: Assessment,
-    licences: Mapping[str, Licensing],
+    benchmark: FrozenBenchmark, bundle_name: str, assessment: Assessment, licences: Mapping[str, Licensing]
 ) -> dict[str, bytes]:
-    """Each file's content, by its path from the workspace's root."""
+    """Returns each file's content, by its path from the workspace's root."""
+    frozen = benchmark.frozen
+    recipe = benchmark.recipe
     title = title_of(bundle_name, recipe)
     authors = recipe.publish.authors or [f"{title} contributors"]
     runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
     summaries = {name: run.summary() for name, run in runs.items()}
     leaderboard = Leaderboard.of(summaries, runs, frozen.cautions)
     if recipe.protocol != PUBLISHED:
-        hard = hard_ids(assessment.tags)
+        hard = hard_ids(benchmark.tags)
         leaderboard = leaderboard.with_slice({name: run.sliced(HARD, hard) for name, run in runs.items()})
     health_sections = [markdown.section(table) for table in health_tables(assessment.health)]
 
@@ -51,7 +48,7 @@ def result_files(
         LEADERBOARD_JSON: pretty(leaderboard.to_json()),
         HEALTH: pretty(to_json(assessment.health)),
         "health.md": "\n".join(["# Health\n", *health_sections]),
-        PAGE: report_page(title, frozen, assessment, leaderboard.cautions),
+        PAGE: report_page(title, benchmark, assessment, leaderboard.cautions),
         SOURCES: pretty(to_json(sources_of(licences))),
         CITATION: citation(title, frozen.version.name, authors),
         **licence_files(licences),

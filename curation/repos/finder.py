@@ -1,4 +1,4 @@
-"""Finding the repository that holds given commits, and getting it where it is not at hand."""
+"""Finding the repository that holds given commits, and getting it where it is not on this machine."""
 
 import os
 import re
@@ -14,11 +14,11 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import notice, progress
+from curation.languages.roles import Roles
 from curation.repos.completeness import filtered_packs, lacking_share, promisor_url
 from curation.repos.git import Repository, git
 from curation.repos.history import is_shallow
-from curation.workspace.recipe import load_recipe
-from curation.workspace.version import Version
+from curation.repos.settings import RepoSettings, read_settings
 
 GITHUB = "https://github.com"
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
@@ -43,7 +43,7 @@ def folder_name(repo: str) -> str:
 
 @dataclass(frozen=True)
 class RepoFinder:
-    """Where repositories are kept, and where they come from."""
+    """Where repositories are kept, where they come from, and what their settings are."""
 
     # Holds a bare clone of each, as `owner__name.git`.
     repos_dir: Path
@@ -53,23 +53,34 @@ class RepoFinder:
     sources: Mapping[str, str] = field(default_factory=dict)
     # Where `repos_dir` is in the cache: the folder for copies of users' clones, which no remote could replace.
     lasting_dir: Path | None = None
+    # A repository's settings file, or a folder of `<owner>__<name>.toml`. By default such a file lies beside the clone.
+    config: Path | None = None
+    # The roles that a version was frozen with, by repository. They take the place of those in the settings.
+    frozen_roles: Mapping[str, Roles] = field(default_factory=dict)
 
     @classmethod
-    def configured(cls, repos_dir: Path | None = None, remote_base: str | None = None) -> "RepoFinder":
-        """Flags first, then ARB_REPOS and ARB_REMOTE_BASE, then the user's cache and GitHub."""
+    def configured(
+        cls, repos_dir: Path | None = None, remote_base: str | None = None, config: Path | None = None
+    ) -> "RepoFinder":
+        """Follows the flags first, then ARB_REPOS and ARB_REMOTE_BASE, then the user's cache and GitHub."""
         remote_base = remote_base or os.environ.get("ARB_REMOTE_BASE") or GITHUB
         if chosen := repos_dir or os.environ.get("ARB_REPOS"):
-            return cls(Path(chosen), remote_base)
-        return cls(
-            cache_home() / "repos", remote_base, lasting_dir=platformdirs.user_data_path("arb") / "repos"
-        )
+            return cls(Path(chosen), remote_base, config=config)
+        lasting_dir = platformdirs.user_data_path("arb") / "repos"
+        return cls(cache_home() / "repos", remote_base, lasting_dir=lasting_dir, config=config)
 
     def with_sources(self, sources: Mapping[str, str]) -> "RepoFinder":
         return replace(self, sources={**self.sources, **sources})
 
-    def for_version(self, version: Version | None) -> "RepoFinder":
-        """With the sources that the version's recipe names."""
-        return self.with_sources(load_recipe(version).sources) if version else self
+    def settings(self, repo: str) -> RepoSettings:
+        place = self.config or self.repos_dir
+        is_one_file = self.config is not None and not self.config.is_dir()
+        path = place if is_one_file else place / f"{folder_name(repo)}.toml"
+        settings = read_settings(path) if is_one_file or path.exists() else RepoSettings()
+        return replace(settings, roles=self.frozen_roles.get(repo, settings.roles))
+
+    def roles(self, repo: str) -> Roles:
+        return self.frozen_roles[repo] if repo in self.frozen_roles else self.settings(repo).roles
 
     @property
     def folders(self) -> list[Path]:

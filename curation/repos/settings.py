@@ -10,7 +10,6 @@ import msgspec
 from curation.core.records import from_json, stored_format, to_json
 from curation.core.toml import read_toml
 from curation.languages.roles import Roles
-from curation.repos.finder import RepoFinder, folder_name
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 ToolchainVersion = Annotated[
@@ -80,7 +79,8 @@ class RolesTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`<owner>__<name>.toml`: one repository's settings."""
 
-    schema_version: Literal[1] = 1
+    # From 2 on, the patterns of `[roles]` read as in gitignore.
+    schema_version: Literal[1, 2] = 1
     roles: RolesTable = RolesTable()
     tests: TestsTable = TestsTable()
 
@@ -91,22 +91,15 @@ class RepoSettings:
     tests: TestsTable = field(default_factory=TestsTable)
 
     def identity(self) -> object:
-        """What saved results are keyed by, so that other settings never meet them."""
-        return {"roles": {"overrides": self.roles.overrides}, "tests": to_json(self.tests)}
+        """Returns what saved results are keyed by, so that other settings never meet them."""
+        dialect = "gitignore" if self.roles.overrides and not self.roles.is_format_1 else "overrides"
+        return {"roles": {dialect: self.roles.overrides}, "tests": to_json(self.tests)}
 
 
-def settings_path(repo: str, finder: RepoFinder, config: Path | None = None) -> Path:
-    """`config` is a file, or a folder of `<owner>__<name>.toml`. By default such a file lies beside the clone."""
-    beside_clone = finder.repos_dir / f"{folder_name(repo)}.toml"
-    if config is None:
-        return beside_clone
-    return config / beside_clone.name if config.is_dir() else config
-
-
-def load_settings(repo: str, finder: RepoFinder, config: Path | None = None) -> RepoSettings:
-    path = settings_path(repo, finder, config)
-    if not path.exists() and path != config:
-        return RepoSettings()
+def read_settings(path: Path) -> RepoSettings:
     typed = read_toml(path, "repository")
+    settings = from_json(SettingsFile, typed, path)
     # The roles are taken as typed, since their order in the file decides which pattern wins.
-    return RepoSettings(Roles(typed.get("roles", {})), from_json(SettingsFile, typed, path).tests)
+    patterns = typed.get("roles")
+    roles = Roles(patterns, is_format_1=settings.schema_version == 1) if patterns else Roles()
+    return RepoSettings(roles, settings.tests)

@@ -1,18 +1,23 @@
 """Reading a frozen version, ours or the original's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from curation.core.errors import DataError, some
+from msgspec import UNSET
+
+from curation.core.errors import DataError
 from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json, read_records
 from curation.core.records import from_valid_json
 from curation.core.schemas import require_each
+from curation.languages.roles import Roles
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
 from curation.samples.written import QUERY_WRITTEN, Written
-from curation.workspace.manifest import MANIFEST_FORMAT, Manifest, Provenance
-from curation.workspace.version import MANIFEST, Version, version_of
+from curation.workspace.manifest import MANIFEST_FORMAT, Manifest, Provenance, RolePatterns
+from curation.workspace.version import MANIFEST, Version
 
 _SAMPLE_FILES = "[!.]*.jsonl"
 _RESTORE = "A frozen version never changes: restore the file, and freeze corrections as a new version."
@@ -27,10 +32,9 @@ class Frozen:
     manifest: Manifest | None
     samples: list[Sample]
 
-    @property
+    @cached_property
     def provenance(self) -> Provenance:
-        """All unset for the original's layout."""
-        return self.manifest or Provenance()
+        return self.manifest or read_provenance(self.version.benchmark)
 
     @property
     def is_starter(self) -> bool:
@@ -82,18 +86,19 @@ class Frozen:
 def load_frozen(version: Version) -> Frozen:
     """The version's samples, once its files have proved to be the ones that were frozen."""
     folder = version.benchmark
-    if not folder.is_dir():
-        present = [path.name for path in sorted(folder.parent.glob("[!.]*")) if path.is_dir()]
-        hint = f"This workspace has {some(present, 8)}." if present else "Is --root the workspace?"
-        raise DataError(f"there is no version {version.name}", path=folder, fix=hint)
-    manifest = read_manifest(folder)
-    check_digests(folder, manifest)
-    samples = load_samples([folder])
+    samples = load_checked([folder])
     total = _any_manifest(folder).get("total")
     if isinstance(total, int) and total != len(samples):
         cause = f"the manifest counts {total} samples, but the folder holds {len(samples)}"
         raise DataError(cause, path=folder / MANIFEST, fix=_RESTORE)
-    return Frozen(version, manifest, samples)
+    return Frozen(version, read_manifest(folder), samples)
+
+
+def load_checked(places: Sequence[Path]) -> list[Sample]:
+    """Loads samples from files and folders, and checks each frozen folder against its digests."""
+    for place in filter(Path.is_dir, places):
+        _check_digests(place)
+    return load_samples(places)
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -106,23 +111,33 @@ def read_manifest(folder: Path) -> Manifest | None:
     return from_valid_json(Manifest, written, path)
 
 
-def provenance_at(place: Path | None) -> Provenance:
-    """That of a version's folder, or of a file in one. All unset for loose samples."""
-    if place is None or not (place.is_dir() or version_of(place)):
-        return Provenance()
-    return read_manifest(place if place.is_dir() else place.parent) or Provenance()
+def frozen_roles(provenance: Provenance) -> dict[str, Roles]:
+    """Returns the roles that a manifest holds, by repository."""
+    return {
+        repo: Roles(
+            {line.role: line.patterns for line in lines}, is_format_1=any(not line.syntax for line in lines)
+        )
+        for repo, lines in (provenance.roles or {}).items()
+    }
 
 
-def read_splits(folder: Path) -> dict[str, list[str]]:
-    """Sample ids by split. A manifest that arb did not write may list splits too."""
-    manifest = read_manifest(folder)
-    if manifest:
-        return manifest.splits or {}
-    return dict(_any_manifest(folder).get("splits") or {})
+def role_patterns(roles: Roles) -> list[RolePatterns]:
+    """Returns a repository's roles as a manifest holds them."""
+    return [
+        RolePatterns(role=role, patterns=list(patterns), syntax=UNSET if roles.is_format_1 else "gitignore")
+        for role, patterns in roles.overrides.items()
+    ]
 
 
-def check_digests(folder: Path, manifest: Manifest | None) -> None:
+def read_provenance(folder: Path) -> Provenance:
+    """Returns what a folder's manifest says of its samples. One that arb did not write may list splits too."""
+    splits = _any_manifest(folder).get("splits")
+    return read_manifest(folder) or Provenance(splits=splits if isinstance(splits, dict) else UNSET)
+
+
+def _check_digests(folder: Path) -> None:
     """Raise if a file was removed, changed or added since the version was frozen."""
+    manifest = read_manifest(folder)
     if manifest is None:
         return
     for name, expected in manifest.sha256.items():
@@ -152,4 +167,4 @@ def lineage(version: Version) -> list[Version]:
 def _any_manifest(folder: Path) -> Json:
     """The folder's manifest, whoever wrote it; empty if there is none."""
     path = folder / MANIFEST
-    return read_json(path) if path.exists() else {}
+    return read_json(path) if path.is_file() else {}

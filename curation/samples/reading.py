@@ -6,7 +6,6 @@ from pathlib import Path
 from curation.core.errors import DataError, some
 from curation.core.jsonl import read_records
 from curation.core.schemas import require_each
-from curation.samples.keep_list import read_keep_list as read_keep_list
 from curation.samples.sample import Sample
 from curation.samples.task import unknown_task
 from curation.workspace.version import MANIFEST, PROPOSALS
@@ -56,11 +55,13 @@ def load_samples(places: Sequence[Path]) -> list[Sample]:
 
 
 def _refuse_unknown_version(place: Path) -> None:
-    """Any other missing path is left to the reader of files."""
+    """Raises for a version's folder. Any other missing path is left to the reader of files."""
     if place.parent.name == "benchmark" and place.suffix not in (".jsonl", ".json"):
-        versions = sorted(path.parent.name for path in place.parent.glob(f"[!.]*/{ALL_SAMPLES}"))
-        fix = f"There is {some(versions)}." if versions else "Make one with `arb draft`, or download one."
-        raise DataError("there is no such version", path=place, fix=fix)
+        present = sorted(path.name for path in place.parent.glob("[!.]*/") if path.is_dir())
+        fix = "Is --root the workspace? Make one with `arb draft`, or download one."
+        if present:
+            fix = f"This workspace has {some(present, 8)}."
+        raise DataError(f"there is no version {place.name}", path=place, fix=fix)
 
 
 def _visible(folder: Path, pattern: str, unless: str) -> list[Path]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from curation.core import jsonl
-from curation.core.errors import DataError
+from curation.core.errors import DataError, UsageError
 from curation.core.jsonl import Json, Record
 from curation.languages.roles import language_of
 from curation.samples.task import Task, tasks
@@ -332,6 +332,16 @@ def parse_time(value: object) -> datetime | None:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def parse_date(typed: str, *, end_of_day: bool = False) -> datetime:
+    """Reads a date that a user typed. With `end_of_day`, one without a time means the day's last second."""
+    moment = parse_time(typed.strip())
+    if moment is None:
+        raise UsageError(f"{typed!r} is not a date", fix="Write it as YYYY-MM-DD.")
+    if end_of_day and ":" not in typed:
+        return moment.replace(hour=23, minute=59, second=59)
+    return moment
 
 
 def strings_in(value: object) -> Iterator[str]:

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal
 
+from curation.core.deadline import check_deadline
 from curation.core.errors import ServiceError
 from curation.sandbox.host import HostView, host_view
 
@@ -182,6 +183,7 @@ class Sandbox:
                 return ""
             if time.monotonic() > deadline:
                 return "timeout"
+            check_deadline()
             waiter.join(_POLL_SECONDS)
         return "output_limit"
 

@@ -8,7 +8,7 @@ import orjson
 from curation.checks.reasons import Reason
 from curation.core.cache import Cache
 from curation.core.errors import DataError, some
-from curation.core.executor import SERIAL, Workers
+from curation.core.executor import Workers
 from curation.core.jsonl import digest
 from curation.core.progress import progress
 from curation.core.resources import code_digest
@@ -19,8 +19,8 @@ from curation.scoring.external import ExternalRun
 from curation.scoring.jobs import Question, ScoringJob, jobs
 from curation.scoring.records import About, SampleResult
 from curation.scoring.rules import Rules
-from curation.scoring.run import PUBLISHED_RULES, Run, details_row
-from curation.scoring.system import System as System
+from curation.scoring.run import Run, details_row
+from curation.scoring.system import System
 
 # The summary's name for samples that were skipped because the corpus lacks their snapshot.
 _MISSING_CORPUS = "missing_corpus"
@@ -31,11 +31,11 @@ def evaluate(
     samples: Sequence[Sample],
     corpus: Corpus,
     *,
-    workers: Workers = SERIAL,
-    finder: RepoFinder | None = None,
-    allow_skips: bool = False,
-    rules: Rules = PUBLISHED_RULES,
-    resume: bool = True,
+    finder: RepoFinder,
+    rules: Rules,
+    workers: Workers,
+    allow_skips: bool,
+    resume: bool,
 ) -> list[Run]:
     """A run for each system, in their order. Only what no earlier run has scored is worked on.
 
@@ -43,7 +43,6 @@ def evaluate(
     """
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     sample_keys = {sample.id: result_key(sample, corpus, rules) for sample in scorable}
-    finder = finder or RepoFinder.configured()
     questions_by_system = [_questions(system, scorable, sample_keys) for system in systems]
     ours = [
         question for group in questions_by_system for question in group if question.system.retriever.portable

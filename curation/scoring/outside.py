@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from curation.core.errors import DataError
+from curation.core.errors import DataError, some
 from curation.core.files import read_text
 from curation.core.jsonl import Record, parse_records
 from curation.core.records import from_valid_json, stored_format, text_or_object
@@ -22,7 +22,7 @@ from curation.samples.sample import Sample, Span, by_snapshot
 from curation.scoring.answers import Answer, answer_row, note_left_out
 from curation.scoring.records import About, SampleResult
 from curation.scoring.rules import Rules
-from curation.scoring.run import FAILED, MISSING, PUBLISHED_RULES, Run
+from curation.scoring.run import FAILED, MISSING, Run
 from curation.scoring.trec import path_of
 from curation.workspace.fields import Count, Positive, Text
 
@@ -89,6 +89,10 @@ class OutsideRun:
     # By sample id. Of several rows with one id, the first counts.
     answers: dict[str, Answer]
     repeated_ids: list[str] = field(default_factory=list)
+
+    def require_some_of(self, samples: Sequence[Sample], path: Path) -> None:
+        if not any(sample.id in self.answers for sample in samples):
+            raise DataError("ranks none of the samples", path=path, fix=f"Its ids are {some(self.answers)}.")
 
     def without(self, sample_ids: Set[str]) -> "OutsideRun":
         answers = {id_: answer for id_, answer in self.answers.items() if id_ not in sample_ids}
@@ -217,14 +221,11 @@ def score_outside_run(
     corpus: Corpus,
     *,
     name: str,
-    candidate_filter: str = "all_files",
-    rules: Rules = PUBLISHED_RULES,
-    finder: RepoFinder | None = None,
+    candidate_filter: str,
+    rules: Rules,
+    finder: RepoFinder,
 ) -> Run:
-    """A sample that the run lacks or failed on scores zero. Without its snapshot, only its ranks are scored.
-
-    With a `finder`, a path that the corpus leaves out is told from one that does not exist.
-    """
+    """Scores a run. A sample that it lacks or failed on scores zero, and one with no snapshot only by its ranks."""
     samples_at = by_snapshot(samples)
     absent = set(corpus.missing(list(samples_at)))
     present = [ref for ref in samples_at if ref not in absent]
@@ -240,8 +241,7 @@ def score_outside_run(
                 sample, run.answers.get(sample.id), snapshot, candidate_filter, rules
             )
     details = [rows[sample.id] for sample in samples]
-    if finder:
-        _look_up_wrong_paths(details, finder)
+    _look_up_wrong_paths(details, finder)
     problems = {
         "missing": [row["sample_id"] for row in details if row["status"] == MISSING],
         "failed": [row["sample_id"] for row in details if row["status"] == FAILED],
@@ -265,6 +265,7 @@ def score_outside_run(
 
 
 def _look_up_wrong_paths(details: Sequence[SampleResult], finder: RepoFinder) -> None:
+    """Tells a path that the corpus leaves out from one that does not exist."""
     rows = [row for row in details if row["paths_not_in_snapshot"]]
     for repo in {row["repo"] for row in rows}:
         of_repo = [row for row in rows if row["repo"] == repo]

@@ -101,6 +101,8 @@ class About(TypedDict, total=False):
     keep_list: str | None
     split: str | None
     after: str | None
+    repos: list[str]
+    tasks: list[str]
     # For an outside run: the ids that have each problem.
     problems: dict[str, list[str]]
     # The run's depth, where gold may lie beyond it and MRR is therefore a lower bound.

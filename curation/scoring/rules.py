@@ -67,5 +67,4 @@ class Rules:
         return [path for path in sample.gold_files if not is_eligible(path)]
 
     def cache_key(self, repo: str) -> list[object]:
-        # A list, since the order of the roles matters.
-        return [self.protocol, list(self.roles_in(repo).overrides.items())]
+        return [self.protocol, repr(self.roles_in(repo))]

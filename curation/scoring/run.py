@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
@@ -105,21 +105,6 @@ class Run:
         """The same run on the samples of a slice."""
         details = [row for row in self.details if row["sample_id"] in sample_ids]
         return Run({**self.about, "slice": name}, details)
-
-    def narrowed_by(
-        self, *, split: str | None, after: str | None, keep_list: Path | None = None, slice: str | None = None
-    ) -> "Run":
-        """A copy whose summary records how its samples were chosen."""
-        about = self.about.copy()
-        if keep_list:
-            about["keep_list"] = str(keep_list)
-        if after:
-            about["after"] = after
-        if split:
-            about["split"] = split
-        if slice:
-            about["slice"] = slice
-        return replace(self, about=about)
 
     def write(self, summary: Path | None, details: Path | None = None) -> None:
         """The details go beside the summary unless they are given a place. Neither may go into a frozen version."""

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from msgspec import UNSET, UnsetType, structs
 
@@ -13,27 +12,20 @@ from curation.audit.decisions import State, decide, unchosen_gold_warning
 from curation.audit.spot_check import SPOT_CHECK, SpotCheckPlan, is_spot_checked, judge
 from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.audit.verdicts import Verdict
+from curation.benchmark import Benchmark
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError, some
-from curation.core.executor import Workers
 from curation.core.files import sha256_file
 from curation.core.progress import notice
 from curation.core.records import from_json, to_json
-from curation.corpus.corpus import Corpus
-from curation.corpus.opening import corpus_for
-from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
-from curation.repos.settings import load_settings
 from curation.retrieval.retrievers.controls import Churn
-from curation.samples.frozen import Frozen, load_frozen
-from curation.samples.repo_roles import for_manifest, frozen_roles
+from curation.samples.frozen import Frozen, load_frozen, role_patterns
 from curation.samples.sample import PROVEN, Sample
-from curation.scoring.evaluate import System, evaluate
-from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.rules import Rules
-from curation.scoring.tagging import Tagger
+from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
 from curation.versions.selection import select
 from curation.versions.splits import split
@@ -44,10 +36,8 @@ from curation.workspace.version import DRAFT, Version
 
 @dataclass(frozen=True, kw_only=True)
 class FreezeOptions:
-    """What a curator asks `arb freeze` to make a version from."""
+    """What a curator tells `arb freeze` besides the candidates."""
 
-    version: Version
-    candidates: Sequence[Sample]
     verdicts: Sequence[Verdict] = ()
     parent: Frozen | None = None
     allow_unaudited: bool = False
@@ -57,8 +47,6 @@ class FreezeOptions:
     # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
     retire: Mapping[str, str] = field(default_factory=dict)
     correct: Mapping[str, str] = field(default_factory=dict)
-    # A repository's settings, or a folder of them, whose `[roles]` are frozen with the version.
-    config: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -86,15 +74,13 @@ def load_parent(version: Version) -> Frozen:
     return parent
 
 
-def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admission:
-    """Put the candidates through the audit's verdicts, the rules, the duplicate check and the recipe."""
+def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
+    """Puts the candidates through the audit's verdicts, the rules, the duplicate check and the recipe."""
     parent = options.parent
-    parent_version = parent.version if parent else None
-    recipe = load_checked_recipe(options.version)
-    finder = finder.for_version(parent_version).with_sources(recipe.sources)
-    inherited = _inherited(options)
+    recipe = candidates.recipe
+    inherited = _inherited(candidates.samples, options)
 
-    decisions = decide(options.candidates, options.verdicts)
+    decisions = decide(candidates.samples, options.verdicts)
     if warning := unchosen_gold_warning(decisions):
         notice(warning)
     audited = {decision.sample.id for decision in decisions if decision.state is State.ACCEPTED}
@@ -103,11 +89,9 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
         apply_verdicts(decisions, options.verdicts, groups, allow_unaudited=options.allow_unaudited)
     )
     funnel.apply(partial(_leave_out_retired, options.retire))
-    corpus = corpus_for(options.version, finder, ancestor=parent_version)
-    funnel.apply_rules(corpus, finished=True)
-    _refuse_losses_to_shallowness(funnel, finder)
-    rules = Rules(recipe.protocol, _roles([*inherited, *funnel.kept], options, finder))
-    funnel.apply(partial(_require_eligible_gold, rules))
+    funnel.apply_rules(candidates.corpus, finished=True)
+    _refuse_losses_to_shallowness(funnel, candidates.finder)
+    funnel.apply(partial(_require_eligible_gold, candidates.rules))
 
     # A correction takes the place of a parent's row, so it does not compete with the new candidates.
     corrections = _corrections(funnel, options)
@@ -119,20 +103,13 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
 
     churn = {}
     if recipe.balance.max_churn_mrr is not None and funnel.kept:
-        churn = churn_mrrs([*settled, *funnel.kept], corpus, finder, workers, rules)
-    tagger = Tagger(
-        corpus=corpus,
-        finder=finder,
-        roles=rules.roles,
-        frozen=_inherited_tags(inherited, parent, rules),
-        workers=workers,
-    )
+        churn = churn_mrrs(candidates.with_samples([*settled, *funnel.kept]))
     tags = {}
     if recipe.balance.max_shortcut_share is not None:
         growing_tasks = {sample.task.name for sample in funnel.kept}
         growing_tasks |= {task for task, target in recipe.targets.items() if target != UNCHANGED}
         capped = [sample for sample in (*settled, *funnel.kept) if sample.task.name in growing_tasks]
-        tags = tagger.all_tags(capped)
+        tags = candidates.with_samples(capped).shortcuts()
     funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn, tags)])
 
     samples = [*inherited, *funnel.kept]
@@ -142,7 +119,7 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
     if parent:
         unaudited |= {sample.id for sample in inherited} & set(parent.provenance.unaudited_ids or ())
     whole_provenance = structs.replace(
-        provenance(samples, unaudited),
+        provenance(candidates.with_samples(samples), unaudited),
         starter=recipe.name == STARTER_NAME,
         parent=_pinned(parent) if parent else None,
         added=len(funnel.kept) - len(corrections),
@@ -152,8 +129,6 @@ def admit(options: FreezeOptions, finder: RepoFinder, workers: Workers) -> Admis
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
         spot_check=_spot_check_record(options, groups, funnel.kept),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
-        roles={sample.repo: for_manifest(rules.roles_in(sample.repo)) for sample in samples},
-        shortcuts=tagger.tags(samples),
     )
     return Admission(inherited, funnel, whole_provenance)
 
@@ -171,8 +146,9 @@ def require_change(admission: Admission) -> None:
     raise DataError(f"no sample would enter: {counts}", fix=fix)
 
 
-def provenance(samples: Sequence[Sample], unaudited: set[str]) -> Provenance:
-    """Where the labels came from. A sample that was both proven and audited counts under both."""
+def provenance(benchmark: Benchmark, unaudited: set[str]) -> Provenance:
+    """Records the roles, the tags, and where the labels came from. A proven and audited sample counts as both."""
+    samples = benchmark.samples
     labels: Counter[str] = Counter()
     for sample in samples:
         labels.update(_label_sources(sample, is_unaudited=sample.id in unaudited))
@@ -181,6 +157,8 @@ def provenance(samples: Sequence[Sample], unaudited: set[str]) -> Provenance:
         unaudited=len(unaudited),
         unaudited_ids=sorted(unaudited),
         model_written=sum(sample.metadata.get("query_author") == "model" for sample in samples),
+        roles={repo: role_patterns(roles) for repo, roles in benchmark.rules.roles.items()},
+        shortcuts=benchmark.tags,
     )
 
 
@@ -220,7 +198,7 @@ def _pinned(parent: Frozen) -> Parent:
     return Parent(version=parent.version.name, total=len(parent.samples), sha256=digests)
 
 
-def _inherited(options: FreezeOptions) -> list[Sample]:
+def _inherited(candidates: Sequence[Sample], options: FreezeOptions) -> list[Sample]:
     """The parent's samples that are neither retired nor corrected."""
     parent_samples = options.parent.samples if options.parent else []
     parent_ids = {sample.id for sample in parent_samples}
@@ -231,7 +209,7 @@ def _inherited(options: FreezeOptions) -> list[Sample]:
     both = sorted(options.retire.keys() & options.correct.keys())
     if both:
         raise UsageError(f"{some(both)} cannot be both retired and corrected")
-    without_row = sorted(options.correct.keys() - {sample.id for sample in options.candidates})
+    without_row = sorted(options.correct.keys() - {sample.id for sample in candidates})
     if without_row:
         raise UsageError(f"no file holds the corrected row of {some(without_row)}")
     return [sample for sample in parent_samples if sample.id not in changed]
@@ -243,29 +221,6 @@ def _corrections(funnel: Funnel, options: FreezeOptions) -> list[Sample]:
         if drop.sample and drop.sample.id in options.correct:
             raise DataError(f"a correction cannot enter: {drop.sample.id}: {drop.reason} {drop.detail}")
     return [sample for sample in funnel.kept if sample.id in options.correct]
-
-
-def _roles(samples: Sequence[Sample], options: FreezeOptions, finder: RepoFinder) -> dict[str, Roles]:
-    """Each repository's `[roles]`. Where its settings have none, the parent's carry over."""
-    roles = frozen_roles(options.parent.provenance) if options.parent else {}
-    for repo in sorted({sample.repo for sample in samples}):
-        own = load_settings(repo, finder, options.config).roles
-        if own.overrides:
-            roles[repo] = own
-    return roles
-
-
-def _inherited_tags(inherited: Sequence[Sample], parent: Frozen | None, rules: Rules) -> dict[str, list[str]]:
-    """The parent's tags, but for repositories whose roles have changed since."""
-    if parent is None:
-        return {}
-    tags = parent.provenance.shortcuts or {}
-    roles = parent.provenance.roles or {}
-    return {
-        sample.id: tags[sample.id]
-        for sample in inherited
-        if sample.id in tags and roles.get(sample.repo) == for_manifest(rules.roles_in(sample.repo))
-    }
 
 
 def _leave_out_retired(retire: Mapping[str, str], sample: Sample) -> Sample | Drop:
@@ -292,8 +247,6 @@ def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
     return sample
 
 
-def churn_mrrs(
-    samples: Sequence[Sample], corpus: Corpus, finder: RepoFinder, workers: Workers, rules: Rules
-) -> dict[str, float]:
-    [run] = evaluate([System(Churn())], samples, corpus, workers=workers, finder=finder, rules=rules)
+def churn_mrrs(benchmark: Benchmark) -> dict[str, float]:
+    [run] = benchmark.run([System(Churn())])
     return {row["sample_id"]: row["metrics"]["MRR"] for row in run.details if "MRR" in row["metrics"]}

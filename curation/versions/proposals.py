@@ -10,6 +10,7 @@ from curation.checks.gates import Drop, Funnel
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError
 from curation.core.executor import SERIAL
+from curation.core.journal import Journal
 from curation.core.jsonl import write_json
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
@@ -21,13 +22,14 @@ from curation.mining.sources.gerrit import change_of_review
 from curation.mining.sources.github import change_of_pull
 from curation.mining.sources.history import change_at
 from curation.mining.spans import with_spans
-from curation.proving.reproduce import ReproduceOptions, reproduce
+from curation.proving.options import ProofOptions
+from curation.proving.prover import Prover
 from curation.repos.finder import RepoFinder
 from curation.repos.naming import NamedRepository, open_repository
 from curation.samples.frozen import load_frozen
 from curation.samples.reading import load_samples, sample_files
 from curation.samples.sample import Sample
-from curation.sandbox.process import SandboxOptions, scratch_folder
+from curation.sandbox.process import scratch_folder
 from curation.workspace.version import DRAFT, PROPOSALS, Version
 
 _PULL_URL = re.compile(r"https?://[^/]+/(?P<repo>[\w.-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#].*)?")
@@ -52,9 +54,7 @@ class ProposalOptions:
     gold: Sequence[str] = ()
     fields: Mapping[str, str] = field(default_factory=dict)
     # Set where the change's tests are to be run.
-    sandbox: SandboxOptions | None = None
-    # The repository's settings, or a folder of them.
-    config: Path | None = None
+    proof: ProofOptions | None = None
     # The owner/name of a repository that is given as a path.
     name: str | None = None
 
@@ -112,18 +112,18 @@ def _find_change(target: str, options: ProposalOptions, finder: RepoFinder) -> t
     path, _, revision = target.rpartition("@")
     if url:
         origin = NamedRepository(url["repo"], finder.get(url["repo"]), finder)
-        repo = MinedRepository(origin, options.config)
+        repo = MinedRepository(origin)
         change = change_of_pull(repo, int(url["number"]))
     elif gerrit_url:
         clone_url = f"{gerrit_url['server']}/{unquote(gerrit_url['project'])}"
-        repo = MinedRepository(open_repository(clone_url, finder, name=options.name), options.config)
+        repo = MinedRepository(open_repository(clone_url, finder, name=options.name))
         change = change_of_review(repo, int(gerrit_url["number"]))
     elif path and (gerrit_ref := _GERRIT_REF.fullmatch(revision)):
-        repo = MinedRepository(open_repository(path, finder, name=options.name), options.config)
+        repo = MinedRepository(open_repository(path, finder, name=options.name))
         change = change_of_review(repo, int(gerrit_ref["number"]))
         repo.keep([change.base, change.fix])
     elif path and revision:
-        repo = MinedRepository(open_repository(path, finder, name=options.name), options.config)
+        repo = MinedRepository(open_repository(path, finder, name=options.name))
         change = change_at(repo, revision)
         repo.finder.keep_copy(repo.name, change.fix)
     else:
@@ -164,7 +164,7 @@ def _chosen_miners(options: ProposalOptions) -> list[Miner]:
         return [miner_for(options.task)]
     if options.comment:
         return [miner for miner in miners().values() if Extra.COMMENTS in miner.needs]
-    if options.sandbox:
+    if options.proof:
         return [miner for miner in miners().values() if miner.needs_proof]
     return list(miners().values())
 
@@ -176,11 +176,12 @@ def _mine(analysis: ChangeAnalysis, miner: Miner, options: ProposalOptions) -> F
     funnel = Funnel.of(list(miner.mine(analysis)) or [Drop(Reason.NO_REVIEW_COMMENT)])
     if miner.spans_from_fix:
         funnel.replace_kept(with_spans(funnel.kept, repo.git, SERIAL))
-    if options.sandbox and funnel.kept:
+    if options.proof and funnel.kept:
         with scratch_folder() as scratch:
-            proving = ReproduceOptions(repo.finder, options.sandbox, config=options.config)
-            proven = reproduce(funnel.kept, scratch / "proven.jsonl", proving, SERIAL).funnel
-        funnel.replace_kept([*proven.kept, *proven.dropped])
+            prover = Prover(
+                options.proof, repo.finder, "published", Journal(scratch / "journal"), scratch / "logs"
+            )
+            funnel.replace_kept(attempt.result for attempt in prover.prove(funnel.kept, SERIAL))
     funnel.apply(lambda sample: _correct_sample(sample, options))
     funnel.apply_rules(GitCorpus(repo.finder, profile_named(), offline=True), finished=True)
     return funnel

@@ -75,6 +75,8 @@ class RolePatterns(Struct, frozen=True, kw_only=True):
 
     role: Annotated[str, Meta(extra_json_schema={"enum": _ROLES})]
     patterns: list[str]
+    # Unset for the patterns of format 1, which match the whole path, and in which `*` crosses folders.
+    syntax: Literal["gitignore"] | UnsetType = UNSET
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
@@ -100,7 +102,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     splits: dict[str, list[str]] | UnsetType = UNSET
     # Each repository's `[roles]`, as a list because the first match wins.
     roles: dict[str, list[RolePatterns]] | UnsetType = UNSET
-    # The shortcuts that answer it, by sample id. A sample whose history was not at hand is not listed.
+    # The shortcuts that answer it, by sample id. A sample whose history was not available is not listed.
     shortcuts: dict[str, list[str]] | UnsetType = UNSET
 
 

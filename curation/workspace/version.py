@@ -11,16 +11,15 @@ PROPOSALS = "proposals"
 # The file in `benchmark/<v>/` that describes the version, and marks the folder as frozen.
 MANIFEST = "manifest.json"
 BUNDLED_FOLDERS = ("benchmark", "corpus", "eval", "reports")
+# The file in `work/<v>/` that says how far `arb grow` has come.
+GROWTH_STATUS = "status.json"
+_VERSION_NAME = re.compile(r"[a-z0-9]+(?:[._-][a-z0-9]+)*")
 _LONGEST_NAME = 64
 
 
-def version_name(typed: str) -> str:
-    """`V1.1`, `v1.1` and `v1_1` all name the folder `v1_1`."""
+def _is_version_name(typed: str) -> bool:
     name = typed.strip().lower()
-    is_well_formed = re.fullmatch(r"[a-z0-9]+(?:[._-][a-z0-9]+)*", name)
-    if not is_well_formed or len(name) > _LONGEST_NAME or name == PROPOSALS:
-        raise UsageError(f"{typed!r} is not a version name", fix="Use a name such as v1 or v1.1, not a path.")
-    return name.replace(".", "_")
+    return bool(_VERSION_NAME.fullmatch(name)) and len(name) <= _LONGEST_NAME and name != PROPOSALS
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,12 @@ class Version:
 
     @classmethod
     def at(cls, root: Path | str, typed: str) -> "Version":
-        """The version whose name a user typed, in the workspace at `root`."""
-        return cls(Path(root), version_name(typed))
+        """Returns the version that a user named. `V1.1`, `v1.1` and `v1_1` all name the folder `v1_1`."""
+        if not _is_version_name(typed):
+            raise UsageError(
+                f"{typed!r} is not a version name", fix="Use a name such as v1 or v1.1, not a path."
+            )
+        return cls(Path(root), typed.strip().lower().replace(".", "_"))
 
     def folder(self, kind: str) -> Path:
         return self.root / kind / self.name
@@ -65,12 +68,20 @@ class Version:
         return sorted(self.releases.glob("*.tar.zst"))
 
 
-def version_of(folder: Path) -> Version | None:
-    """The version that a `benchmark/<v>` folder, or a file in it, belongs to."""
-    if not folder.is_dir():
-        folder = folder.parent
-    if folder.parent.name != "benchmark":
+def place_of(typed: str | Path, root: Path) -> Path:
+    """Returns the file or folder that a user typed, or the folder of the version that they named."""
+    name = str(typed)
+    if Path(name).is_file() or ".json" in name or not _is_version_name(name):
+        return Path(name)
+    folder = Version.at(root, name).benchmark
+    # Any folder may be called `v1`, and one that holds no samples is not what was meant.
+    is_own_folder = Path(name).is_dir() and (not folder.is_dir() or any(Path(name).glob("*.jsonl")))
+    return Path(name) if is_own_folder else folder
+
+
+def version_of(place: Path, kind: str = "benchmark") -> Version | None:
+    """Returns the version that a `<kind>/<v>` folder, or a file in it, belongs to."""
+    folder = place if place.is_dir() else place.parent
+    if folder.parent.name != kind:
         folder = folder.resolve()
-    if folder.parent.name != "benchmark":
-        return None
-    return Version(folder.parent.parent, folder.name)
+    return Version(folder.parent.parent, folder.name) if folder.parent.name == kind else None

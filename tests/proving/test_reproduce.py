@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.proving import reproduce as reproduce_module
+from curation.proving import prover
 from curation.proving.minimising import minimise
 from curation.repos.diffs import changed_files, hunks_between
 from curation.sandbox.tree import Checkout, File, with_hunks
@@ -102,7 +102,7 @@ def test_a_trace_that_names_its_gold_is_kept_only_as_a_tagged_slice(arb, shop, r
         "None", {"shop/shipping.py": DEARER.replace("weight *", "(weight or 0) *"), TEST: LIGHT + check}
     )
     assert reproduce("--no-sandbox").reasons == ["gold_in_query"]
-    monkeypatch.setattr(reproduce_module, "prove", lambda job: pytest.fail("a saved result was run again"))
+    monkeypatch.setattr(prover, "prove", lambda job: pytest.fail("a saved result was run again"))
     assert reproduce("--no-sandbox", "--keep-named").kept[0]["metadata"]["evidence"]["names_gold"] is True
     arb("validate", "--strict", "proven.jsonl")
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.checks.leaks import mentions_module
-from curation.proving import reproduce as reproduce_module
+from curation.proving import prover
 from curation.repos.diffs import changed_files, hunks_between
 from curation.repos.inline_tests import split_hunks, with_inline_tests
 from curation.sandbox.tree import File, with_hunks
@@ -139,7 +139,7 @@ def test_an_interrupted_run_writes_what_it_has_proven_and_a_rerun_goes_on(
         },
     )
     arb("mine", "acme/shop", "--task", "trace2code", "--out", "mined.jsonl", "--jobs", 1)
-    really_prove = reproduce_module.prove
+    really_prove = prover.prove
     started = []
 
     def prove_until_interrupted(job):
@@ -148,7 +148,7 @@ def test_an_interrupted_run_writes_what_it_has_proven_and_a_rerun_goes_on(
             raise KeyboardInterrupt
         return really_prove(job)
 
-    monkeypatch.setattr(reproduce_module, "prove", prove_until_interrupted)
+    monkeypatch.setattr(prover, "prove", prove_until_interrupted)
     command = (
         "reproduce",
         "mined.jsonl",

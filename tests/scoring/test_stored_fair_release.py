@@ -6,8 +6,7 @@ from pathlib import Path
 from curation.core.records import read_checked
 from curation.health.report import Health
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
-from curation.samples.frozen import load_frozen
-from curation.samples.repo_roles import frozen_roles
+from curation.samples.frozen import frozen_roles, load_frozen
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.run import read_run
 from curation.workspace.version import Version

@@ -1,11 +1,13 @@
 """What the tuning scripts share: reading features off samples, fitting weights, and writing them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy import optimize, special
 
+from curation.benchmark import open_samples
 from curation.core.resources import resource
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
@@ -13,8 +15,8 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking
 from curation.retrieval.retrievers.hybrid import Hybrid
 from curation.samples.sample import Sample
-from curation.scoring.evaluate import System, evaluate
-from curation.scoring.rules import FAIR, Rules
+from curation.scoring.rules import FAIR
+from curation.scoring.system import System
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,15 @@ class Case:
     is_gold: np.ndarray
 
 
-def git_corpus():
-    return GitCorpus(RepoFinder.configured(), profile_named())
+def opened(files):
+    """The samples under `fair`, on the corpus profile that the weights have always been fitted on."""
+    benchmark = open_samples(files, Path(), RepoFinder.configured())
+    return replace(benchmark, protocol=FAIR, corpus=GitCorpus(benchmark.finder, profile_named("published")))
 
 
-def cases_of(samples, features):
+def cases_of(benchmark, features):
     """A case for each sample that has eligible gold. `features` takes a request and the paths to describe."""
-    by_question = {(sample.ref, sample.query.text): sample for sample in samples}
+    by_question = {(sample.ref, sample.query.text): sample for sample in benchmark.samples}
     cases = []
 
     class Recorder(Hybrid):
@@ -46,7 +50,7 @@ def cases_of(samples, features):
                 cases.append(Case(sample, list(values), np.array(list(values.values())).T, is_gold))
             return Ranking([])
 
-    evaluate([System(Recorder())], samples, git_corpus(), rules=Rules(FAIR))
+    benchmark.run([System(Recorder())])
     return cases
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from curation.retrieval.signals import signals
 from curation.samples.reading import load_samples
-from tools.tuning.fitting import cases_of, fit, write_weights
+from tools.tuning.fitting import cases_of, fit, opened, write_weights
 
 CUTOFF_YEAR = 2023
 PER_FILE = 70
@@ -25,7 +25,7 @@ def main(files):
         early = [sample for sample in loaded if sample.metadata["merged_at"] < str(CUTOFF_YEAR)]
         samples += sorted(early, key=lambda sample: sample.metadata["merged_at"])[-PER_FILE:]
     cases_by_task = defaultdict(list)
-    for case in cases_of(samples, signals):
+    for case in cases_of(opened(files).with_samples(samples), signals):
         task = case.sample.task.name
         cases_by_task[task if task in ("code2test", "trace2code") else "other"].append(case)
     weights = {}

@@ -4,18 +4,16 @@ Usage: python -m tools.tuning.tune_issues FILE...
 """
 
 import sys
-from pathlib import Path
 
 from curation.retrieval.issue_signals import issue_signals
-from curation.samples.reading import load_samples
 from curation.samples.tasks.issue2code import TASK
-from tools.tuning.fitting import cases_of, fit, write_weights
+from tools.tuning.fitting import cases_of, fit, opened, write_weights
 
 PRIOR = 0.01
 
 
 def main(files):
-    cases = cases_of(load_samples([Path(path) for path in files]), issue_signals)
+    cases = cases_of(opened(files), issue_signals)
     weights = fit(cases, prior=PRIOR, towards=0.5, floors={}, every_gold=True)
     write_weights("hybrid_weights.json", {TASK.name: weights}, {TASK.name: cases})
 

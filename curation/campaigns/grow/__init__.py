@@ -1,5 +1,5 @@
 """`arb grow`: from a list of repositories to a queue that is ready for audit, unattended.
 
-`growth` is the loop. A `lanes.Lane` is one task of one repository, `wants` says what is still lacking, and `status`
-is what a curator sees of it.
+`growth` takes the steps. `targets` says what is still lacking, `candidates` mines, `scheduler` chooses the next proof,
+and `status` is what a curator sees.
 """

@@ -1,51 +1,40 @@
-"""The loop: mine, probe each repository, and give the time to those that yield what is lacking."""
+"""The steps of `arb grow`: open the repositories, mine them, and prove candidates until the targets can be met."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from curation.audit.decisions import State
 from curation.audit.verdicts import read_log_so_far
-from curation.campaigns.grow.choice import Choice, best_choice
-from curation.campaigns.grow.lanes import Lane, Mined
-from curation.campaigns.grow.status import (
-    Ending,
-    GrowthFolder,
-    GrowthStatus,
-    LaneStatus,
-    TargetStatus,
-    read_status,
-)
-from curation.campaigns.grow.supply import Supply
-from curation.campaigns.grow.wants import Fit, Measures, Wants
+from curation.benchmark import open_candidates
+from curation.campaigns.grow import scheduler
+from curation.campaigns.grow.candidates import CandidateStore, RepoTask, format_2_attempts
+from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, RepoStatus, read_status
+from curation.campaigns.grow.targets import Targets
+from curation.checks.reasons import Reason
 from curation.core.deadline import OutOfTime, time_limit
-from curation.core.errors import DataError, UsageError
-from curation.core.executor import SERIAL, Workers
+from curation.core.errors import ArbError, DataError, UsageError
+from curation.core.executor import Workers
 from curation.core.files import locked
+from curation.core.journal import Journal
 from curation.core.jsonl import write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import to_json
-from curation.corpus.opening import corpus_for
 from curation.mining.miner import miner_for
-from curation.mining.pipeline import Selection
-from curation.proving.proof import ProofJob, prove
-from curation.proving.reproduce import ReproduceOptions
+from curation.mining.repository import open_repositories
+from curation.proving.options import ProofOptions
+from curation.proving.prover import Attempt, Prover
+from curation.repos.finder import RepoFinder
 from curation.samples.reading import load_samples
-from curation.samples.repo_roles import roles_by_repo
 from curation.samples.sample import Sample
 from curation.sandbox.process import require_bubblewrap
-from curation.scoring.recipe_names import load_checked_recipe
-from curation.scoring.rules import Rules
-from curation.scoring.tagging import Tagger
-from curation.versions.admission import churn_mrrs, load_parent
+from curation.versions.admission import load_parent
 from curation.versions.freeze import refuse_overwrite
-from curation.workspace.manifest import Provenance
-from curation.workspace.recipe import GrowRepo
+from curation.workspace.recipe import GrowRepo, Recipe
 from curation.workspace.version import Version
-
-# Samples are tagged in batches, so that a run which is stopped keeps those before.
-_TAGGED_AT_ONCE = 40
 
 # Is told the status after each step, with a line that says what the step was.
 Watcher = Callable[[GrowthStatus, str], None]
@@ -54,27 +43,28 @@ Watcher = Callable[[GrowthStatus, str], None]
 @dataclass(frozen=True, kw_only=True)
 class GrowOptions:
     version: Version
-    proving: ReproduceOptions
-    # Besides the recipe's. With none in either, those of the last run.
-    repos: Sequence[str] = ()
-    parent: str | None = None
-    # For the repositories that the recipe does not list. Left out, they too are those of the last run.
-    branches: Sequence[str] = ()
-    since: str | None = None
-    budget_seconds: float | None = None
+    proof: ProofOptions
+    # Left out, each of these four is that of the last run. The repositories are mined besides the recipe's.
+    repos: Sequence[str]
+    parent: str | None
+    branches: Sequence[str]
+    since: str | None
+    budget_seconds: float | None
     # The share of samples that the audit is expected to reject.
-    margin: float = 0.15
-    log: Path | None = None
+    margin: float
+    log: Path | None
 
 
-def grow(options: GrowOptions, workers: Workers, watcher: Watcher) -> GrowthStatus:
-    """Unless the process is killed, the queue ends up holding what was found. A rerun always goes on from there."""
+def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Watcher) -> GrowthStatus:
+    """Grows the version's queue, which holds what has been found at any moment. A rerun goes on from there."""
     refuse_overwrite(options.version)
     with locked(GrowthFolder(options.version).path):
-        growth = _Growth(options, watcher)
+        growth = _Growth(options, finder, watcher)
         try:
             with workers, time_limit(options.budget_seconds):
-                growth.run(workers)
+                growth.open()
+                growth.mine()
+                growth.prove(workers)
         except OutOfTime:
             return growth.save("out_of_time")
         except KeyboardInterrupt:
@@ -82,279 +72,282 @@ def grow(options: GrowOptions, workers: Workers, watcher: Watcher) -> GrowthStat
         except Exception:
             growth.save("interrupted")
             raise
-        return growth.save("met" if growth.is_met() else "exhausted")
+        return growth.save("met" if growth.targets.is_met() else "exhausted")
 
 
 class _Growth:
-    def __init__(self, options: GrowOptions, watcher: Watcher):
-        version = options.version
-        self._options = options
+    def __init__(self, options: GrowOptions, finder: RepoFinder, watcher: Watcher):
         self._watcher = watcher
         self._started = time.monotonic()
-        self._folder = GrowthFolder(version)
-        self._earlier = read_status(version) if self._folder.status.exists() else None
-        self._recipe = load_checked_recipe(version)
-        self._repos = list(options.repos or (self._earlier.repos if self._earlier else ()))
-        self._branches = list(options.branches or (self._earlier.branches if self._earlier else ()))
-        self._since = options.since or (self._earlier.since if self._earlier else None)
-        parent_name = options.parent or (self._earlier.parent if self._earlier else None)
-        self._parent = load_parent(Version.at(version.root, parent_name)) if parent_name else None
-        inherited = self._parent.samples if self._parent else []
-        self._finder = options.proving.finder.for_version(self._parent.version if self._parent else None)
-        self._finder = self._finder.with_sources(self._recipe.sources)
-
-        queue = self._folder.queue
-        self._queued = load_samples([queue]) if queue.exists() and queue.stat().st_size else []
-        log = read_log_so_far(options.log or self._folder.log)
-        self._wants = Wants(self._recipe, inherited, self._queued, log, options.margin)
-        if not self._wants.targets:
-            raise DataError("[targets] want no more samples than the parent has", path=self._recipe.path)
-        if not self._recipe.targets:
-            targets = " and ".join(f"{count} {task}" for task, count in self._wants.targets.items())
-            notice(f"The targets are {targets}. More are sought, since the audit will reject some.")
-            notice(
-                f'To choose others, write the lines "[targets]" and "trace2code = 20" into {self._recipe.path}'
-            )
-        self._lanes = self._make_lanes()
-        if options.proving.sandbox.isolated and any(lane.miner.needs_proof for lane in self._lanes):
-            require_bubblewrap()
-        selection = Selection(exclude=inherited, profile=self._recipe.profile, proves_next=True)
-        self._supply = Supply(self._folder, selection, replace(options.proving, finder=self._finder))
-        self._measures = Measures({}, {})
-        self._fits: dict[str, Fit] = {}
-
-    def run(self, workers: Workers) -> None:
-        for task in self._wants.targets:
-            self._measure([*self._wants.inherited_of(task), *self._wants.usable[task]])
-        # What needs no tests comes first, so that even a short run leaves samples.
-        for lane in self._lanes:
-            if lane.miner.needs_proof:
-                continue
-            if self._is_worth_mining(lane):
-                self._fill(lane)
-            elif lane.failure:
-                self._report_mined(lane)
-        # What earlier runs have proven counts before anything is chosen.
-        for lane in self._lanes:
-            if lane.is_unmined and self._was_tried(lane):
-                self._fill(lane)
-        while self._choose():
-            for finished in workers.map(prove, self._jobs()):
-                lane, attempt = self._supply.finish(finished)
-                self._take(lane.samples[-1:] if attempt.sample else [], lane)
-                outcome = attempt.reason or "proven"
-                self._report(f"{lane.name} {lane.miner.task}: {outcome} ({attempt.seconds:.0f} s)")
-
-    def is_met(self) -> bool:
-        return (
-            not any(self._fit(task).shortfall for task in self._wants.targets)
-            and not self._variety_shortfalls()
+        self._folder = folder = GrowthFolder(options.version)
+        if folder.status.exists():
+            earlier = read_status(options.version)
+            self._started -= earlier.seconds
+            options = _resumed(options, earlier)
+        self._options = options
+        self._journal = Journal(folder.path / "journal.jsonl")
+        self._parent = (
+            load_parent(Version.at(options.version.root, options.parent)) if options.parent else None
         )
+        inherited = open_candidates([], options.version, self._parent, finder, offline=True)
+        inherited = inherited.with_samples(self._parent.samples if self._parent else [])
+        queued = load_samples([folder.queue]) if folder.queue.exists() and folder.queue.stat().st_size else []
+        self._queue = {sample.id: sample for sample in queued}
+        self.targets = Targets(inherited, queued, read_log_so_far(options.log or folder.log), options.margin)
+        _announce(self.targets, inherited.recipe)
+        self._repo_tasks = _repo_tasks(options, inherited.recipe, list(self.targets.counts))
+        self._to_prove = [each for each in self._repo_tasks if each.miner.needs_proof]
+        if self._to_prove and options.proof.sandbox.isolated:
+            require_bubblewrap()
+
+    def open(self) -> None:
+        """Clones what is missing, and tags the samples that are there already."""
+        finder = self.targets.benchmark.finder
+        open_once = cache(lambda repo, name: open_repositories([repo], finder, name=name)[0])
+        for each in self._repo_tasks:
+            with self._failing_alone(each):
+                each.repo = open_once(each.entry.repo, each.entry.name)
+                finder = finder.with_sources(each.repo.finder.sources)
+        opened = open_candidates([], self._options.version, self._parent, finder, offline=True)
+        self.targets.benchmark = opened.with_samples(self.targets.benchmark.samples)
+        for task, usable in self.targets.usable.items():
+            self.targets.measure([*self.targets.inherited_of(task), *usable])
+
+    def mine(self) -> None:
+        """Mines every repository. What needs no tests comes first, so that even a short run leaves samples."""
+        store = CandidateStore(self._folder, self._journal, self.targets.benchmark)
+        for each in sorted(self._repo_tasks, key=lambda each: each.miner.needs_proof):
+            if each.repo is None:
+                continue
+            with self._failing_alone(each):
+                mining = store.mining(each.entry, each.repo, each.miner)
+                # Git is cheap to read, and more repositories make a better set. A crawl is only for what is lacking.
+                if (
+                    self.targets.selection(each.miner.task).shortfall
+                    or mining.source(each.miner).name != "github"
+                ):
+                    each.mined, found = store.candidates(each.entry, mining, each.miner)
+                    # A repository may have been named twice.
+                    known = {sample.id for other in self._repo_tasks for sample in other.candidates}
+                    each.candidates = [sample for sample in found if sample.id not in known]
+                    each.backlog.waiting = [
+                        sample for sample in each.candidates if sample.awaits_reproduction
+                    ]
+                    each.backlog.likely_shortcuts = each.mined.likely_shortcuts
+                    self.targets.add(each.samples)
+                    self._report(each, f"{len(each.candidates)} candidates")
+
+    def prove(self, workers: Workers) -> None:
+        if not self._to_prove:
+            return
+        benchmark = self.targets.benchmark
+        prover = Prover(
+            self._options.proof, benchmark.finder, benchmark.corpus.profile, self._journal, self._folder.logs
+        )
+        for each in self._to_prove:
+            self._take_up_saved_attempts(each, prover)
+        probe_seconds = scheduler.probe_seconds(
+            self._options.budget_seconds, len(self._to_prove), workers.size
+        )
+        running: dict[str, RepoTask] = {}
+
+        def candidates() -> Iterator[Sample]:
+            while chosen := self._choose():
+                each, candidate = chosen
+                each.backlog.start(candidate)
+                running[candidate.id] = each
+                yield candidate
+
+        def seconds_for(candidate: Sample) -> float:
+            return scheduler.time_limit(running[candidate.id].backlog, probe_seconds)
+
+        # A proof that fails makes room for another, after the candidates may have run out.
+        while self._choose():
+            for attempt in prover.prove(candidates(), workers, seconds_for):
+                each = running[attempt.candidate.id]
+                self._record(each, attempt)
+                self._report(each, str(attempt))
 
     def save(self, ending: Ending) -> GrowthStatus:
-        """Samples only ever join the queue, so that no verdict is wasted."""
-        queue = {sample.id: sample for sample in self._queued}
-        for task, usable in self._wants.usable.items():
-            fit = self._fit(task)
-            chosen = usable if fit.shortfall else [*fit.samples, *self._for_variety(task)]
-            queue |= {sample.id: self._tagged(sample) for sample in chosen if sample.id not in queue}
-        # Which samples a task that is still growing will take is not known yet.
-        if ending != "running":
-            write_jsonl(self._folder.queue, (sample.row for sample in queue.values()))
+        """Writes the queue and the status. Samples stay in the queue, so that no verdict is wasted."""
+        # A task's samples are selected only once all its repositories have been mined.
+        unmined = {each.miner.task for each in self._repo_tasks if each.awaits_mining}
+        for task in self.targets.counts:
+            if ending != "running" or task not in unmined:
+                self._enqueue(self.targets.to_queue(task))
+        write_jsonl(self._folder.queue, (sample.row for sample in self._queue.values()))
+        shortfalls = [
+            self.targets.selection(task).shortfall for task in self.targets.counts if self._is_spent(task)
+        ]
         status = GrowthStatus(
             schema_version=1,
             version=self._options.version.name,
             parent=self._parent.version.name if self._parent else None,
-            repos=self._repos,
-            branches=self._branches,
-            since=self._since,
+            repos=list(self._options.repos),
+            branches=list(self._options.branches),
+            since=self._options.since,
             ending=ending,
-            seconds=round(
-                time.monotonic() - self._started + (self._earlier.seconds if self._earlier else 0), 1
-            ),
-            queued=len(self._queued) if ending == "running" else len(queue),
-            targets=[self._target_status(task) for task in self._wants.targets],
-            lanes=[self._lane_status(lane, ending) for lane in self._lanes],
-            shortfalls=[
-                *filter(None, map(self._shortfall, self._fits)),
-                *self._variety_shortfalls(),
-            ],
+            seconds=round(time.monotonic() - self._started, 1),
+            queued=len(self._queue),
+            targets=list(map(self.targets.status, self.targets.counts)),
+            repo_tasks=[self._status_of(each, ending) for each in self._repo_tasks],
+            shortfalls=[*filter(None, shortfalls), *self.targets.variety_shortfalls()],
         )
         write_json(self._folder.status, to_json(status))
         return status
 
-    def _make_lanes(self) -> list[Lane]:
-        entries = {entry.repo: entry for entry in self._recipe.repos}
-        for typed in self._repos:
-            entries.setdefault(typed, GrowRepo(repo=typed, branches=tuple(self._branches), since=self._since))
-        if not entries:
-            raise UsageError(
-                "no repository is named", fix="Name some, or list them as [[repos]] in the recipe."
-            )
+    def _choose(self) -> tuple[RepoTask, Sample] | None:
+        """Asks the scheduler which of the candidates that the targets have a use for comes next."""
+        # What was queued under other options is screened again before anything new is tried.
+        for each in self._to_prove:
+            if stale := [sample for sample in each.backlog.waiting if sample.id in self._queue]:
+                return each, stale[0]
+        offers = {}
+        for each in self._to_prove:
+            if candidate := scheduler.next_candidate(each.backlog, self._useful_candidates(each)):
+                offers[each.backlog] = (each, candidate)
+        for_variety = [
+            backlog for backlog, (_, sample) in offers.items() if self.targets.lacks_variety(sample)
+        ]
+        wanted = [backlog for backlog, (each, _) in offers.items() if self._lacks_more(each.miner.task)]
+        backlog = scheduler.next_backlog(wanted, for_variety)
+        return offers[backlog] if backlog else None
+
+    def _useful_candidates(self, each: RepoTask) -> list[Sample]:
+        """Returns the waiting candidates for which the caps will probably leave room."""
+        backlog = each.backlog
+        if backlog.is_given_up or self.targets.room_for(each.name, each.miner.task) <= len(backlog.running):
+            return []
+        full = self.targets.full_shortcuts(each.miner.task)
         return [
-            Lane(entry, miner_for(task))
-            for task in self._wants.targets
-            for entry in entries.values()
-            if task in (entry.tasks or [task])
+            sample
+            for sample in backlog.waiting
+            if full.isdisjoint(backlog.likely_shortcuts.get(sample.id, ()))
         ]
 
-    def _is_worth_mining(self, lane: Lane) -> bool:
-        """Git is cheap to read, and more repositories make a better set. A crawl is made only for what is lacking."""
-        source = self._supply.open(lane)
-        return source is not None and (source.name != "github" or bool(self._fit(lane.miner.task).shortfall))
-
-    def _was_tried(self, lane: Lane) -> bool:
-        earlier_lanes = self._earlier.lanes if self._earlier else []
-        tried = {(each.repo, each.task) for each in earlier_lanes if each.tried}
-        return bool(tried) and self._supply.open(lane) is not None and (lane.name, lane.miner.task) in tried
-
-    def _fill(self, lane: Lane) -> None:
-        self._supply.fill(lane)
-        for start in range(0, len(lane.samples), _TAGGED_AT_ONCE):
-            self._take(lane.samples[start : start + _TAGGED_AT_ONCE], lane)
-        self._report_mined(lane)
-
-    def _report_mined(self, lane: Lane) -> None:
-        self._report(f"{lane.name} {lane.miner.task}: {lane.failure or f'{lane.candidate_count} candidates'}")
-
-    def _jobs(self) -> Iterator[ProofJob]:
-        while choice := self._choose():
-            if job := self._supply.start(*choice):
-                yield job
-
-    def _choose(self) -> Choice | None:
-        """The next candidate to prove. A lane is mined when its turn to be probed comes."""
-        open_lanes = [lane for lane in self._lanes if lane.miner.needs_proof and self._has_use_for(lane)]
-        choices = []
-        for lane in open_lanes:
-            if lane.is_unmined:
-                self._fill(lane)
-                return self._choose()
-            candidate = lane.next_candidate(self._wants.full_shortcuts(lane.miner.task, self._measures))
-            if candidate and (self._lacks_more(lane.miner.task) or self._wants.lacks_variety(candidate)):
-                # One probe at a time, since the first may show that the others would be wasted.
-                if not lane.is_probed and not lane.running:
-                    return Choice(lane, candidate)
-                choices.append(Choice(lane, candidate))
-        return best_choice(choices, self._wants)
-
-    def _has_use_for(self, lane: Lane) -> bool:
-        has_room = self._wants.room_for(lane.name, lane.miner.task) > lane.running
-        is_wanted = self._lacks_more(lane.miner.task) or bool(self._variety_shortfalls())
-        return not lane.failure and not lane.is_given_up and has_room and is_wanted
-
     def _lacks_more(self, task: str) -> bool:
-        """More than the proofs that are under way could give."""
-        running = sum(lane.running for lane in self._lanes if lane.miner.task == task)
-        return len(self._fit(task).samples) + running < self._wants.wanted(task)
+        """Says whether the task lacks more than the proofs that are under way could give."""
+        running = sum(len(each.backlog.running) for each in self._to_prove if each.miner.task == task)
+        return len(self.targets.selection(task).samples) + running < self.targets.wanted(task)
 
-    def _take(self, samples: Sequence[Sample], lane: Lane) -> None:
-        if lane.repo:
-            self._finder = self._finder.with_sources(lane.repo.finder.sources)
-        # Measured first, so that a sample is never usable without its tags.
-        self._measure(samples)
-        if self._wants.add(samples):
-            self._fits.pop(lane.miner.task, None)
-
-    def _measure(self, samples: Sequence[Sample]) -> None:
-        new = [sample for sample in samples if sample.id not in self._measures.shortcuts]
-        if not new:
-            return
-        parent = self._parent
-        corpus = corpus_for(
-            self._options.version, self._finder, offline=True, ancestor=parent.version if parent else None
+    def _take_up_saved_attempts(self, each: RepoTask, prover: Prover) -> None:
+        waiting = list(each.backlog.waiting)
+        earlier = (
+            format_2_attempts(self._journal, waiting, each.repo, self._options.proof) if each.repo else {}
         )
-        roles = roles_by_repo(new, Provenance(), self._finder, self._options.proving.config)
-        frozen = (parent.provenance.shortcuts or {}) if parent else {}
+        for candidate in waiting:
+            if attempt := prover.saved(candidate) or earlier.get(candidate.id):
+                each.backlog.start(candidate)
+                self._record(each, attempt)
+
+    def _record(self, each: RepoTask, attempt: Attempt) -> None:
+        if isinstance(attempt.result, Sample):
+            self.targets.add([attempt.result])
+        elif attempt.reason is Reason.FLAKY and attempt.candidate.id in self._queue:
+            del self._queue[attempt.candidate.id]
+            self.targets.remove(attempt.candidate)
+            notice(f"{attempt.candidate.id} leaves the queue, since more runs show that its tests are flaky.")
+        each.backlog.finish(attempt)
+
+    def _enqueue(self, samples: Sequence[Sample]) -> None:
+        for sample in samples:
+            if sample.id not in self._queue:
+                tags = self.targets.tags.get(sample.id)
+                self._queue[sample.id] = (
+                    sample if tags is None else sample.updated(metadata={"shortcuts": tags})
+                )
+
+    @contextmanager
+    def _failing_alone(self, each: RepoTask) -> Iterator[None]:
+        """Whatever goes wrong with one repository is noted in its row, and the others go on."""
         try:
-            tags = Tagger(corpus=corpus, finder=self._finder, roles=roles, frozen=frozen).tags(new)
-            if self._recipe.balance.max_churn_mrr is not None:
-                tagged = [sample for sample in new if sample.id in tags]
-                rules = Rules(self._recipe.protocol, roles)
-                self._measures.churn_mrr.update(churn_mrrs(tagged, corpus, self._finder, SERIAL, rules))
-        except DataError as error:
-            notice(f"Some samples of {new[0].repo} stay untagged: {error.cause}")
-            return
-        self._measures.shortcuts.update(tags)
+            yield
+        except Exception as error:
+            each.failure = error.cause if isinstance(error, ArbError) else f"{type(error).__name__}: {error}"
+            self._report(each, each.failure)
 
-    def _fit(self, task: str) -> Fit:
-        if task not in self._fits:
-            self._fits[task] = self._wants.fit(task, self._measures)
-        return self._fits[task]
+    def _report(self, each: RepoTask, outcome: str) -> None:
+        self._watcher(self.save("running"), f"{each.name} {each.miner.task}: {outcome}")
 
-    def _shortfall(self, task: str) -> str:
-        """The advice to mine more fits only a task whose lanes have been mined, and have nothing left."""
-        lanes = [lane for lane in self._lanes if lane.miner.task == task and not lane.failure]
-        has_more = any(lane.is_unmined or (lane.waiting and self._has_use_for(lane)) for lane in lanes)
-        return self._fit(task).shortfall if lanes and not has_more else ""
+    def _is_spent(self, task: str) -> bool:
+        """Says whether the task has been mined, and has no candidate left that could help."""
+        own = [each for each in self._repo_tasks if each.miner.task == task and not each.failure]
+        return bool(own) and not any(each.awaits_mining or self._useful_candidates(each) for each in own)
 
-    def _variety_shortfalls(self) -> list[str]:
-        return self._wants.variety_shortfalls(
-            [sample for usable in self._wants.usable.values() for sample in usable]
-        )
-
-    def _for_variety(self, task: str) -> list[Sample]:
-        """One of each repository and language, where the recipe counts those."""
-        if not self._wants.balance.min_repos and not self._wants.balance.min_languages:
-            return []
-        candidates = [*reversed(self._wants.usable[task]), *self._fit(task).samples]
-        return list({(sample.repo, sample.language): sample for sample in candidates}.values())
-
-    def _tagged(self, sample: Sample) -> Sample:
-        tags = self._measures.shortcuts.get(sample.id)
-        return sample if tags is None else sample.updated(metadata={"shortcuts": list(tags)})
-
-    def _report(self, step: str) -> None:
-        self._watcher(self.save("running"), step)
-
-    def _target_status(self, task: str) -> TargetStatus:
-        wants = self._wants
-        return TargetStatus(
-            task=task,
-            target=wants.targets[task],
-            in_parent=len(wants.inherited_of(task)),
-            wanted=wants.wanted(task),
-            usable=len(wants.usable[task]),
-            fitting=len(self._fit(task).samples),
-            accepted=wants.states[task][State.ACCEPTED],
-            rejected=wants.states[task][State.REJECTED],
-        )
-
-    def _lane_status(self, lane: Lane, ending: Ending) -> LaneStatus:
-        mined = lane.mined or Mined(source="")
-        reason, count = next(iter(lane.drops.most_common(1)), (None, 0))
-        return LaneStatus(
-            repo=lane.name,
-            task=lane.miner.task,
-            source=mined.source,
-            considered=lane.candidate_count + sum(mined.dropped.values()),
-            candidates=lane.candidate_count,
-            tried=len(lane.attempts),
-            kept=len(lane.samples),
-            hard=sum(self._measures.shortcuts.get(sample.id) == [] for sample in lane.samples),
-            seconds=round(mined.seconds + sum(attempt.seconds for attempt in lane.attempts), 1),
-            cpu_seconds=round(mined.cpu_seconds + sum(attempt.cpu_seconds for attempt in lane.attempts), 1),
+    def _status_of(self, each: RepoTask, ending: Ending) -> RepoStatus:
+        backlog = each.backlog
+        # The drops of the last stage are those about which a curator can do something.
+        drops = Counter(each.mined.dropped)
+        if each.miner.needs_proof and each.candidates:
+            drops = Counter(attempt.reason for attempt in backlog.finished if attempt.reason)
+        reason, count = next(iter(drops.most_common(1)), (None, 0))
+        return RepoStatus(
+            repo=each.name,
+            task=each.miner.task,
+            source=each.mined.source,
+            considered=len(each.candidates) + sum(each.mined.dropped.values()),
+            candidates=len(each.candidates),
+            tried=len(backlog.finished),
+            kept=len(each.samples),
+            hard=sum(self.targets.tags.get(sample.id) == [] for sample in each.samples),
+            seconds=round(each.mined.seconds + sum(attempt.cost.total for attempt in backlog.attempts), 1),
+            cpu_seconds=round(
+                each.mined.cpu_seconds + sum(attempt.cost.cpu for attempt in backlog.attempts), 1
+            ),
             main_reason=reason,
             main_reason_count=count,
-            state=self._state(lane, ending),
-            failure=lane.failure,
+            state=self._state_of(each, ending),
+            failure=each.failure,
         )
 
-    def _state(self, lane: Lane, ending: Ending) -> str:
-        if lane.failure:
-            return "failed"
-        if lane.is_unmined:
-            return "not mined yet"
-        if lane.running and ending == "running":
-            return "proving"
-        if lane.running:
-            return f"stopped while proving {lane.running}; {len(lane.waiting) + lane.running:,} left"
-        if lane.is_given_up:
+    def _state_of(self, each: RepoTask, ending: Ending) -> str:
+        waiting = len(each.backlog.waiting)
+        running = len(each.backlog.running)
+        if not each.mined.source:
+            return "failed" if each.failure else "not mined yet"
+        if running:
+            return (
+                "proving"
+                if ending == "running"
+                else f"stopped while proving {running}; {waiting + running:,} left"
+            )
+        if each.backlog.is_given_up:
             return "given up: see its logs, mend its settings, and pass --retry"
-        if not lane.waiting:
+        if not waiting:
             return "done"
-        if self._wants.room_for(lane.name, lane.miner.task) <= 0:
+        if self.targets.room_for(each.name, each.miner.task) <= 0:
             return "at its cap"
-        if not lane.next_candidate(self._wants.full_shortcuts(lane.miner.task, self._measures)):
-            return "only easy ones are left"
-        return f"{len(lane.waiting):,} left"
+        return f"{waiting:,} left" if self._useful_candidates(each) else "only easy ones are left"
+
+
+def _resumed(options: GrowOptions, earlier: GrowthStatus) -> GrowOptions:
+    return replace(
+        options,
+        repos=options.repos or earlier.repos,
+        parent=options.parent or earlier.parent,
+        branches=options.branches or earlier.branches,
+        since=options.since or earlier.since,
+    )
+
+
+def _announce(targets: Targets, recipe: Recipe) -> None:
+    if not targets.counts:
+        raise DataError("[targets] want no more samples than the parent has", path=recipe.path)
+    if not recipe.targets:
+        counts = " and ".join(f"{count} {task}" for task, count in targets.counts.items())
+        notice(f"The targets are {counts}. More are sought, since the audit will reject some.")
+        notice(f'To choose others, write the lines "[targets]" and "trace2code = 20" into {recipe.path}')
+
+
+def _repo_tasks(options: GrowOptions, recipe: Recipe, tasks: Sequence[str]) -> list[RepoTask]:
+    entries = {entry.repo: entry for entry in recipe.repos}
+    for typed in options.repos:
+        entries.setdefault(typed, GrowRepo(repo=typed, branches=tuple(options.branches), since=options.since))
+    if not entries:
+        raise UsageError("no repository is named", fix="Name some, or list them as [[repos]] in the recipe.")
+    return [
+        RepoTask(entry, miner_for(task))
+        for task in tasks
+        for entry in entries.values()
+        if task in (entry.tasks or [task])
+    ]

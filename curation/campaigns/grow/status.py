@@ -7,23 +7,23 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError
 from curation.core.records import read_checked, stored_format
 from curation.core.table import Table
-from curation.workspace.version import Version
+from curation.workspace.version import GROWTH_STATUS, Version
 
 # `running` stays where a run was killed.
 Ending = Literal["running", "met", "exhausted", "out_of_time", "interrupted"]
 
-_LANE_LEGEND = (
+_REPO_LEGEND = (
     "Hard counts the kept samples that no shortcut answers. Time adds up work that ran side by side."
 )
 _TARGET_LEGEND = (
     "Parent counts the samples that carry over. Wanted is how many new ones it takes if the audit rejects some.\n"
-    "Usable counts the new ones at hand, and Fit those of them that the recipe's [balance] caps have room for."
+    "Usable counts the new ones so far, and Fit those of them that the recipe's [balance] caps have room for."
 )
 
 
@@ -52,10 +52,10 @@ class GrowthFolder:
 
     @property
     def status(self) -> Path:
-        return self.path / "status.json"
+        return self.path / GROWTH_STATUS
 
 
-class LaneStatus(Struct, frozen=True, kw_only=True):
+class RepoStatus(Struct, frozen=True, kw_only=True):
     """One task of one repository."""
 
     repo: str
@@ -84,7 +84,7 @@ class TargetStatus(Struct, frozen=True, kw_only=True):
     in_parent: int
     # New samples that the target takes, with the margin for the audit's rejections.
     wanted: int
-    # Samples at hand that no auditor has rejected, and how many of them the balance rules let stand together.
+    # New samples that no auditor has rejected, and how many of them the balance rules let stand together.
     usable: int
     fitting: int
     accepted: int
@@ -111,14 +111,14 @@ class GrowthStatus(Struct, frozen=True, kw_only=True):
     seconds: float
     queued: int
     targets: list[TargetStatus]
-    lanes: list[LaneStatus]
+    repo_tasks: list[RepoStatus] = field(name="lanes")
     # What the balance rules still lack.
     shortfalls: list[str]
 
 
 def counts_so_far(status: GrowthStatus) -> str:
-    """For each task that some repository can give."""
-    tasks = {lane.task for lane in status.lanes if not lane.failure}
+    """Gives the count of each task that some repository can give."""
+    tasks = {row.task for row in status.repo_tasks if not row.failure}
     return ", ".join(
         f"{each.task} {each.usable}/{each.wanted}" for each in status.targets if each.task in tasks
     )
@@ -132,22 +132,22 @@ def read_status(version: Version) -> GrowthStatus:
 
 
 def status_tables(status: GrowthStatus) -> list[Table]:
-    lanes = [
+    rows = [
         (
-            lane.repo,
-            lane.task,
-            " > ".join(f"{count:,}" for count in (lane.considered, lane.candidates, lane.tried) if count)
+            row.repo,
+            row.task,
+            " > ".join(f"{count:,}" for count in (row.considered, row.candidates, row.tried) if count)
             or None,
-            lane.kept,
-            lane.hard,
-            _clock(lane.seconds),
-            f"{lane.main_reason} ({lane.main_reason_count})" if lane.main_reason else None,
-            lane.state,
+            row.kept,
+            row.hard,
+            _clock(row.seconds),
+            f"{row.main_reason} ({row.main_reason_count})" if row.main_reason else None,
+            row.state,
         )
-        for lane in status.lanes
-        if not lane.failure
+        for row in status.repo_tasks
+        if not row.failure
     ]
-    lane_headers = (
+    repo_headers = (
         "Repository",
         "Task",
         "Seen > mined > tried",
@@ -157,8 +157,8 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "Main drop",
         "State",
     )
-    reasons = sorted({lane.main_reason for lane in status.lanes if lane.main_reason})
-    notes = [_LANE_LEGEND] if lanes else []
+    reasons = sorted({row.main_reason for row in status.repo_tasks if row.main_reason})
+    notes = [_REPO_LEGEND] if rows else []
     notes += [f"{reason}: {reason.meaning} {reason.remedy_in_bulk}" for reason in reasons]
     targets = [
         (
@@ -185,19 +185,19 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "Accepted",
         "Rejected",
     )
-    cpu_seconds = sum(lane.cpu_seconds for lane in status.lanes)
+    cpu_seconds = sum(row.cpu_seconds for row in status.repo_tasks)
     spent = f"{status.queued} samples are queued, after {_clock(status.seconds)} ({_clock(cpu_seconds)} of CPU time)."
     return [
-        Table("", lane_headers, lanes, "\n".join([*notes, *_failures(status.lanes)])),
+        Table("", repo_headers, rows, "\n".join([*notes, *_failures(status.repo_tasks)])),
         Table("", target_headers, targets, "\n".join([_TARGET_LEGEND, *status.shortfalls, spent])),
     ]
 
 
-def _failures(lanes: Sequence[LaneStatus]) -> list[str]:
+def _failures(rows: Sequence[RepoStatus]) -> list[str]:
     repos_with = defaultdict(list)
-    for lane in lanes:
-        if lane.failure:
-            repos_with[lane.task, lane.failure].append(lane.repo)
+    for row in rows:
+        if row.failure:
+            repos_with[row.task, row.failure].append(row.repo)
     return [f"No {task} from {', '.join(repos)}: {failure}" for (task, failure), repos in repos_with.items()]
 
 

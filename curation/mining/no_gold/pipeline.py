@@ -6,7 +6,7 @@ from curation.checks.gates import Funnel, strongest_first
 from curation.core.errors import UsageError
 from curation.mining.no_gold import outside_cause, wrong_repo
 from curation.mining.no_gold.flaky_ci import FLAKY_CI
-from curation.mining.pipeline import Selection, mine_changes
+from curation.mining.pipeline import MiningOptions, mine
 from curation.mining.repository import MinedRepository
 from curation.mining.sources import github
 from curation.mining.sources.source import SourceOptions
@@ -25,10 +25,7 @@ def mine_no_gold(
         per_repo = (outside_cause.mine_issues(repo, github.discussed_issues(repo, options)) for repo in repos)
         funnel = Funnel.of(outcome for outcomes in per_repo for outcome in outcomes)
     else:
-        funnel = Funnel()
-        for repo in repos:
-            own = mine_changes(repo, github.SOURCE.changes(repo, FLAKY_CI, options), FLAKY_CI, Selection())
-            funnel = Funnel([*funnel.kept, *own.kept], [*funnel.dropped, *own.dropped])
+        funnel = mine(repos, FLAKY_CI, MiningOptions(changes=options, source=github.SOURCE.name))
     funnel.apply_rules()
     funnel.replace_kept(strongest_first(funnel.kept))
     funnel.drop_repeats()

@@ -23,7 +23,6 @@ from curation.mining.miner import score_evidence
 from curation.repos.diffs import changed_files
 from curation.repos.finder import REPO_NAME, RepoFinder
 from curation.repos.patches import patched
-from curation.repos.settings import load_settings
 from curation.samples.sample import SHORTLISTED, Sample, SnapshotRef, parse_time
 from curation.samples.tasks import issue2code, trace2code
 from curation.samples.written import QUERY_WRITTEN, Written
@@ -61,7 +60,6 @@ class ImportOptions:
     finder: RepoFinder
     # Only the rows of these repositories, or of all where none is named.
     repos: Sequence[str] = ()
-    config: Path | None = None
 
 
 def import_rows(path: Path, options: ImportOptions) -> Funnel:
@@ -143,7 +141,7 @@ def _checked_candidate(row: SweBenchRow, options: ImportOptions) -> Sample | Dro
             )
     except DataError as error:
         return Drop(Reason.PATCH_DOES_NOT_APPLY, error.cause, _candidate(row, options.task, [], []))
-    roles = load_settings(row.repo, options.finder, options.config).roles
+    roles = options.finder.roles(row.repo)
     edited = [change.old_path for change in fix if not change.is_added]
     sources = [path for path in edited if roles(path) is Role.SOURCE] or edited
     candidate = _candidate(

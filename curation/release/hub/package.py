@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from curation.benchmark import FrozenBenchmark
 from curation.core.errors import DataError, some
-from curation.core.executor import Workers
 from curation.core.files import sha256_file
 from curation.core.jsonl import read_json, write_json
 from curation.core.records import from_json, to_json
@@ -31,7 +31,7 @@ from curation.reports.result_files import HEALTH, title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
-from curation.workspace.recipe import STARTER_NAME, Recipe, load_recipe
+from curation.workspace.recipe import STARTER_NAME, Recipe
 from curation.workspace.version import Version
 
 
@@ -46,12 +46,11 @@ class Package:
     index: ReleaseIndex
 
 
-def build_package(
-    version: Version, repo_id: str, *, scratch: Path, finder: RepoFinder, workers: Workers
-) -> Package:
-    """Check that the version may be published, and make its files in the folder `scratch`."""
-    in_workspace = load_frozen(version)
-    recipe = load_recipe(version)
+def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Package:
+    """Checks that the version may be published, and makes its files in the folder `scratch`."""
+    in_workspace = benchmark.frozen
+    version = in_workspace.version
+    recipe = benchmark.recipe
     name = bundle_name(in_workspace, recipe)
     bundle = output_place(version).bundle(name)
     _require_publishable_names(in_workspace, repo_id)
@@ -64,10 +63,10 @@ def build_package(
     packed = f"packed/{version.name}"
     shutil.copytree(reports, dataset / "reports" / version.name, ignore=shutil.ignore_patterns(CONTENTS))
     shutil.copytree(frozen.version.benchmark, dataset / packed / "benchmark")
-    profile = profile_named(recipe.profile)
+    profile = profile_named(benchmark.corpus.profile)
     refs = _bundled_snapshots(frozen)
-    corpus = _whole_files(version, refs, profile, finder.with_sources(recipe.sources))
-    write_corpus(corpus, refs, dataset / packed / "corpus", packed_as=profile, workers=workers)
+    corpus = _whole_files(version, refs, profile, benchmark.finder)
+    write_corpus(corpus, refs, dataset / packed / "corpus", packed_as=profile, workers=benchmark.workers)
     configs = write_tables(frozen, dataset)
     configs["files"] = f"{packed}/corpus/{FILES_TABLE}"
     configs["snapshots"] = f"{packed}/corpus/{SNAPSHOTS_TABLE}"

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
+from curation.benchmark import FrozenBenchmark
 from curation.core.errors import DataError, ServiceError, some
-from curation.core.executor import Workers
 from curation.core.files import locked, write_file
 from curation.core.progress import notice
 from curation.core.records import from_valid_json
@@ -21,10 +21,10 @@ from curation.release.hub.package import Package, build_package
 from curation.release.hub.remote import Hub, Remote, RemoteState, StagingFolder, with_retries
 from curation.release.verify import check_run
 from curation.reports.licences import CITATION, DATA_LICENCE
-from curation.repos.finder import RepoFinder
+from curation.repos.finder import folder_name
 from curation.scoring.records import Summary
 from curation.scoring.run import SUMMARY_SUFFIX, details_path, read_summary
-from curation.workspace.version import Version
+from curation.workspace.guard import refuse_frozen
 
 _CARD = "README.md"
 _INDEX_PATH = re.compile(rf"releases/\w+/{re.escape(INDEX)}")
@@ -62,12 +62,15 @@ class _Upload:
     scratch: Path
 
 
-def publish(version: Version, options: PublishOptions, finder: RepoFinder, workers: Workers) -> Publication:
+def publish(benchmark: FrozenBenchmark, options: PublishOptions) -> Publication:
     """Put a released version on the Hub, or into a folder that stands for it."""
     repo_id = options.repo_id
-    with TemporaryDirectory() as folder, locked(version.releases):
+    # Raises unless the id is of the form owner/name.
+    folder_name(repo_id)
+    refuse_frozen(options.stage)
+    with TemporaryDirectory() as folder, locked(benchmark.frozen.version.releases):
         scratch = Path(folder)
-        package = build_package(version, repo_id, scratch=scratch, finder=finder, workers=workers)
+        package = build_package(benchmark, repo_id, scratch)
         entries = _entry_files(package, options.entries)
         remote = (
             StagingFolder(options.stage) if options.stage else _open_dataset(repo_id, private=options.private)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from curation.benchmark import FrozenBenchmark
 from curation.core.resources import resource
 from curation.core.templates import template
 from curation.health.assessment import Assessment
@@ -14,20 +15,21 @@ from curation.reports.page.charts import cost_charts, recall_chart, risk_chart
 from curation.reports.page.entries import entries_of
 from curation.reports.page.sample_data import sample_data
 from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
-from curation.samples.frozen import Frozen
 from curation.scoring.rules import protocols
 from curation.scoring.tagging import hard_ids
 
 _FOLDER = "reports/page"
 
 
-def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Sequence[str]) -> str:
-    samples = frozen.samples
+def report_page(
+    title: str, benchmark: FrozenBenchmark, assessment: Assessment, cautions: Sequence[str]
+) -> str:
+    samples = benchmark.samples
     entries = entries_of([*assessment.runs.values(), *assessment.controls])
-    boards = boards_of(entries, samples, hard_ids(assessment.tags))
+    boards = boards_of(entries, samples, hard_ids(benchmark.tags))
     health = assessment.health
     return template(_FOLDER, "page.html").render(
-        title=f"{title} {frozen.version.name}",
+        title=f"{title} {benchmark.frozen.version.name}",
         sample_count=len(samples),
         repos=sorted({sample.repo for sample in samples}),
         tasks=sorted({sample.task.name for sample in samples}),
@@ -43,7 +45,7 @@ def report_page(title: str, frozen: Frozen, assessment: Assessment, cautions: Se
         health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
         findings=health.findings,
         not_computed=health.not_computed,
-        data=sample_data(samples, entries, assessment.tags),
+        data=sample_data(samples, entries, benchmark.tags),
         units=units,
         style=_own_code("page.css"),
         script=_own_code("page.js"),

@@ -13,7 +13,10 @@ from curation.scoring.shortcut import TOP
 
 
 def likely_shortcuts(candidates: Sequence[Sample], repo: MinedRepository) -> dict[str, list[str]]:
-    """By id. Every source file of a fix counts as gold here, and the biggest files are looked up once a year."""
+    """Returns the shortcuts by candidate id.
+
+    Every source file of a fix counts as gold here, and the biggest files are looked up once a year.
+    """
     if not candidates:
         return {}
     history_at = histories(repo.git, sorted({sample.base_commit for sample in candidates}), Churn().commits)

@@ -1,8 +1,9 @@
-"""Building corpora."""
+"""The original's commands for its releases and corpora."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Option
 
@@ -10,8 +11,9 @@ from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table
 from curation.core.errors import DataError, UsageError, some
 from curation.workspace.guard import refuse_frozen
-from curation.workspace.version import Version, version_of
+from curation.workspace.version import Version
 
+Choice = TypeVar("Choice", bound=opt.SampleNames)
 _SHORT_COMMIT = 12
 
 
@@ -20,73 +22,74 @@ class Form(StrEnum):
     packed = "packed"
 
 
+def with_usual_samples(choice: Choice, folder: Path = Path("data/derived")) -> Choice:
+    """Where no samples are named, takes those in the original's usual folder."""
+    return replace(choice, derived=choice.derived or str(folder)) if folder.is_dir() else choice
+
+
+def releases(as_json: opt.AsJson = False) -> None:
+    """List the releases that the original project publishes.
+
+    Example: arb releases
+    """
+    from curation.core.records import to_json
+    from curation.release.hub.original import AUXILIARY, CURRENT, DATASET
+
+    if as_json:
+        print_json(to_json({"dataset_repo": DATASET, "current": CURRENT, "auxiliary": AUXILIARY}))
+        return
+    rows = [(release.id, release.samples, release.description) for release in (*CURRENT, *AUXILIARY)]
+    note = f"`arb download-benchmark --all` gets the first {len(CURRENT)}. The others use their corpora."
+    print_table(("Release", "Samples", ""), rows, DATASET, note)
+
+
 def build_corpus(
-    samples: opt.OptionalFiles = None,
-    derived: opt.Derived = None,
+    choice: opt.SampleChoice,
+    workspace: opt.ClusterWorkspace,
     out: Annotated[Path, Option(help="The corpus folder.")] = Path("data/corpus/v0"),
     form: Annotated[
         Form, Option("--format", help="The published layout, or two Parquet tables.")
     ] = Form.chunks,
     profile: Annotated[str, Option(help="published or syntax.")] = "published",
-    repos_dir: opt.ReposDir = None,
-    remote_base: opt.RemoteBase = None,
-    repo: Annotated[list[str] | None, Option(help="Only this repository; repeats.")] = None,
-    keep_list: opt.KeepList = None,
-    no_keep_list: opt.NoKeepList = False,
-    limit_samples: opt.LimitSamples = None,
     limit_pairs: Annotated[int | None, Option(min=1, help="Only the first N snapshots.")] = None,
     max_file_bytes: Annotated[int | None, Option(min=1, help="Leave out larger files.")] = None,
     max_chunk_chars: Annotated[int | None, Option(min=1, help="The longest chunk.")] = None,
     max_files_per_commit: Annotated[int | None, Option(min=1, help="The most files of a snapshot.")] = None,
-    jobs: opt.Jobs = None,
-    scheduler: opt.Scheduler = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Write each sample's repository, at its base commit, as chunks.
 
     Example: arb build-corpus --derived benchmark/v1 --out work/corpus
     """
-    from curation.audit.keep_lists import load_kept
     from curation.corpus.build import write_corpus
     from curation.corpus.from_git import GitCorpus
     from curation.corpus.manifest import CORPUS_MANIFEST, ref_of
     from curation.corpus.profile import profile_named
-    from curation.repos.finder import RepoFinder
     from curation.samples.sample import snapshot_refs
 
     refuse_frozen(out)
-    places = opt.sample_places(samples, derived)
-    if no_keep_list:
-        keep_list = None
-    chosen = load_kept(places, keep_list=keep_list, limit=limit_samples)
-    if repo:
-        chosen = [sample for sample in chosen if sample.repo in repo]
-        if not chosen:
-            raise UsageError(f"no sample is about {some(repo)}")
+    benchmark = choice.of(workspace.open(with_usual_samples(choice).names))
     # The limit counts snapshots by name, but they are built by age, so that neighbours share their files.
-    refs = snapshot_refs(chosen)
+    refs = snapshot_refs(benchmark.samples)
     within_limit = set(sorted(refs)[:limit_pairs])
     refs = [ref for ref in refs if ref in within_limit]
-    corpus_profile = profile_named(
+    rules = profile_named(
         profile,
         max_file_bytes=max_file_bytes,
         max_chunk_chars=max_chunk_chars,
         max_files=max_files_per_commit,
     )
-    finder = RepoFinder.configured(repos_dir, remote_base).for_version(version_of(places[0]))
-    packed_as = corpus_profile if form is Form.packed else None
-    with opt.workers(jobs, scheduler) as workers:
-        rows = write_corpus(
-            GitCorpus(finder, corpus_profile), refs, out, packed_as=packed_as, workers=workers
-        )
-
+    packed_as = rules if form is Form.packed else None
+    rows = write_corpus(
+        GitCorpus(benchmark.finder, rules), refs, out, packed_as=packed_as, workers=workspace.workers
+    )
     manifest = out / CORPUS_MANIFEST
     missing = [row for row in rows if row["status"] != "ok"]
     if as_json or is_piped():
         print_json(
             {
                 "pairs": len(rows),
-                "keep_list": keep_list,
+                "keep_list": benchmark.chosen_by.get("keep_list"),
                 "chunks": sum(row["chunk_count"] for row in rows if row["status"] == "ok"),
                 "manifest": manifest,
                 "outputs": rows,

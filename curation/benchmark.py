@@ -1,0 +1,340 @@
+"""A benchmark: samples, with the repositories, corpus, roles, rules and tags that belong to them.
+
+The commands and the Python API open samples here and nowhere else, so that all of them see a version alike.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from curation.core.errors import DataError, UsageError, some
+from curation.core.executor import SERIAL, Workers
+from curation.core.jsonl import read_json
+from curation.core.progress import notice
+from curation.corpus.corpus import Corpus, by_repo
+from curation.corpus.opening import corpus_for
+from curation.corpus.profile import profile_named
+from curation.corpus.snapshot import Snapshot
+from curation.repos.finder import RepoFinder
+from curation.repos.history import is_shallow
+from curation.retrieval.protocol import Retriever
+from curation.retrieval.registry import RankFunction, as_retriever
+from curation.samples.frozen import (
+    Frozen,
+    frozen_roles,
+    load_checked,
+    load_frozen,
+    read_provenance,
+    role_patterns,
+)
+from curation.samples.sample import Sample, by_snapshot, parse_date, snapshot_refs
+from curation.scoring.evaluate import evaluate, set_aside_unscorable
+from curation.scoring.outside import OutsideRun, score_outside_run
+from curation.scoring.recipe_names import load_checked_recipe
+from curation.scoring.records import About
+from curation.scoring.rules import FAIR, PUBLISHED, Rules
+from curation.scoring.run import Run
+from curation.scoring.system import System
+from curation.scoring.tagging import HARD, Tags, find_shortcuts, hard_ids
+from curation.workspace.manifest import Provenance
+from curation.workspace.recipe import Recipe
+from curation.workspace.version import GROWTH_STATUS, Version, place_of, version_of
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Benchmark:
+    """Samples, and all that it takes to score a retriever on them."""
+
+    samples: Sequence[Sample]
+    # Knows the recipe's sources, and each repository's roles.
+    finder: RepoFinder
+    corpus: Corpus
+    recipe: Recipe
+    protocol: str
+    workers: Workers = SERIAL
+    # Sample ids, by split.
+    splits: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The tags that samples were frozen with. They are never worked out again.
+    frozen_tags: Tags = field(default_factory=dict)
+    # How the samples were narrowed, as a run's summary records it.
+    chosen_by: About = field(default_factory=lambda: About())
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __iter__(self) -> Iterator[tuple[Sample, Snapshot]]:
+        """Goes by repository and age, so that one snapshot at a time is in memory."""
+        samples_at = by_snapshot(self.scorable())
+        for snapshot in self.corpus.snapshots(samples_at):
+            for sample in samples_at[snapshot.ref]:
+                yield sample, snapshot
+
+    def with_samples(self, samples: Sequence[Sample]) -> Self:
+        return replace(self, samples=samples)
+
+    def narrowed(
+        self,
+        *,
+        split: str | None = None,
+        after: str | date | None = None,
+        repos: Sequence[str] = (),
+        tasks: Sequence[str] = (),
+    ) -> Self:
+        """Keeps one side of the split, the samples that became public after a date, or some repositories or tasks."""
+        samples = self.samples
+        chosen_by = self.chosen_by.copy()
+        if repos:
+            _require_among(repos, {sample.repo for sample in samples}, "repository")
+            samples = [sample for sample in samples if sample.repo in repos]
+            chosen_by["repos"] = sorted(repos)
+        if tasks:
+            _require_among(tasks, {sample.task.name for sample in samples}, "task")
+            samples = [sample for sample in samples if sample.task.name in tasks]
+            chosen_by["tasks"] = sorted(tasks)
+        if split:
+            _require_among([split], set(self.splits), "split")
+            ids = set(self.splits[split])
+            samples = [sample for sample in samples if sample.id in ids]
+            chosen_by["split"] = split
+        if after is not None:
+            moment = parse_date(str(after), end_of_day=True)
+            if undated := sum(sample.date is None for sample in samples):
+                notice(f"Leaving out {undated} samples that have no date.")
+            samples = [sample for sample in samples if sample.date and sample.date > moment]
+            # Narrowed twice, the samples are those after the later date.
+            chosen_by["after"] = max(str(after), chosen_by.get("after") or str(after), key=parse_date)
+        if not samples:
+            raise DataError("--after and --split leave no sample")
+        return replace(self, samples=samples, chosen_by=chosen_by)
+
+    def sliced(self, name: str | None) -> Self:
+        """Keeps the samples of the named slice, or all of them for None."""
+        if name is None:
+            return self
+        _require_among([name], {HARD}, "slice")
+        hard = hard_ids(self.shortcuts())
+        if not hard:
+            cause = f"a shortcut answers each of the {len(self)} samples, so none is hard"
+            raise DataError(cause, fix="`arb health` counts the samples that each shortcut answers.")
+        notice(f"{len(hard)} of {len(self)} samples are hard.")
+        samples = [sample for sample in self.samples if sample.id in hard]
+        return replace(self, samples=samples, chosen_by={**self.chosen_by, "slice": name})
+
+    def scorable(self, *, allow_skips: bool = False) -> list[Sample]:
+        """Returns the samples that have gold and a snapshot. Unless skips are allowed, any other is an error."""
+        scorable, _ = set_aside_unscorable(self.samples, self.corpus, allow_skips=allow_skips)
+        return scorable
+
+    @cached_property
+    def rules(self) -> Rules:
+        repos = sorted({sample.repo for sample in self.samples})
+        return Rules(self.protocol, {repo: self.finder.roles(repo) for repo in repos})
+
+    @cached_property
+    def fair_rules(self) -> Rules:
+        return replace(self.rules, protocol=FAIR)
+
+    @cached_property
+    def without_history(self) -> list[str]:
+        """The repositories whose whole history up to the base commits is not on this machine."""
+        lacking = []
+        for repo, refs in by_repo(snapshot_refs(self.samples)):
+            commits = [ref.commit for ref in refs]
+            repository = self.finder.get_offline(repo, commits)
+            if not repository or repository.missing_commits(commits) or is_shallow(repository):
+                lacking.append(repo)
+        return lacking
+
+    @cached_property
+    def tags(self) -> dict[str, list[str]]:
+        """The shortcuts that answer each sample, for those that were frozen with them or can be tagged here."""
+        new = [sample for sample in self.samples if sample.id not in self.frozen_tags]
+        new = [sample for sample in new if sample.repo not in self.without_history]
+        absent = set(self.corpus.missing(snapshot_refs(new)))
+        new = [sample for sample in new if sample.ref not in absent]
+        known = {
+            **self.frozen_tags,
+            **find_shortcuts(new, self.corpus, self.finder, self.fair_rules, self.workers),
+        }
+        return {sample.id: list(known[sample.id]) for sample in self.samples if sample.id in known}
+
+    def shortcuts(self) -> dict[str, list[str]]:
+        """Returns the shortcuts that answer each sample, by its id. Repositories are cloned for it if need be."""
+        new = [sample for sample in self.samples if sample.id not in self.frozen_tags]
+        for repo, refs in by_repo(snapshot_refs(new)):
+            self.finder.get(repo, [ref.commit for ref in refs])
+        # A copy, since `tags` may have been asked for before the clones were there.
+        tags = replace(self).tags
+        if repos := sorted({sample.repo for sample in new if sample.id not in tags}):
+            cause = f"shortcuts cannot be told without the snapshots and the whole history of {some(repos)}"
+            raise DataError(cause, fix="Put full clones of these in ARB_REPOS.")
+        return tags
+
+    def run(self, systems: Sequence[System], *, allow_skips: bool = False, resume: bool = True) -> list[Run]:
+        """Scores the systems together, so that they share each snapshot's indexes."""
+        runs = evaluate(
+            systems,
+            self.samples,
+            self.corpus,
+            finder=self.finder,
+            rules=self.rules,
+            workers=self.workers,
+            allow_skips=allow_skips,
+            resume=resume,
+        )
+        return [replace(run, about={**run.about, **self.chosen_by}) for run in runs]
+
+    def score(self, rankings: OutsideRun, *, name: str, candidate_filter: str = "all_files") -> Run:
+        """Scores rankings that were made elsewhere."""
+        run = score_outside_run(
+            rankings,
+            self.samples,
+            self.corpus,
+            name=name,
+            candidate_filter=candidate_filter,
+            rules=self.rules,
+            finder=self.finder,
+        )
+        return replace(run, about={**run.about, **self.chosen_by})
+
+    def evaluate(
+        self,
+        retriever: str | Retriever | RankFunction,
+        *,
+        candidate_filter: str = "all_files",
+        name: str = "",
+        split: str | None = None,
+        after: str | date | None = None,
+        protocol: str = PUBLISHED,
+        slice: str | None = None,
+    ) -> Run:
+        """Scores a built-in retriever by name, or a function from a Request to paths, best first.
+
+        `split` and `after` narrow the samples as they do in `load`, and `slice="hard"` to those that no shortcut
+        answers. Under `protocol="fair"`, given files and files of the wrong role leave the ranking.
+        """
+        system = System(as_retriever(retriever), candidate_filter=candidate_filter, name=name)
+        [run] = (
+            replace(self, protocol=protocol).narrowed(split=split, after=after).sliced(slice).run([system])
+        )
+        return run
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FrozenBenchmark(Benchmark):
+    """The benchmark of one whole frozen version."""
+
+    frozen: Frozen
+
+
+def load(
+    version: str, root: Path | str = ".", *, split: str | None = None, after: str | date | None = None
+) -> Benchmark:
+    """Opens a frozen version of a workspace. Snapshots come from its corpus, else from git.
+
+    `split` keeps one side of the version's split, and `after` the samples that became public after a date.
+    """
+    return open_version(Version.at(root, version), RepoFinder.configured()).narrowed(split=split, after=after)
+
+
+def open_version(version: Version, finder: RepoFinder, workers: Workers = SERIAL) -> FrozenBenchmark:
+    frozen = load_frozen(version)
+    opened = _assemble(frozen.samples, [version], frozen.provenance, finder, workers, offline=False)
+    return FrozenBenchmark(frozen=frozen, **vars(opened))
+
+
+def open_samples(
+    names: Sequence[str | Path],
+    root: Path,
+    finder: RepoFinder,
+    workers: Workers = SERIAL,
+    *,
+    offline: bool = False,
+) -> Benchmark:
+    """Opens versions, folders and files as one benchmark. The first version among them gives the recipe.
+
+    With `offline`, a snapshot that is not on this machine counts as missing.
+    """
+    places = [place_of(name, root) for name in names]
+    samples = load_checked(places)
+    place = next(filter(version_of, places), places[0])
+    growing = version_of(place, "work")
+    if growing and (status := growing.folder("work") / GROWTH_STATUS).exists():
+        # What `arb grow` has queued is seen as `arb freeze` will see it.
+        parent_name = read_json(status).get("parent")
+        parent = load_frozen(Version.at(growing.root, parent_name)) if parent_name else None
+        return open_candidates(samples, growing, parent, finder, workers, offline=offline)
+    version = version_of(place)
+    provenance = read_provenance(version.benchmark if version else place)
+    return _assemble(samples, [version] if version else [], provenance, finder, workers, offline=offline)
+
+
+def open_candidates(
+    samples: Sequence[Sample],
+    version: Version,
+    parent: Frozen | None,
+    finder: RepoFinder,
+    workers: Workers = SERIAL,
+    *,
+    offline: bool = False,
+) -> Benchmark:
+    """Opens samples as part of a version that is yet to be frozen."""
+    if parent is None:
+        return _assemble(samples, [version], Provenance(), finder, workers, offline=offline)
+    # A repository keeps the parent's roles, unless its settings now have others.
+    roles = {
+        repo: lines
+        for repo, lines in (parent.provenance.roles or {}).items()
+        if role_patterns(finder.roles(repo)) in ([], lines)
+    }
+    # A tag holds for as long as the roles do, and until a correction takes the sample's id.
+    kept = {sample.id for sample in parent.samples if sample.repo in roles} - {
+        sample.id for sample in samples
+    }
+    tags = {id_: names for id_, names in (parent.provenance.shortcuts or {}).items() if id_ in kept}
+    inherited = Provenance(roles=roles, shortcuts=tags)
+    return _assemble(samples, [version, parent.version], inherited, finder, workers, offline=offline)
+
+
+def open_corpus_of(place: Path, finder: RepoFinder) -> Corpus:
+    """Opens what this machine has of the corpus for a file or folder, whose samples may be malformed."""
+    version = version_of(place)
+    return _assemble([], [version] if version else [], Provenance(), finder, SERIAL, offline=True).corpus
+
+
+def _assemble(
+    samples: Sequence[Sample],
+    versions: Sequence[Version],
+    provenance: Provenance,
+    finder: RepoFinder,
+    workers: Workers,
+    *,
+    offline: bool,
+) -> Benchmark:
+    """Makes the benchmark. The first of the versions gives the recipe. Any other lends its repositories and its corpus."""
+    recipes = [load_checked_recipe(version) for version in versions]
+    recipe = recipes[0] if recipes else Recipe(Path())
+    sources = {repo: source for each in reversed(recipes) for repo, source in each.sources.items()}
+    finder = replace(finder, frozen_roles=frozen_roles(provenance)).with_sources(sources)
+    profile = profile_named(recipe.profile, source=recipe.path)
+    return Benchmark(
+        samples=samples,
+        finder=finder,
+        corpus=corpus_for(versions, profile, finder, offline=offline),
+        recipe=recipe,
+        protocol=recipe.protocol,
+        workers=workers,
+        splits=provenance.splits or {},
+        frozen_tags=provenance.shortcuts or {},
+    )
+
+
+def _require_among(names: Sequence[str], known: set[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(
+                f"there is no {kind} {name!r}", fix=f"It has {some(sorted(known), 12) or 'none'}."
+            )

@@ -1,0 +1,66 @@
+"""Reads the finished runs that a recipe pins."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from curation.benchmark import Benchmark
+from curation.core.errors import DataError, some
+from curation.core.files import sha256_file
+from curation.core.jsonl import read_records
+from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.samples.sample import Sample
+from curation.scoring.outside import OutsideRun, mrr_cutoff, read_outside_run
+from curation.scoring.records import About, SampleResult
+from curation.scoring.rules import PUBLISHED
+from curation.scoring.run import Run, read_details
+from curation.workspace.recipe import StoredRun
+
+
+def pinned_run(entry: StoredRun, benchmark: Benchmark) -> Run:
+    path = benchmark.recipe.file(entry.path)
+    sha256 = sha256_file(path)
+    if sha256 != entry.sha256:
+        raise DataError(f"its SHA-256 is {sha256}, not the one that the recipe pins", path=path)
+    run = read_stored_run(path, benchmark)
+    return replace(run, about={**run.about, "mode": "stored", "model": entry.name, "sha256": sha256})
+
+
+def read_stored_run(path: Path, benchmark: Benchmark) -> Run:
+    """Reads details, which keep the metrics that only the retriever's chunks could give, or scores plain rankings."""
+    if path.suffix == ".jsonl" and any("gold_ranks" in record.value for record in read_records(path)):
+        return _run_from_details(path, benchmark)
+    rankings = read_outside_run(path)
+    rankings.require_some_of(benchmark.samples, path)
+    return benchmark.score(rankings, name=path.stem)
+
+
+def _is_about(row: SampleResult, sample: Sample) -> bool:
+    has_its_snapshot = row.get("base_commit", sample.base_commit) == sample.base_commit
+    return has_its_snapshot and "gold_ranks" in row and set(row["gold_ranks"]) == set(sample.gold_files)
+
+
+def _run_from_details(path: Path, benchmark: Benchmark) -> Run:
+    rows = {row["sample_id"]: row for row in read_details(path)}
+    answered = [sample for sample in benchmark.samples if sample.id in rows]
+    absent = [sample for sample in benchmark.samples if sample.id not in rows]
+    stale = [sample for sample in answered if not _is_about(rows[sample.id], sample)]
+    if stale or not answered:
+        cause = f"has no result on this version's gold and snapshot for {some(each.id for each in stale or absent)}"
+        raise DataError(cause, path=path, fix="Run the system again.")
+    details: list[SampleResult] = [
+        {**rows[each.id], "change": each.change, "repo": each.repo} for each in answered
+    ]
+    if others := {row.get("protocol", PUBLISHED) for row in details} - {benchmark.protocol}:
+        cause = f"is scored by the protocol {min(others)}, but the recipe's is {benchmark.protocol}"
+        raise DataError(cause, path=path, fix=f"Run the system again with --protocol {benchmark.protocol}.")
+    about = About(
+        mrr_cutoff=mrr_cutoff(details),
+        candidate_filter=details[0].get("candidate_filter", "all_files"),
+        profile=details[0].get("profile", DEFAULT_PROFILE),
+    )
+    if not benchmark.rules.is_published:
+        about["protocol"] = benchmark.protocol
+    unanswered = benchmark.with_samples(absent).score(
+        OutsideRun({}), name="", candidate_filter=about["candidate_filter"]
+    )
+    return Run(about, [*details, *unanswered.details])
