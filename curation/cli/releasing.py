@@ -29,12 +29,14 @@ def release(
 
 def print_release(built: "Release", *, as_json: bool, in_brief: bool = False) -> None:
     """Prints the leaderboard and where things are. `in_brief` has one table for all tasks."""
+    from curation.reports.leaderboard_tables import overview, tables
+
     board = built.leaderboard
     if as_json:
         places = {"bundle": built.bundle, "sha256": built.sha256, "page": built.page}
         print_json({**places, "up_to_date": built.was_up_to_date, "leaderboard": board.to_json()})
         return
-    print_tables([board.overview()] if in_brief else board.without_repeats().tables())
+    print_tables([overview(board)] if in_brief else tables(board, without_repeats=True))
     for caution in board.cautions:
         say(caution)
     say(f"{'Up to date' if built.was_up_to_date else 'Built and verified'}: {built.bundle}")

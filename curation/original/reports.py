@@ -28,6 +28,7 @@ def report_models(
     from curation.core.files import write_file
     from curation.core.jsonl import write_json
     from curation.reports.leaderboard import leaderboard_of_folder
+    from curation.reports.leaderboard_tables import as_markdown, tables
 
     board = leaderboard_of_folder(eval_dir)
     json_out = json_out or out.with_suffix(".json")
@@ -36,12 +37,12 @@ def report_models(
         raise UsageError(
             "--out is the Markdown, and the JSON would replace it", path=out, fix="End it in .md."
         )
-    present = {row["model"] for row in board.rows} | {row["model_label"] for row in board.rows}
+    present = {name for each in board.standings for name in (each.row["model"], each.row["model_label"])}
     absent = [name for name in required_baseline or () if name not in present]
     stored = board.to_json()
     stored["contains_required_baselines"] = not absent
     stored["missing_required_baselines"] = absent
-    write_file(out, board.to_markdown())
+    write_file(out, as_markdown(board))
     write_json(json_out, stored)
     if as_json or is_piped():
         print_json(
@@ -56,7 +57,7 @@ def report_models(
             }
         )
     else:
-        print_tables(board.tables())
+        print_tables(tables(board))
         for caution in board.cautions:
             say(caution)
         say(f"Wrote {out} and {json_out}")

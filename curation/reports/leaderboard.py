@@ -1,25 +1,25 @@
-"""The leaderboard: a table per task, overall first, by MRR."""
+"""The one model of a leaderboard: the terminal, the Markdown, the JSON, the page and the dataset card all show it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
+from statistics import fmean
+from typing import NamedTuple, cast
 
 from curation.core.errors import DataError
 from curation.core.files import read_text
 from curation.core.jsonl import read_json
-from curation.core.records import stored_format
-from curation.core.table import Table
-from curation.corpus.manifest import DEFAULT_PROFILE
-from curation.reports import markdown
-from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
+from curation.reports.leaderboard_file import LeaderboardFile, LeaderboardRow
 from curation.scoring.costs import summarise_costs
 from curation.scoring.metrics import LINE_RECALL
 from curation.scoring.records import CostSummary, SampleResult, Summary, label_of, profile_of, protocol_of
 from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import (
+    FAILED,
     MISSING,
     OVERALL,
     SUMMARY_SUFFIX,
@@ -29,253 +29,209 @@ from curation.scoring.run import (
     read_run,
     read_summary,
 )
-from curation.scoring.statistics import MrrSpread, mrr_spread
-from curation.workspace.fields import Count
+from curation.scoring.statistics import Estimate, PairedScores
 
-_OTHER_MODE = re.compile(r'"mode"\s*:\s*"(?:selective_|trajectory"|ranked_context)')
 LEADERBOARD_MARKDOWN = "model_leaderboard.md"
 LEADERBOARD_JSON = "model_leaderboard.json"
-# The key of a row that each column shows.
-_COLUMNS = {
-    "Model": "model_label",
-    "Candidate": "candidate_filter",
-    "Samples": "samples",
+# The metric that each column shows. The last two are there only where some system has them.
+COLUMNS = {
     "R@5": "Recall@5",
     "R@10": "Recall@10",
     "R@20": "Recall@20",
     "MRR": "MRR",
     "Gold@8k": "gold_coverage@8k",
 }
-# These follow where a table's rows have them.
 EXTRA_COLUMNS = {"Acc@5": "Acc@5", "Lines@8k": LINE_RECALL}
-
-_ShownMeans = TypedDict(
-    "_ShownMeans",
-    {
-        "samples": Count,
-        "MRR": float | None,
-        "Recall@5": float | None,
-        "Recall@10": float | None,
-        "Recall@20": float | None,
-        "gold_coverage@8k": float | None,
-    },
-    total=False,
-)
+OUTSIDE_MODES = ("tool", "stored", "custom")
+_OTHER_MODE = re.compile(r'"mode"\s*:\s*"(?:selective_|trajectory"|ranked_context)')
 
 
-class LeaderboardRow(_ShownMeans, MrrSpread):
-    """One system on one task. It also has every other mean of the system's summary."""
-
-    model: str
-    model_label: str
-    # A task, or `overall`.
-    task: str
-    candidate_filter: str
-    profile: str
-    # Absent for the published protocol, and for all samples.
-    protocol: NotRequired[str]
-    slice: NotRequired[str]
-    # These repeat the summary.
-    mode: NotRequired[str | None]
-    evaluated: NotRequired[int | None]
-    skipped: NotRequired[dict[str, int]]
-    mrr_cutoff: NotRequired[int | None]
-    # How many of the task's samples the run lacks, if any. They count as zeros.
-    missing: NotRequired[Count]
-    cost: NotRequired[CostSummary]
-    # The summary's file name.
-    source: NotRequired[str]
-
-
-@stored_format("leaderboard")
-class LeaderboardFile(TypedDict):
-    """model_leaderboard.json"""
-
-    schema_version: Literal[1]
-    rows: list[LeaderboardRow]
-    # Kept apart, so that a reader who knows no slices does not take them for results on all samples.
-    slice_rows: NotRequired[list[LeaderboardRow]]
-    cautions: NotRequired[list[str]]
-    row_count: NotRequired[Count]
-    summary_count: NotRequired[Count]
-    # `arb report-models` adds these two.
-    contains_required_baselines: NotRequired[bool]
-    missing_required_baselines: NotRequired[list[str]]
-
-
-class _Conditions(NamedTuple):
+class Conditions(NamedTuple):
     """What two scores must share to stand in one table."""
 
     protocol: str
     profile: str
     # Empty for all samples.
     slice: str
+    # A task, or `overall`.
+    task: str
 
-    @classmethod
-    def of(cls, row: LeaderboardRow) -> "_Conditions":
-        return cls(row.get("protocol", PUBLISHED), row["profile"], row.get("slice", ""))
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """One system on one set of samples. A sample that its run lacks, or on which it failed, counts as zero."""
+
+    row: LeaderboardRow
+    # Empty where only the system's summary is known.
+    details: Sequence[SampleResult] = ()
+
+    @property
+    def source(self) -> str:
+        """What tells the system from the others on its leaderboard."""
+        return self.row.get("source", "")
+
+    @property
+    def conditions(self) -> Conditions:
+        row = self.row
+        return Conditions(row.get("protocol", PUBLISHED), row["profile"], row.get("slice", ""), row["task"])
+
+    @property
+    def mrr(self) -> Estimate:
+        return Estimate(self.row.get("MRR") or 0, self.row.get("MRR_interval"))
+
+    @property
+    def cost(self) -> CostSummary:
+        return self.row.get("cost", {})
+
+    @property
+    def unanswered(self) -> int:
+        return self.row.get("missing", 0) + self.row.get("failed", 0)
+
+    @property
+    def is_control(self) -> bool:
+        return self.row.get("mode") == "control"
+
+    @property
+    def is_outside(self) -> bool:
+        """Someone added it: it is no baseline of arb's own."""
+        return self.row.get("mode") in OUTSIDE_MODES
+
+    def metric(self, name: str) -> float | None:
+        return cast(float | None, self.row.get(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """The systems that were scored under the same conditions, best first."""
+
+    conditions: Conditions
+    standings: Sequence[Standing]
+
+    @cached_property
+    def compared(self) -> list[Standing]:
+        """Those that were asked all the samples. A control is not, where a repository's history is lacking."""
+        most = max(len(standing.details) for standing in self.standings)
+        return [
+            each for each in self.standings if len(each.details) == most and each.metric("MRR") is not None
+        ]
+
+    @cached_property
+    def scores(self) -> PairedScores:
+        return PairedScores({standing.source: standing.details for standing in self.compared})
+
+    @cached_property
+    def groups(self) -> dict[str, int]:
+        """Each compared system's group of those that cannot be told apart, counted from 1."""
+        return {source: number for number, group in enumerate(self.scores.groups(), 1) for source in group}
+
+    @property
+    def by_group(self) -> list[Standing]:
+        return sorted(self.standings, key=lambda each: self.groups.get(each.source, len(self.standings) + 1))
+
+    @property
+    def columns(self) -> dict[str, str]:
+        extra = {
+            header: key
+            for header, key in EXTRA_COLUMNS.items()
+            if any(key in each.row for each in self.standings)
+        }
+        return COLUMNS | extra
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """Rows in the order in which they are shown."""
-
-    rows: Sequence[LeaderboardRow]
+    standings: Sequence[Standing]
     # What a reader must know before trusting the figures.
-    cautions: Sequence[str] = ()
+    cautions: Sequence[str] = field(default_factory=list)
 
     @classmethod
-    def of(
-        cls, summaries: Mapping[str, Summary], runs: Mapping[str, Run], cautions: Sequence[str] = ()
-    ) -> "Leaderboard":
-        """Both by the summary's file name. Intervals need a run's details; a summary alone has none."""
-        rows = []
+    def of(cls, results: Mapping[str, Run | Summary], cautions: Sequence[str] = ()) -> "Leaderboard":
+        """Takes each system's run or summary, by its source. Intervals need a run; a summary alone has none."""
+        summaries = {
+            source: each.summary() if isinstance(each, Run) else each for source, each in results.items()
+        }
+        standings = []
         for source, summary in summaries.items():
-            details = by_task(runs[source].details) if source in runs else {}
-            for task in summary["metrics"]:
-                rows.append(_row(source, summary, task, details.get(task, [])))
-        rows.sort(key=row_order)
-        return cls(rows, [*cautions, *_cautions(list(summaries.values()))])
+            result = results[source]
+            details = by_task(result.details) if isinstance(result, Run) else {}
+            standings += [
+                _standing(source, summary, task, details.get(task, [])) for task in summary["metrics"]
+            ]
+        return cls(standings, [*cautions, *_cautions(list(summaries.values()))])
 
     @classmethod
     def from_json(cls, stored: LeaderboardFile) -> "Leaderboard":
         return cls(
-            sorted([*stored["rows"], *stored.get("slice_rows", [])], key=row_order),
-            stored.get("cautions", []),
+            list(map(Standing, [*stored["rows"], *stored.get("slice_rows", [])])), stored.get("cautions", [])
         )
 
     def to_json(self) -> LeaderboardFile:
-        rows = [row for row in self.rows if "slice" not in row]
-        slice_rows = [row for row in self.rows if "slice" in row]
+        rows = [standing.row for board in self.boards for standing in board.standings]
+        whole = [row for row in rows if "slice" not in row]
         stored = LeaderboardFile(
             schema_version=1,
-            row_count=len(rows),
-            summary_count=len({row["source"] for row in self.rows}),
+            row_count=len(whole),
+            summary_count=len({standing.source for standing in self.standings}),
             cautions=list(self.cautions),
-            rows=rows,
+            rows=whole,
         )
-        if slice_rows:
-            stored["slice_rows"] = slice_rows
+        if len(whole) < len(rows):
+            stored["slice_rows"] = [row for row in rows if "slice" in row]
         return stored
 
-    def with_slice(self, runs: Mapping[str, Run]) -> "Leaderboard":
-        """With the same runs on a slice too, by the same file names."""
-        summaries = {source: run.summary() for source, run in runs.items() if run.details}
-        rows = [*self.rows, *Leaderboard.of(summaries, runs).rows]
-        return Leaderboard(sorted(rows, key=row_order), self.cautions)
+    def with_slice(self, runs: Mapping[str, Run], name: str, sample_ids: set[str]) -> "Leaderboard":
+        """Adds the same runs on a slice of their samples."""
+        added = [
+            _standing(source, sliced.summary(), task, details, run.cost)
+            for source, run in runs.items()
+            if (sliced := run.sliced(name, sample_ids)).details
+            for task, details in by_task(sliced.details).items()
+        ]
+        return Leaderboard([*self.standings, *added], self.cautions)
 
-    def tables(self) -> Iterator[Table]:
-        """Scores from different protocols, corpus profiles or slices never share a table."""
-        names_protocols = any("protocol" in row for row in self.rows)
-        names_profiles = any(row["profile"] != DEFAULT_PROFILE for row in self.rows)
-        for (conditions, task), group in groupby(
-            self.rows, key=lambda row: (_Conditions.of(row), row["task"])
-        ):
-            notes = []
-            if names_protocols:
-                notes.append(f"protocol {conditions.protocol}")
-            if names_profiles:
-                notes.append(f"profile {conditions.profile}")
-            if conditions.slice:
-                notes.append(f"{conditions.slice} samples")
-            rows = list(group)
-            columns = _COLUMNS | extra_columns(rows)
-            headers = list(columns)
-            cells = [[_cell(row, key) for key in columns.values()] for row in rows]
-            if any("cost" in row for row in rows):
-                headers += COST_HEADERS
-                cells = [own + cost_cells(row.get("cost", {})) for own, row in zip(cells, rows, strict=True)]
-            yield Table(f"{task} ({', '.join(notes)})" if notes else task, headers, cells)
+    @cached_property
+    def boards(self) -> list[Board]:
+        """One for each protocol, corpus profile, slice and task, with `overall` before the tasks."""
 
-    def without_repeats(self) -> "Leaderboard":
-        """Where there is only one task, its rows say all that those of `overall` do."""
-        task_rows = [row for row in self.rows if row["task"] != OVERALL]
-        has_one_task = len({row["task"] for row in task_rows}) == 1
-        return Leaderboard(task_rows, self.cautions) if has_one_task else self
+        def place(standing: Standing) -> tuple[object, ...]:
+            *conditions, task = standing.conditions
+            return *conditions, task != OVERALL, task, -standing.mrr.mean, standing.source
 
-    def overview(self) -> Table:
-        """The MRR of each system on each task, for a leaderboard whose rows share their protocol and profile."""
-        whole = [row for row in self.rows if "slice" not in row]
-        tasks = list(dict.fromkeys(row["task"] for row in whole))
-        mrr_of = {(row["source"], row["task"]): row.get("MRR") for row in whole}
-        hard = [row for row in self.rows if "slice" in row and row["task"] == OVERALL]
-        hard_mrr_of = {row["source"]: row.get("MRR") for row in hard}
-        has_costs = any("cost" in row for row in whole)
-        rows = []
-        for row in (row for row in whole if row["task"] == OVERALL):
-            cells = [_cell(row, "model_label"), _cell(row, "samples")]
-            cells += [mrr_of.get((row["source"], task)) for task in tasks]
-            if hard_mrr_of:
-                cells.append(hard_mrr_of.get(row["source"]))
-            if has_costs:
-                cells += cost_cells(row.get("cost", {}))
-            rows.append(cells)
-        headers = ["System", "Samples", *tasks]
-        if hard_mrr_of:
-            headers.append("hard")
-        if has_costs:
-            headers += COST_HEADERS
-        notes = ["MRR is 1 where a needed file always comes first, and 0.5 where it comes second."]
-        if any(row.get("mode") == "control" for row in whole):
-            notes.append("A control only guesses, by file names, sizes or history.")
-        if hard_mrr_of:
-            hard_count = max(row["samples"] for row in hard)
-            notes.append(
-                f"`hard` is the MRR on the samples that no such guess answers: {hard_count} of them."
-            )
-        if has_costs:
-            notes.append(COST_LEGEND)
-        notes.append("The report says which differences could be chance, and which tool to pick.")
-        return Table(f"MRR (protocol {whole[0].get('protocol', PUBLISHED)})", headers, rows, "\n".join(notes))
-
-    def to_markdown(self) -> str:
-        parts = ["# Model Leaderboard\n"]
-        parts += [f"> {markdown.plain(caution)}\n" for caution in self.cautions]
-        parts += [markdown.section(table) for table in self.tables()]
-        return "\n".join(parts)
-
-
-def _cell(row: LeaderboardRow, key: str) -> object:
-    if key == "samples" and "missing" in row:
-        return f"{row['samples'] - row['missing']} of {row['samples']}"
-    if key == "model_label" and row.get("mode") == "control":
-        return f"{row['model_label']} (control)"
-    return row.get(key)
-
-
-def coverage(details: Sequence[SampleResult]) -> int | str:
-    """How many samples a run has, as in `60 of 180` where it lacks some."""
-    covered = sum(row.get("status") != MISSING for row in details)
-    return covered if covered == len(details) else f"{covered} of {len(details)}"
-
-
-def extra_columns(rows: Sequence[Mapping[str, object]]) -> dict[str, str]:
-    """Those of `EXTRA_COLUMNS` for which any of the rows has a value."""
-    return {header: key for header, key in EXTRA_COLUMNS.items() if any(key in row for row in rows)}
+        ordered = sorted(self.standings, key=place)
+        return [
+            Board(conditions, list(group))
+            for conditions, group in groupby(ordered, lambda each: each.conditions)
+        ]
 
 
 def leaderboard_of_folder(eval_dir: Path) -> Leaderboard:
-    """The leaderboard of every summary in a folder."""
-    paths = [path for path in sorted(eval_dir.glob(f"[!.]*{SUMMARY_SUFFIX}")) if _ranks_files(path)]
+    # Summaries of abstention and of trajectories have other metrics, and the former hold -Infinity.
+    paths = [
+        path
+        for path in sorted(eval_dir.glob(f"[!.]*{SUMMARY_SUFFIX}"))
+        if not _OTHER_MODE.search(read_text(path))
+    ]
     if not paths:
         cause = f"found no *{SUMMARY_SUFFIX} files"
         raise DataError(cause, path=eval_dir, fix="Run an evaluation, or set --eval-dir.")
-    runs = {path.name: read_run(path) for path in paths if details_path(path).exists()}
-    return Leaderboard.of({path.name: read_summary(path) for path in paths}, runs)
-
-
-def _ranks_files(summary: Path) -> bool:
-    """Summaries of abstention and of trajectories have other metrics, and the former hold -Infinity."""
-    return not _OTHER_MODE.search(read_text(summary))
+    return Leaderboard.of(
+        {path.name: read_run(path) if details_path(path).exists() else read_summary(path) for path in paths}
+    )
 
 
 def read_leaderboard(reports: Path) -> LeaderboardFile:
-    """The leaderboard that a release wrote into its reports folder."""
+    """Reads the leaderboard that a release wrote into its reports folder."""
     return cast(LeaderboardFile, read_json(reports / LEADERBOARD_JSON))
 
 
-def _row(source: str, summary: Summary, task: str, details: Sequence[SampleResult]) -> LeaderboardRow:
-    system = LeaderboardRow(
+def _standing(
+    source: str,
+    summary: Summary,
+    task: str,
+    details: Sequence[SampleResult],
+    whole_cost: CostSummary | None = None,
+) -> Standing:
+    row = LeaderboardRow(
         mrr_cutoff=summary.get("mrr_cutoff"),
         model=summary.get("model") or label_of(summary),
         model_label=label_of(summary),
@@ -288,51 +244,54 @@ def _row(source: str, summary: Summary, task: str, details: Sequence[SampleResul
         source=source,
     )
     if protocol_of(summary) != PUBLISHED:
-        system["protocol"] = protocol_of(summary)
+        row["protocol"] = protocol_of(summary)
     if slice_name := summary.get("slice"):
-        system["slice"] = slice_name
-    if missing := sum(row.get("status") == MISSING for row in details):
-        system["missing"] = missing
-    if cost := summarise_costs(details):
-        system["cost"] = cost
-    return cast(LeaderboardRow, {**summary["metrics"][task], **mrr_spread(details), **system})
+        row["slice"] = slice_name
+    if missing := sum(each.get("status") == MISSING for each in details):
+        row["missing"] = missing
+    if failed := sum(each.get("status") == FAILED for each in details):
+        row["failed"] = failed
+    counts = {
+        key: sum(key in each["metrics"] for each in details) for key in (COLUMNS | EXTRA_COLUMNS).values()
+    }
+    if partial := {key: count for key, count in counts.items() if 0 < count < len(details)}:
+        row["samples_with"] = partial
+    if scored := [each for each in details if "MRR" in each["metrics"]]:
+        row["MRR_interval"] = PairedScores({source: scored}).estimate(source).interval
+        row["MRR_by_repo"] = _mean_by_repo(scored)
+    # One index serves all tasks, and a part of the samples may have seen only its updates.
+    whole_cost = whole_cost or summary.get("cost", {})
+    index_cost = {key: value for key, value in whole_cost.items() if key.startswith("index_")}
+    if cost := {**whole_cost, **summarise_costs(details), **index_cost}:
+        row["cost"] = cast(CostSummary, cost)
+    return Standing(cast(LeaderboardRow, {**summary["metrics"][task], **row}), details)
 
 
-def row_order(row: LeaderboardRow) -> tuple[_Conditions, bool, str, float, str]:
-    """Sorts rows into their tables, overall first, and each table by MRR."""
-    mrr = row.get("MRR") or 0
-    return _Conditions.of(row), row["task"] != OVERALL, row["task"], -mrr, row.get("source", "")
-
-
-def ineligible_gold_caution(count: int) -> str:
-    return (
-        f"{count} samples have gold that is given or of another role, which no system may rank: "
-        "see `ineligible_gold` in the details, and check the repository's `[roles]`."
-    )
+def _mean_by_repo(rows: Iterable[SampleResult]) -> float:
+    scores = defaultdict(list)
+    for row in rows:
+        scores[row.get("repo", "")].append(row["metrics"]["MRR"])
+    return fmean(map(fmean, scores.values()))
 
 
 def _cautions(summaries: Sequence[Summary]) -> list[str]:
     cautions = []
     for summary in summaries:
-        skipped = summary.get("skipped", {})
-        count = sum(skipped.values())
-        if count:
-            cautions.append(f"{label_of(summary)} left out {count} samples ({', '.join(skipped)}).")
-    for summary in summaries:
+        label = label_of(summary)
         total = summary.get("evaluated", 0)
+        if count := sum(summary.get("skipped", {}).values()):
+            cautions.append(f"{label} left out {count} samples ({', '.join(summary['skipped'])}).")
         if missing := summary.get("missing"):
             cautions.append(
-                f"{label_of(summary)} covers only {total - missing} of {total} samples, so it cannot be compared."
+                f"{label} covers only {total - missing} of {total} samples. The others score zero."
             )
         if failed := summary.get("failed"):
-            cautions.append(f"{label_of(summary)} failed on {failed} of {total} samples, which score zero.")
-    for summary in summaries:
-        cutoff = summary.get("mrr_cutoff")
-        if cutoff:
-            cautions.append(
-                f"{label_of(summary)} lists at most {cutoff} files, so its score is a lower bound."
-            )
-    ineligible = max((summary.get("gold_ineligible", 0) for summary in summaries), default=0)
-    if ineligible:
-        cautions.append(ineligible_gold_caution(ineligible))
+            cautions.append(f"{label} failed on {failed} of {total} samples, which score zero.")
+        if cutoff := summary.get("mrr_cutoff"):
+            cautions.append(f"{label} lists at most {cutoff} files, so its score is a lower bound.")
+    if ineligible := max((summary.get("gold_ineligible", 0) for summary in summaries), default=0):
+        cautions.append(
+            f"{ineligible} samples have gold that is given or of another role, which no system may rank: "
+            "see `ineligible_gold` in the details, and check the repository's `[roles]`."
+        )
     return cautions

@@ -8,6 +8,7 @@ from curation.core.records import to_json
 from curation.health.assessment import Assessment
 from curation.reports import markdown
 from curation.reports.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
+from curation.reports.leaderboard_tables import as_markdown
 from curation.reports.licences import CITATION, SOURCES, Licensing, citation, licence_files, sources_of
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
@@ -34,17 +35,15 @@ def result_files(
     title = title_of(bundle_name, recipe)
     authors = recipe.publish.authors or [f"{title} contributors"]
     runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
-    summaries = {name: run.summary() for name, run in runs.items()}
-    leaderboard = Leaderboard.of(summaries, runs, frozen.cautions)
-    if recipe.protocol != PUBLISHED:
-        hard = hard_ids(benchmark.tags)
-        leaderboard = leaderboard.with_slice({name: run.sliced(HARD, hard) for name, run in runs.items()})
+    leaderboard = Leaderboard.of(runs, frozen.cautions)
+    if benchmark.protocol != PUBLISHED:
+        leaderboard = leaderboard.with_slice(runs, HARD, hard_ids(benchmark.tags))
     health_sections = [markdown.section(table) for table in health_tables(assessment.health)]
 
-    results = {name: pretty(summary) for name, summary in summaries.items()}
+    results = {name: pretty(run.summary()) for name, run in runs.items()}
     results |= {stem + DETAILS_SUFFIX: lines(run.details) for stem, run in assessment.runs.items()}
     reports = {
-        LEADERBOARD_MARKDOWN: leaderboard.to_markdown(),
+        LEADERBOARD_MARKDOWN: as_markdown(leaderboard),
         LEADERBOARD_JSON: pretty(leaderboard.to_json()),
         HEALTH: pretty(to_json(assessment.health)),
         "health.md": "\n".join(["# Health\n", *health_sections]),

@@ -5,19 +5,12 @@ from collections.abc import Iterator
 
 from curation.core.errors import some
 from curation.core.table import Table
-from curation.reports.leaderboard import coverage, extra_columns, ineligible_gold_caution
+from curation.reports.leaderboard import Leaderboard
+from curation.reports.leaderboard_tables import coverage, metric_cell
 from curation.reports.units import cost_sentence
-from curation.scoring.run import FAILED, Run, by_task
+from curation.scoring.run import ENOUGH_PULL_REQUESTS, FAILED, Run, too_few_to_tell
 
 _PATHS_SHOWN = 8
-# The metric that each column shows.
-_HEADLINE = {
-    "R@5": "Recall@5",
-    "R@10": "Recall@10",
-    "R@20": "Recall@20",
-    "MRR": "MRR",
-    "Gold@8k": "gold_coverage@8k",
-}
 _LEGEND = (
     "MRR is 1 where a gold file always comes first, and 0.5 where it comes second.\n"
     "R@5 is the share of gold files in the top 5, and Gold@8k the share in the first 8,000 characters."
@@ -30,11 +23,12 @@ _EXTRA_LEGEND = {
 
 
 def run_table(run: Run) -> Table:
-    columns = _HEADLINE | extra_columns(list(run.metrics.values()))
-    details = by_task(run.details)
+    boards = Leaderboard.of({run.label: run}).boards
+    columns = boards[0].columns
     rows = [
-        (task, coverage(details[task]), *map(means.get, columns.values()))
-        for task, means in run.metrics.items()
+        (board.conditions.task, coverage(standing), *(metric_cell(standing, key) for key in columns.values()))
+        for board in boards
+        for standing in board.standings
     ]
     conditions = [run.about["candidate_filter"]]
     if "protocol" in run.about:
@@ -48,25 +42,22 @@ def run_table(run: Run) -> Table:
 
 
 def run_notes(run: Run) -> Iterator[str]:
-    if run.gold_ineligible:
-        yield ineligible_gold_caution(len(run.gold_ineligible))
+    yield from Leaderboard.of({run.label: run.summary()}).cautions
+    if too_few_to_tell(run.details):
+        yield f"These samples are too few to tell systems apart: that takes {ENOUGH_PULL_REQUESTS} pull requests or more."
     if sentence := cost_sentence(run.cost):
         yield sentence
     causes = Counter(row["failure"] for row in run.with_status(FAILED) if "failure" in row)
     if causes:
         counted = [f"{cause} ({count})" for cause, count in causes.most_common()]
-        yield f"Failed on {causes.total()} of {len(run.details)} samples, which score zero: {some(counted)}"
+        yield f"The causes of the failures: {some(counted)}"
     yield from _wrong_paths(run)
-    for reason, count in run.skipped.items():
-        yield f"Skipped {count}: {reason}"
     if "no_gold" in run.skipped:
         yield "`arb eval-selective` scores samples that have no gold."
     for problem, ids in run.about.get("problems", {}).items():
         # The wrong paths themselves have been listed.
         if ids and problem != "paths_not_in_snapshot":
             yield f"{problem.replace('_', ' ')}: {len(ids)} ({some(ids)})"
-    if cutoff := run.about.get("mrr_cutoff"):
-        yield f"The run stops at {cutoff} files, so its MRR is MRR@{cutoff}: a lower bound."
 
 
 def _wrong_paths(run: Run) -> Iterator[str]:

@@ -10,10 +10,11 @@ _DIGITS = 4
 
 
 def summarise_costs(details: Sequence[SampleResult]) -> CostSummary:
-    """A sample that failed counts with the time that it took, since an agent would have waited for it too."""
+    """Sums up the searches that worked, since a crash is no fast search, and every index step."""
+    worked = [row for row in details if row.get("status") != "failed"]
 
-    def measured(name: str) -> list[float]:
-        return sorted(row["cost"][name] for row in details if name in row.get("cost", {}))
+    def measured(name: str, rows: Sequence[SampleResult] = worked) -> list[float]:
+        return sorted(row["cost"][name] for row in rows if name in row.get("cost", {}))
 
     summary = CostSummary()
     if latencies := measured("latency_seconds"):
@@ -23,9 +24,9 @@ def summarise_costs(details: Sequence[SampleResult]) -> CostSummary:
         summary["cpu_median_seconds"] = round(median(cpu_times), _DIGITS)
     if tokens := measured("output_tokens"):
         summary["output_tokens_median"] = median(tokens)
-    if index_times := measured("index_seconds"):
+    if index_times := measured("index_seconds", details):
         summary["index_build_seconds"] = index_times[-1]
         summary["index_update_seconds"] = round(median(index_times), _DIGITS)
-    if any(sizes := measured("index_bytes")):
+    if any(sizes := measured("index_bytes", details)):
         summary["index_bytes"] = sizes[-1]
     return summary

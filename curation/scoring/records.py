@@ -52,6 +52,8 @@ class SampleResult(TypedDict):
     second_score: NotRequired[float]
     no_gold_reason: NotRequired[str | None]
 
+    # For a system from outside arb: its answer before the protocol took files out, so that it can be scored again.
+    ranked_files: NotRequired[list[str | dict[str, str | int]]]
     # The rest is only for an outside run, a tool or a failure. The status is ok, abstained, failed or missing.
     status: NotRequired[str | None]
     # How many distinct files it ranked, and how many entries were duplicates.
@@ -91,6 +93,8 @@ class About(TypedDict, total=False):
     model_label: str | None
     model: str | None
     ranker: str | None
+    # For a tool: what is being measured, in the words of its file.
+    description: str
     candidate_filter: str
     # The corpus profile.
     profile: str
@@ -125,6 +129,8 @@ class Summary(About):
     # How many of the evaluated samples a run lacks, and on how many the system failed. All of those score zero.
     missing: NotRequired[Count]
     failed: NotRequired[Count]
+    # The samples come from too few pull requests to tell this system from another.
+    too_few: NotRequired[bool]
     cost: NotRequired[CostSummary]
 
 

@@ -34,10 +34,12 @@ OVERALL = "overall"
 # The statuses of a sample that a run lacks, and of one on which the system crashed.
 MISSING = "missing"
 FAILED = "failed"
+# With samples from fewer pull requests, no difference between systems is called real.
+ENOUGH_PULL_REQUESTS = 20
 SUMMARY_SUFFIX = "_summary.json"
 DETAILS_SUFFIX = "_details.jsonl"
 # The keys of a summary that are not part of `About`.
-_DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "missing", "failed", "cost", "metrics")
+_DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "missing", "failed", "too_few", "cost", "metrics")
 PUBLISHED_RULES = Rules()
 
 
@@ -90,6 +92,8 @@ class Run:
         for status in (MISSING, FAILED):
             if rows := self.with_status(status):
                 summary[status] = len(rows)
+        if too_few_to_tell(self.details):
+            summary["too_few"] = True
         if cost := self.cost:
             summary["cost"] = cost
         return cast(Summary, summary)
@@ -216,6 +220,18 @@ def details_row(
     if ineligible_gold := rules.ineligible_gold(sample):
         row["ineligible_gold"] = ineligible_gold
     return row
+
+
+def pull_request_of(*rows: SampleResult) -> str:
+    """Returns the pull request of one sample's rows. The original's details name none; the base commit comes closest."""
+    for row in rows:
+        if "change" in row:
+            return row["change"]
+    return rows[0].get("base_commit", rows[0]["sample_id"])
+
+
+def too_few_to_tell(rows: Iterable[SampleResult]) -> bool:
+    return len({pull_request_of(row) for row in rows if "MRR" in row["metrics"]}) < ENOUGH_PULL_REQUESTS
 
 
 def by_task(details: Iterable[SampleResult]) -> dict[str, list[SampleResult]]:

@@ -1,9 +1,9 @@
-"""Whether a difference is real. Samples from one pull request are never taken as independent."""
+"""Intervals and tests of significance. Samples from one pull request are never taken as independent."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import TypedDict
 
@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from curation.core.errors import DataError, some
 from curation.scoring.records import SampleResult
-from curation.scoring.run import MISSING, Run
+from curation.scoring.run import ENOUGH_PULL_REQUESTS, Run, pull_request_of
 
-RESAMPLES = 2_000
-PERMUTATIONS = 10_000
-_DRAWS_PER_BATCH = 2**20
 SIGNIFICANCE_LEVEL = 0.05
+_RESAMPLES = 2_000
+_PERMUTATIONS = 10_000
+_DRAWS_PER_BATCH = 2**20
 # Standard errors that a difference needs to be found 80% of the time, at the 5% level.
 _POWER_FACTOR = 1.96 + 0.84
-# Sums that differ by less than this differ only by rounding.
-_ROUNDING_ERROR = 1e-12
+# Scores are summed as whole numbers, which any machine adds up alike in any order.
+_SCALE = 10**9
 _DIGITS = 4
 
 
@@ -41,129 +41,132 @@ class Comparison(TypedDict):
     p: float
     # The p-value with Holm's correction for all the rows of the comparison.
     p_holm: float
+    # There are too few pull requests to tell, and so nothing is significant.
+    too_few: bool
     significant: bool
 
 
-class MrrSpread(TypedDict, total=False):
-    """How far a mean MRR can be trusted. Empty where no sample has an MRR."""
-
-    # The 95% interval.
-    MRR_interval: list[float] | None
-    # The mean of the repositories' means.
-    MRR_by_repo: float
-
-
 @dataclass(frozen=True)
-class Clusters:
-    """The sum and the number of the values of each pull request."""
+class Estimate:
+    mean: float
+    # The 95% percentile bootstrap interval. One pull request gives none.
+    interval: list[float] | None
 
-    sums: NDArray[np.float64]
-    sizes: NDArray[np.float64]
 
-    @classmethod
-    def of(cls, values: Iterable[tuple[str, float]]) -> "Clusters":
-        """From pairs of a pull request and a value."""
-        groups = [group for _, group in sorted(_grouped(values).items())]
-        return cls(
-            sums=np.array([math.fsum(group) for group in groups]),
-            sizes=np.array([float(len(group)) for group in groups]),
-        )
+class PairedScores:
+    """Several systems' scores on the samples that all of them have. One set of draws serves every system and pair."""
 
-    def __len__(self) -> int:
-        return len(self.sums)
+    def __init__(self, rows_by_system: Mapping[str, Sequence[SampleResult]], metric: str = "MRR"):
+        rows = {
+            system: {row["sample_id"]: row for row in own if metric in row["metrics"]}
+            for system, own in rows_by_system.items()
+        }
+        shared = sorted(set.intersection(*map(set, rows.values())))
+        self._scores = {
+            system: [own[id_]["metrics"][metric] for id_ in shared] for system, own in rows.items()
+        }
+        changes = [pull_request_of(*(own[id_] for own in rows.values())) for id_ in shared]
+        _, cluster_of, self._sizes = np.unique(changes, return_inverse=True, return_counts=True)
+        self.samples = len(shared)
+        self.pull_requests = len(self._sizes)
+        self.is_too_few = self.pull_requests < ENOUGH_PULL_REQUESTS
+        # A row for each pull request, and a column for each system.
+        self._sums = np.zeros((self.pull_requests, len(rows)))
+        np.add.at(self._sums, cluster_of, np.round(np.array(list(self._scores.values())).T * _SCALE))
 
-    @property
-    def mean(self) -> float:
-        return math.fsum(self.sums.tolist()) / math.fsum(self.sizes.tolist())
+    def mean(self, system: str) -> float:
+        return math.fsum(self._scores[system]) / self.samples
 
-    def interval(self) -> list[float] | None:
-        """The 95% percentile bootstrap interval of the mean. One pull request has none."""
-        if len(self) < 2:
-            return None
+    def estimate(self, system: str, minus: str | None = None) -> Estimate:
+        """Returns a system's mean, or its lead over another. The interval resamples whole pull requests."""
+        mean = self.mean(system) - (self.mean(minus) if minus else 0)
+        if self.pull_requests < 2:
+            return Estimate(mean, None)
+        bounds = np.quantile(self._resampled_means @ self._contrast(system, minus), [0.025, 0.975])
+        return Estimate(mean, [round(bound, _DIGITS) + 0.0 for bound in bounds.tolist()])
+
+    def p_value(self, first: str, second: str) -> float:
+        """Tests, two-sided, that two systems are alike, by flipping the signs of whole pull requests."""
+        contrast = self._contrast(first, second)
+        # Each score was rounded, so totals that are equal may differ by this much.
+        observed = abs(self._sums.sum(axis=0) @ contrast) - 2 * self.samples
+        return (int((np.abs(self._flipped_totals @ contrast) >= observed).sum()) + 1) / (_PERMUTATIONS + 1)
+
+    def standard_error(self, first: str, second: str) -> float:
+        """Returns the cluster-robust standard error of the difference."""
+        sums = self._sums @ self._contrast(first, second) / _SCALE
+        residuals = sums - (self.mean(first) - self.mean(second)) * self._sizes
+        squares = math.fsum((residuals**2).tolist())
+        return math.sqrt(squares * self.pull_requests / (self.pull_requests - 1)) / self.samples
+
+    def groups(self) -> list[list[str]]:
+        """Returns the best system with all that it does not significantly beat, then the same for the rest."""
+        remaining = sorted(self._scores, key=lambda system: -self.mean(system))
+        groups = []
+        while remaining:
+            leader, *others = remaining
+            p_values = holm([self.p_value(leader, other) for other in others])
+            beaten = [other for other, p in zip(others, p_values, strict=True) if self.is_significant(p)]
+            groups.append([system for system in remaining if system not in beaten])
+            remaining = beaten
+        return groups
+
+    def is_significant(self, p_value: float) -> bool:
+        return p_value < SIGNIFICANCE_LEVEL and not self.is_too_few
+
+    def _contrast(self, plus: str, minus: str | None) -> NDArray[np.float64]:
+        return np.array([(system == plus) - (system == minus) for system in self._scores], np.float64)
+
+    @cached_property
+    def _resampled_means(self) -> NDArray[np.float64]:
         means = []
-        for picks in draws(rows=RESAMPLES, columns=len(self), below=len(self)):
-            means.append(self.sums[picks].sum(axis=1) / self.sizes[picks].sum(axis=1))
-        bounds = np.quantile(np.concatenate(means), [0.025, 0.975])
-        return [round(float(bound), _DIGITS) for bound in bounds]
+        for picks in _draws(rows=_RESAMPLES, columns=self.pull_requests, below=self.pull_requests):
+            times_picked = np.array(
+                [np.bincount(row, minlength=self.pull_requests) for row in picks], np.float64
+            )
+            means.append(times_picked @ self._sums / (times_picked @ self._sizes)[:, None] / _SCALE)
+        return np.concatenate(means)
 
-    def p_value(self) -> float:
-        """Two-sided, that the mean is zero, by flipping the sign of whole pull requests."""
-        observed = abs(self.sums.sum()) - _ROUNDING_ERROR
-        as_large = 0
-        for bits in draws(rows=PERMUTATIONS, columns=len(self), below=2):
-            signs = bits * 2 - 1
-            totals = np.abs((signs * self.sums).sum(axis=1))
-            as_large += int((totals >= observed).sum())
-        return (as_large + 1) / (PERMUTATIONS + 1)
-
-    def standard_error(self) -> float:
-        """The cluster-robust standard error of the mean."""
-        count = len(self)
-        residuals = (self.sums - self.mean * self.sizes).tolist()
-        squares = math.fsum(residual * residual for residual in residuals)
-        return math.sqrt(squares * count / (count - 1)) / math.fsum(self.sizes.tolist())
+    @cached_property
+    def _flipped_totals(self) -> NDArray[np.float64]:
+        batches = _draws(rows=_PERMUTATIONS, columns=self.pull_requests, below=2)
+        return np.concatenate([(bits * 2.0 - 1) @ self._sums for bits in batches])
 
 
 def compare(runs: dict[str, Run], metrics: Sequence[str]) -> list[Comparison]:
-    """Every pair of the named runs on every metric, corrected for how many comparisons that makes."""
+    """Compares every pair of the named runs on every metric, corrected for how many comparisons that makes."""
     tests = []
-    for (first_name, first), (second_name, second) in combinations(runs.items(), 2):
-        _require_comparable(first_name, first, second_name, second)
+    for a, b in combinations(runs, 2):
+        _require_comparable(a, runs[a], b, runs[b])
         for metric in metrics:
-            paired = differences(first.details, second.details, metric)
-            if len(paired) == 0:
-                shared = sorted(first.details[0]["metrics"].keys() & second.details[0]["metrics"].keys())
-                cause = f"{first_name} and {second_name} do not both have {metric}"
-                raise DataError(cause, fix=f"Both have {some(shared, 40)}.")
-            tests.append((first_name, second_name, metric, paired))
-    p_values = [paired.p_value() for *_, paired in tests]
-    rows = []
-    for test, p, p_holm in zip(tests, p_values, holm(p_values), strict=True):
-        first_name, second_name, metric, paired = test
-        rows.append(
-            Comparison(
-                a=first_name,
-                b=second_name,
-                metric=metric,
-                samples=int(paired.sizes.sum()),
-                pull_requests=len(paired),
-                difference=paired.mean,
-                interval=paired.interval(),
-                p=p,
-                p_holm=p_holm,
-                significant=p_holm < SIGNIFICANCE_LEVEL,
-            )
+            scores = PairedScores({a: runs[a].details, b: runs[b].details}, metric)
+            if not scores.samples:
+                shared = sorted(runs[a].details[0]["metrics"].keys() & runs[b].details[0]["metrics"].keys())
+                raise DataError(
+                    f"{a} and {b} do not both have {metric}", fix=f"Both have {some(shared, 40)}."
+                )
+            tests.append((a, b, metric, scores))
+    p_values = [scores.p_value(a, b) for a, b, _, scores in tests]
+    return [
+        Comparison(
+            a=a,
+            b=b,
+            metric=metric,
+            samples=scores.samples,
+            pull_requests=scores.pull_requests,
+            difference=scores.mean(a) - scores.mean(b),
+            interval=scores.estimate(a, minus=b).interval,
+            p=p,
+            p_holm=p_holm,
+            too_few=scores.is_too_few,
+            significant=scores.is_significant(p_holm),
         )
-    return rows
-
-
-def mrr_spread(rows: Sequence[SampleResult]) -> MrrSpread:
-    scored = [row for row in rows if "MRR" in row["metrics"]]
-    if not scored:
-        return MrrSpread()
-    by_pull_request = Clusters.of((pull_request_of(row), row["metrics"]["MRR"]) for row in scored)
-    by_repo = _grouped((row.get("repo", ""), row["metrics"]["MRR"]) for row in scored)
-    repo_means = [math.fsum(values) / len(values) for values in by_repo.values()]
-    return MrrSpread(
-        MRR_interval=by_pull_request.interval(), MRR_by_repo=math.fsum(repo_means) / len(repo_means)
-    )
-
-
-def differences(first: Sequence[SampleResult], second: Sequence[SampleResult], metric: str) -> Clusters:
-    """First minus second, on each sample that both runs cover, and that has the metric in both."""
-    second_by_id = {row["sample_id"]: row for row in second}
-    values = []
-    for row in first:
-        other = second_by_id.get(row["sample_id"])
-        if other is None or MISSING in (row.get("status"), other.get("status")):
-            continue
-        if metric in row["metrics"] and metric in other["metrics"]:
-            values.append((pull_request_of(row, other), row["metrics"][metric] - other["metrics"][metric]))
-    return Clusters.of(values)
+        for (a, b, metric, scores), p, p_holm in zip(tests, p_values, holm(p_values), strict=True)
+    ]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays at the level."""
+    """Adjusts p-values so that the chance of any false finding among them stays at the level."""
     adjusted = [0.0] * len(p_values)
     largest_so_far = 0.0
     smallest_first = sorted(range(len(p_values)), key=lambda position: p_values[position])
@@ -173,38 +176,20 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def detectable_difference(runs: Sequence[Sequence[SampleResult]], metric: str = "MRR") -> float | None:
-    """What this many samples can tell apart, for systems that differ from one another as these runs do."""
-    paired = [differences(first, second, metric) for first, second in combinations(runs, 2)]
-    errors = sorted(clusters.standard_error() for clusters in paired if len(clusters) > 1)
-    if not errors:
-        return None
-    median_error = errors[len(errors) // 2]
-    return round(_POWER_FACTOR * median_error, _DIGITS)
+def detectable_difference(runs: Sequence[Sequence[SampleResult]]) -> float | None:
+    """Returns the gap in MRR that this many samples can show, for systems that differ as these runs do."""
+    pairs = [PairedScores({"a": first, "b": second}) for first, second in combinations(runs, 2)]
+    errors = sorted(pair.standard_error("a", "b") for pair in pairs if pair.pull_requests > 1)
+    return round(_POWER_FACTOR * errors[len(errors) // 2], _DIGITS) if errors else None
 
 
-def draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
-    """Random integers, a batch of rows at a time. NumPy never changes the raw stream of a seeded generator."""
+def _draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
+    """Yields random integers, a batch of rows at a time. NumPy never changes the raw stream of a seeded generator."""
     generator = np.random.PCG64(0)
     rows_per_batch = max(_DRAWS_PER_BATCH // columns, 1)
     for start in range(0, rows, rows_per_batch):
         shape = (min(rows_per_batch, rows - start), columns)
         yield (generator.random_raw(shape) % np.uint64(below)).astype(np.int64)
-
-
-def _grouped(values: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
-    grouped = defaultdict(list)
-    for key, value in values:
-        grouped[key].append(value)
-    return grouped
-
-
-def pull_request_of(*rows: SampleResult) -> str:
-    """The pull request of one sample's rows. The original's details name none; the base commit comes closest."""
-    for row in rows:
-        if "change" in row:
-            return row["change"]
-    return rows[0].get("base_commit", rows[0]["sample_id"])
 
 
 def _gold_by_id(run: Run) -> dict[str, list[str]]:

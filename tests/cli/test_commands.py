@@ -71,4 +71,4 @@ def test_a_missing_version_is_answered_with_those_that_are_there(arb, rows):
     command = ("eval", "bm25", "--derived", "benchmark/v1")
     assert "Make one with `arb draft`" in arb(*command, code=1).err
     write_rows(Path("benchmark/draft/samples.jsonl"), rows)
-    assert "There is draft." in arb(*command, code=1).err
+    assert "This workspace has draft." in arb(*command, code=1).err

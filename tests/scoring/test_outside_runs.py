@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from curation.collections.graded import per_query
 from curation.scoring.metrics import rank_metrics, ranks_of
-from curation.scoring.statistics import Clusters, holm
 from tests.support.samples import read_rows, write_rows
 
 V1 = ("--derived", "work/benchmark/v1")
@@ -110,21 +109,6 @@ def test_a_code2code_query_is_taken_out_of_its_own_ranking(arb):
         arb("eval-graded", "c", "--json").json["tasks"]["code2code"]["subtasks"]["s"]["metrics"]["nDCG@1"]
         == 1
     )
-
-
-def test_samples_of_one_pull_request_are_not_independent():
-    values = [0.3] * 6 + [0.5] * 6
-    apart = Clusters.of((f"pr{n}", value) for n, value in enumerate(values))
-    together = Clusters.of((f"pr{n // 6}", value) for n, value in enumerate(values))
-    assert (apart.p_value() < 0.002, together.p_value()) == (True, pytest.approx(0.5, abs=0.02))
-    assert (
-        together.interval()[0]
-        < apart.interval()[0]
-        < apart.mean
-        < apart.interval()[1]
-        < together.interval()[1]
-    )
-    assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
 
 
 def test_compare_pairs_runs_and_refuses_different_samples(arb, workspace):

@@ -90,7 +90,7 @@ def test_loose_samples_are_tagged_on_the_fly_for_eval_and_score(arb, candidates)
     assert [result["sample_id"] for result in read_rows(Path("hard.jsonl"))] == ["hard"]
     scored = arb("score", "all.jsonl", "--derived", candidates, "--slice", "hard", "--json").json
     assert (scored["evaluated"], scored["problems"]["unknown_ids"]) == (1, [])
-    assert "Use hard" in arb("eval", "bm25", candidates, "--slice", "soft", code=2).err
+    assert "It has hard" in arb("eval", "bm25", candidates, "--slice", "soft", code=2).err
     assert (
         "none is hard" in arb("eval", "bm25", candidates, "--limit-samples", 1, "--slice", "hard", code=1).err
     )

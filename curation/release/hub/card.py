@@ -13,7 +13,8 @@ from curation.core.resources import resource
 from curation.release.hub.index import ReleaseIndex
 from curation.release.hub.licence_ids import licence_metadata
 from curation.reports import markdown
-from curation.reports.leaderboard import Leaderboard, row_order
+from curation.reports.leaderboard import Leaderboard
+from curation.reports.leaderboard_tables import tables as leaderboard_tables
 from curation.reports.tables import faults_table, skew_table, systems_table
 from curation.scoring.records import Summary
 from curation.scoring.run import OVERALL
@@ -114,10 +115,14 @@ def _generated_part(
 
 def _version_section(index: ReleaseIndex, entries: Entries) -> str:
     released = Leaderboard.from_json(index.leaderboard)
-    added_later = Leaderboard.of(entries, {})
-    overall = [row for row in (*released.rows, *added_later.rows) if row["task"] == OVERALL]
-    overall.sort(key=row_order)
-    tables = [replace(table, title=f"Leaderboard, {table.title}") for table in Leaderboard(overall).tables()]
+    added_later = Leaderboard.of(entries)
+    overall = [
+        each for each in (*released.standings, *added_later.standings) if each.conditions.task == OVERALL
+    ]
+    tables = [
+        replace(table, title=f"Leaderboard, {table.title}")
+        for table in leaderboard_tables(Leaderboard(overall))
+    ]
     tables += [systems_table(index.health), skew_table(index.health), faults_table(index.health)]
     bullets = [*released.cautions, *added_later.cautions, *_facts(index)]
     parts = [

@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct
 
 from curation.core.records import stored_format
 from curation.health.report import Health
-from curation.reports.leaderboard import LeaderboardFile
+from curation.reports.leaderboard_file import LeaderboardFile
 from curation.workspace.fields import Count, Sha256, Text
 from curation.workspace.manifest import AuditSummary, LabelCounts, Parent, Provenance, SpotCheck
 

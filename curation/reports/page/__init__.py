@@ -9,11 +9,11 @@ from curation.core.resources import resource
 from curation.core.templates import template
 from curation.health.assessment import Assessment
 from curation.reports import units
-from curation.reports.page.answer import answer_of
-from curation.reports.page.boards import boards_of, breakdowns_of
 from curation.reports.page.charts import cost_charts, recall_chart, risk_chart
+from curation.reports.page.conclusion import headline, pick, systems_of
 from curation.reports.page.entries import entries_of
 from curation.reports.page.sample_data import sample_data
+from curation.reports.page.sections import breakdowns_of, hits, sections_of, unfiltered_mrr
 from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
 from curation.scoring.rules import protocols
 from curation.scoring.tagging import hard_ids
@@ -26,7 +26,7 @@ def report_page(
 ) -> str:
     samples = benchmark.samples
     entries = entries_of([*assessment.runs.values(), *assessment.controls])
-    boards = boards_of(entries, samples, hard_ids(benchmark.tags))
+    sections = sections_of(entries, hard_ids(benchmark.tags))
     health = assessment.health
     return template(_FOLDER, "page.html").render(
         title=f"{title} {benchmark.frozen.version.name}",
@@ -36,12 +36,17 @@ def report_page(
         cautions=cautions,
         protocol=protocols()[health.protocol],
         entries=entries,
-        boards=boards,
-        answers={board.key: answer_of(board) for board in boards},
+        entry_of={entry.label: entry for entry in entries},
+        sections=sections,
+        headline=headline,
+        pick=pick,
+        systems_of=systems_of,
+        hits=hits,
+        unfiltered_mrr=unfiltered_mrr,
         cost_charts=cost_charts,
         recall_chart=recall_chart,
         risk=risk_chart(entries),
-        breakdowns=breakdowns_of(entries, samples),
+        breakdowns=breakdowns_of(entries, samples, benchmark.corpus.profile),
         health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
         findings=health.findings,
         not_computed=health.not_computed,

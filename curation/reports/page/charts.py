@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from curation.reports import units
-from curation.reports.page.boards import Board, Standing
+from curation.reports.leaderboard import Board, Standing
 from curation.reports.page.entries import Entry
 from curation.reports.page.labels import Box, Labels
+from curation.reports.page.sections import hits
 from curation.scoring.metrics import TOP_FILES
+from curation.scoring.run import MISSING
 from curation.scoring.selective.cases import cases_of
 from curation.scoring.selective.sweep import sweep
 
@@ -30,7 +32,7 @@ class Tick:
 class Mark:
     """A system's dot with its interval, or a line across the picture for one whose cost is not known."""
 
-    entry: Entry
+    label: str
     x: float | None
     y: float
     y_low: float
@@ -53,8 +55,8 @@ class CostChart:
 class LineChart:
     x_ticks: list[Tick]
     y_ticks: list[Tick]
-    # Each system's line, as SVG points.
-    lines: list[tuple[Entry, str]]
+    # Each system's label, and its line as SVG points.
+    lines: list[tuple[str, str]]
 
 
 def cost_charts(board: Board) -> list[CostChart]:
@@ -83,9 +85,9 @@ def recall_chart(board: Board) -> LineChart:
         return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / (TOP_FILES - 1), 1)
 
     lines = []
-    for standing in reversed(board.standings):
-        points = [f"{x_of(k)},{_y_of(share)}" for k, share in enumerate(standing.hits, 1)]
-        lines.append((standing.entry, " ".join(points)))
+    for standing in reversed(board.compared):
+        points = [f"{x_of(k)},{_y_of(share)}" for k, share in enumerate(hits(standing), 1)]
+        lines.append((standing.source, " ".join(points)))
     return LineChart(
         x_ticks=[Tick(x_of(k), str(k)) for k in (1, 5, 10, 15, 20)],
         y_ticks=[Tick(_y_of(level / 4), f"{level / 4:.0%}") for level in range(5)],
@@ -101,10 +103,12 @@ def risk_chart(entries: Sequence[Entry]) -> LineChart | None:
 
     lines = []
     for entry in reversed(entries):
-        cases = cases_of(entry.rows.values())
+        cases = cases_of([row for row in entry.run.details if row.get("status") != MISSING])
         if cases and not all(case.has_gold for case in cases):
             tallies = [point.tally for point in sweep(cases) if point.tally.returned]
-            lines.append((entry, " ".join(f"{x_of(each.coverage)},{_y_of(each.risk)}" for each in tallies)))
+            lines.append(
+                (entry.label, " ".join(f"{x_of(each.coverage)},{_y_of(each.risk)}" for each in tallies))
+            )
     shares = [level / 4 for level in range(5)]
     x_ticks = [Tick(x_of(share), f"{share:.0%}") for share in shares]
     y_ticks = [Tick(_y_of(share), f"{share:.0%}") for share in shares]
@@ -119,8 +123,8 @@ def _cost_chart(
     title: str,
     x_label: str,
 ) -> CostChart | None:
-    compared = [standing for standing in board.standings if standing.group]
-    costs = {standing.entry: math.log10(cost) for standing in compared if (cost := cost_of(standing))}
+    compared = board.compared
+    costs = {standing.source: math.log10(cost) for standing in compared if (cost := cost_of(standing))}
     if not costs:
         return None
     lowest = math.floor(min(costs.values()) - 0.05)
@@ -129,13 +133,13 @@ def _cost_chart(
     def x_of(power: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT - 20) * (power - lowest) / (highest - lowest), 1)
 
-    measured = [(standing, x_of(costs[standing.entry])) for standing in compared if standing.entry in costs]
+    measured = [(standing, x_of(costs[standing.source])) for standing in compared if standing.source in costs]
     dots = [(x, _y_of(standing.mrr.mean)) for standing, x in measured]
     labels = Labels(Box(left=_LEFT, right=_RIGHT, top=0, bottom=_BOTTOM), dots)
     marks = [_mark(standing, x, labels) for standing, x in measured]
-    unmeasured = [standing for standing in compared if standing.entry not in costs]
+    unmeasured = [standing for standing in compared if standing.source not in costs]
     for is_control in (False, True):
-        of_kind = [standing for standing in unmeasured if standing.entry.is_control == is_control]
+        of_kind = [standing for standing in unmeasured if standing.is_control == is_control]
         if of_kind:
             marks.append(_mark(max(of_kind, key=lambda standing: standing.mrr.mean), None, labels))
     x_ticks = [Tick(x_of(power), written(10.0**power)) for power in range(lowest, highest + 1)]
@@ -144,12 +148,12 @@ def _cost_chart(
 
 
 def _mark(standing: Standing, x: float | None, labels: Labels) -> Mark:
-    text = standing.entry.name[:_MAX_LABEL_CHARS]
+    text = (standing.source + (" (control)" if standing.is_control else ""))[:_MAX_LABEL_CHARS]
     y = _y_of(standing.mrr.mean)
     label = labels.place_above_line(text, y) if x is None else labels.place_beside_dot(text, x, y)
     low, high = standing.mrr.interval or (standing.mrr.mean, standing.mrr.mean)
     return Mark(
-        standing.entry, x, y, _y_of(low), _y_of(high), text, round(label.left, 1), round(label.baseline, 1)
+        standing.source, x, y, _y_of(low), _y_of(high), text, round(label.left, 1), round(label.baseline, 1)
     )
 
 

@@ -4,8 +4,9 @@ import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from curation.reports.leaderboard import OUTSIDE_MODES
 from curation.scoring.records import SampleResult
-from curation.scoring.run import MISSING, Run
+from curation.scoring.run import Run
 
 # Bright for systems, and muted for controls. All can be seen on white and on black.
 _SYSTEM_COLOURS = "#1f6fd6 #e2571e #12a05c #c23bb0 #c99700 #14a9c4 #7d54e0 #d62b4f #6f9a12 #a3622a".split()
@@ -32,7 +33,7 @@ class Entry:
     label: str
     colour: str
     run: Run
-    # By sample id. A sample that the run lacks is absent.
+    # By sample id.
     rows: dict[str, SampleResult]
 
     @property
@@ -40,23 +41,18 @@ class Entry:
         return self.run.is_control
 
     @property
-    def is_outside(self) -> bool:
-        """Someone added it: it is no baseline of arb's own."""
-        return self.run.about.get("mode") in ("tool", "stored", "custom")
-
-    @property
     def name(self) -> str:
         return f"{self.label} (control)" if self.is_control else self.label
 
     @property
     def meaning(self) -> str:
-        if self.is_outside:
-            return "an outside tool"
+        if self.run.about.get("mode") in OUTSIDE_MODES:
+            return self.run.about.get("description") or "an outside tool"
         return _MEANINGS.get(self.run.label, "one of arb's baselines")
 
 
 def entries_of(runs: Sequence[Run]) -> list[Entry]:
-    """Systems before controls, and each kind by MRR."""
+    """Puts systems before controls, and each kind by MRR."""
     scored = [run for run in runs if run.details]
     scored.sort(key=lambda run: (run.is_control, -run.metrics["overall"].get("MRR", 0)))
     unused = {False: list(_SYSTEM_COLOURS), True: list(_CONTROL_COLOURS)}
@@ -64,7 +60,7 @@ def entries_of(runs: Sequence[Run]) -> list[Entry]:
     for number, run in enumerate(scored):
         palette = unused[run.is_control]
         colour = palette.pop(0) if palette else _further_colour(number)
-        rows = {row["sample_id"]: row for row in run.details if row.get("status") != MISSING}
+        rows = {row["sample_id"]: row for row in run.details}
         entries.append(Entry(_label(run, [entry.label for entry in entries]), colour, run, rows))
     return entries
 

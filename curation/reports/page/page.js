@@ -3,14 +3,15 @@
 
 const PAGE_SIZE = 25;
 const MISS_BELOW = 5;
-const FILTERS = ["text", "task", "repo", "missed", "a", "b", "hard"];
+const FILTERS = ["text", "task", "repo", "missed", "failed", "a", "b", "hard"];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const report = document.getElementById("report");
 const sampleView = document.getElementById("sample");
 const form = document.getElementById("filters");
-// Where the reader was in the report when they opened a sample.
-let cameFrom = null;
+// The board, the filters and the page of the list. They outlast a look at a sample.
+let settings = new URLSearchParams();
+let openedSample = null;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -27,7 +28,7 @@ function link(address, text) {
 
 function resultOf(sample, label) {
   const result = sample.results[data.systems.findIndex((system) => system.label === label)];
-  return result ? { rank: result[0], top: result[1], failure: result[2] } : null;
+  return result ? { rank: result[0], top: result[1], failure: result[2], hasAnswer: result[3] } : null;
 }
 
 function misses(sample, result) {
@@ -36,10 +37,9 @@ function misses(sample, result) {
 }
 
 function searchText(sample) {
-  const texts = [sample.id, sample.task, sample.repo, ...(sample.shortcuts ?? [])];
-  sample.searchText ??= [...texts, ...sample.query.map(([, text]) => text), ...sample.gold.map((path) => data.paths[path])]
-    .join("\n")
-    .toLowerCase();
+  const paths = [...sample.gold, ...sample.results.flatMap((result) => result?.[1] ?? [])].map((path) => data.paths[path]);
+  const texts = [sample.id, sample.task, sample.repo, ...(sample.shortcuts ?? []), ...sample.query.map(([, text]) => text)];
+  sample.searchText ??= [...texts, ...paths].join("\n").toLowerCase();
   return sample.searchText;
 }
 
@@ -51,6 +51,7 @@ function passes(sample, filters) {
     const result = resultOf(sample, filters.missed);
     if (!result || !misses(sample, result)) return false;
   }
+  if (filters.failed && !resultOf(sample, filters.failed)?.failure) return false;
   if (filters.a && filters.b) {
     const first = resultOf(sample, filters.a);
     const second = resultOf(sample, filters.b);
@@ -70,11 +71,18 @@ function outcome(sample, result) {
   if (!result) return "did not run on this sample";
   if (result.failure) return `failed: ${result.failure}`;
   if (sample.gold.length === 0) return result.top.length ? "should have named no file" : "rightly named no file";
-  if (result.top.length === 0) return "named no file of the kind that the task asks for";
+  if (!result.hasAnswer) return "named no file";
+  if (result.top.length === 0) return "named only files that are given, or of another kind than the task asks for";
   return result.rank ? `first needed file at ${result.rank}` : "found no needed file";
 }
 
-function showList(settings) {
+// An address that keeps the board and the filters.
+function addressOf(place, changes = {}) {
+  const kept = new URLSearchParams({ ...Object.fromEntries(settings), ...changes }).toString();
+  return kept ? `#${place}?${kept}` : `#${place}`;
+}
+
+function showList() {
   const filters = Object.fromEntries(FILTERS.map((name) => [name, settings.get(name) ?? ""]));
   for (const name of FILTERS) {
     if (form.elements[name].value !== filters[name]) form.elements[name].value = filters[name];
@@ -82,34 +90,31 @@ function showList(settings) {
   const found = data.samples.filter((sample) => passes(sample, filters));
   const lastPage = Math.max(Math.ceil(found.length / PAGE_SIZE), 1);
   const page = Math.min(Math.max(parseInt(settings.get("page")) || 1, 1), lastPage);
-  const watched = [...new Set([filters.missed, filters.a, filters.b])].filter(Boolean);
+  const watched = [...new Set([filters.missed, filters.failed, filters.a, filters.b])].filter(Boolean);
   const items = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map((sample) => {
     const outcomes = watched.map((label) => `${label}: ${outcome(sample, resultOf(sample, label))}`);
     const title = link(`#sample-${encodeURIComponent(sample.id)}`, sample.headline || sample.id);
+    title.dataset.sample = sample.id;
     return element("li", "", title, element("div", "note", [describe(sample), ...outcomes].join(" · ")));
   });
   document.getElementById("list").replaceChildren(...items);
   document.getElementById("shown").textContent = `${found.length} of ${data.samples.length}`;
-
-  function pageLink(number, text) {
-    const other = new URLSearchParams(settings);
-    other.set("page", number);
-    return link(`#samples?${other}`, text);
-  }
   const pages = document.getElementById("pages");
   pages.replaceChildren();
-  if (page > 1) pages.append(pageLink(page - 1, "Previous"));
-  if (page < lastPage) pages.append(pageLink(page + 1, "Next"));
+  if (page > 1) pages.append(link(addressOf("samples", { page: page - 1 }), "Previous"));
+  if (page < lastPage) pages.append(link(addressOf("samples", { page: page + 1 }), "Next"));
   if (lastPage > 1) pages.append(element("span", "note", `Page ${page} of ${lastPage}`));
 }
 
-function showBoard(key) {
+function showBoard() {
   const boards = [...document.querySelectorAll(".board")];
-  const chosen = boards.find((board) => board.dataset.board === key) ?? boards[0];
+  const chosen = boards.find((board) => board.dataset.board === settings.get("board")) ?? boards[0];
   for (const board of boards) board.hidden = board !== chosen;
   for (const tab of document.querySelectorAll(".tabs a")) {
     tab.toggleAttribute("aria-current", tab.dataset.board === chosen.dataset.board);
+    tab.href = addressOf("leaderboard", { board: tab.dataset.board });
   }
+  for (const each of document.querySelectorAll("nav a")) each.href = addressOf(each.hash.slice(1).split("?")[0]);
 }
 
 function fileList(tag, paths, sample) {
@@ -129,7 +134,7 @@ function showSample(sample) {
   const fields = sample.query.flatMap(([name, text]) => [element("div", "note", name.replaceAll("_", " ")), element("pre", "", text)]);
   const needed = sample.gold.length ? fileList("ul", sample.gold, sample) : element("p", "", "None: the right answer is to name no file.");
   sampleView.replaceChildren(
-    element("p", "", link(cameFrom?.address ?? "#samples", "← All samples")),
+    element("p", "", link(addressOf("samples"), "← All samples")),
     element("h2", "", sample.headline || sample.id),
     element("p", "note", `${describe(sample)} · sample ${sample.id} at commit ${sample.commit.slice(0, 12)}`),
     element("h3", "", data.questions[sample.task]),
@@ -141,32 +146,47 @@ function showSample(sample) {
   );
 }
 
-function follow(event) {
+function follow() {
   const [place, query] = location.hash.slice(1).split("?");
   const sample = data.samples.find((each) => place === `sample-${encodeURIComponent(each.id)}` || place === `sample-${each.id}`);
-  if (sample && !report.hidden && event) cameFrom = { address: new URL(event.oldURL).hash || "#samples", scroll: scrollY };
-  const comesBack = report.hidden && cameFrom?.address === (location.hash || "#samples");
+  const unknown = document.getElementById("unknown");
+  unknown.hidden = Boolean(sample) || !place.startsWith("sample-");
+  unknown.textContent = `This report has no sample ${place.slice("sample-".length)}.`;
   report.hidden = Boolean(sample);
   sampleView.hidden = !sample;
   if (sample) {
+    openedSample = sample.id;
     showSample(sample);
     sampleView.scrollIntoView();
+    sampleView.querySelector("a").focus({ preventScroll: true });
     return;
   }
-  const settings = new URLSearchParams(query);
-  showBoard(settings.get("board"));
-  showList(settings);
-  if (comesBack) scrollTo(0, cameFrom.scroll);
-  else if (place) document.getElementById(place)?.scrollIntoView();
+  settings = new URLSearchParams(query);
+  showBoard();
+  showList();
+  // Only the step of history from which a sample was opened has a state.
+  const left = history.state?.sample ?? (place === "samples" ? openedSample : null);
+  const leftLink = [...document.querySelectorAll("#list a")].find((each) => each.dataset.sample === left);
+  openedSample = null;
+  if (history.state) scrollTo(0, history.state.scroll);
+  else (unknown.hidden ? document.getElementById(place) : unknown)?.scrollIntoView();
+  leftLink?.focus({ preventScroll: Boolean(history.state) });
 }
 
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("a");
+  if (target?.hash.startsWith("#sample-")) history.replaceState({ scroll: scrollY, sample: target.dataset.sample }, "");
+  else if (target?.hash === location.hash) history.replaceState(null, "");
+});
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", (event) => {
-  const settings = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   // Each letter that is typed should not take a step of Back.
-  const isTyping = event.target.name === "text" && new URLSearchParams(location.hash.split("?")[1]).has("text");
-  history[isTyping ? "replaceState" : "pushState"](null, "", `#samples?${settings}`);
-  showList(settings);
+  const isTyping = event.target.name === "text" && settings.has("text");
+  const values = [["board", settings.get("board")], ...new FormData(form)];
+  settings = new URLSearchParams(values.filter(([, value]) => value));
+  history[isTyping ? "replaceState" : "pushState"](null, "", addressOf("samples"));
+  showBoard();
+  showList();
 });
 addEventListener("hashchange", follow);
 follow();

@@ -8,25 +8,27 @@ from msgspec import Struct
 
 from curation.core.jsonl import Json
 from curation.core.records import to_json
-from curation.reports.page.boards import first_gold_rank
 from curation.reports.page.entries import Entry
+from curation.reports.page.sections import first_gold_rank
 from curation.samples.sample import Sample, strings_in
 from curation.scoring.records import SampleResult
-from curation.scoring.run import FAILED
+from curation.scoring.run import FAILED, MISSING
 from curation.scoring.tagging import Tags
 
 _FILES_SHOWN = 5
 _HEADLINE_CHARS = 140
 
 
-class _Result(Struct, array_like=True):
+class _ListedResult(Struct, array_like=True):
     # Of the first needed file; 0 where none was ranked.
     rank: int
     top: list[int]
     failure: str
+    # It named some file, even if the protocol then took that out.
+    has_answer: bool
 
 
-class _Sample(Struct):
+class _ListedSample(Struct):
     id: str
     task: str
     repo: str
@@ -38,35 +40,35 @@ class _Sample(Struct):
     # None where they are not known.
     shortcuts: list[str] | None
     # One for each system; None where its run lacks the sample.
-    results: list[_Result | None]
+    results: list[_ListedResult | None]
 
 
-class _System(Struct):
+class _ListedSystem(Struct):
     label: str
     name: str
     colour: str
 
 
 class _Data(Struct):
-    systems: list[_System]
+    systems: list[_ListedSystem]
     # By task.
     questions: dict[str, str]
-    samples: list[_Sample]
+    samples: list[_ListedSample]
     paths: list[str]
 
 
 def sample_data(samples: Sequence[Sample], entries: Sequence[Entry], tags: Tags) -> Json:
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
 
-    def result(row: SampleResult | None) -> _Result | None:
-        if row is None:
+    def result(row: SampleResult | None) -> _ListedResult | None:
+        if row is None or row.get("status") == MISSING:
             return None
         failure = row.get("failure", "it gave no answer") if row.get("status") == FAILED else ""
         top = [numbers[path] for path in row.get("top_files", [])[:_FILES_SHOWN]]
-        return _Result(first_gold_rank(row), top, failure)
+        return _ListedResult(first_gold_rank(row), top, failure, bool(top or row.get("ranked_files")))
 
     listed = [
-        _Sample(
+        _ListedSample(
             id=sample.id,
             task=sample.task.name,
             repo=sample.repo,
@@ -79,7 +81,7 @@ def sample_data(samples: Sequence[Sample], entries: Sequence[Entry], tags: Tags)
         )
         for sample in samples
     ]
-    systems = [_System(entry.label, entry.name, entry.colour) for entry in entries]
+    systems = [_ListedSystem(entry.label, entry.name, entry.colour) for entry in entries]
     questions = {sample.task.name: sample.task.question for sample in samples}
     return to_json(_Data(systems, questions, listed, list(numbers)))
 
