@@ -14,6 +14,7 @@ from curation.core.errors import DataError, UsageError, some
 from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import read_json
 from curation.core.progress import notice
+from curation.corpus.conditions import Conditions, conditions_of, descends_from_original
 from curation.corpus.corpus import Corpus, by_repo
 from curation.corpus.opening import corpus_for
 from curation.corpus.profile import profile_named
@@ -27,6 +28,7 @@ from curation.samples.frozen import (
     frozen_roles,
     load_checked,
     load_frozen,
+    read_manifest,
     read_provenance,
     role_patterns,
 )
@@ -35,13 +37,21 @@ from curation.scoring.evaluate import evaluate, set_aside_unscorable
 from curation.scoring.outside import OutsideRun, score_outside_run
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.records import About
-from curation.scoring.rules import FAIR, PUBLISHED, Rules
+from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import Run
 from curation.scoring.system import System
 from curation.scoring.tagging import HARD, Tags, find_shortcuts, hard_ids
 from curation.workspace.manifest import Provenance
 from curation.workspace.recipe import Recipe
-from curation.workspace.version import GROWTH_STATUS, Version, place_of, version_of
+from curation.workspace.version import (
+    DEFAULT_PROFILE,
+    DEFAULT_PROTOCOL,
+    GROWTH_STATUS,
+    PROPOSALS,
+    Version,
+    place_of,
+    version_of,
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,7 +64,11 @@ class Benchmark:
     corpus: Corpus
     recipe: Recipe
     protocol: str
+    # The version that the samples belong to or are meant for, and then those that lend it their corpus.
+    versions: Sequence[Version] = ()
     workers: Workers = SERIAL
+    # A snapshot that is not on this machine counts as missing.
+    is_offline: bool = False
     # Sample ids, by split.
     splits: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # The tags that samples were frozen with. They are never worked out again.
@@ -74,6 +88,13 @@ class Benchmark:
 
     def with_samples(self, samples: Sequence[Sample]) -> Self:
         return replace(self, samples=samples)
+
+    def under(self, *, protocol: str | None = None, profile: str | None = None) -> Self:
+        """Returns the same samples under another protocol or corpus profile. None leaves either as it is."""
+        corpus = self.corpus
+        if profile:
+            corpus = corpus_for(self.versions, profile_named(profile), self.finder, offline=self.is_offline)
+        return replace(self, protocol=protocol or self.protocol, corpus=corpus)
 
     def narrowed(
         self,
@@ -127,6 +148,10 @@ class Benchmark:
         """Returns the samples that have gold and a snapshot. Unless skips are allowed, any other is an error."""
         scorable, _ = set_aside_unscorable(self.samples, self.corpus, allow_skips=allow_skips)
         return scorable
+
+    @property
+    def is_from_original(self) -> bool:
+        return any(map(descends_from_original, self.versions))
 
     @cached_property
     def rules(self) -> Rules:
@@ -208,18 +233,16 @@ class Benchmark:
         name: str = "",
         split: str | None = None,
         after: str | date | None = None,
-        protocol: str = PUBLISHED,
+        protocol: str | None = None,
         slice: str | None = None,
     ) -> Run:
         """Scores a built-in retriever by name, or a function from a Request to paths, best first.
 
         `split` and `after` narrow the samples as they do in `load`, and `slice="hard"` to those that no shortcut
-        answers. Under `protocol="fair"`, given files and files of the wrong role leave the ranking.
+        answers. `protocol` takes the place of the version's own.
         """
         system = System(as_retriever(retriever), candidate_filter=candidate_filter, name=name)
-        [run] = (
-            replace(self, protocol=protocol).narrowed(split=split, after=after).sliced(slice).run([system])
-        )
+        [run] = self.under(protocol=protocol).narrowed(split=split, after=after).sliced(slice).run([system])
         return run
 
 
@@ -281,7 +304,13 @@ def open_candidates(
     *,
     offline: bool = False,
 ) -> Benchmark:
-    """Opens samples as part of a version that is yet to be frozen."""
+    """Opens samples as part of a version that is yet to be frozen.
+
+    It takes after its parent. Without one it takes after the version, such as a draft, that the samples were read from.
+    """
+    read_from = (version_of(sample.origin.path) for sample in samples[:1] if sample.origin)
+    if parent is None and (source := next(read_from, None)) and source.name not in (PROPOSALS, version.name):
+        parent = Frozen(source, read_manifest(source.benchmark), [])
     if parent is None:
         return _assemble(samples, [version], Provenance(), finder, workers, offline=offline)
     # A repository keeps the parent's roles, unless its settings now have others.
@@ -314,18 +343,23 @@ def _assemble(
     *,
     offline: bool,
 ) -> Benchmark:
-    """Makes the benchmark. The first of the versions gives the recipe. Any other lends its repositories and its corpus."""
+    """Makes the benchmark. The first version gives the recipe, and the others fill in what it leaves open."""
     recipes = [load_checked_recipe(version) for version in versions]
     recipe = recipes[0] if recipes else Recipe(Path())
     sources = {repo: source for each in reversed(recipes) for repo, source in each.sources.items()}
     finder = replace(finder, frozen_roles=frozen_roles(provenance)).with_sources(sources)
-    profile = profile_named(recipe.profile, source=recipe.path)
+    conditions = Conditions()
+    for version, its_recipe in zip(versions, recipes, strict=True):
+        conditions = conditions.or_else(conditions_of(version, its_recipe))
+    profile = profile_named(conditions.profile or DEFAULT_PROFILE, source=recipe.path)
     return Benchmark(
         samples=samples,
         finder=finder,
         corpus=corpus_for(versions, profile, finder, offline=offline),
         recipe=recipe,
-        protocol=recipe.protocol,
+        protocol=conditions.protocol or DEFAULT_PROTOCOL,
+        versions=versions,
+        is_offline=offline,
         workers=workers,
         splits=provenance.splits or {},
         frozen_tags=provenance.shortcuts or {},

@@ -1,22 +1,21 @@
 """`arb eval-agent`: retrieve, run the trials, and write what they come to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from curation.agents.agent import CommandAgent
 from curation.agents.outcomes import AgentSummary, Trial, count_by_prompt, efforts_by_prompt, failure_kind
-from curation.agents.trials import ORACLE, Experiment, run_trials
+from curation.agents.trials import JOURNAL, ORACLE, Experiment, run_trials
 from curation.core.errors import DataError
 from curation.core.files import locked
-from curation.core.jsonl import write_json, write_jsonl
-from curation.core.records import to_json
+from curation.core.jsonl import read_records, write_json, write_jsonl
+from curation.core.records import from_json, to_json
 from curation.retrieval.registry import parse_retriever
 from curation.sandbox.process import require_bubblewrap
-from curation.scoring.rules import PUBLISHED
 from curation.scoring.system import System
+from curation.workspace.guard import check_outputs
 
 _DETAILS = "details.jsonl"
 
@@ -24,14 +23,29 @@ _DETAILS = "details.jsonl"
 def run_experiment(experiment: Experiment, out: Path) -> AgentSummary:
     if experiment.sandbox.isolated:
         require_bubblewrap()
+    check_outputs(out / _DETAILS, out / "summary.json")
     retrieved = _retrieve(experiment)
     with locked(out):
-        trials = run_trials(retrieved, experiment, out)
+        trials = run_trials(retrieved, experiment, out, _reported(out / _DETAILS))
         details = [structs.replace(trial, failure=failure_kind(trial)) for trial in trials]
         summary = _summary(trials, experiment)
         write_jsonl(out / _DETAILS, map(to_json, details))
         write_json(out / "summary.json", to_json(summary))
+        # The agent, its model or its service may change unseen, so a finished run is never served again.
+        if all(trial.status.is_graded for trial in trials):
+            (out / JOURNAL).unlink(missing_ok=True)
     return summary
+
+
+def _reported(details: Path) -> set[tuple[str, float]]:
+    """Returns the trials of the finished run that is in the folder. Format 2 left such a run's journal behind."""
+    trials = (
+        [from_json(Trial, record.value, details) for record in read_records(details)]
+        if details.exists()
+        else []
+    )
+    is_finished = all(trial.status.is_graded for trial in trials)
+    return {(trial.folder, trial.seconds) for trial in trials if is_finished}
 
 
 def require_grades(summary: AgentSummary, out: Path) -> None:
@@ -47,7 +61,7 @@ def _retrieve(experiment: Experiment) -> dict[str, list[str]]:
     if experiment.retriever == ORACLE:
         return {sample.id: sample.gold_files for sample in experiment.benchmark.samples}
     system = System(parse_retriever(experiment.retriever), depth=experiment.top)
-    [run] = replace(experiment.benchmark, protocol=PUBLISHED).run([system])
+    [run] = experiment.benchmark.run([system])
     return {row["sample_id"]: row["top_files"] for row in run.details}
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -30,6 +30,7 @@ from curation.trajectories.evaluation import score_own_log
 from curation.trajectories.replay import Tree
 
 ORACLE = "oracle"
+JOURNAL = ".journal"
 # Where the agent never got to work, its empty patch says nothing of it.
 _STATUS_OF_ERROR = {UNANSWERED: PatchStatus.NO_ANSWER, NO_ENVIRONMENT: PatchStatus.BROKEN_ENVIRONMENT}
 
@@ -69,16 +70,32 @@ class _FinishedJob:
     files: Mapping[str, bytes]
 
 
-def run_trials(retrieved: Mapping[str, Sequence[str]], experiment: Experiment, out: Path) -> list[Trial]:
+def run_trials(
+    retrieved: Mapping[str, Sequence[str]],
+    experiment: Experiment,
+    out: Path,
+    reported: Set[tuple[str, float]],
+) -> list[Trial]:
+    """Runs the trials, but for those of an unfinished run. `reported` names those of a finished one."""
     samples = experiment.benchmark.samples
-    journal = Journal(out / ".journal")
-    trials = {key: from_json(Trial, saved, out / ".journal") for key, saved in journal.results.items()}
-    done = {key for key, trial in trials.items() if trial.status.is_graded}
+    journal = Journal(out / JOURNAL)
+    trials = {key: from_json(Trial, saved, out / JOURNAL) for key, saved in journal.results.items()}
+    done = {
+        key
+        for key, trial in trials.items()
+        if trial.status.is_graded and (trial.folder, trial.seconds) not in reported
+    }
     keys = {
         (sample.id, prompt): _key(sample, prompt, retrieved[sample.id], experiment)
         for sample in samples
         for prompt in experiment.prompts
     }
+
+    if resumed := len(done.intersection(keys.values())):
+        notice(
+            f"{resumed} of {len(keys)} attempts come from a run that did not finish. "
+            f"Delete {out / JOURNAL} to make them again."
+        )
 
     def jobs() -> Iterator[_Job]:
         for sample in sorted(samples, key=lambda sample: sample.repo):
@@ -101,6 +118,8 @@ def _key(sample: Sample, prompt: str, retrieved: Sequence[str], experiment: Expe
     told = [retrieved, experiment.budget, experiment.retriever == ORACLE]
     if _has_test_environment(experiment):
         told.append("test environment")
+    if isinstance(experiment.agent, CommandAgent) and experiment.agent.env:
+        told.append(digest(experiment.agent.env))
     settings = experiment.benchmark.finder.settings(sample.repo)
     grading = [asdict(experiment.sandbox), settings.identity()]
     return digest([sample.row, prompt, repr(experiment.agent), told, grading])

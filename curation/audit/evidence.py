@@ -1,7 +1,7 @@
 """All that an auditor needs to decide a sample without opening GitHub."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from curation.audit.change_diffs import diffs_of
@@ -55,7 +55,7 @@ def gather_evidence(benchmark: Benchmark) -> Iterator[AuditEvidence]:
 
     The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
     """
-    runs = replace(benchmark, protocol=FAIR).run([System(parse_retriever(name)) for name in _BASELINES])
+    runs = benchmark.under(protocol=FAIR).run([System(parse_retriever(name)) for name in _BASELINES])
     rankings = {
         sample.id: [run.details[index]["top_files"] for run in runs]
         for index, sample in enumerate(benchmark.samples)

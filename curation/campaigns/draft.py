@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 import tomlkit
 
-from curation.benchmark import open_candidates, open_version
+from curation.benchmark import Benchmark, open_candidates, open_version
 from curation.campaigns.streams import SampleStream, in_turn
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, UsageError
@@ -16,7 +16,9 @@ from curation.core.executor import Workers
 from curation.core.files import locked, write_file
 from curation.core.journal import Journal
 from curation.core.progress import notice, progress
+from curation.core.records import to_json
 from curation.corpus.profile import profile_named
+from curation.health.stored_runs import pinned_run
 from curation.mining.miner import Miner, miner_for, miners
 from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
@@ -33,7 +35,7 @@ from curation.sandbox.process import SandboxOptions
 from curation.scoring.rules import FAIR
 from curation.versions.admission import provenance
 from curation.versions.freeze import write_version
-from curation.workspace.recipe import recipe_path
+from curation.workspace.recipe import Recipe, StoredRun, recipe_path
 from curation.workspace.version import DRAFT, Version
 
 SAMPLES_PER_REPO = 50
@@ -65,26 +67,40 @@ def draft(repos: Sequence[MinedRepository], root: Path, options: DraftOptions, w
     for repo in repos:
         finder = finder.with_sources(repo.finder.sources)
     version = Version(root, DRAFT)
-    work = version.folder("work")
     workers.start_as_copies()
     # Another draft in this workspace would replace the samples under this one's release.
     with locked(version.releases.with_name(f"{DRAFT}-campaign")):
-        prover = None
-        if options.prove:
-            prover = Prover(
-                options.proof, finder, options.profile, Journal(work / "journal.jsonl"), work / "logs"
-            )
-        changes = SourceOptions(since=options.since, raw_dir=work / "raw")
-        mining = MiningOptions(changes=changes, profile=options.profile, proves_next=True)
-        streams = [
-            SampleStream(RepositoryMiner(repo, mining, workers), chosen_miners, prover, workers)
-            for repo in repos
-        ]
-        samples = _take(streams, options.limit or SAMPLES_PER_REPO * len(repos))
-        _write_recipe(version, [*_baselines(repos), *tool_specs], options, finder)
-        drafted = open_candidates(samples, version, None, finder, workers)
-        write_version(version, samples, provenance(drafted, unaudited={sample.id for sample in samples}))
+        is_own_recipe = _has_own_recipe(version)
+        empty = open_candidates([], version, None, finder, workers)
+        # What was typed now goes before the sources of an earlier draft's recipe.
+        empty = replace(empty, finder=empty.finder.with_sources(finder.sources))
+        # The earlier draft's conditions do not carry over.
+        recipe = empty.recipe if is_own_recipe else Recipe(Path(), profile=options.profile)
+        empty = empty.under(protocol=recipe.protocol or FAIR, profile=recipe.profile or options.profile)
+        streams = _streams(repos, chosen_miners, options, empty)
+        drafted = empty.with_samples(_take(streams, options.limit or SAMPLES_PER_REPO * len(repos)))
+        if not is_own_recipe:
+            _write_recipe(drafted, [*_baselines(repos), *tool_specs], finder)
+        write_version(
+            version, drafted.samples, provenance(drafted, unaudited={each.id for each in drafted.samples})
+        )
         return release(open_version(version, finder, workers))
+
+
+def _streams(
+    repos: Sequence[MinedRepository], chosen_miners: Sequence[Miner], options: DraftOptions, empty: Benchmark
+) -> list[SampleStream]:
+    work = empty.versions[0].folder("work")
+    profile = empty.corpus.profile
+    prover = None
+    if options.prove:
+        prover = Prover(options.proof, empty.finder, profile, Journal(work / "journal.jsonl"), work / "logs")
+    changes = SourceOptions(since=options.since, raw_dir=work / "raw")
+    mining = MiningOptions(changes=changes, profile=profile, proves_next=True)
+    return [
+        SampleStream(RepositoryMiner(repo, mining, empty.workers), chosen_miners, prover, empty)
+        for repo in repos
+    ]
 
 
 def _miners(options: DraftOptions) -> list[Miner]:
@@ -135,19 +151,36 @@ def _baselines(repos: Sequence[MinedRepository]) -> list[str]:
     return ["hybrid", *without_history, "churn", "fitted"]
 
 
-def _write_recipe(version: Version, baselines: list[str], options: DraftOptions, finder: RepoFinder) -> None:
-    """Unless the user has made the recipe their own."""
+def _has_own_recipe(version: Version) -> bool:
     path = recipe_path(version)
-    if path.exists() and not path.read_text(errors="replace").startswith(_GENERATED):
+    is_own = path.exists() and not path.read_text(errors="replace").startswith(_GENERATED)
+    if is_own:
         notice(f"{path} is your own, so it decides the profile and the systems.")
-        return
+    return is_own
+
+
+def _write_recipe(drafted: Benchmark, baselines: list[str], finder: RepoFinder) -> None:
     # TOML cannot hold a path that is not UTF-8. The kept copy serves for such a one.
     sources = {name: hide_credentials(place) for name, place in finder.sources.items() if place.isprintable()}
     recipe = {
         "schema_version": 1,
-        "protocol": FAIR,
-        "profile": options.profile,
+        "protocol": drafted.protocol,
+        "profile": drafted.corpus.profile,
         "baselines": baselines,
         "sources": sources,
     }
-    write_file(path, _GENERATED + tomlkit.dumps(recipe))
+    if runs := [to_json(entry) for entry in drafted.recipe.runs if _still_fits(entry, drafted)]:
+        recipe["runs"] = runs
+    write_file(drafted.recipe.path, _GENERATED + tomlkit.dumps(recipe))
+
+
+def _still_fits(entry: StoredRun, drafted: Benchmark) -> bool:
+    """Says whether a run that was added to an earlier draft has answers to this one's samples."""
+    try:
+        pinned_run(entry, drafted)
+    except DataError as error:
+        notice(
+            f"The run {entry.name} leaves the draft, since {drafted.recipe.file(entry.path)} {error.cause}."
+        )
+        return False
+    return True

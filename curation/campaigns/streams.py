@@ -1,12 +1,14 @@
 """A repository's samples for a draft, which are mined only as far as they are asked for."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
+from typing import TypeVar
 
+from curation.benchmark import Benchmark
 from curation.core.errors import some
-from curation.core.executor import Workers
 from curation.core.progress import hide_progress, notice
 from curation.mining.change import Change
 from curation.mining.miner import Miner
@@ -14,45 +16,39 @@ from curation.mining.pipeline import RepositoryMiner
 from curation.proving.prover import Prover
 from curation.samples.sample import Sample
 
-# Older changes are used only where these give too few samples.
-_RECENT = timedelta(days=730)
+Item = TypeVar("Item")
+# Each earlier period of this length is used only where the later ones give too few hard samples.
+_PERIOD = timedelta(days=730)
 # Each batch has a fixed cost in git processes, and each change after the last one needed is wasted.
-_FIRST_BATCH = 50
-_LARGEST_BATCH = 800
+_BATCH = 100
+# Mining goes on until there are so many hard samples to choose from, or so many samples have been tagged.
+_HARD_TO_CHOOSE_FROM = 15
+_MOST_TAGGED = 600
 _MAX_FAILED_PROOFS_IN_A_ROW = 12
 _REASONS_SHOWN = 5
 
 
 class SampleStream:
-    """The samples of one repository, in which the tasks take turns."""
+    """The samples of one repository, the most telling first. `benchmark` is the draft, still without samples."""
 
     def __init__(
-        self, mining: RepositoryMiner, miners: Sequence[Miner], prover: Prover | None, workers: Workers
+        self, mining: RepositoryMiner, miners: Sequence[Miner], prover: Prover | None, benchmark: Benchmark
     ):
         self.repo = mining.repo.name
         self._mining = mining
         self._miners = miners
         self._prover = prover
-        self._workers = workers
+        self._benchmark = benchmark
         self._mined: list[Sample] = []
         self._drops: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Sample]:
-        recent = []
-        older = []
-        for miner in self._miners:
-            changes = self._mining.changes(miner)
-            newest = max((change.merged_at for change in changes), default=None)
-            old_count = sum(newest is not None and newest - change.merged_at > _RECENT for change in changes)
-            candidates = self._candidates(miner, changes[old_count:])
-            if miner.needs_proof and self._prover:
-                # Older failures would each need an environment of their own.
-                recent.append(self._proven(candidates, self._prover))
-            else:
-                recent.append(candidates)
-                older.append(self._candidates(miner, changes[:old_count]))
-        yield from in_turn(recent)
-        yield from in_turn(older)
+        proven = [
+            self._proven(miner, self._prover) for miner in self._miners if miner.needs_proof and self._prover
+        ]
+        unproven = [miner for miner in self._miners if not miner.needs_proof]
+        # The one stream of unproven samples takes a turn for each of its tasks.
+        return in_turn([*[self._spread(unproven)] * len(unproven), *proven])
 
     def why_empty(self) -> str:
         if not self._drops:
@@ -60,26 +56,59 @@ class SampleStream:
         counts = [f"{reason} ({count})" for reason, count in self._drops.most_common()]
         return f"no change of {self.repo} makes a sample; dropped as {some(counts, _REASONS_SHOWN)}"
 
-    def _candidates(self, miner: Miner, changes: Sequence[Change]) -> Iterator[Sample]:
-        """Mines the changes in batches, from the newest back. Within a batch the best evidenced come first."""
-        end = len(changes)
-        size = _FIRST_BATCH
-        while end > 0:
-            with hide_progress():
-                funnel = self._mining.mine(miner, changes[max(end - size, 0) : end], self._mined)
-            self._drops.update(funnel.reasons)
-            self._mined += funnel.kept
-            yield from funnel.kept
-            end -= size
-            size = min(2 * size, _LARGEST_BATCH)
+    def _spread(self, miners: Sequence[Miner]) -> Iterator[Sample]:
+        """Yields hard samples before easy ones, each as unlike those before it as it can be."""
+        batches = in_turn(self._mined_in_batches(miner) for miner in miners)
+        pool: list[Sample] = []
+        tags: dict[str, list[str]] = {}
+        taken: Counter[str] = Counter()
 
-    def _proven(self, candidates: Iterator[Sample], prover: Prover) -> Iterator[Sample]:
-        failures = 0
-        while batch := list(islice(candidates, self._workers.size)):
-            # In the batch's order, so that the time that each proof takes does not choose the samples.
-            for attempt in sorted(
-                prover.prove(batch, self._workers), key=lambda each: batch.index(each.candidate)
+        def order(sample: Sample) -> tuple[bool, int, int, int, float]:
+            task = sample.task.name
+            return (
+                taken[task] > 0,
+                len(tags.get(sample.id, ())),
+                taken[task],
+                sum(map(taken.__getitem__, _traits(sample))),
+                -sample.strength,
+            )
+
+        while True:
+            while not pool or (
+                len(tags) < _MOST_TAGGED
+                and sum(not tags.get(each.id) for each in pool) < _HARD_TO_CHOOSE_FROM
             ):
+                more = list(islice(batches, len(miners)))
+                if not more:
+                    break
+                found = list(chain(*more))
+                with hide_progress():
+                    tags |= self._benchmark.with_samples(found).tags
+                pool += found
+            if not pool:
+                return
+            sample = min(pool, key=order)
+            pool.remove(sample)
+            taken.update([sample.task.name, *_traits(sample)])
+            yield sample
+
+    def _mined_in_batches(self, miner: Miner) -> Iterator[list[Sample]]:
+        """Mines one period after another, from the latest back. Each batch is spread over its whole period."""
+        for changes in self._periods(miner):
+            batch_count = -(-len(changes) // _BATCH)
+            for first in range(batch_count):
+                yield self._mine(miner, changes[first::batch_count])
+
+    def _proven(self, miner: Miner, prover: Prover) -> Iterator[Sample]:
+        """Proves the latest candidates, since those that lie far apart would each need an environment of their own."""
+        changes = next(self._periods(miner), [])
+        batches = (changes[max(end - _BATCH, 0) : end] for end in range(len(changes), 0, -_BATCH))
+        candidates = chain.from_iterable(self._mine(miner, batch) for batch in batches)
+        workers = self._benchmark.workers
+        failures = 0
+        while batch := list(islice(candidates, workers.size)):
+            # In the batch's order, so that the time that each proof takes does not choose the samples.
+            for attempt in sorted(prover.prove(batch, workers), key=lambda each: batch.index(each.candidate)):
                 if isinstance(attempt.result, Sample):
                     failures = 0
                     yield attempt.result
@@ -92,14 +121,46 @@ class SampleStream:
                     )
                     return
 
+    def _periods(self, miner: Miner) -> Iterator[list[Change]]:
+        """Yields the changes by period, the latest first. What --since has chosen is one period."""
+        changes = self._mining.changes(miner)
+        while changes:
+            start = (
+                self._mining.options.changes.since or max(change.merged_at for change in changes) - _PERIOD
+            )
+            yield [change for change in changes if change.merged_at >= start]
+            changes = [
+                change
+                for change in changes
+                if change.merged_at < start and not self._mining.options.changes.since
+            ]
 
-def in_turn(streams: Iterable[Iterator[Sample]]) -> Iterator[Sample]:
+    def _mine(self, miner: Miner, changes: Sequence[Change]) -> list[Sample]:
+        with hide_progress():
+            funnel = self._mining.mine(miner, changes, self._mined)
+        self._drops.update(funnel.reasons)
+        self._mined += funnel.kept
+        return funnel.kept
+
+
+def _traits(sample: Sample) -> list[str]:
+    """Returns what two samples should not have in common: their change, their month, a gold file or its folder."""
+    gold = sample.gold_files[0]
+    return [
+        sample.change,
+        f"{sample.date:%Y-%m}" if sample.date else "",
+        f"file {gold}",
+        f"folder {posixpath.dirname(gold)}",
+    ]
+
+
+def in_turn(streams: Iterable[Iterator[Item]]) -> Iterator[Item]:
     """Yields one of each, then another of each, until all have ended. None is read further than it must be."""
     remaining = list(streams)
     while remaining:
         for stream in list(remaining):
-            sample = next(stream, None)
-            if sample is None:
+            item = next(stream, None)
+            if item is None:
                 remaining.remove(stream)
             else:
-                yield sample
+                yield item

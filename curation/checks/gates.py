@@ -16,6 +16,7 @@ from curation.core.jsonl import Json, write_jsonl
 from curation.core.records import to_json
 from curation.corpus.corpus import Corpus
 from curation.samples.sample import Sample
+from curation.workspace.guard import check_outputs
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Funnel:
 
     def write(self, out: Path) -> None:
         """Write the kept samples to `out`, and the drops beside it."""
+        check_outputs(out, dropped_path(out))
         write_jsonl(dropped_path(out), (drop.row() for drop in self.dropped))
         write_jsonl(out, (sample.row for sample in self.kept))
 

@@ -28,6 +28,7 @@ from curation.cli.flag_groups import with_flag_groups
 from curation.cli.output import escape_controls
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
+from curation.core.files import noting_inputs
 from curation.original import data, evaluations, reports
 
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
@@ -144,7 +145,8 @@ def _app_for(arguments: Sequence[str]) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Exit 0 on success, 1 when the data is at fault, 2 for a wrong call."""
     try:
-        _app_for(arguments)(list(arguments), prog_name="arb")
+        with noting_inputs():
+            _app_for(arguments)(list(arguments), prog_name="arb")
     except SystemExit as exit_:
         return exit_.code if isinstance(exit_.code, int) else 1
     except ArbError as error:

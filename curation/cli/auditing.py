@@ -10,7 +10,7 @@ from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_mea
 from curation.cli import options as opt
 from curation.cli.output import escape_controls, print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs, refuse_frozen
 from curation.workspace.version import place_of
 
 if TYPE_CHECKING:
@@ -177,10 +177,8 @@ def spot_check(
     """
     from curation.audit.spot_check import draw, write_draw
 
-    refuse_frozen(out)
-    if any(place_of(name, root).resolve() == out.resolve() for name in names):
-        raise UsageError("the draw would overwrite the candidates", path=out, fix="Name another --out.")
     samples = opt.samples(names, root)
+    check_outputs(out)
     plan = draw(samples, share=share, at_least=at_least, seed=seed)
     write_draw(plan, samples, out)
     rows = [(group.repo, group.task, len(group.members), len(group.drawn)) for group in plan.groups]
@@ -203,8 +201,8 @@ def export(
     from curation.audit.sheet import export_sheet
     from curation.audit.verdicts import read_log_so_far
 
-    refuse_frozen(out)
     decisions = decide(opt.samples(names, root), read_log_so_far(log))
+    check_outputs(out)
     samples = [decision.sample for decision in decisions if decision.state in (State.PENDING, State.DISPUTED)]
     if not samples:
         say(f"{_ALL_SETTLED} No sheet was written.")

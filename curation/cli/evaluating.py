@@ -10,7 +10,7 @@ from curation.cli import options as opt
 from curation.cli.output import print_json, print_table, print_tables, say
 from curation.core.errors import UsageError
 from curation.core.progress import hide_progress
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 
 if TYPE_CHECKING:
     from curation.collections.graded import Figures, GradedSummary
@@ -41,9 +41,7 @@ class RetrieverChoice:
     timeout: Annotated[
         float | None, Option(min=0.001, help="Seconds for one answer of a tool or a plug-in.")
     ] = None
-    fresh: Annotated[bool, Option("--fresh", help="Ask a tool or a plug-in again what it has answered.")] = (
-        False
-    )
+    fresh: Annotated[bool, Option("--fresh", help="Do not go on from an interrupted run.")] = False
     no_sandbox: opt.NoSandbox = False
 
     def run(self, flags: opt.Evaluation, workspace: opt.Workspace, *, with_confidence: bool = False) -> "Run":
@@ -68,13 +66,14 @@ class RetrieverChoice:
         with hide_progress(flags.no_progress):
             benchmark = flags.of(flags.open(workspace))
             [run] = benchmark.run([system], allow_skips=flags.allow_skips, resume=not self.fresh)
+        run.require_an_answer()
         return run
 
 
 def eval_(chosen: RetrieverChoice, flags: opt.Evaluation, workspace: opt.ClusterWorkspace) -> None:
     """Run and score any retriever or outside tool.
 
-    Example: arb eval bm25 v1 --protocol fair --out work/bm25_summary.json
+    Example: arb eval bm25 v1 --out work/bm25_summary.json
     """
     from curation.scoring.run import details_path
 
@@ -110,7 +109,6 @@ def score(
     """
     from curation.scoring.outside import read_outside_run
 
-    _refuse_overwriting(run, flags.out, flags.details)
     rankings = read_outside_run(run)
     whole = flags.open(workspace, offline=True)
     rankings.require_some_of(whole.samples, run)
@@ -119,28 +117,24 @@ def score(
     rankings = rankings.without({each.id for each in whole.samples} - {each.id for each in benchmark.samples})
     name = name or run.stem.removesuffix("_details")
     scored = benchmark.score(rankings, name=name, candidate_filter=flags.candidate_filter.value)
+    scored.require_an_answer()
     scored.write(flags.out, flags.details)
     print_run(scored, as_json=flags.as_json)
-
-
-def _refuse_overwriting(run: Path, out: Path | None, details: Path | None) -> None:
-    from curation.scoring.run import details_path
-
-    if out and not details:
-        details = details_path(out)
-    if any(output.resolve() == run.resolve() for output in (out, details) if output):
-        raise UsageError("the results would overwrite the run", path=run, fix="Name another --out.")
 
 
 def compare(
     runs: Annotated[list[Path], Argument(help="Two or more summaries or details files.")],
     metric: Annotated[list[str] | None, Option(help="Repeats. Default: MRR and Recall@10.")] = None,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Of two runs, NEW and then OLD: exit 1 if the first is worse.")
+    ] = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """Test whether runs really differ: paired, by pull request, with Holm's correction.
 
     Example: arb compare eval/v1/bm25_summary.json eval/v1/lexical_summary.json
     """
+    from curation.reports.run_table import comparison_table
     from curation.scoring import statistics
     from curation.scoring.run import read_run
 
@@ -151,20 +145,15 @@ def compare(
     runs_by_name = dict(zip(names, loaded, strict=True))
     if len(runs_by_name) < 2:
         raise UsageError("give two or more different runs")
+    if fail_if_worse and len(runs) != 2:
+        raise UsageError("--fail-if-worse takes two runs: the new one, and then the old")
     rows = statistics.compare(runs_by_name, metric or ["MRR", "Recall@10"])
     if as_json:
         print_json(rows)
-        return
-    cells = [
-        [row[key] for key in ("a", "b", "metric", "difference", "interval", "p_holm", "significant")]
-        for row in rows
-    ]
-    note = (
-        f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests.\n"
-        "p is how often chance alone gives such a gap, corrected for the number of rows. "
-        f"Real means p is under {statistics.SIGNIFICANCE_LEVEL}."
-    )
-    print_table(("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, note=note)
+    else:
+        print_tables([comparison_table(rows, runs_by_name)])
+    if fail_if_worse:
+        statistics.require_no_worse(rows)
 
 
 @dataclass(frozen=True)
@@ -222,10 +211,11 @@ def eval_graded(
     from curation.retrieval.registry import parse_retriever
     from curation.scoring.trec import run_lines
 
-    refuse_frozen(out, run_out)
     ranker = parse_retriever(retriever)
     reports = {}
-    for collection in read_collections(place, split, task):
+    collections = read_collections(place, split, task)
+    check_outputs(out, run_out)
+    for collection in collections:
         rankings = graded.retrieve(collection, ranker)
         reports[collection.task] = graded.report(collection, rankings)
         if run_out:

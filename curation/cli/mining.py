@@ -11,7 +11,8 @@ from typer import Argument, Option
 from curation.cli import options as opt
 from curation.cli.output import print_json, print_table, say
 from curation.core.errors import DataError
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
+from curation.workspace.version import DEFAULT_PROFILE
 
 if TYPE_CHECKING:
     from curation.checks.gates import Funnel
@@ -44,7 +45,7 @@ def mine(
     ] = False,
     raw: Raw = None,
     offline: Offline = False,
-    profile: opt.GoldProfile = "published",
+    profile: Annotated[str, Option(help="The corpus profile that gold must be in.")] = DEFAULT_PROFILE,
     as_json: opt.AsJson = False,
 ) -> None:
     """Mine candidates for one task from repositories' history, from GitHub or from Gerrit.
@@ -56,7 +57,6 @@ def mine(
     from curation.mining.repository import open_repositories
     from curation.mining.sources.source import SourceOptions, source_for
 
-    refuse_frozen(out)
     miner = miner_for(task)
     source_for(source, miner)
     changes = SourceOptions(
@@ -70,6 +70,7 @@ def mine(
         update=update,
     )
     excluded = [sample for each in exclude or () for sample in opt.samples([each], workspace.root)]
+    check_outputs(out)
     options = pipeline.MiningOptions(
         changes=changes, source=source, limit=limit, exclude=excluded, profile=profile
     )
@@ -125,9 +126,9 @@ def mine_no_gold(
     from curation.mining.repository import open_repositories
     from curation.mining.sources.source import SourceOptions
 
-    refuse_frozen(out)
     options = SourceOptions(since=opt.date(since), raw_dir=raw or out.parent / "raw", offline=offline)
     asked = opt.samples(queries, workspace.root) if queries else []
+    check_outputs(out)
     repos = open_repositories(repo, workspace.finder, offline=offline)
     funnel = pipeline.mine_no_gold(kind.value, repos, options, asked)
     funnel.write(out)
@@ -148,7 +149,7 @@ def import_(
     """
     from curation.mining.sources.swebench import ImportOptions, import_rows
 
-    refuse_frozen(out)
+    check_outputs(out)
     funnel = import_rows(rows, ImportOptions(task=task, finder=workspace.finder, repos=repo or ()))
     funnel.write(out)
     print_funnel(funnel, out, as_json=as_json)

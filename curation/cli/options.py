@@ -36,6 +36,13 @@ Root = Annotated[Path, Option("--root", help="The workspace.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Worker processes. Default: one per core.")]
 LimitSamples = Annotated[int | None, Option(min=1, help="Take only the first N samples.")]
+ProtocolName = Annotated[
+    str | None,
+    Option(
+        help="fair takes given files and files of the wrong role out of every ranking, and published takes none. "
+        "Default: the version's, else fair."
+    ),
+]
 Out = Annotated[Path | None, Option("--out", help="The summary to write.")]
 Details = Annotated[Path | None, Option(help="The details to write. Default: beside the summary.")]
 Repos = Annotated[
@@ -50,7 +57,6 @@ Branches = Annotated[
     Option(help="A branch to mine besides the default one, such as next or 'release/*'; repeats."),
 ]
 Candidates = Annotated[Path, Option(help="The candidates to write; dropped ones go beside them.")]
-GoldProfile = Annotated[str, Option("--profile", help="The corpus profile that gold must be in.")]
 NoSandbox = Annotated[
     bool, Option("--no-sandbox", help="Run without bubblewrap; only the environment is cleared.")
 ]
@@ -174,9 +180,11 @@ class SampleChoice(SampleNames):
 class Scoring(SampleChoice):
     """The samples, how they are scored, and where the results go."""
 
-    protocol: Annotated[
-        str, Option(help="published, or fair: given files and files of the wrong role leave every ranking.")
-    ] = "published"
+    protocol: ProtocolName = None
+    profile: Annotated[
+        str | None,
+        Option(help="The corpus profile: syntax or published. Default: the version's, else syntax."),
+    ] = None
     corpus: Annotated[
         Path | None, Option(help="A corpus in either form. Default: the version's, else git.")
     ] = None
@@ -188,11 +196,14 @@ class Scoring(SampleChoice):
     def open(self, workspace: Workspace, *, offline: bool = False) -> "Benchmark":
         """Opens all the samples, under the protocol and on the corpus that were asked for."""
         from curation.corpus.opening import open_corpus
-        from curation.workspace.guard import refuse_frozen
+        from curation.scoring.run import details_path
+        from curation.workspace.guard import check_outputs
 
+        benchmark = workspace.open(self.names, offline=offline).under(
+            protocol=self.protocol, profile=self.profile
+        )
         # Writing refuses these too, but only once the work is done.
-        refuse_frozen(self.out, self.details)
-        benchmark = replace(workspace.open(self.names, offline=offline), protocol=self.protocol)
+        check_outputs(self.out, self.details or (self.out and details_path(self.out)))
         return replace(benchmark, corpus=open_corpus(self.corpus)) if self.corpus else benchmark
 
 

@@ -38,7 +38,10 @@ def reproduce(
     keep_named: Annotated[
         bool, Option("--keep-named", help="Keep traces that name their gold, tagged.")
     ] = False,
-    profile: opt.GoldProfile = "published",
+    profile: Annotated[
+        str | None,
+        Option(help="The corpus profile that gold must be in. Default: the version's, else syntax."),
+    ] = None,
     limit_samples: opt.LimitSamples = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -48,10 +51,10 @@ def reproduce(
     """
     from curation.proving.reproduce import reproduce as prove_all
 
-    benchmark = workspace.open(names)
+    benchmark = workspace.open(names).under(profile=profile)
     benchmark = benchmark.with_samples(benchmark.samples[:limit_samples])
     with stopping_as_on_ctrl_c():
-        done = prove_all(benchmark, out, replace(proving.options, keep_named=keep_named), profile)
+        done = prove_all(benchmark, out, replace(proving.options, keep_named=keep_named))
     print_funnel(done.funnel, out, as_json=as_json, verdicts=done.report.verdicts, report=done.report_path)
     if done.report.checks and not as_json:
         _print_checks(done.report, done.report_path)

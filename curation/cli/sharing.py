@@ -1,6 +1,5 @@
 """Getting a release to other people and other tools."""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ from typer import Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, say
 from curation.core.errors import DataError, UsageError
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 from curation.workspace.version import Version
 
 Unused = Annotated[str | None, Option(hidden=True)]
@@ -120,8 +119,8 @@ def export(
     from curation.retrieval.registry import parse_retriever
     from curation.scoring.system import System
 
-    refuse_frozen(out)
-    benchmark = replace(workspace.open(names), protocol="published")
+    benchmark = workspace.open(names)
+    check_outputs(out)
     if form is Format.swebench:
         written = write_tasks(benchmark.samples, benchmark.finder, out)
         say(f"Wrote {written} of {len(benchmark)} samples to {out}")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, say
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs, refuse_frozen
 
 if TYPE_CHECKING:
     from curation.trajectories.evaluation import Evaluation, TrajectorySummary
@@ -64,7 +64,9 @@ def write_and_print(
     from curation.core.records import to_json
     from curation.scoring.run import details_path
 
-    write_jsonl(details or details_path(out), map(to_json, evaluation.results))
+    details = details or details_path(out)
+    check_outputs(out, details)
+    write_jsonl(details, map(to_json, evaluation.results))
     write_json(out, to_json(summary))
     if as_json or is_piped():
         print_json(to_json(summary))

@@ -1,7 +1,6 @@
 """Checking samples, and freezing them into versions."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +11,7 @@ from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table, print_tables, say
 from curation.core.errors import DataError
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 from curation.workspace.version import Version, place_of
 
 if TYPE_CHECKING:
@@ -167,9 +166,9 @@ def diff(
     from curation.samples.frozen import load_frozen
     from curation.versions import diff as diffs
 
-    refuse_frozen(notes)
     before = load_frozen(opt.version(old, root))
     after = load_frozen(opt.version(new, root))
+    check_outputs(notes)
     if notes:
         write_file(notes, release_notes(before, after))
     if as_json:
@@ -184,7 +183,7 @@ def health(
     against: Annotated[
         list[str] | None, Option(help="Samples or SWE-bench rows to check for overlap; repeats.")
     ] = None,
-    protocol: Annotated[str | None, Option(help="published or fair. Default: the recipe's.")] = None,
+    protocol: opt.ProtocolName = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Show shortcuts, skew, leaks and what the sample size can detect.
@@ -194,8 +193,7 @@ def health(
     from curation.health.assessment import assess
     from curation.reports.tables import health_tables
 
-    benchmark = workspace.open(names)
-    benchmark = replace(benchmark, protocol=protocol or benchmark.protocol)
+    benchmark = workspace.open(names).under(protocol=protocol)
     assessment = assess(benchmark, against=[place_of(name, workspace.root) for name in against or ()])
     if as_json:
         print_json(assessment.health)

@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, BinaryIO
@@ -20,6 +21,27 @@ _PIPE_BYTES_IN_MEMORY = 2**24
 _BLOCK_BYTES = 2**20
 # Long enough that no live writer's scratch is taken for the remains of a kill.
 _STALE_SECONDS = 24 * 3600
+# The files that the running command has read. It is None outside a command.
+_inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def noting_inputs() -> Iterator[None]:
+    """Notes each file that is read within the block, so that `is_input` can keep an output from replacing it."""
+    token = _inputs.set(set())
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: Path) -> None:
+    if (inputs := _inputs.get()) is not None:
+        inputs.add(path)
+
+
+def is_input(path: Path) -> bool:
+    return path.is_file() and any(each.is_file() and each.samefile(path) for each in _inputs.get() or ())
 
 
 def encoding_of(head: bytes) -> str:
@@ -33,6 +55,7 @@ def encoding_of(head: bytes) -> str:
 def opened_within_limit(path: Path) -> Iterator[IO[bytes]]:
     """The file at its start. A pipe has no size to ask for, so it goes into a temporary file first."""
     too_large = DataError("the file is over the limit of 1 GiB", path=path, fix="Split it.")
+    note_input(path)
     with path.open("rb") as stream:
         if path.is_file():
             if os.fstat(stream.fileno()).st_size > MAX_TEXT_BYTES:

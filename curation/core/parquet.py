@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from curation.core.errors import DataError
+from curation.core.files import note_input
 from curation.core.jsonl import Json
 
 
@@ -10,6 +11,7 @@ def read_parquet(path: Path) -> list[Json]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    note_input(path)
     try:
         return list(pq.ParquetFile(path).read().to_pylist())
     except (pa.ArrowException, OSError) as error:

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from curation.benchmark import Benchmark
 from curation.core.errors import DataError, UsageError, some
+from curation.core.progress import notice
 from curation.health.gates import failed_gates
 from curation.health.measuring import controls, health
 from curation.health.report import Health
 from curation.health.stored_runs import pinned_run
 from curation.retrieval.registry import parse_retriever
+from curation.scoring.outside import answers_in
+from curation.scoring.rules import FAIR
 from curation.scoring.run import Run
 from curation.scoring.system import System
 from curation.workspace.recipe import Recipe
@@ -25,6 +28,8 @@ class Assessment:
     runs: dict[str, Run]
     controls: list[Run]
     health: Health
+    # For a version that keeps the original's protocol: the same systems under `fair`, likewise by stem.
+    fair_runs: dict[str, Run] = field(default_factory=dict)
 
     def require_gates(self, recipe: Recipe) -> None:
         failed = list(failed_gates(self.health, recipe.gates))
@@ -37,6 +42,10 @@ def assess(benchmark: Benchmark, *, allow_skips: bool = False, against: Sequence
     recipe = benchmark.recipe
     baselines = recipe_systems(recipe)
     stored_runs = {entry.name: pinned_run(entry, benchmark) for entry in recipe.runs}
+    for name in stored_runs.keys() & baselines.keys():
+        if not baselines[name].retriever.portable:
+            notice(f"{name} is not asked, since the recipe pins a run of that name.")
+            del baselines[name]
     if len(baselines.keys() | stored_runs.keys()) < len(baselines) + len(recipe.runs):
         raise DataError("runs: a stored run has the name of another system", path=recipe.path)
     # A control that the recipe lists among its baselines has its result files, and is still one system.
@@ -52,6 +61,22 @@ def assess(benchmark: Benchmark, *, allow_skips: bool = False, against: Sequence
     names = Counter([*overlap_with, *(path.name for path in against)])
     overlap_with |= {path.name if names[path.name] == 1 else str(path): path for path in against}
     return Assessment(runs, control_runs, health(benchmark, [*runs.values(), *control_runs], overlap_with))
+
+
+def with_fair_runs(assessment: Assessment, benchmark: Benchmark, *, allow_skips: bool) -> Assessment:
+    """Adds each system's run under `fair`. One from outside arb is scored again, and not asked again."""
+    fair = benchmark.under(protocol=FAIR)
+    ours = {
+        stem: system for stem, system in recipe_systems(benchmark.recipe).items() if system.retriever.portable
+    }
+    runs = dict(zip(ours, fair.run(list(ours.values()), allow_skips=allow_skips), strict=True))
+    for stem, run in assessment.runs.items():
+        if stem not in ours:
+            scored = fair.with_samples(fair.scorable(allow_skips=allow_skips)).score(
+                answers_in(run.details, stem), name=run.label
+            )
+            runs[stem] = replace(scored, about={**scored.about, "mode": run.about["mode"]})
+    return replace(assessment, fair_runs=runs)
 
 
 def recipe_systems(recipe: Recipe) -> dict[str, System]:

@@ -27,7 +27,12 @@ def pinned_run(entry: StoredRun, benchmark: Benchmark) -> Run:
 
 def read_stored_run(path: Path, benchmark: Benchmark) -> Run:
     """Reads details, which keep the metrics that only the retriever's chunks could give, or scores plain rankings."""
-    if path.suffix == ".jsonl" and any("gold_ranks" in record.value for record in read_records(path)):
+    rows = [record.value for record in read_records(path)] if path.suffix == ".jsonl" else []
+    # Details that hold the whole answers can be scored under any protocol.
+    is_rescored = all(
+        "ranked_files" in row and row.get("protocol", PUBLISHED) != benchmark.protocol for row in rows
+    )
+    if any("gold_ranks" in row for row in rows) and not is_rescored:
         return _run_from_details(path, benchmark)
     rankings = read_outside_run(path)
     rankings.require_some_of(benchmark.samples, path)

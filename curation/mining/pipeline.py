@@ -19,6 +19,7 @@ from curation.mining.sources.source import Source, SourceOptions, source_for
 from curation.mining.spans import with_spans
 from curation.repos.git import UnreadableObjectError
 from curation.samples.sample import Sample
+from curation.workspace.version import DEFAULT_PROFILE
 
 _CHANGES_PER_BATCH = 1_000
 
@@ -35,7 +36,7 @@ class MiningOptions:
     # Samples that no candidate may duplicate.
     exclude: Sequence[Sample] = ()
     # The corpus profile that gold must be in.
-    profile: str = "published"
+    profile: str = DEFAULT_PROFILE
     # The candidates go straight to their proofs, which check their gold and find their spans. Few of
     # thousands are ever proven.
     proves_next: bool = False
@@ -46,26 +47,26 @@ class RepositoryMiner:
 
     def __init__(self, repo: MinedRepository, options: MiningOptions, workers: Workers = SERIAL):
         self.repo = repo
-        self._options = options
+        self.options = options
         self._workers = workers
         self._changes: dict[str, list[Change]] = {}
 
     def source(self, miner: Miner) -> Source:
         """Unless one is named, takes history where that is enough, then Gerrit, which needs no token, then GitHub."""
-        if self._options.source or not miner.needs:
-            return source_for(self._options.source or "git", miner)
+        if self.options.source or not miner.needs:
+            return source_for(self.options.source or "git", miner)
         return source_for("gerrit" if has_reviews(self.repo) else "github", miner)
 
     def changes(self, miner: Miner) -> list[Change]:
         """Lists the changes, oldest first."""
         source = self.source(miner)
         if source.name not in self._changes:
-            self._changes[source.name] = source.changes(self.repo, miner, self._options.changes)
+            self._changes[source.name] = source.changes(self.repo, miner, self.options.changes)
         return self._changes[source.name]
 
     def mine(self, miner: Miner, changes: Sequence[Change], mined_before: Sequence[Sample] = ()) -> Funnel:
         """Returns the changes' candidates, strongest first. Of duplicates, the one that was given first stays."""
-        options = self._options
+        options = self.options
         funnel = Funnel.of(_run_miner(self.repo, changes, miner))
         is_left_to_proofs = options.proves_next and all(sample.awaits_reproduction for sample in funnel.kept)
         corpus = GitCorpus(self.repo.finder, profile_named(options.profile), offline=True)

@@ -10,7 +10,8 @@ from typer import Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_fields, print_json, print_table
 from curation.core.errors import DataError, UsageError, some
-from curation.workspace.guard import refuse_frozen
+from curation.core.files import note_input
+from curation.workspace.guard import check_outputs, refuse_frozen
 from curation.workspace.version import Version
 
 Choice = TypeVar("Choice", bound=opt.SampleNames)
@@ -132,6 +133,9 @@ def merge_corpus_manifests(
     if len(set(places)) < len(places):
         raise UsageError("a version is named twice")
     out = out or Version(local_dir, "v2_selective_mixed").corpus / CORPUS_MANIFEST
-    refuse_frozen(out)
-    merge = merge_manifests({place.name: corpus_folder_of(place) for place in places}, out)
+    folders = {place.name: corpus_folder_of(place) for place in places}
+    for folder in folders.values():
+        note_input(folder / CORPUS_MANIFEST)
+    check_outputs(out)
+    merge = merge_manifests(folders, out)
     print_fields(to_json(merge), as_json=as_json or is_piped())

@@ -1,4 +1,7 @@
-"""The original's `eval-*` commands: one for each baseline, with its default places and its JSON when piped."""
+"""The original's `eval-*` commands: one for each baseline, with its default places and its JSON when piped.
+
+They score under `published` unless they are told otherwise.
+"""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -103,8 +106,10 @@ def _open(flags: opt.Evaluation, workspace: opt.Workspace) -> "Benchmark":
     from curation.corpus.opening import is_corpus
 
     flags = with_usual_samples(flags)
-    if not flags.corpus and not version_of(place_of(flags.names[0], workspace.root)) and is_corpus(_CORPUS):
-        flags = replace(flags, corpus=_CORPUS)
+    flags = replace(flags, protocol=flags.protocol or "published")
+    if not version_of(place_of(flags.names[0], workspace.root)):
+        usual_corpus = _CORPUS if is_corpus(_CORPUS) and not flags.profile else None
+        flags = replace(flags, corpus=flags.corpus or usual_corpus, profile=flags.profile or "published")
     return flags.of(flags.open(workspace))
 
 

@@ -9,7 +9,7 @@ from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_tables, say
 from curation.cli.trajectories import RESULTS, Out, write_and_print
 from curation.core.errors import DataError, UsageError, some
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs, refuse_frozen
 
 
 def report_models(
@@ -32,11 +32,11 @@ def report_models(
 
     board = leaderboard_of_folder(eval_dir)
     json_out = json_out or out.with_suffix(".json")
-    refuse_frozen(out, json_out)
     if out == json_out:
         raise UsageError(
             "--out is the Markdown, and the JSON would replace it", path=out, fix="End it in .md."
         )
+    check_outputs(out, json_out)
     present = {name for each in board.standings for name in (each.row["model"], each.row["model_label"])}
     absent = [name for name in required_baseline or () if name not in present]
     stored = board.to_json()
@@ -125,7 +125,6 @@ def eval_ranked_context(
     """
     from curation.trajectories.evaluation import evaluate_ranked_context
 
-    refuse_frozen(out, details)
     evaluation = evaluate_ranked_context(baseline_details, top_k)
     label = model_label or f"{baseline_details.stem}@{top_k}-context"
     summary = evaluation.ranked_summary(label, top_k)

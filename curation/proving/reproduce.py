@@ -18,7 +18,7 @@ from curation.proving.options import ProofOptions
 from curation.proving.outcomes import CandidateCost, NoProof, ReproductionReport
 from curation.proving.prover import Attempt, Prover, why_unprovable
 from curation.samples.sample import by_snapshot
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 
 _INTERRUPTED = NoProof(reason=Reason.NOT_REPRODUCED, detail="the run was interrupted; run it again to go on")
 
@@ -30,11 +30,13 @@ class Reproduction:
     report_path: Path
 
 
-def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions, profile: str) -> Reproduction:
-    refuse_frozen(out)
+def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions) -> Reproduction:
+    check_outputs(out)
     with locked(out):
         journal = Journal(out.with_name(f".{out.stem}.journal"))
-        prover = Prover(options, benchmark.finder, profile, journal, out.with_name(f"{out.stem}.logs"))
+        prover = Prover(
+            options, benchmark.finder, benchmark.corpus.profile, journal, out.with_name(f"{out.stem}.logs")
+        )
         # A repository that cannot be had is named now, and not after hours.
         for repo in sorted({sample.repo for sample in benchmark.samples if not why_unprovable(sample)}):
             benchmark.finder.get(repo)

@@ -28,7 +28,8 @@ def add_run(benchmark: FrozenBenchmark, path: Path, *, name: str | None = None) 
     if not re.search(NAME_RULE["pattern"], name):
         raise UsageError(f"{name!r} is not {NAME_RULE['description']}", fix="Give another with --name.")
     with locked(version.releases):
-        if name in recipe_systems(recipe):
+        baseline = recipe_systems(recipe).get(name)
+        if baseline and baseline.retriever.portable:
             raise UsageError(f"{version.name} has a baseline called {name}", fix="Give another with --name.")
         read_stored_run(path, benchmark)
         content = path.read_bytes()

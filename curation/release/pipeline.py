@@ -13,15 +13,17 @@ from curation.core.progress import progress
 from curation.core.threads import in_background
 from curation.corpus.build import write_corpus
 from curation.corpus.profile import profile_named
-from curation.health.assessment import assess
+from curation.health.assessment import Assessment, assess, with_fair_runs
 from curation.release.archive import checksum_path, recorded_digest
 from curation.release.bundle import bundle_writer
 from curation.release.plan import Plan, has_foreign_corpus, plan_release
 from curation.release.stamps import Stamps
+from curation.release.timing import with_own_searches_timed
 from curation.release.verify import verify
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
 from curation.reports.licences import survey
 from curation.reports.result_files import PAGE, result_files
+from curation.workspace.version import DRAFT
 
 # The baselines need it, so the workers load it while they wait for their first job.
 _SLOW_TO_LOAD = "scipy.sparse"
@@ -70,8 +72,7 @@ def _build(plan: Plan, stamps: Stamps) -> None:
         bundle.add_files({f"{folder}/{path.name}": path.read_bytes() for path in benchmark.frozen.files})
         # The corpus needs no scores, so it is packed while they are worked out.
         with in_background("Packing the bundle", bundle.add_corpus(benchmark.corpus, plan.refs)):
-            assessment = assess(benchmark, allow_skips=plan.allow_skips)
-            assessment.require_gates(benchmark.recipe)
+            assessment = _assess(plan)
             licences = survey(benchmark.corpus.snapshots(plan.scorable_refs), benchmark.finder)
             results = result_files(benchmark, plan.name, assessment, licences)
         bundle.add_files(results)
@@ -79,6 +80,19 @@ def _build(plan: Plan, stamps: Stamps) -> None:
             write_file(plan.target.root / name, content)
     _verify_and_keep_corpus(plan, stamps)
     _record_outputs(plan, results, stamps)
+
+
+def _assess(plan: Plan) -> Assessment:
+    benchmark = plan.benchmark
+    assessment = assess(benchmark, allow_skips=plan.allow_skips)
+    assessment.require_gates(benchmark.recipe)
+    if benchmark.rules.is_published and benchmark.is_from_original:
+        assessment = with_fair_runs(assessment, benchmark, allow_skips=plan.allow_skips)
+    # No clock may reach a release whose bytes are meant to repeat.
+    may_vary = plan.inputs_digest is None or plan.target.name == DRAFT
+    if may_vary and any(run.cost for run in assessment.runs.values()):
+        assessment = with_own_searches_timed(assessment, benchmark)
+    return assessment
 
 
 def _verify_and_keep_corpus(plan: Plan, stamps: Stamps) -> None:

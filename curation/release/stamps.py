@@ -10,7 +10,7 @@ from curation.core.errors import DataError
 from curation.core.files import stat_signature
 from curation.core.jsonl import read_json, write_json
 from curation.core.records import from_json, stored_format, to_json
-from curation.workspace.version import Version
+from curation.workspace.version import STAMPS, Version
 
 Stage = Literal["release", "corpus"]
 
@@ -36,7 +36,7 @@ class Stamps:
     """One version's stamp file. Each change is written at once."""
 
     def __init__(self, version: Version):
-        self.path = version.releases / ".built.json"
+        self.path = version.releases / STAMPS
         self._root = version.root
         self._stages: dict[str, Stamp] = {}
         self.is_damaged = False

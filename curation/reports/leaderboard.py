@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -88,6 +88,10 @@ class Standing:
         return self.row.get("missing", 0) + self.row.get("failed", 0)
 
     @property
+    def advantages(self) -> str:
+        return " and ".join(self.row.get("advantages", ()))
+
+    @property
     def is_control(self) -> bool:
         return self.row.get("mode") == "control"
 
@@ -109,11 +113,12 @@ class Board:
 
     @cached_property
     def compared(self) -> list[Standing]:
-        """Those that were asked all the samples. A control is not, where a repository's history is lacking."""
+        """Those that were asked all the samples, and that had no advantage over the others."""
         most = max(len(standing.details) for standing in self.standings)
-        return [
+        whole = [
             each for each in self.standings if len(each.details) == most and each.metric("MRR") is not None
         ]
+        return [each for each in whole if not each.advantages] or whole
 
     @cached_property
     def scores(self) -> PairedScores:
@@ -142,7 +147,9 @@ class Board:
 class Leaderboard:
     standings: Sequence[Standing]
     # What a reader must know before trusting the figures.
-    cautions: Sequence[str] = field(default_factory=list)
+    cautions: Sequence[str] = ()
+    # The same systems under `fair`, where the others are under `published`.
+    under_fair: Sequence[Standing] = ()
 
     @classmethod
     def of(cls, results: Mapping[str, Run | Summary], cautions: Sequence[str] = ()) -> "Leaderboard":
@@ -161,12 +168,15 @@ class Leaderboard:
 
     @classmethod
     def from_json(cls, stored: LeaderboardFile) -> "Leaderboard":
+        rows = [*stored["rows"], *stored.get("slice_rows", [])]
         return cls(
-            list(map(Standing, [*stored["rows"], *stored.get("slice_rows", [])])), stored.get("cautions", [])
+            list(map(Standing, rows)),
+            stored.get("cautions", []),
+            list(map(Standing, stored.get("fair_rows", []))),
         )
 
     def to_json(self) -> LeaderboardFile:
-        rows = [standing.row for board in self.boards for standing in board.standings]
+        rows = [standing.row for standing in sorted(self.standings, key=_place)]
         whole = [row for row in rows if "slice" not in row]
         stored = LeaderboardFile(
             schema_version=1,
@@ -177,7 +187,12 @@ class Leaderboard:
         )
         if len(whole) < len(rows):
             stored["slice_rows"] = [row for row in rows if "slice" in row]
+        if self.under_fair:
+            stored["fair_rows"] = [standing.row for standing in sorted(self.under_fair, key=_place)]
         return stored
+
+    def beside(self, fair_runs: Mapping[str, Run]) -> "Leaderboard":
+        return replace(self, under_fair=Leaderboard.of(fair_runs).standings)
 
     def with_slice(self, runs: Mapping[str, Run], name: str, sample_ids: set[str]) -> "Leaderboard":
         """Adds the same runs on a slice of their samples."""
@@ -187,17 +202,12 @@ class Leaderboard:
             if (sliced := run.sliced(name, sample_ids)).details
             for task, details in by_task(sliced.details).items()
         ]
-        return Leaderboard([*self.standings, *added], self.cautions)
+        return replace(self, standings=[*self.standings, *added])
 
     @cached_property
     def boards(self) -> list[Board]:
         """One for each protocol, corpus profile, slice and task, with `overall` before the tasks."""
-
-        def place(standing: Standing) -> tuple[object, ...]:
-            *conditions, task = standing.conditions
-            return *conditions, task != OVERALL, task, -standing.mrr.mean, standing.source
-
-        ordered = sorted(self.standings, key=place)
+        ordered = sorted([*self.standings, *self.under_fair], key=_place)
         return [
             Board(conditions, list(group))
             for conditions, group in groupby(ordered, lambda each: each.conditions)
@@ -224,6 +234,13 @@ def read_leaderboard(reports: Path) -> LeaderboardFile:
     return cast(LeaderboardFile, read_json(reports / LEADERBOARD_JSON))
 
 
+def _place(standing: Standing) -> tuple[object, ...]:
+    """Sorts standings into their boards, and each board by MRR, with those that had an advantage last."""
+    protocol, profile, slice_name, task = standing.conditions
+    board = (protocol != PUBLISHED, protocol, profile, slice_name, task != OVERALL, task)
+    return *board, bool(standing.advantages), -standing.mrr.mean, standing.source
+
+
 def _standing(
     source: str,
     summary: Summary,
@@ -245,6 +262,8 @@ def _standing(
     )
     if protocol_of(summary) != PUBLISHED:
         row["protocol"] = protocol_of(summary)
+    if advantages := summary.get("advantages"):
+        row["advantages"] = advantages
     if slice_name := summary.get("slice"):
         row["slice"] = slice_name
     if missing := sum(each.get("status") == MISSING for each in details):
@@ -279,6 +298,12 @@ def _cautions(summaries: Sequence[Summary]) -> list[str]:
     for summary in summaries:
         label = label_of(summary)
         total = summary.get("evaluated", 0)
+        if description := summary.get("description"):
+            cautions.append(f"{label} is {description}.")
+        if advantages := summary.get("advantages"):
+            cautions.append(
+                f"Under `published`, {label} {' and '.join(advantages)}, so it is not compared with the others."
+            )
         if count := sum(summary.get("skipped", {}).values()):
             cautions.append(f"{label} left out {count} samples ({', '.join(summary['skipped'])}).")
         if missing := summary.get("missing"):

@@ -33,6 +33,7 @@ class LeaderboardRow(_ShownMeans):
     protocol: NotRequired[str]
     slice: NotRequired[str]
     # These repeat the summary.
+    advantages: NotRequired[list[str]]
     mode: NotRequired[str | None]
     evaluated: NotRequired[int | None]
     skipped: NotRequired[dict[str, int]]
@@ -58,6 +59,8 @@ class LeaderboardFile(TypedDict):
     rows: list[LeaderboardRow]
     # Kept apart, so that a reader who knows no slices does not take them for results on all samples.
     slice_rows: NotRequired[list[LeaderboardRow]]
+    # Kept apart likewise: the same systems under `fair`, for a version that is scored under `published`.
+    fair_rows: NotRequired[list[LeaderboardRow]]
     cautions: NotRequired[list[str]]
     row_count: NotRequired[Count]
     summary_count: NotRequired[Count]

@@ -9,6 +9,7 @@ from curation.reports.leaderboard import Leaderboard, Standing
 from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
 from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import OVERALL
+from curation.scoring.tagging import HARD
 
 
 def tables(leaderboard: Leaderboard, *, without_repeats: bool = False) -> Iterator[Table]:
@@ -42,12 +43,12 @@ def tables(leaderboard: Leaderboard, *, without_repeats: bool = False) -> Iterat
 def overview(leaderboard: Leaderboard) -> Table:
     """Returns one table of each system's MRR on each task, under the conditions of the first board."""
     first = leaderboard.boards[0]
-    boards = [board for board in leaderboard.boards if board.conditions[:2] == first.conditions[:2]]
+    boards = {board.conditions: board for board in leaderboard.boards}
     shown = {
-        board.conditions.slice or board.conditions.task: board
-        for board in boards
-        if not board.conditions.slice or board.conditions.task == OVERALL
+        each.task: board for each, board in boards.items() if each._replace(task=OVERALL) == first.conditions
     }
+    if hard := boards.get(first.conditions._replace(slice=HARD)):
+        shown[HARD] = hard
     mrrs = {
         (header, each.source): each.metric("MRR")
         for header, board in shown.items()
@@ -66,8 +67,8 @@ def overview(leaderboard: Leaderboard) -> Table:
     notes = ["MRR is 1 where a needed file always comes first, and 0.5 where it comes second."]
     if any(standing.is_control for standing in first.standings):
         notes.append("A control only guesses, by file names, sizes or history.")
-    if "hard" in shown:
-        hard_count = max(standing.row["samples"] for standing in shown["hard"].standings)
+    if hard:
+        hard_count = max(standing.row["samples"] for standing in hard.standings)
         notes.append(f"`hard` is the MRR on the samples that no such guess answers: {hard_count} of them.")
     if has_costs:
         notes.append(COST_LEGEND)
@@ -96,4 +97,5 @@ def metric_cell(standing: Standing, metric: str) -> float | str | None:
 
 
 def _name(standing: Standing) -> str:
-    return standing.row["model_label"] + (" (control)" if standing.is_control else "")
+    mark = "control" if standing.is_control else standing.advantages and f"set apart: {standing.advantages}"
+    return standing.row["model_label"] + (f" ({mark})" if mark else "")

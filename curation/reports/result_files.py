@@ -13,11 +13,11 @@ from curation.reports.licences import CITATION, SOURCES, Licensing, citation, li
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
 from curation.scoring.rules import PUBLISHED
-from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
+from curation.scoring.run import DETAILS_SUFFIX, OVERALL, SUMMARY_SUFFIX
 from curation.scoring.tagging import HARD, hard_ids
 from curation.workspace.recipe import Recipe
+from curation.workspace.version import DRAFT, HEALTH
 
-HEALTH = "health.json"
 PAGE = "index.html"
 
 
@@ -35,7 +35,13 @@ def result_files(
     title = title_of(bundle_name, recipe)
     authors = recipe.publish.authors or [f"{title} contributors"]
     runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
-    leaderboard = Leaderboard.of(runs, frozen.cautions)
+    cautions = list(frozen.cautions)
+    if frozen.version.name == DRAFT and (gap := assessment.health.tasks[OVERALL].detectable_difference):
+        cautions.append(
+            f"These {len(benchmark)} samples can show a difference in MRR of {gap:.2f}. A smaller one may go unseen."
+        )
+    fair_runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.fair_runs.items()}
+    leaderboard = Leaderboard.of(runs, cautions).beside(fair_runs)
     if benchmark.protocol != PUBLISHED:
         leaderboard = leaderboard.with_slice(runs, HARD, hard_ids(benchmark.tags))
     health_sections = [markdown.section(table) for table in health_tables(assessment.health)]

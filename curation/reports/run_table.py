@@ -1,7 +1,7 @@
-"""One run as a terminal shows it: its means, and then its cost, its failures, and the paths that it got wrong."""
+"""Runs as a terminal shows them: one with its means, costs and failures, or several compared."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from curation.core.errors import some
 from curation.core.table import Table
@@ -9,6 +9,7 @@ from curation.reports.leaderboard import Leaderboard
 from curation.reports.leaderboard_tables import coverage, metric_cell
 from curation.reports.units import cost_sentence
 from curation.scoring.run import ENOUGH_PULL_REQUESTS, FAILED, Run, too_few_to_tell
+from curation.scoring.statistics import SIGNIFICANCE_LEVEL, Comparison
 
 _PATHS_SHOWN = 8
 _LEGEND = (
@@ -38,6 +39,30 @@ def run_table(run: Run) -> Table:
     legend = [_LEGEND, *(meaning for header, meaning in _EXTRA_LEGEND.items() if header in columns)]
     return Table(
         f"{run.label} ({', '.join(conditions)})", ("Task", "Samples", *columns), rows, "\n".join(legend)
+    )
+
+
+def comparison_table(rows: Sequence[Comparison], runs: Mapping[str, Run]) -> Table:
+    cells = [
+        [
+            row["a"],
+            row["b"],
+            row["metric"],
+            row["difference"],
+            row["interval"],
+            row["p_holm"],
+            "too few to tell" if row["too_few"] else row["significant"],
+        ]
+        for row in rows
+    ]
+    notes = [
+        f"{rows[0]['samples']} samples from {rows[0]['pull_requests']} pull requests.",
+        "p is how often chance alone gives such a gap, corrected for the number of rows.",
+        f"Real means that p is under {SIGNIFICANCE_LEVEL}, over {ENOUGH_PULL_REQUESTS} pull requests or more.",
+        *Leaderboard.of({name: run.summary() for name, run in runs.items()}).cautions,
+    ]
+    return Table(
+        "", ("A", "B", "Metric", "A - B", "95% interval", "p (Holm)", "Real"), cells, "\n".join(notes)
     )
 
 

@@ -123,6 +123,8 @@ class Ranking:
     confidence: float | None = None
     # The next best score, where the confidence is a score.
     runner_up: float | None = None
+    # The paths and spans that it was made from, if it was.
+    hits: Sequence[str | Span] = ()
 
     @classmethod
     def of(cls, hits: Sequence[str | Span], snapshot: Snapshot | None) -> "Ranking":
@@ -138,7 +140,7 @@ class Ranking:
                 else:
                     yield hit.path, document.lines(hit.start_line, hit.end_line)
 
-        return cls(list(dict.fromkeys(map(path_of_hit, hits))), chunks)
+        return cls(list(dict.fromkeys(map(path_of_hit, hits))), chunks, hits=hits)
 
     def only(self, is_eligible: Callable[[str], bool] | None) -> "Ranking":
         """Without the files that are not eligible, and without their chunks."""
@@ -178,6 +180,11 @@ class Retriever(Protocol):
     def history_depth(self) -> int:
         """How many changes before the base commit it wants in `request.history`."""
         return 0
+
+    @property
+    def uses_task(self) -> bool:
+        """It puts first the kind of file that the task asks for, whatever the protocol."""
+        return False
 
     @property
     def portable(self) -> bool:

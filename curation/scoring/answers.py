@@ -10,10 +10,11 @@ from curation.retrieval.protocol import Cost, Ranking, path_of_hit
 from curation.samples.sample import Sample, Span
 from curation.scoring.metrics import SELECTIVE_SUCCESS
 from curation.scoring.records import SampleResult
-from curation.scoring.rules import Rules
+from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import FAILED, MISSING, details_row
 
 _MOST_WRONG_PATHS_LISTED = 20
+_FILES_KEPT = 50
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,29 @@ def answer_row(
     ranking = replace(Ranking.of(items, snapshot), confidence=answer.confidence if answer else None)
     row = details_row(sample, ranking, snapshot, candidate_filter, rules=rules)
     note_outcome(row, ranking.files, snapshot, answer.cost if answer else None)
+    row["ranked_files"] = as_answered(answer.items if answer else [], sample, rules)
     row["repeated_paths"] = len(items) - len(set(items))
     if answer is None or answer.failed:
         row["status"] = FAILED if answer else MISSING
         # Saying nothing by accident does not count as abstaining.
         row["metrics"][SELECTIVE_SUCCESS] = 0.0
     return row
+
+
+def as_answered(hits: Sequence[str | Span], sample: Sample, rules: Rules) -> list[str | dict[str, str | int]]:
+    """Returns an answer as details keep it. A long one ends where no score could depend on the rest."""
+    fair = replace(rules, protocol=FAIR).eligibility(sample) or bool
+    paths = list(map(path_of_hit, hits))
+    eligible = list(dict.fromkeys(filter(fair, paths)))[:_FILES_KEPT]
+    last = max(
+        (
+            paths.index(path)
+            for path in {*eligible, *sample.gold_files, *sample.hard_negatives}
+            if path in paths
+        ),
+        default=0,
+    )
+    return [hit if isinstance(hit, str) else hit._asdict() for hit in hits[: max(last + 1, _FILES_KEPT)]]
 
 
 def note_outcome(

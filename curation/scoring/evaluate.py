@@ -149,4 +149,6 @@ def _about(system: System, corpus: Corpus, rules: Rules) -> About:
     about["profile"] = corpus.profile
     if not rules.is_published:
         about["protocol"] = rules.protocol
+    elif advantages := system.advantages:
+        about["advantages"] = advantages
     return about

@@ -1,4 +1,4 @@
-"""Asking a tool, a model or a plug-in: here, one sample at a time, and with no failure ending the run."""
+"""Asks a tool, a model or a plug-in: in this process, one sample at a time, and with no failure ending the run."""
 
 import traceback
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import NoAnswerError, Ranking, Request
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_id
 from curation.sandbox.sealed_checkout import SealedCheckout, ancestors_first
-from curation.scoring.answers import Answer, answer_row, note_left_out, note_outcome
+from curation.scoring.answers import Answer, answer_row, as_answered, note_left_out, note_outcome
 from curation.scoring.jobs import Question, jobs
 from curation.scoring.records import SampleResult
 from curation.scoring.rules import Rules
@@ -34,7 +34,7 @@ _DAY_SECONDS = 86_400
 
 
 class ExternalRun:
-    """One system's answers. Nothing else runs meanwhile, so that its timings are its own."""
+    """The run of one system from outside arb. Nothing else runs meanwhile, so that its timings are its own."""
 
     def __init__(self, system: System, corpus: Corpus, finder: RepoFinder, rules: Rules):
         self._system = system
@@ -47,15 +47,18 @@ class ExternalRun:
         self._open_checkout = ExitStack()
 
     def answers(self, questions: Sequence[Question], workers: Workers, *, resume: bool) -> dict[str, bytes]:
-        """Each question's row as JSON, by its key. A failure is not saved, so a rerun asks again."""
+        """Returns each question's row as JSON, by its key. Saved answers only ever finish an interrupted run."""
         label = self._system.label
         cache = Cache("answers")
         saves = self._system.answers_key is not None
         saved = cache.get_many(question.key for question in questions) if saves and resume else {}
         answers = {key: row for key, row in saved.items() if row}
         pending = [question for question in questions if question.key not in answers]
-        if answers and pending:
-            notice(f"{label} answered {len(answers)} of {len(questions)} samples in an earlier run.")
+        if answers:
+            notice(
+                f"{label} answered {len(answers)} of {len(questions)} samples in a run that was interrupted, "
+                "and is not asked those again."
+            )
         self._corpus.prepare(snapshot_refs(question.sample for question in pending), workers)
         with progress(f"Asking {label}", len(pending)) as advance, self._open_checkout:
             for job in jobs(pending, self._corpus, self._finder, self._rules, self._in_order):
@@ -67,9 +70,8 @@ class ExternalRun:
                     advance(1)
         if self._failures:
             notice(f"{label} failed on {self._failures} samples. The logs are in {self._logs}")
-        elif self._system.plug_in_key:
-            # What a plug-in imports or reads may change unseen, so a finished run is never served again.
-            cache.put_many(dict.fromkeys(answers, b""))
+        # What it imports, reads or calls may change unseen, so a finished run is never served again.
+        cache.put_many(dict.fromkeys(answers, b"") if saves else {})
         return answers
 
     @property
@@ -94,6 +96,7 @@ class ExternalRun:
         row = details_row(
             sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth, rules=self._rules
         )
+        row["ranked_files"] = as_answered(ranking.hits or ranking.files, sample, self._rules)
         if ranking.cost:
             note_outcome(row, ranking.only(request.is_eligible).files, request.snapshot, ranking.cost)
             if self._checkout and row["paths_not_in_snapshot"]:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from curation.core.errors import DataError, some
 from curation.core.files import read_text
-from curation.core.jsonl import Record, parse_records
+from curation.core.jsonl import Record, lines, parse_records
 from curation.core.records import from_valid_json, stored_format, text_or_object
 from curation.core.schemas import require
 from curation.corpus.corpus import Corpus
@@ -67,6 +67,8 @@ class OutsideRow(Struct, frozen=True, kw_only=True):
     index_seconds: _Amount | None = None
     index_bytes: Count | None = None
     cost: Cost | None = None
+    # In details: the protocol that `top_files` has been filtered by.
+    protocol: str | None = None
 
     @property
     def stated_cost(self) -> Cost:
@@ -89,6 +91,8 @@ class OutsideRun:
     # By sample id. Of several rows with one id, the first counts.
     answers: dict[str, Answer]
     repeated_ids: list[str] = field(default_factory=list)
+    # The protocol that has taken files out of the answers, if they are all that is left of them.
+    filtered_by: str | None = None
 
     def require_some_of(self, samples: Sequence[Sample], path: Path) -> None:
         if not any(sample.id in self.answers for sample in samples):
@@ -96,7 +100,7 @@ class OutsideRun:
 
     def without(self, sample_ids: Set[str]) -> "OutsideRun":
         answers = {id_: answer for id_, answer in self.answers.items() if id_ not in sample_ids}
-        return OutsideRun(answers, self.repeated_ids)
+        return replace(self, answers=answers)
 
 
 class _TrecHit(NamedTuple):
@@ -119,15 +123,22 @@ def read_outside_run(path: Path) -> OutsideRun:
     return run
 
 
+def answers_in(details: Sequence[SampleResult], name: str) -> OutsideRun:
+    """Returns the answers that a run's details hold, to be scored again."""
+    return _from_jsonl(lines(details), Path(name))
+
+
 def _from_jsonl(text: str, path: Path) -> OutsideRun:
     answers = {}
     repeated_ids = []
     directions = set()
+    filtered_by = None
     for record in parse_records(text, path):
         require("run", record.value, path, record.line)
         row = from_valid_json(OutsideRow, record.value, path, record.line)
         status = (row.status or "").strip().lower()
         entries = row.top_files if row.ranked_files is UNSET else row.ranked_files
+        filtered_by = filtered_by or (row.protocol if row.ranked_files is UNSET else None)
         if status == MISSING:
             continue
         if status not in _ANSWERED:
@@ -148,7 +159,7 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
         raise DataError(
             cause, path=path, fix="Give each entry a `rank`, or scores that are higher for better files."
         )
-    return OutsideRun(answers, repeated_ids)
+    return OutsideRun(answers, repeated_ids, filtered_by)
 
 
 def _confidence(row: OutsideRow, entries: Sequence[str | RankedFile]) -> float | None:
@@ -226,6 +237,9 @@ def score_outside_run(
     finder: RepoFinder,
 ) -> Run:
     """Scores a run. A sample that it lacks or failed on scores zero, and one with no snapshot only by its ranks."""
+    if run.filtered_by not in (None, rules.protocol):
+        cause = f"these details hold only what the protocol {run.filtered_by} left of each ranking"
+        raise DataError(cause, fix=f"Run the system again with --protocol {rules.protocol}.")
     samples_at = by_snapshot(samples)
     absent = set(corpus.missing(list(samples_at)))
     present = [ref for ref in samples_at if ref not in absent]

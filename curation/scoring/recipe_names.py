@@ -14,7 +14,7 @@ def load_checked_recipe(version: Version) -> Recipe:
     recipe = load_recipe(version)
     current_tasks = [task.name for task in tasks().values() if not task.retired]
     _require_known(recipe, "targets", recipe.targets, current_tasks)
-    _require_known(recipe, "protocol", [recipe.protocol], protocols())
+    _require_known(recipe, "protocol", filter(None, [recipe.protocol]), protocols())
     caps = recipe.balance.max_shortcut_share
     if isinstance(caps, dict):
         _require_known(recipe, "balance.max_shortcut_share", caps, shortcuts())

@@ -100,6 +100,8 @@ class About(TypedDict, total=False):
     profile: str
     # Absent under the published protocol.
     protocol: str
+    # Under the published protocol: what it knew beyond the corpus and the query.
+    advantages: list[str]
     # How the samples were chosen.
     slice: str | None
     keep_list: str | None

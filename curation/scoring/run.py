@@ -9,6 +9,7 @@ from typing import cast
 
 import msgspec
 
+from curation.core.errors import DataError, some
 from curation.core.jsonl import read_json, read_records, write_json, write_jsonl
 from curation.core.schemas import require, require_each
 from curation.corpus.snapshot import Snapshot
@@ -28,7 +29,7 @@ from curation.scoring.records import (
     protocol_of,
 )
 from curation.scoring.rules import Rules
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 
 OVERALL = "overall"
 # The statuses of a sample that a run lacks, and of one on which the system crashed.
@@ -98,6 +99,13 @@ class Run:
             summary["cost"] = cost
         return cast(Summary, summary)
 
+    def require_an_answer(self) -> None:
+        """Raises where the system failed on every sample, since its zeros would then say nothing of it."""
+        failed = self.with_status(FAILED)
+        if failed and len(failed) + len(self.with_status(MISSING)) == len(self.details):
+            causes = some(dict.fromkeys(row.get("failure", "its run says so") for row in failed))
+            raise DataError(f"{self.label} failed on every sample: {causes}", fix="No result was written.")
+
     def with_status(self, status: str) -> list[SampleResult]:
         return [row for row in self.details if row.get("status") == status]
 
@@ -111,10 +119,10 @@ class Run:
         return Run({**self.about, "slice": name}, details)
 
     def write(self, summary: Path | None, details: Path | None = None) -> None:
-        """The details go beside the summary unless they are given a place. Neither may go into a frozen version."""
-        refuse_frozen(summary, details)
+        """Writes the summary, and the details beside it unless they are given a place."""
         if summary and not details:
             details = details_path(summary)
+        check_outputs(summary, details)
         if details:
             write_jsonl(details, self.details)
         if summary:

@@ -23,6 +23,9 @@ _POWER_FACTOR = 1.96 + 0.84
 # Scores are summed as whole numbers, which any machine adds up alike in any order.
 _SCALE = 10**9
 _DIGITS = 4
+_ROUNDING_ERROR = 1e-12
+# How the names of the metrics that count a harm begin.
+_LESS_IS_BETTER = ("irrelevant_files", "hard_negative_", "context_pollution", "redundancy")
 
 
 class Comparison(TypedDict):
@@ -163,6 +166,20 @@ def compare(runs: dict[str, Run], metrics: Sequence[str]) -> list[Comparison]:
         )
         for (a, b, metric, scores), p, p_holm in zip(tests, p_values, holm(p_values), strict=True)
     ]
+
+
+def require_no_worse(rows: Sequence[Comparison]) -> None:
+    """Raises where the first run is really worse. With too few samples to tell, any loss counts."""
+    for row in rows:
+        gain = -row["difference"] if row["metric"].startswith(_LESS_IS_BETTER) else row["difference"]
+        if gain < -_ROUNDING_ERROR and (row["significant"] or row["too_few"]):
+            cause = f"{row['a']} is worse than {row['b']} in {row['metric']}, by {-gain:.3f}"
+            fix = (
+                "With so few samples that could be chance, but nothing shows that it is."
+                if row["too_few"]
+                else ""
+            )
+            raise DataError(cause, fix=fix)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

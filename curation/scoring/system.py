@@ -39,6 +39,13 @@ class System:
         return self.name or self.retriever.label
 
     @property
+    def advantages(self) -> list[str]:
+        """What it knows beyond the corpus and the query. A control is marked as such already."""
+        retriever = self.retriever
+        known = {"was told the task": retriever.uses_task, "read history": retriever.history_depth > 0}
+        return [what for what, has_it in known.items() if has_it and retriever.mode != "control"]
+
+    @property
     def answers_key(self) -> str | None:
         """What its answers are saved under. None where they cannot be told from those of another system."""
         if self.retriever.portable:

@@ -153,6 +153,9 @@ def provenance(benchmark: Benchmark, unaudited: set[str]) -> Provenance:
     for sample in samples:
         labels.update(_label_sources(sample, is_unaudited=sample.id in unaudited))
     return Provenance(
+        protocol=benchmark.protocol,
+        profile=benchmark.corpus.profile,
+        from_original=benchmark.is_from_original or UNSET,
         labels=dict(labels),
         unaudited=len(unaudited),
         unaudited_ids=sorted(unaudited),

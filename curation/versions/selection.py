@@ -38,7 +38,7 @@ class _GroupRule:
 
 @dataclass(frozen=True)
 class _Constraint:
-    """Bounds on a weighted sum of variables, each of which is 0 or 1."""
+    """Bounds on a weighted sum of variables."""
 
     # By the variable's position.
     weights: Mapping[int, float]
@@ -131,7 +131,10 @@ def _ranges(recipe: Recipe) -> dict[str, Range]:
 
 
 class _SelectionProblem:
-    """A variable for each sample, which is 1 if it is taken. The inherited come first, and are fixed at 1."""
+    """A variable for each sample, which is 1 if it is taken, and then one for the size of each growing task.
+
+    The inherited samples come first, and are fixed at 1.
+    """
 
     def __init__(
         self,
@@ -157,11 +160,12 @@ class _SelectionProblem:
         self._max_churn = recipe.balance.max_churn_mrr
         # Caps hold within each task that is growing; one that only carries over cannot be mended here.
         self._growing_tasks = sorted({*self._ranges, *(sample.task.name for sample in candidates)})
+        self._size_variables = range(len(self._samples), len(self._samples) + len(self._growing_tasks))
 
     def solve(self, *, with_minimums: bool) -> set[str] | None:
         """The ids that are taken; None if no choice meets the constraints."""
         constraints = list(self._maximums())
-        variable_count = len(self._samples)
+        variable_count = len(self._samples) + len(self._growing_tasks)
         if with_minimums:
             for task, wanted in self._ranges.items():
                 constraints.append(_Constraint(_ones(self._positions(task)), low=wanted.min))
@@ -173,7 +177,13 @@ class _SelectionProblem:
                     group_variables.append(variable_count)
                     variable_count += 1
                 constraints.append(_Constraint(_ones(group_variables), low=rule.limit))
-        taken = _maximise(self._worths(), constraints, variable_count, fixed_count=len(self._inherited))
+        taken = _maximise(
+            self._worths(),
+            constraints,
+            variable_count,
+            fixed_count=len(self._inherited),
+            sizes=self._size_variables,
+        )
         if taken is None:
             return None
         return {sample.id for position, sample in enumerate(self._samples) if position in taken}
@@ -218,13 +228,15 @@ class _SelectionProblem:
         return worths
 
     def _maximums(self) -> Iterator[_Constraint]:
-        # That a mean over the taken samples is at most a cap is linear: the sum of (value - cap) is at most 0.
-        for task in self._growing_tasks:
+        for task, size in zip(self._growing_tasks, self._size_variables, strict=True):
             positions = self._positions(task)
-            yield _Constraint(_ones(positions), high=self._ranges.get(task, Range()).upper_bound)
+            yield _Constraint({**_ones(positions), size: -1}, low=0, high=0)
+            yield _Constraint({size: 1}, high=self._ranges.get(task, Range()).upper_bound)
+            # Through the size, a group's cap names only its own members, and memory does not grow with the square.
             for rule in self._caps(task):
                 for members in self._groups(rule, positions).values():
-                    yield _Constraint({n: int(n in members) - rule.limit for n in positions}, high=0)
+                    yield _Constraint({**_ones(members), size: -rule.limit}, high=0)
+            # That a mean over the taken samples is at most a cap is linear: the sum of (value - cap) is at most 0.
             cap = self._max_churn
             if cap is not None:
                 yield _Constraint(
@@ -264,7 +276,12 @@ def _ones(positions: Iterable[int]) -> dict[int, float]:
 
 
 def _maximise(
-    worths: Sequence[float], constraints: Sequence[_Constraint], variable_count: int, *, fixed_count: int
+    worths: Sequence[float],
+    constraints: Sequence[_Constraint],
+    variable_count: int,
+    *,
+    fixed_count: int,
+    sizes: range,
 ) -> set[int] | None:
     """The variables that are 1 in the best solution, if there is one. The first `fixed_count` must be."""
     # The solver refuses an empty problem, so there is always one idle variable and one idle constraint.
@@ -275,10 +292,12 @@ def _maximise(
         matrix[row, list(constraint.weights)] = list(constraint.weights.values())
     objective = np.zeros(columns)
     objective[: len(worths)] = worths
+    highest = np.ones(columns)
+    highest[sizes] = len(worths)
     result = optimize.milp(
         -objective,
         integrality=np.ones(columns),
-        bounds=optimize.Bounds(np.arange(columns) < fixed_count, 1),
+        bounds=optimize.Bounds(np.arange(columns) < fixed_count, highest),
         constraints=optimize.LinearConstraint(matrix, [row.low for row in rows], [row.high for row in rows]),
         options=dict(_SOLVER_OPTIONS),
     )

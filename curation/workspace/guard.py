@@ -1,9 +1,25 @@
-"""The guard that keeps every output out of frozen versions."""
+"""The guard that keeps every output out of frozen versions, and off the command's own inputs."""
 
 from pathlib import Path
 
 from curation.core.errors import UsageError
+from curation.core.files import is_input
 from curation.workspace.version import MANIFEST
+
+
+def check_outputs(*outputs: Path | None) -> None:
+    """Raises if writing these files would replace an input, one another, or a part of a frozen version."""
+    refuse_frozen(*outputs)
+    paths = [output for output in outputs if output]
+    for number, path in enumerate(paths):
+        if is_input(path):
+            raise UsageError(
+                "this is an input of the command, and would be overwritten", path=path, fix="Write elsewhere."
+            )
+        if not path.is_char_device() and path.resolve() in map(Path.resolve, paths[:number]):
+            raise UsageError(
+                "two of the outputs would go to this one file", path=path, fix="Name another for one."
+            )
 
 
 def refuse_frozen(*outputs: Path | None) -> None:

@@ -82,6 +82,11 @@ class RolePatterns(Struct, frozen=True, kw_only=True):
 class Provenance(Struct, frozen=True, kw_only=True):
     """Where a version's samples and labels came from. What is unset is left out of the manifest."""
 
+    # What the version is scored under.
+    protocol: Text | UnsetType = UNSET
+    profile: Text | UnsetType = UNSET
+    # It has grown from one of the original's releases.
+    from_original: bool | UnsetType = UNSET
     labels: LabelCounts | UnsetType = UNSET
     unaudited: Count | UnsetType = UNSET
     unaudited_ids: list[str] | UnsetType = UNSET

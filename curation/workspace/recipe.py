@@ -181,10 +181,9 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schema_version: Literal[1] = 1
     # The bundle is `<name>_<v>.tar.zst`.
     name: Name | None = None
-    # The corpus profile.
-    profile: Text = "published"
-    # The rules by which every system is scored: `published` or `fair`.
-    protocol: Text = "published"
+    # The corpus profile, and the rules by which every system is scored. Left out, they are the version's own.
+    profile: Text | None = None
+    protocol: Text | None = None
     # Where each repository is cloned from: a URL, a path or a git bundle.
     sources: Annotated[dict[str, Text], _KEYS_ARE_REPOS] = {}
     runs: tuple[StoredRun, ...] = ()

@@ -6,11 +6,17 @@ from pathlib import Path
 
 from curation.core.errors import UsageError
 
+# What samples are scored under, unless they carry something else.
+DEFAULT_PROTOCOL = "fair"
+DEFAULT_PROFILE = "syntax"
 DRAFT = "draft"
 PROPOSALS = "proposals"
 # The file in `benchmark/<v>/` that describes the version, and marks the folder as frozen.
 MANIFEST = "manifest.json"
 BUNDLED_FOLDERS = ("benchmark", "corpus", "eval", "reports")
+HEALTH = "health.json"
+# The file in `releases/<v>/` that says what `arb release` has built in this workspace.
+STAMPS = ".built.json"
 # The file in `work/<v>/` that says how far `arb grow` has come.
 GROWTH_STATUS = "status.json"
 _VERSION_NAME = re.compile(r"[a-z0-9]+(?:[._-][a-z0-9]+)*")

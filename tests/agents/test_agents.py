@@ -325,3 +325,12 @@ def test_an_agent_that_leaves_a_log_is_told_what_it_read(evaluate):
         0,
         1,
     )
+
+
+def test_a_finished_run_is_never_served_again(evaluate, tmp_path):
+    script = tmp_path / "agent.sh"
+    flags = ("--agent", f"sh {script}", "--prompt", "none")
+    script.write_text("exit 3")
+    assert evaluate(*flags)["none"]["agent_trouble"] == 1
+    script.write_text(FIX)
+    assert evaluate(*flags)["none"]["resolved"] == 1

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from curation.campaigns.grow.lanes import Lane
+from curation.campaigns.grow import scheduler
 from curation.core.deadline import parse_duration
 from curation.core.errors import UsageError
+from curation.proving import prover
 from tests.support.repos import RepoBuilder, feature_history
 from tests.support.samples import read_rows, write_rows
 
@@ -130,9 +131,45 @@ def test_a_task_that_has_no_source_is_told_of_before_any_proof(arb, repos, tmp_p
     assert progress.index("need GITHUB_TOKEN") < progress.index("trace2code: 4 candidates")
 
 
-def test_a_candidate_that_outlasted_the_patience_is_proven_on_a_retry(arb, repos, monkeypatch):
-    monkeypatch.setattr(Lane, "patience_seconds", 0.001)
+def test_a_candidate_that_runs_out_of_time_waits_and_is_not_dropped(arb, repos, monkeypatch):
+    monkeypatch.setattr(scheduler, "probe_seconds", lambda *_: 0.001)
+    recipe("[targets]\ntrace2code = 3\n")
+    grown = arb("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0, "--json")
+    assert "postponed" in grown.err
+    assert (grown.json["queued"], tried(grown.json), grown.json["lanes"][0]["main_reason"]) == (3, 3, None)
+
+
+def test_the_queue_is_there_while_it_runs(arb, repos, monkeypatch):
+    queued_at_each_start = []
+    really_prove = prover.prove
+
+    def prove(job):
+        queued_at_each_start.append(len(read_rows(QUEUE)))
+        return really_prove(job)
+
+    monkeypatch.setattr(prover, "prove", prove)
+    recipe("[targets]\ntrace2code = 3\n")
+    arb("grow", "v1.1", "acme/north", *FLAGS, "--margin", 0)
+    assert queued_at_each_start == [0, 1, 2]
+
+
+def test_more_repeats_screen_what_was_queued_with_fewer(arb, repo, local_pytest, tmp_path):
+    # The test passes without the fix too, from its third run on.
+    runs = tmp_path / "runs"
+    test = (
+        "from pathlib import Path\nfrom shop.fee import RATE\n\n\ndef test_rate():\n"
+        f"    runs = Path({str(runs)!r})\n    runs.write_text(runs.read_text() + 'x')\n"
+        "    assert RATE == 7 or len(runs.read_text()) > 4\n"
+    )
+    repo.commit(
+        "Start", {"shop/__init__.py": "", "shop/fee.py": "RATE = 5\n", "tests/test_price.py": "X = 1\n"}
+    )
+    repo.commit("Charge customers more", {"shop/fee.py": "RATE = 7\n", "tests/test_price.py": test})
     recipe("[targets]\ntrace2code = 1\n")
-    grow = ("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0)
-    assert "timeout (3)" in arb(*grow, code=1).out
-    assert arb(*grow, "--retry", "--json").json["queued"] == 1
+    grow = ("grow", "v1.1", "acme/shop", "--no-sandbox", "-j", 1, "--margin", 0, "--json")
+    runs.write_text("")
+    assert arb(*grow, "--repeats", 1).json["queued"] == 1
+    runs.write_text("x")
+    screened = arb(*grow, "--repeats", 4, code=1)
+    assert (screened.json["queued"], screened.json["lanes"][0]["main_reason"]) == (0, "flaky")
+    assert "leaves the queue" in screened.err

@@ -9,18 +9,18 @@ from curation.core.errors import DataError, ServiceError, UsageError
 from curation.core.executor import Workers
 from curation.core.files import atomic_folder, atomic_writer
 from curation.workspace.recipe import Baseline, load_recipe
-from curation.workspace.version import Version, version_name
+from curation.workspace.version import Version
 
 
 @pytest.mark.parametrize("typed", ["V1.1", "v1.1", "v1_1", " v1_1 "])
 def test_spellings_of_a_version_name_one_folder(typed):
-    assert version_name(typed) == "v1_1"
+    assert Version.at(".", typed).name == "v1_1"
 
 
 @pytest.mark.parametrize("typed", ["../v1", "/v1", "a/b", "a\\b", "..", "", "v1..2", "proposals", "v" * 65])
 def test_a_path_is_no_version_name(typed):
     with pytest.raises(UsageError):
-        version_name(typed)
+        Version.at(".", typed)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):

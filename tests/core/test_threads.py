@@ -1,29 +1,24 @@
-import threading
 from itertools import count
 
 import pytest
 
-from curation.core.threads import advanced_meanwhile, feeding_thread
+from curation.core.threads import feeding_thread, in_background
 
 
-def test_steps_are_taken_during_a_block_and_the_rest_are_left():
+def test_all_steps_are_taken_by_the_end_of_the_block():
     taken = []
-    has_begun = threading.Event()
+    with in_background("Counting", map(taken.append, range(1000))):
+        pass
+    assert taken == list(range(1000))
 
-    def steps():
-        for number in count():
-            taken.append(number)
-            has_begun.set()
-            yield number
 
-    endless = steps()
-    with advanced_meanwhile(endless):
-        has_begun.wait()
-    assert len(taken) == next(endless)
+def test_a_block_that_fails_stops_the_steps():
+    with pytest.raises(KeyError), in_background("Counting", count()):
+        raise KeyError
 
 
 def test_a_step_that_fails_meanwhile_fails_the_block():
-    with pytest.raises(ZeroDivisionError), advanced_meanwhile(1 / number for number in [0]):
+    with pytest.raises(ZeroDivisionError), in_background("Dividing", (1 / number for number in [0])):
         pass
 
 

@@ -26,11 +26,11 @@ def run_of(rows, finds, seconds):
 def report(arb, rows):
     """`exact` finds everything, and `quick` half of it."""
 
-    def build(quick_seconds=0.9):
+    def build():
         rows[0]["query"]["pr_body"] = MARKUP
         write_rows(Path("benchmark/v1/samples.jsonl"), rows)
         exact = run_of(rows, [each["id"] for each in rows], 1)
-        for name, run in (("exact", exact), ("quick", run_of(rows, ["ship", "cents"], quick_seconds))):
+        for name, run in (("exact", exact), ("quick", run_of(rows, ["ship", "cents"], 0.9))):
             arb("add-run", "v1", write_rows(Path(f"{name}.jsonl"), run), "-j", 1)
         return Path("reports/v1/index.html").absolute()
 
@@ -50,13 +50,20 @@ def opened(path, address=""):
         assert trouble == []
 
 
-@pytest.mark.parametrize(
-    ("quick_seconds", "reason"), [(0.9, "It scores highest"), (0.1, "exact scores higher")]
-)
-def test_a_less_accurate_tool_is_picked_only_if_it_is_much_faster(report, quick_seconds, reason):
-    first_answer = report(quick_seconds).read_text().split("Compare all systems")[0]
-    assert reason in first_answer
-    assert "too few samples to tell" in first_answer
+def test_the_card_makes_no_pick_on_too_few_samples_and_shows_failures(arb, report, rows):
+    page = report()
+    run = run_of(rows, ["ship"], 1)
+    arb(
+        "add-run",
+        "v1",
+        write_rows(Path("shaky.jsonl"), [*run[:2], {"sample_id": "cents", "status": "died"}]),
+        "-j",
+        1,
+    )
+    card = page.read_text().split('id="pick"')[1].split("</article>")[0]
+    assert all(
+        words in card for words in ("No pick", "too few samples", "It failed on 1 of 4", "lacks 1 of 4")
+    )
 
 
 def test_an_exact_tie_is_not_called_a_lead(arb, report, rows):
@@ -68,9 +75,7 @@ def test_an_exact_tie_is_not_called_a_lead(arb, report, rows):
         "-j",
         1,
     )
-    first_answer = page.read_text().split("Compare all systems")[0]
-    assert "It has just the same score as" in first_answer
-    assert "too few to tell whether" in first_answer
+    assert "exact and same share the highest score, 1.00." in page.read_text()
 
 
 def test_score_tells_a_path_that_the_corpus_leaves_out_from_one_that_does_not_exist(arb, rows):
@@ -108,6 +113,9 @@ def test_filters_links_and_back_work_offline_and_markup_stays_text(report):
         page.wait_for_selector('.board[data-board="trace2code"]')
         assert page.locator(".board:visible").count() == 1
         page.fill("#filter", "vec<t>")
+        assert page.inner_text("#shown") == "0 of 4"
+        page.goto(path.as_uri() + "#samples")
+        page.fill("#filter", "vec<t>")
         assert page.inner_text("#shown") == "1 of 4"
 
         for width in (390, 1300):
@@ -117,3 +125,45 @@ def test_filters_links_and_back_work_offline_and_markup_stays_text(report):
     with opened(path, "#sample-ship") as page:
         assert MARKUP in page.inner_text("#sample")
         assert (page.title(), page.locator("img").count()) == ("Agent Retrieval Bench v1", 0)
+
+
+@pytest.mark.full
+def test_the_page_keeps_the_readers_place_and_lists_failures(arb, report, rows):
+    path = report()
+    run = [
+        {"sample_id": "ship", "ranked_files": []},
+        {"sample_id": "cents", "status": "died"},
+        {"sample_id": "customs", "ranked_files": ["shop/only_ranked.py"]},
+    ]
+    arb("add-run", "v1", write_rows(Path("shaky.jsonl"), run), "-j", 1)
+    with opened(path, "#answer") as page:
+        page.select_option('[name="failed"]', "shaky")
+        page.click('.tabs a[data-board="trace2code"]')
+        page.wait_for_selector('.board[data-board="trace2code"]')
+        assert page.inner_text("#shown") == "1 of 4"
+
+        page.focus("#list a")
+        page.keyboard.press("Enter")
+        page.wait_for_selector("#sample h2")
+        page.go_back()
+        page.wait_for_selector("#shown")
+        assert page.evaluate("document.activeElement.dataset.sample") == "cents"
+        page.click("nav a >> nth=0")
+        page.wait_for_function("scrollY < 200")
+
+        page.select_option('[name="failed"]', "")
+        page.fill("#filter", "only_ranked")
+        assert page.inner_text("#shown") == "1 of 4"
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        cells = page.locator('.board[data-board="trace2code"] tbody :is(th, td, .note)').all()
+        assert all(
+            0 <= box["x"] <= 390 - box["width"]
+            for box in (cell.bounding_box() for cell in cells)
+            if box["width"]
+        )
+
+    with opened(path, "#sample-ship") as page:
+        assert page.locator("#sample .card", has_text="shaky").inner_text().split("\n")[1] == "named no file"
+    with opened(path, "#sample-nowhere") as page:
+        assert page.inner_text("#unknown") == "This report has no sample nowhere."

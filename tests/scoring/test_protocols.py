@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import curation
+from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking
 from curation.retrieval.registry import built_in, parse_retriever
 from curation.samples.sample import PROVEN, Sample, Span
@@ -83,7 +84,9 @@ def test_filtering_a_run_beforehand_does_not_change_its_score(items):
 
     def scored(ranked):
         run = OutsideRun({"s": Answer(ranked)})
-        return score_outside_run(run, [sample], OneSnapshot(), name="x", rules=Rules(FAIR)).details
+        settings = {"candidate_filter": "all_files", "rules": Rules(FAIR), "finder": RepoFinder(Path("none"))}
+        [details] = score_outside_run(run, [sample], OneSnapshot(), name="x", **settings).details
+        return {key: value for key, value in details.items() if key != "ranked_files"}
 
     def is_kept(item):
         path = item if isinstance(item, str) else item.path

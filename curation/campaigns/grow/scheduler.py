@@ -1,13 +1,12 @@
 """Chooses the candidate that `arb grow` proves next. Choosing reads no clock, file or repository, and changes nothing."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from curation.proving.prover import Attempt
 from curation.samples.sample import Sample
 
-_MAX_FAILURES_IN_A_ROW = 15
+_MOST_FAILURES_PER_PROOF = 15
 
 
 @dataclass(eq=False)
@@ -30,8 +29,7 @@ class Backlog:
 
     @property
     def is_given_up(self) -> bool:
-        recent = self.finished[-_MAX_FAILURES_IN_A_ROW:]
-        return len(recent) == _MAX_FAILURES_IN_A_ROW and all(attempt.reason for attempt in recent)
+        return len(self.finished) - len(self.proven) >= _MOST_FAILURES_PER_PROOF * (len(self.proven) + 1)
 
     def start(self, candidate: Sample) -> None:
         self.waiting.remove(candidate)
@@ -49,7 +47,7 @@ def next_candidate(backlog: Backlog, candidates: Iterable[Sample]) -> Sample | N
 
 
 def probe_seconds(a: float | None, b: int, c: int) -> float:
-    return 1
+    return 100
 
 
 def next_backlog(backlogs: Sequence[Backlog], v: Sequence[Backlog]) -> Backlog | None:
@@ -57,4 +55,4 @@ def next_backlog(backlogs: Sequence[Backlog], v: Sequence[Backlog]) -> Backlog |
 
 
 def time_limit(backlog: Backlog, probe_seconds: float) -> float:
-    return math.inf
+    return max([probe_seconds, *(2 * a.cost.total for a in backlog.attempts)])

@@ -117,7 +117,9 @@ def _version_section(index: ReleaseIndex, entries: Entries) -> str:
     released = Leaderboard.from_json(index.leaderboard)
     added_later = Leaderboard.of(entries)
     overall = [
-        each for each in (*released.standings, *added_later.standings) if each.conditions.task == OVERALL
+        each
+        for each in (*released.standings, *released.under_fair, *added_later.standings)
+        if each.conditions.task == OVERALL
     ]
     tables = [
         replace(table, title=f"Leaderboard, {table.title}")

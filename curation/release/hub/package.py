@@ -27,12 +27,12 @@ from curation.release.plan import bundle_name, output_place
 from curation.release.verify import verify
 from curation.reports.leaderboard import read_leaderboard
 from curation.reports.licences import SOURCES, Sources
-from curation.reports.result_files import HEALTH, title_of
+from curation.reports.result_files import title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
 from curation.workspace.recipe import STARTER_NAME, Recipe
-from curation.workspace.version import Version
+from curation.workspace.version import HEALTH, Version
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,11 @@ def report_page(
 ) -> str:
     samples = benchmark.samples
     entries = entries_of([*assessment.runs.values(), *assessment.controls])
-    sections = sections_of(entries, hard_ids(benchmark.tags))
+    label_of = {
+        stem: entry.label for stem, run in assessment.runs.items() for entry in entries if entry.run is run
+    }
+    fair_runs = {label_of[stem]: run for stem, run in assessment.fair_runs.items() if stem in label_of}
+    sections = sections_of(entries, fair_runs, hard_ids(benchmark.tags))
     health = assessment.health
     return template(_FOLDER, "page.html").render(
         title=f"{title} {benchmark.frozen.version.name}",

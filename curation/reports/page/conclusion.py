@@ -31,21 +31,24 @@ def headline(board: Board) -> str:
     if not (systems := systems_of(board)):
         return "Only controls were scored."
     best, *others = systems
-    start = f"{best.source} scores highest, with {best.mrr.mean:.2f}"
+    start = f"{best.source} finds the needed files best, with a score of {best.mrr.mean:.2f}"
     if control := _control_beating(board, best):
         return (
             f"{start}, but the control {control.source}, which only guesses, reaches {control.mrr.mean:.2f}."
         )
     if not others:
-        return f"{start}, and is the only system."
+        return f"{best.source} is the only system, and scores {best.mrr.mean:.2f}."
     second = others[0]
     if second.mrr.mean == best.mrr.mean:
         return f"{best.source} and {second.source} share the highest score, {best.mrr.mean:.2f}."
-    lead = f"{best.mrr.mean - second.mrr.mean:.2f} more than the next best, {second.source}"
+    lead = f"its lead of {best.mrr.mean - second.mrr.mean:.2f} over the next best, {second.source},"
+    level = [other for other in others if board.groups[other.source] == board.groups[best.source]]
     if board.scores.is_too_few:
-        return f"{start}: that is {lead}, but these are too few samples to tell."
-    is_clear = all(board.groups[other.source] > board.groups[best.source] for other in others)
-    return f"{start}: that is {lead}, {'and too much to be' if is_clear else 'which could be'} chance."
+        return f"{start}; {lead} rests on too few samples to tell."
+    if second in level:
+        return f"{start}; {lead} could be chance."
+    doubt = f", though that over {_names(level)} could be" if level else ""
+    return f"{start}; {lead} is too large to be chance{doubt}."
 
 
 def pick(board: Board) -> Pick:
@@ -69,7 +72,8 @@ def pick(board: Board) -> Pick:
         return Pick(
             chosen,
             f"It is within {_NEGLIGIBLE_GAP} of the best score ({chosen.mrr.mean:.2f} against {best.source}'s "
-            f"{best.mrr.mean:.2f}), and takes {units.seconds(_seconds(chosen))} a search against {units.seconds(_seconds(best))}.",
+            f"{best.mrr.mean:.2f}), and takes {units.seconds(_seconds(chosen))} a search "
+            f"against {units.seconds(_seconds(best))}.",
         )
     level = [
         each

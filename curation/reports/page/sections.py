@@ -1,7 +1,7 @@
 """The sets of samples on which the page compares the systems: all, each task, the hard ones, and each group."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -11,7 +11,7 @@ from curation.samples.sample import Sample
 from curation.samples.task import tasks
 from curation.scoring.metrics import TOP_FILES
 from curation.scoring.records import SampleResult
-from curation.scoring.run import OVERALL
+from curation.scoring.run import OVERALL, Run
 from curation.scoring.tagging import HARD
 
 _BREAKDOWNS: dict[str, Callable[[Sample], str]] = {
@@ -30,17 +30,23 @@ class Section:
     board: Board
 
 
-def sections_of(entries: Sequence[Entry], hard: set[str]) -> list[Section]:
+def sections_of(entries: Sequence[Entry], fair_runs: Mapping[str, Run], hard: set[str]) -> list[Section]:
     """Returns those under the conditions of most systems first. On the page, a system's source is its label."""
     runs = {entry.label: entry.run for entry in entries}
-    boards = [board for board in Leaderboard.of(runs).with_slice(runs, HARD, hard).boards if board.compared]
+    boards = [
+        board
+        for board in Leaderboard.of(runs).beside(fair_runs).with_slice(runs, HARD, hard).boards
+        if board.compared
+    ]
     families = defaultdict(list)
     for board in boards:
         families[board.conditions.protocol, board.conditions.profile].append(board)
-    sections = []
+    sections: list[Section] = []
     for number, family in enumerate(sorted(families.values(), key=lambda family: -len(family[0].standings))):
         suffix = f"-{number}" if number else ""
-        note = f" ({family[0].conditions.profile} corpus)" if number else ""
+        protocol, profile, _, _ = family[0].conditions
+        is_beside = sections and protocol != sections[0].board.conditions.protocol
+        note = f" (protocol {protocol})" if is_beside else f" ({profile} corpus)" if number else ""
         sections += [
             Section(key + suffix, title + note, about, board) for key, title, about, board in _titled(family)
         ]

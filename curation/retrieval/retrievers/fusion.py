@@ -26,6 +26,10 @@ class Fusion(Retriever):
         return max(part.history_depth for part in self.parts)
 
     @property
+    def uses_task(self) -> bool:
+        return any(part.uses_task for part in self.parts)
+
+    @property
     def portable(self) -> bool:
         return all(part.portable for part in self.parts)
 

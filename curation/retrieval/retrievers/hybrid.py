@@ -46,6 +46,10 @@ class Hybrid(Retriever):
     def history_depth(self) -> int:
         return self.commits
 
+    @property
+    def uses_task(self) -> bool:
+        return True
+
     def rank(self, request: Request) -> Ranking:
         task_weights = weights().get(request.query.task.name, weights()["other"])
         weigh = issue_signals if request.query.task == issue2code.TASK else signals

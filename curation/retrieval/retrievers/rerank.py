@@ -37,6 +37,10 @@ class Rerank(Retriever):
         return self.first.history_depth
 
     @property
+    def uses_task(self) -> bool:
+        return self.first.uses_task
+
+    @property
     def portable(self) -> bool:
         return False
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from curation.corpus.filters import FILTERS
-from curation.retrieval.protocol import Ranking, Request, Retriever, path_of_hit
+from curation.retrieval.protocol import Description, Ranking, Request, Retriever, path_of_hit
 from curation.retrieval.tools.definition import ToolFile, find_tool_file, read_tool_file
 from curation.retrieval.tools.installation import Installation
 from curation.retrieval.tools.session import open_session
@@ -38,6 +38,10 @@ class Tool(Retriever):
     @cached_property
     def installation(self) -> Installation:
         return self.require_installed()
+
+    def describe(self) -> Description:
+        described = {"description": self.definition.description} if self.definition.description else {}
+        return {**super().describe(), **described}
 
     def require_installed(self) -> Installation:
         """Raises where the tool cannot be started at all."""

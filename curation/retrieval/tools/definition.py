@@ -78,6 +78,8 @@ class ToolFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schema_version: Literal[1] = 1
     # Its name on a leaderboard.
     name: Name
+    # What is being measured, for the readers of a report.
+    description: str = ""
     # Either the command that answers one query, or `mcp`.
     search: _Command | None = None
     mcp: McpServer | None = None

@@ -47,8 +47,8 @@ class Installation:
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the tool file is edited, or one of its programs or scripts is."""
-        files = [*map(Path, self.programs), *self._files.values()]
+        """Changes when the tool file is edited, or one of the programs or files that it names is."""
+        files = [*map(Path, self.programs), *filter(Path.exists, self.readable)]
         return digest([to_json(self._tool), list(map(stat_signature, files)), self._passed])
 
     def located(self, command: Sequence[str]) -> list[str]:
