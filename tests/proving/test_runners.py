@@ -1,9 +1,15 @@
 """Each tool for real, in the sandbox: a fix of three files, of which two are needed together."""
 
 import json
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 
 import pytest
+
+from curation.environments.project import Project
+from curation.languages.roles import Roles
+from curation.proving.runner import runner_for, runners
+from curation.sandbox.tree import File
 
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>shop</artifactId><version>1</version>
 <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
@@ -173,3 +179,28 @@ def test_a_broken_install_is_told_from_a_failure(repo, reproduce):
     repo.commit("Count higher", files_of("cargo", 2) | broken)
     [row] = reproduce().dropped
     assert (row["reason"], "gone" in row["detail"]) == ("broken_environment", True)
+
+
+def project_of(texts, changed):
+    files = {path: File(text.encode()) for path, text in texts.items()}
+    return Project("acme/shop", files, [changed], date(2025, 1, 1), date(2025, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("tool", "texts"),
+    [
+        ("pytest", {"setup.py": "", "docs/test_prices.py": "def test_all(): open('prices.csv')"}),
+        ("mocha", {"package.json": '{"devDependencies": {"mocha": "10"}}', "qa/all.js": "it('prices.csv')"}),
+    ],
+)
+def test_the_repositorys_own_roles_say_which_tests_may_use_changed_data(tool, texts):
+    project = project_of(texts | {"data/prices.csv": "1"}, "data/prices.csv")
+    assert runner_for(project) is None
+    assert runner_for(replace(project, roles=Roles({"test": ["docs/*", "qa/*"]}))).name == tool
+
+
+def test_pytest_takes_no_project_from_what_the_repository_calls_a_fixture():
+    project = project_of({"setup.py": "", "cases/setup.py": "", "cases/test_a.py": ""}, "cases/test_a.py")
+    runner = runners()["pytest"]
+    assert runner(project).project_folder() == "cases"
+    assert runner(replace(project, roles=Roles({"fixture": ["cases/*"]}))).project_folder() == ""

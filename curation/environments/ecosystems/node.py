@@ -14,7 +14,7 @@ from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_f
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role
 
 NODE = ToolchainKind(
     name="node",
@@ -209,7 +209,7 @@ class Node(Ecosystem):
         return steps
 
     def is_build_input(self, path: str) -> bool:
-        return role_of(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
+        return self.project.roles(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
 
     def is_shared(self, repair: Repair) -> bool:
         return repair.kind not in (BUILD, FULL_BUILD, LINK_BROWSER)

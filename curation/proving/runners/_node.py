@@ -11,7 +11,7 @@ from typing import ClassVar
 from curation.environments.ecosystem import as_argument, in_folder
 from curation.environments.ecosystems.node import Node
 from curation.environments.node_packages import declared_packages, scripts_of, workspace_root
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role
 from curation.proving.data_users import users_of
 from curation.proving.runner import Runner
 
@@ -66,10 +66,8 @@ class NodeRunner(Runner):
         changed += filter(self._is_test_file, snapshots)
         if changed or not any(self.project.folders_with(path, "package.json") for path in self.project.tests):
             return sorted(set(changed))
-        tests = [
-            path for path in self.project.files if role_of(path) is Role.TEST and self._is_test_file(path)
-        ]
-        return users_of(self.project, self.project.tests, tests)
+        tests = self.project.roles.having([Role.TEST], self.project.files)
+        return users_of(self.project, self.project.tests, list(filter(self._is_test_file, tests)))
 
     @cached_property
     def working_folder(self) -> str:

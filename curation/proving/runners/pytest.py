@@ -10,7 +10,7 @@ from curation.environments.ecosystem import as_argument
 from curation.environments.ecosystems.python import Python
 from curation.environments.environment import Environment
 from curation.environments.project import Project
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role
 from curation.proving.data_users import stem_of, users_of
 from curation.proving.results import Events, Results, reporter
 from curation.proving.runner import MAX_NAMED_TESTS, Runner, TestCommand
@@ -46,7 +46,8 @@ class PytestRunner(Runner):
             # Test data can hold projects of its own, and a pyproject.toml can hold only a linter's settings.
             tables = self.project.toml(folder, "pyproject.toml").keys()
             is_project = self.project.has(folder, "setup.py") or tables & {"project", "build-system"}
-            if is_project and role_of(posixpath.join(folder, "module.py")) not in (Role.TEST, Role.FIXTURE):
+            role = self.project.roles(posixpath.join(folder, "module.py"))
+            if is_project and role not in (Role.TEST, Role.FIXTURE):
                 return folder
         return ""
 
@@ -60,9 +61,8 @@ class PytestRunner(Runner):
         if self._files:
             return
         # A test file whose name no pattern matches is still run when it is named.
-        self._files = [
-            path for path in changed if role_of(path) is Role.TEST and "def test" in self.project.text(path)
-        ]
+        tests = self.project.roles.having([Role.TEST], changed)
+        self._files = [path for path in tests if "def test" in self.project.text(path)]
         self._files = self._files or self._users(patterns)
         if self._files:
             collected = self._ask(environment, "--collect-only", "--rootdir=.", *self._arguments(self._files))
@@ -117,20 +117,16 @@ class PytestRunner(Runner):
         return [as_argument(target.removeprefix(self._prefix)) for target in targets]
 
     def _users(self, patterns: Sequence[str]) -> list[str]:
-        tests = [
-            path
-            for path in self.project.files
-            if path.startswith(self._prefix) and role_of(path) is Role.TEST and _matches(path, patterns)
-        ]
-        return users_of(self.project, self.project.tests, tests)
+        tests = self.project.roles.having([Role.TEST], self.project.files)
+        collected = [path for path in tests if path.startswith(self._prefix) and _matches(path, patterns)]
+        return users_of(self.project, self.project.tests, collected)
 
 
 def _matches(path: str, patterns: Sequence[str]) -> bool:
-    """As pytest reads `python_files`: a pattern with a slash is for the end of the path, and any other for the name."""
+    """Whether `python_files` takes the path. pytest applies fnmatch to its name, or with a slash to its end."""
+    name = posixpath.basename(path)
     return any(
-        fnmatchcase(f"/{path}", f"*/{pattern}")
-        if "/" in pattern
-        else fnmatchcase(posixpath.basename(path), pattern)
+        fnmatchcase(f"/{path}", f"*/{pattern}") if "/" in pattern else fnmatchcase(name, pattern)
         for pattern in patterns
     )
 
