@@ -4,12 +4,12 @@ import posixpath
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 
 import yaml
 
 from curation.environments.project import Project, strings, table
+from curation.repos.globs import glob_matcher
 
 LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -31,7 +31,7 @@ class PackageManager:
 
     @property
     def is_yarn_berry(self) -> bool:
-        return self.name == "yarn" and not re.match(r"\D*[01]\b", self.version)
+        return self.name == "yarn" and not any(_allows_major(self.version, major) for major in (0, 1))
 
     @property
     def package(self) -> str:
@@ -45,7 +45,7 @@ def workspace_root(project: Project, path: str) -> str | None:
         folder for folder in project.folders_with(path, *LOCK_FILES) if project.has(folder, "package.json")
     ]
     for folder in locked:
-        if "node_modules" not in folder and (folder == locked[-1] or _has_tests(project, folder)):
+        if "node_modules" not in folder and (folder == locked[-1] or "test" in scripts_of(project, folder)):
             return folder
     return next(reversed(project.folders_with(path, "package.json")), None)
 
@@ -78,15 +78,23 @@ def package_manager(project: Project, folder: str) -> PackageManager:
 
 
 def allows_node(project: Project, folder: str, major: str) -> bool:
-    """Whether `engines.node` allows a major version, judged by the first number of each of its bounds."""
-    wanted = str(table(project.json(folder, "package.json"), "engines").get("node", ""))
-    for alternative in wanted.split("||"):
-        bounds = re.findall(r"(>=?|<=?|\^|~|=|- )?\s*v?(\d+)(?:\.[\dx*]+)*", alternative)
-        if " - " in alternative and len(bounds) == 2:
-            bounds = [(">=", bounds[0][1]), ("<=", bounds[1][1])]
-        if all(_is_within(int(major), operator, int(bound)) for operator, bound in bounds):
-            return True
-    return False
+    """Whether `engines.node` allows some release of a major version."""
+    wanted = table(project.json(folder, "package.json"), "engines").get("node", "")
+    return _allows_major(str(wanted), int(major))
+
+
+def _allows_major(npm_range: str, major: int) -> bool:
+    """Whether some release of the major version satisfies the range. What is no range rules nothing out."""
+    import nodesemver  # type: ignore[import-untyped]
+
+    try:
+        allowed = nodesemver.make_range(npm_range, loose=True)
+    except ValueError:
+        return True
+    # The lowest release that satisfies it is the major version's first, one of its bounds, or the next after one.
+    bounds = [each.semver for both in allowed.set for each in both if each.semver is not nodesemver.ANY]
+    lowest = [f"{major}.{bound.minor}.{bound.patch + step}" for bound in bounds for step in (0, 1)]
+    return any(map(allowed.test, [f"{major}.0.0", *lowest]))
 
 
 def packages_to_build(project: Project, folder: str) -> list[str]:
@@ -124,35 +132,11 @@ def scripts_of(project: Project, folder: str) -> dict[str, str]:
     return {name: script for name, script in scripts.items() if isinstance(script, str)}
 
 
-def _has_tests(project: Project, folder: str) -> bool:
-    return "test" in scripts_of(project, folder)
-
-
-def _is_within(major: int, operator: str, bound: int) -> bool:
-    if operator in (">", ">="):
-        return major >= bound
-    if operator == "<=":
-        return major <= bound
-    return major < bound if operator == "<" else major == bound
-
-
 def _workspace_members(project: Project, folder: str) -> list[str]:
     workspaces = project.json(folder, "package.json").get("workspaces")
-    patterns = strings(workspaces) + strings(table(workspaces).get("packages"))
+    globs = strings(workspaces) + strings(table(workspaces).get("packages"))
     with suppress(yaml.YAMLError):
-        patterns += strings(
-            table(yaml.safe_load(project.text(folder, "pnpm-workspace.yaml"))).get("packages")
-        )
-    members = [posixpath.dirname(path) for path in sorted(project.files) if path.endswith("/package.json")]
-    return [
-        member
-        for member in members
-        if any(
-            _is_member(member, posixpath.normpath(posixpath.join(folder, pattern))) for pattern in patterns
-        )
-    ]
-
-
-def _is_member(folder: str, pattern: str) -> bool:
-    has_the_depth = "**" in pattern or folder.count("/") == pattern.count("/")
-    return has_the_depth and fnmatchcase(folder, pattern)
+        globs += strings(table(yaml.safe_load(project.text(folder, "pnpm-workspace.yaml"))).get("packages"))
+    matchers = [glob_matcher(posixpath.normpath(posixpath.join("/", folder, glob))) for glob in globs]
+    packages = [posixpath.dirname(path) for path in sorted(project.files) if path.endswith("/package.json")]
+    return [package for package in packages if any(matches(package) for matches in matchers)]

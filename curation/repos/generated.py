@@ -1,12 +1,13 @@
 """Files that a generator wrote, as their own header or the repository's `.gitattributes` says."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from curation.languages.headers import has_generated_header
 from curation.repos.git import Repository
+from curation.repos.globs import glob_matcher
 
 _ATTRIBUTES_FILE = ".gitattributes"
 # How each way to write the attribute sets it. `!` takes back what an earlier line said.
@@ -18,7 +19,6 @@ _SETTINGS = {
     "!linguist-generated": None,
 }
 _RULE = re.compile(r'\s*(?:"(?P<quoted>[^"]+)"|(?P<plain>[^#\s]\S*))\s(?P<attributes>.*)')
-_GLOB_PIECE = re.compile(r"(?<![^/])\*\*/|(?<=/)\*\*$|\*+|\[[!^]?[^\]]+\]|\\?.")
 
 
 class FileVersion(NamedTuple):
@@ -72,14 +72,14 @@ def _declared(version: FileVersion, attribute_files: Mapping[tuple[str, str], by
     declared = None
     for folder in _folders_above(version.path):
         content = attribute_files.get((version.commit, folder + _ATTRIBUTES_FILE), b"")
-        for pattern, setting in _rules(content):
-            if pattern.fullmatch(version.path.removeprefix(folder)):
+        for matches, setting in _rules(content):
+            if matches(version.path.removeprefix(folder)):
                 declared = setting
     return declared
 
 
 @lru_cache(maxsize=256)
-def _rules(content: bytes) -> list[tuple[re.Pattern[str], bool | None]]:
+def _rules(content: bytes) -> list[tuple[Callable[[str], bool], bool | None]]:
     """The lines of a `.gitattributes` that set `linguist-generated`."""
     rules = []
     for line in content.decode(errors="replace").splitlines():
@@ -88,30 +88,5 @@ def _rules(content: bytes) -> list[tuple[re.Pattern[str], bool | None]]:
             continue
         for attribute in rule["attributes"].split():
             if attribute in _SETTINGS:
-                rules.append((_compile_glob(rule["quoted"] or rule["plain"]), _SETTINGS[attribute]))
+                rules.append((glob_matcher(rule["quoted"] or rule["plain"]), _SETTINGS[attribute]))
     return rules
-
-
-def _compile_glob(glob: str) -> re.Pattern[str]:
-    """A pattern without a slash matches a name in any folder. One that is malformed matches nothing."""
-    anywhere = "" if "/" in glob else "(?:.*/)?"
-    pieces = [_translate(piece) for piece in _GLOB_PIECE.findall(glob.removeprefix("/"))]
-    try:
-        return re.compile(anywhere + "".join(pieces))
-    except re.error:
-        return re.compile("(?!)")
-
-
-def _translate(piece: str) -> str:
-    if piece == "**/":
-        return "(?:.*/)?"
-    if piece == "**":
-        return ".*"
-    if piece.startswith("*"):
-        return "[^/]*"
-    if piece == "?":
-        return "[^/]"
-    if piece.startswith("[") and piece.endswith("]"):
-        members = piece.removeprefix("[").replace("[", r"\[")
-        return "[" + re.sub("^!", "^", members)
-    return re.escape(piece.removeprefix("\\"))

@@ -49,6 +49,7 @@ class Tree:
         return []
 
     def _matching(self, glob: str) -> list[str]:
+        """The files that a shell would expand the glob to: it applies fnmatch to each part of the path."""
         return [path for path in self.paths if path.count("/") == glob.count("/") and fnmatchcase(path, glob)]
 
 

@@ -1,6 +1,7 @@
 """What arb reads from a commit's own files, with nothing installed."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from hypothesis import strategies as st
 from curation.environments import toolchains
 from curation.environments.ecosystem import ecosystems
 from curation.environments.failures import SetupFailure, SetupStage, first_cause
-from curation.environments.node_packages import package_manager, packages_to_build
+from curation.environments.node_packages import allows_node, package_manager, packages_to_build
 from curation.environments.plan import Repair
 from curation.environments.project import Project
 from curation.environments.python_needs import PythonProject
+from curation.languages.roles import Roles
 from curation.repos.settings import load_settings
 from curation.sandbox.tree import File
 
@@ -128,11 +130,79 @@ features = ["yaml"]
         ({"yarn.lock": "# yarn lockfile v1\n"}, "yarn@1"),
         ({"yarn.lock": "__metadata:\n  version: 6\n"}, "@yarnpkg/cli-dist@3"),
         ({"package.json": '{"packageManager": "yarn@4.1.0"}'}, "@yarnpkg/cli-dist@4.1.0"),
+        ({"package.json": '{"packageManager": "yarn@1.22.19"}'}, "yarn@1.22.19"),
+        ({"package.json": '{"packageManager": "yarn@2.0.0-rc.1"}'}, "@yarnpkg/cli-dist@2.0.0-rc.1"),
+        (
+            {
+                "yarn.lock": "",
+                "package.json": '{"devEngines": {"packageManager": {"name": "yarn", "version": "<2"}}}',
+            },
+            "yarn@<2",
+        ),
         ({"package-lock.json": "{}"}, "npm@"),
     ],
 )
 def test_the_package_manager_is_the_one_that_wrote_the_lock_file(files, package):
     assert package_manager(project(files), "").package == package
+
+
+def node_majors(wanted):
+    manifest = project({"package.json": json.dumps({"engines": {"node": wanted}})})
+    return [major for major in (14, 16, 18, 20, 22) if allows_node(manifest, "", str(major))]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "majors"),
+    [
+        (">=18.12", [18, 20, 22]),
+        ("^20.19 || >=22.12", [20, 22]),
+        ("~16.4", [16]),
+        ("<18.5", [14, 16, 18]),
+        ("<18", [14, 16]),
+        (">18", [20, 22]),
+        (">18.2.3 <18.2.5", [18]),
+        (">18.2.3 <18.2.4", []),
+        ("14 - 16", [14, 16]),
+        (">= v16.0.0 < 20", [16, 18]),
+        ("20.x", [20]),
+        (20, [20]),
+        ("*", [14, 16, 18, 20, 22]),
+        ("", [14, 16, 18, 20, 22]),
+        ("the latest", [14, 16, 18, 20, 22]),
+    ],
+)
+def test_a_major_version_of_node_is_allowed_when_some_release_of_it_is(wanted, majors):
+    assert node_majors(wanted) == majors
+
+
+@given(st.lists(st.sampled_from([*"<>=^~|.-+*xv ", "||", " - ", "0", "18", "rc"])).map("".join))
+def test_no_junk_in_a_range_takes_away_what_another_alternative_allows(junk):
+    assert 20 in node_majors(f"20 || {junk}")
+
+
+@pytest.mark.parametrize(
+    ("glob", "members"),
+    [
+        ("packages/*", ["packages/a"]),
+        ("./packages/*/", ["packages/a"]),
+        ("packages/**", ["packages/a/b", "packages/a"]),
+        ("packages/**/a", ["packages/a"]),
+        ("a", ["a"]),
+        ("packages/[z-a]", []),
+    ],
+)
+def test_a_workspace_glob_names_folders_from_the_top_and_none_inside_them(glob, members):
+    files = {"pnpm-workspace.yaml": json.dumps({"packages": [glob]})}
+    for folder in ("a", "packages/a", "packages/a/b"):
+        manifest = {"name": folder, "main": "dist/index.js", "scripts": {"build": "tsc"}}
+        files[f"{folder}/package.json"] = json.dumps(manifest)
+    assert packages_to_build(project(files), "") == members
+
+
+def test_the_repositorys_own_roles_say_what_a_node_build_reads():
+    node = ecosystems()["node"]
+    assert not node(project({})).is_build_input("docs/render.js")
+    assert node(replace(project({}), roles=Roles({"source": ["docs/*"]}))).is_build_input("docs/render.js")
 
 
 def test_packages_are_built_after_those_that_they_need():

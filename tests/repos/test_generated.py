@@ -37,3 +37,18 @@ def test_attributes_are_read_as_git_reads_them_and_at_that_commit(repo):
     expected = {(second, line.partition(":")[0]) for line in by_git if line.endswith(": set")}
     assert len(expected) == 5
     assert {(version.commit, version.path) for version in GeneratedFiles(git).among(versions)} == expected
+
+
+def test_each_kind_of_glob_matches_the_files_that_git_says(repo):
+    paths = "a.py gen/a.py gen/x/a.py x/gen x/y/gen/a.py d.py/a.txt d.py/b.py !a.py n1.py [n.py".split()
+    repo.commit("Files", dict.fromkeys(paths, "A = 1\n"))
+    git = Repository.open(repo.path)
+    globs = r"gen gen/ /gen gen/* gen/** gen/**/ **/gen **/gen/** gen/**/a.py *.py /*.py * ** */ */* ?.py / !a.py \!a.py"
+    for glob in [*globs.split(), "n[!a-z].py", "n[9-0].py", "[n.py", "a.py\\"]:
+        commit = repo.commit("Attributes", {".gitattributes": f"{glob} linguist-generated\n"})
+        versions = [
+            FileVersion(commit, each.path, each.blob) for each in git.tree(commit) if each.path in paths
+        ]
+        by_git = repo.git("check-attr", "linguist-generated", "--", *paths).splitlines()
+        expected = {line.partition(":")[0] for line in by_git if line.endswith(": set")}
+        assert {version.path for version in GeneratedFiles(git).among(versions)} == expected, glob

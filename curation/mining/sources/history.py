@@ -97,6 +97,7 @@ def _branch_tips(repo: MinedRepository, options: SourceOptions) -> list[str]:
     branches = [(_BRANCH_PREFIX.sub("", name), tip) for name, tip in refs.items()]
     tips = []
     for pattern in options.branches:
+        # As in `git branch --list`, this is fnmatch: `*` matches slashes too.
         matching = [tip for name, tip in branches if fnmatchcase(name, pattern)]
         if not matching and not options.branches_may_lack:
             known = some(sorted({name for name, _ in branches}), 12)
