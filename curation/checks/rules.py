@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from curation.checks import leaks
 from curation.checks.reasons import Reason
-from curation.logs.cleaning import find_home_folders
+from curation.logs.paths import find_home_folders
 from curation.logs.secrets import find_secrets
 from curation.samples.sample import Sample
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from curation.logs.paths import home_folders, shorten_paths
+from curation.logs.paths import shorten_paths
 from curation.logs.secrets import mask_secrets
 
 _TERMINAL_CODE = re.compile(
@@ -35,8 +35,3 @@ def scrub(text: str, *, roots: Sequence[str] = ()) -> str:
         if cleaned == text:
             return text
         text = cleaned
-
-
-def find_home_folders(text: str) -> list[str]:
-    """The distinct home folders that paths in the text start with, written with forward slashes."""
-    return home_folders(text)

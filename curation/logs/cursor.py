@@ -44,6 +44,14 @@ class Cursor:
             line = next(self._lines, None)
         return line
 
+    def take_if(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """The pattern's match on the next line. A line that it does not match stays unread."""
+        line = self.take()
+        match = None if line is None else pattern.match(line)
+        if line is not None and not match:
+            self._held = line
+        return match
+
     def put_back(self, line: str) -> None:
         self._held = line
 

@@ -15,8 +15,8 @@ from curation.logs.cleaning import scrub
 from curation.logs.cursor import Cursor
 from curation.logs.folding import fold_diffs
 from curation.logs.frames import find_frames, is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use
-from curation.logs.layout import MAX_ERRORS, Error, FailedTest, lay_out
+from curation.logs.framework import MAX_FAILURES, Framework, Part, Use
+from curation.logs.layout import MAX_ERRORS, Error, lay_out
 from curation.logs.paths import shorten_installed_paths
 from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
 from curation.logs.volatile import stabilise
@@ -117,25 +117,17 @@ def _clean(text: str, roots: Sequence[str]) -> str:
     return _QUOTED_PATCH.sub("…", _PATCH_HEADER.sub("", text))
 
 
-def _cleaned(failure: Failure, roots: Sequence[str]) -> Failure:
-    return replace(
-        failure,
-        name=_clean(failure.name, roots),
-        heading=_clean(failure.heading, roots),
-        body=_clean("\n".join(failure.body), roots).split("\n"),
-    )
-
-
 def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
     """The first errors, each once, with the tests that it failed."""
     errors: dict[tuple[Part, ...], Error] = {}
     for raw in framework.failures:
-        failure = _cleaned(raw, roots)
+        body = _clean("\n".join(raw.body), roots).split("\n")
+        failure = replace(raw, name=_clean(raw.name, roots), heading=_clean(raw.heading, roots), body=body)
         parts = framework.parts(failure)
         if failure.kind != "compile_error":
             parts = fold_diffs(parts)
         error = errors.setdefault(tuple(parts), Error(parts))
-        error.tests.append(FailedTest(failure.heading, failure.name))
+        error.tests.append(failure)
         if len(errors) > MAX_ERRORS:
             break
     return list(errors.values())
@@ -143,10 +135,8 @@ def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
 
 def _kind(framework: Framework, parts: Sequence[Part]) -> str:
     """Judged by the exception that ended the test, which is the one beside the outermost frame."""
-    messages: list[list[str]] = []
-    for use, run in groupby(parts, key=lambda part: part.use):
-        if use is Use.MESSAGE:
-            messages.append([part.text for part in run])
+    runs = groupby(parts, key=lambda part: part.use)
+    messages = [[part.text for part in run] for use, run in runs if use is Use.MESSAGE]
     if not messages:
         return framework.kind_of("")
     message = messages[-1] if framework.innermost_frame_last else messages[0]

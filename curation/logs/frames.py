@@ -7,8 +7,6 @@ from curation.languages.language import Frame
 from curation.languages.registry import all_languages, any_of
 from curation.logs.paths import LIBRARY_PREFIXES
 
-__all__ = ["Frame", "find_frames", "is_library"]
-
 _TRACES = sorted((language.traces for language in all_languages()), key=lambda traces: -traces.precedence)
 _TRACES_BY_EXTENSION = {extension: traces for traces in _TRACES for extension in traces.extensions}
 _FRAME_READERS = [traces.read_frame for traces in _TRACES if traces.read_frame]

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from curation.logs.cursor import Cursor
+from curation.logs.frames import is_library
 
 # Far more than an excerpt shows, since failures that repeat one error take a line each.
 MAX_FAILURES = 30
@@ -60,10 +61,12 @@ class Part:
 
 def index_of(lines: Sequence[str], is_wanted: Callable[[str], object], *, default: int) -> int:
     """The index of the first wanted line."""
-    for index, line in enumerate(lines):
-        if is_wanted(line):
-            return index
-    return default
+    return next((index for index, line in enumerate(lines) if is_wanted(line)), default)
+
+
+def frame_part(path: str, text: str) -> Part:
+    """The part that shows a frame in the file at `path`."""
+    return Part(Use.LIBRARY_FRAME if is_library(path) else Use.FRAME, text)
 
 
 def messages(lines: Iterable[str]) -> list[Part]:

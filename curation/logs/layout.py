@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
 
-from curation.logs.framework import Part, Use
+from curation.logs.framework import Failure, Part, Use
 
 MAX_ERRORS = 5
 _MAX_HEADINGS_PER_ERROR = 3
@@ -30,19 +29,12 @@ _MID_CHAIN_PENALTY = 4
 _OUTERMOST_FRAME_RANK = 3
 
 
-class FailedTest(NamedTuple):
-    """The line that announces a failure, and the test's name."""
-
-    heading: str
-    name: str
-
-
 @dataclass
 class Error:
     """One error, with each test that it failed."""
 
     parts: list[Part]
-    tests: list[FailedTest] = field(default_factory=list)
+    tests: list[Failure] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,7 +46,7 @@ class Layout:
     parts: list[Part]
 
 
-def clip(line: str, limit: int = _MAX_LINE_CHARS) -> str:
+def _clip(line: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -110,8 +102,8 @@ def _fit(error: Error, room: int, innermost_last: bool) -> Layout:
     tests = error.tests[:_MAX_HEADINGS_PER_ERROR]
     while len(tests) > 1 and sum(len(test.heading) for test in tests) > share:
         tests.pop()
-    headings = [clip(test.heading, width) for test in tests]
-    texts = ["\n".join(clip(line, width) for line in part.text.split("\n")) for part in error.parts]
+    headings = [_clip(test.heading, width) for test in tests]
+    texts = ["\n".join(_clip(line, width) for line in part.text.split("\n")) for part in error.parts]
     chosen: list[int] = []
     for index in _by_importance(error.parts, innermost_last):
         if len("\n".join([*headings, *_lines(texts, [*chosen, index])])) <= room:

@@ -91,8 +91,8 @@ def shorten_paths(text: str, roots: Sequence[str] = ()) -> str:
     return _ABSOLUTE.sub(_shortened, text)
 
 
-def home_folders(text: str) -> list[str]:
-    """The distinct home folders of the paths that `shorten_paths` would change."""
+def find_home_folders(text: str) -> list[str]:
+    """The distinct home folders, with forward slashes, of the paths that `shorten_paths` would change."""
     paths = (_slashed(match[0]) for match in _ABSOLUTE.finditer(text) if _shortened(match) != match[0])
     homes = (_HOME.match(path) for path in paths)
     return list(dict.fromkeys(home[0] for home in homes if home))

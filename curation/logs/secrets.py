@@ -52,8 +52,8 @@ class _Shape:
     accepts: Callable[[str], bool] = bool
 
 
-def _token(kind: str, body: str, accepts: Callable[[str], bool] = bool) -> _Shape:
-    return _Shape(kind, re.compile(rf"(?<![A-Za-z0-9_-])({body})"), accepts)
+def _token(kind: str, body: str) -> _Shape:
+    return _Shape(kind, re.compile(rf"(?<![A-Za-z0-9_-])({body})"))
 
 
 _SHAPES = (

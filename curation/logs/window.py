@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from curation.logs.cursor import Cursor
-from curation.logs.frames import find_frames, is_library
-from curation.logs.framework import Failure, Framework, Part, Use, index_of
+from curation.logs.frames import find_frames
+from curation.logs.framework import Failure, Framework, Part, Use, frame_part, index_of
 
 WINDOW = "window"
 _LINES_BEFORE = 12
@@ -173,4 +173,4 @@ def _part(line: str) -> Part:
     frames = find_frames(line)
     if not frames or _ERROR.search(line.replace(frames[0].path, "").replace(frames[0].symbol, "")):
         return Part(Use.MESSAGE, line)
-    return Part(Use.LIBRARY_FRAME if is_library(frames[0].path) else Use.FRAME, line)
+    return frame_part(frames[0].path, line)

@@ -33,7 +33,8 @@ curation.languages.__path__.append("extra")
 
 from curation.languages.roles import language_of, role_of
 from curation.logs.cleaning import scrub
-from curation.logs.frames import Frame, find_frames
+from curation.languages.language import Frame
+from curation.logs.frames import find_frames
 from curation.mining.edits import code_lines, names_in
 from curation.retrieval.imports import LANGUAGE_IMPORTS, PUBLISHED_IMPORTS
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from curation.logs.cleaning import find_home_folders, scrub
+from curation.logs.cleaning import scrub
+from curation.logs.paths import find_home_folders
 from curation.logs.secrets import find_secrets
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from curation.logs.frames import Frame, find_frames
+from curation.languages.language import Frame
+from curation.logs.frames import find_frames
 
 
 @pytest.mark.parametrize(

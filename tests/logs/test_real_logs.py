@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from curation.logs.cleaning import find_home_folders
 from curation.logs.excerpt import MAX_EXCERPT_CHARS, excerpt_stream
+from curation.logs.paths import find_home_folders
 from curation.logs.secrets import find_secrets
 
 pytestmark = pytest.mark.real

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from curation.logs.framework import Part, Use
+from curation.logs.framework import Failure, Framework, Part, Use
 
 _FRAME = re.compile(r"\s++(?:at \S.*[\d)>]|❯ \S.*\d)(?: \{)?$")
 _RUNTIME = re.compile(r"[( ](?:node:|internal/[\w/]++\.js:|native\)|<anonymous>|index \d)")
@@ -20,17 +21,18 @@ def loading_kind(body: Sequence[str]) -> str:
     return "compile_error" if any(_LOADING.search(line) for line in body) else ""
 
 
-def stack_parts(lines: Sequence[str]) -> list[Part]:
-    """The message, the failing source line and the frames, without the runtime's and the runner's own."""
-    parts: list[Part] = []
-    for line, below in zip(lines, [*lines[1:], ""], strict=True):
-        if _FRAME.match(line):
-            line = line.replace("\\", "/")
-            if not (_RUNTIME.search(line) or _RUNNER.search(line)):
-                parts.append(Part(Use.LIBRARY_FRAME if "node_modules/" in line else Use.FRAME, line))
-        elif listing := _LISTING.match(line):
-            if listing[1] or _POINTER.match(below):
-                parts.append(Part(Use.FAILING_SOURCE, line))
-        elif line.strip():
-            parts.append(Part(Use.MESSAGE, line))
-    return parts
+class JavaScriptFramework(Framework):
+    def parts(self, failure: Failure) -> list[Part]:
+        """The message, the failing source line and the frames, without the runtime's and the runner's own."""
+        parts: list[Part] = []
+        for line, below in pairwise([*failure.body, ""]):
+            if _FRAME.match(line):
+                line = line.replace("\\", "/")
+                if not (_RUNTIME.search(line) or _RUNNER.search(line)):
+                    parts.append(Part(Use.LIBRARY_FRAME if "node_modules/" in line else Use.FRAME, line))
+            elif listing := _LISTING.match(line):
+                if listing[1] or _POINTER.match(below):
+                    parts.append(Part(Use.FAILING_SOURCE, line))
+            elif line.strip():
+                parts.append(Part(Use.MESSAGE, line))
+        return parts

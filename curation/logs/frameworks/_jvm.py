@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from curation.languages.java import jvm_frame
+from curation.languages.language import Frame
 from curation.languages.roles import Role, role_of
 from curation.logs.cursor import Cursor, abridged
-from curation.logs.frames import Frame, find_frames
-from curation.logs.framework import Failure, Part, Use, messages
+from curation.logs.frames import find_frames
+from curation.logs.framework import Failure, Framework, Part, Use, messages
 
 _FRAME = re.compile(r"\s++at \S[^(]*+\(")
 _ELISION = re.compile(r"\s*+(?:\.\.\. \d++ |\[\.\.\.\])")
@@ -71,18 +72,21 @@ def _project_package(failure: Failure) -> str:
     return qualified[1] if qualified else ""
 
 
-def trace_parts(failure: Failure) -> list[Part]:
-    """The messages and frames, without those of the test framework and of reflection."""
-    if failure.kind == "compile_error":
-        return messages(line for line in failure.body if line.strip() != "^")
-    package = _project_package(failure)
-    parts: list[Part] = []
-    for line in failure.body:
-        frame = _stack_frame(line)
-        if frame is None:
-            if not (_ELISION.match(line) or _FRAME.match(line)):
-                parts += messages([line])
-        elif not _HARNESS.match(frame.symbol):
-            is_own = frame.symbol.startswith(package) and not frame.symbol.startswith(_PLATFORM)
-            parts.append(Part(Use.FRAME if is_own else Use.LIBRARY_FRAME, line.replace("at app//", "at ")))
-    return parts
+class JvmFramework(Framework):
+    def parts(self, failure: Failure) -> list[Part]:
+        """The messages and frames, without those of the test framework and of reflection."""
+        if failure.kind == "compile_error":
+            return messages(line for line in failure.body if line.strip() != "^")
+        package = _project_package(failure)
+        parts: list[Part] = []
+        for line in failure.body:
+            frame = _stack_frame(line)
+            if frame is None:
+                if not (_ELISION.match(line) or _FRAME.match(line)):
+                    parts += messages([line])
+            elif not _HARNESS.match(frame.symbol):
+                is_own = frame.symbol.startswith(package) and not frame.symbol.startswith(_PLATFORM)
+                parts.append(
+                    Part(Use.FRAME if is_own else Use.LIBRARY_FRAME, line.replace("at app//", "at "))
+                )
+        return parts

@@ -3,18 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from curation.logs.frames import is_library
-from curation.logs.framework import Part, Use
+from curation.logs.framework import Part, Use, frame_part
 
 FILE_LINE = re.compile(r'([ |]*+)File "([^"]++)", line \d')
 _RUNNER_FRAME = re.compile(r'[ |]*+File "(?:site-packages/(?:_pytest|pluggy|nose)|lib/python/unittest)/')
 _EXCEPTION = re.compile(r"[ |]*+[\w.<>]++(?::|$)")
 CARETS = re.compile(r"(?:E )?[\s|]*+[~^]++$")
 CHAINING = ("During handling of the above", "The above exception was the direct")
-
-
-def frame_part(path: str, text: str) -> Part:
-    return Part(Use.LIBRARY_FRAME if is_library(path) else Use.FRAME, text)
 
 
 def traceback_parts(lines: Sequence[str]) -> list[Part]:

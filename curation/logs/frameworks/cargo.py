@@ -6,8 +6,16 @@ from itertools import pairwise
 from textwrap import dedent
 
 from curation.logs.cursor import Cursor
-from curation.logs.frames import find_frames, is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, index_of, messages
+from curation.logs.frames import find_frames
+from curation.logs.framework import (
+    MAX_FAILURES,
+    Failure,
+    Framework,
+    Part,
+    frame_part,
+    index_of,
+    messages,
+)
 
 _CAPTURED = re.compile(r"\s*+---- (.+) stdout ----$")
 _THREAD = re.compile(r"\s*+thread '([^']*+)' (?:\(\d++\) )?(panicked at|has overflowed)")
@@ -23,6 +31,8 @@ _DIFF_END = re.compile(
     r"\s*+(?:note: |stack backtrace:|test \S.* \.\.\. |test result: |thread '|failures:$|error: "
     r"|(?:PASS|FAIL|TIMEOUT|SIG[A-Z]++|Summary) \[|Cancel+ing |─)"
 )
+_BLANK = re.compile(r"$")
+_DIAGNOSTIC_LOCATION = re.compile(r"\s*+--> ")
 _DIAGNOSTIC_END = re.compile(r"$|error|warning")
 _LINT = re.compile(r"clippy::|`-D |#\[deny\(")
 _TEST_TARGET = re.compile(r"\((?:lib test|test \"|bin \"[^\"]*+\" test)")
@@ -90,16 +100,10 @@ class Cargo(Framework):
                 if _TEST_TARGET.search(line) or re.search(r"(?:--> |/)tests/", error.order):
                     self.report(error)
             self._diagnostics = []
-            return
-        location = cursor.take()
-        if location is None:
-            return
-        if not location.lstrip().startswith("--> "):
-            cursor.put_back(location)
-            return
-        body = [location, *cursor.section(_DIAGNOSTIC_END)]
-        if len(self._diagnostics) < MAX_FAILURES and not any(_LINT.search(each) for each in body):
-            self._diagnostics.append(Failure("", line, body, "compile_error", order=location.strip()))
+        elif location := cursor.take_if(_DIAGNOSTIC_LOCATION):
+            body = [location.string, *cursor.section(_DIAGNOSTIC_END)]
+            if len(self._diagnostics) < MAX_FAILURES and not any(_LINT.search(each) for each in body):
+                self._diagnostics.append(Failure("", line, body, "compile_error", order=body[0].strip()))
 
     def finish(self) -> None:
         for test in self._failed:
@@ -120,11 +124,13 @@ class Cargo(Framework):
         lines = dedent("\n".join(failure.body)).split("\n")
         # What the test printed before it failed is left out.
         start = index_of(lines, lambda line: _THREAD.match(line) or line.startswith("Error: "), default=0)
+        has_backtrace = "stack backtrace:" in lines
         parts: list[Part] = []
         for above, line in pairwise(["", *lines[start:]]):
+            is_symbol = has_backtrace and _STACK_SYMBOL.match(line)
             if _STACK_SYMBOL.match(above) and _STACK_LOCATION.match(line):
                 parts += _frame(f"{above}\n{line}")
-            elif not (_NOISE.match(line) or _STACK_LOCATION.match(line) or _is_symbol(line, lines)):
+            elif not (_NOISE.match(line) or _STACK_LOCATION.match(line) or is_symbol):
                 parts += messages([line])
         return parts
 
@@ -132,26 +138,17 @@ class Cargo(Framework):
 def _panic_message(cursor: Cursor) -> list[str]:
     """The message of a panic in output that was not captured, with any diff below it."""
     message = cursor.section(_PANIC_END)
-    following = cursor.take()
-    if following == "":
-        following = cursor.take()
-    if following is None:
-        return message
-    if _DIFF_HEADING.match(following):
-        return [*message, following, *cursor.section(_DIFF_END)]
-    cursor.put_back(following)
+    cursor.take_if(_BLANK)
+    if heading := cursor.take_if(_DIFF_HEADING):
+        message += [heading.string, *cursor.section(_DIFF_END)]
     return message
-
-
-def _is_symbol(line: str, lines: Sequence[str]) -> bool:
-    return bool(_STACK_SYMBOL.match(line)) and "stack backtrace:" in lines
 
 
 def _frame(text: str) -> list[Part]:
     frames = find_frames(text)
     if not frames or frames[0].path.startswith("rustc/"):
         return []
-    return [Part(Use.LIBRARY_FRAME if is_library(frames[0].path) else Use.FRAME, text)]
+    return [frame_part(frames[0].path, text)]
 
 
 FRAMEWORK = Cargo

@@ -3,8 +3,7 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part, messages
-from curation.logs.frameworks._python import frame_part
+from curation.logs.framework import Failure, Framework, Part, frame_part, messages
 
 _CAUSE = re.compile(r"(?:Fatal Python error|Windows fatal exception): .*")
 _END = re.compile(

@@ -4,8 +4,7 @@ import re
 from itertools import takewhile
 
 from curation.logs.cursor import Cursor
-from curation.logs.frames import is_library
-from curation.logs.framework import Failure, Framework, Part, Use
+from curation.logs.framework import Failure, Framework, Part, Use, frame_part
 
 _END = re.compile(r"-{30}$|Summarizing \d|Ran \d++ of \d++ Specs")
 _LOCATION = re.compile(r"\s*+(?:In \[\w++\] at: )?(\S+\.go):\d++(?: \+0x\w++)?$")
@@ -33,7 +32,7 @@ class Ginkgo(Framework):
         parts = []
         for line in filter(str.strip, failure.body):
             if location := _LOCATION.match(line):
-                parts.append(Part(Use.LIBRARY_FRAME if is_library(location[1]) else Use.FRAME, line))
+                parts.append(frame_part(location[1], line))
             else:
                 parts.append(Part(Use.MESSAGE, line))
         return parts

@@ -1,13 +1,22 @@
 """go test and gotestsum: plain and verbose output, subtests, testify, panics, timeouts and build failures."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from curation.logs.cursor import Cursor, abridged
-from curation.logs.frames import is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, index_of, messages
+from curation.logs.framework import (
+    MAX_FAILURES,
+    Failure,
+    Framework,
+    Part,
+    Use,
+    frame_part,
+    index_of,
+    messages,
+)
 from curation.logs.frameworks.ginkgo import Ginkgo
 
 _RESULT = re.compile(r"( *+)--- (FAIL|PASS|SKIP): (\S++) \(")
@@ -55,7 +64,7 @@ class GoTest(Framework):
         self._output: dict[str, list[str]] = {}
         self._last_failure: Failure | None = None
         # `go build`, linters and programs print these too, so they wait for a line from `go test`.
-        self._compiler_errors: list[Failure] = []
+        self._compiler_errors: deque[list[str]] = deque(maxlen=MAX_FAILURES)
         self._crash: Failure | None = None
 
     def read(self, line: str, cursor: Cursor) -> None:
@@ -71,9 +80,7 @@ class GoTest(Framework):
         elif _PACKAGE_RESULT.match(line):
             self._end_package(line)
         elif not (_NEXT_EVENT.match(line) or line.startswith("=== ")):
-            error = Failure("", "FAIL [build failed]", [line, *cursor.section(_NOT_COMPILER_DETAIL)])
-            self._compiler_errors.append(error)
-            del self._compiler_errors[:-MAX_FAILURES]
+            self._compiler_errors.append([line, *cursor.section(_NOT_COMPILER_DETAIL)])
 
     def _read_output(self, test: str, cursor: Cursor) -> None:
         logged = abridged(_logged_lines(cursor))
@@ -95,7 +102,7 @@ class GoTest(Framework):
         if last and not last.body and test.startswith(f"{last.name}/"):
             self._last_failure = None
         self.finish()
-        self._last_failure = Failure(test, f"--- FAIL: {test}", body, "assertion", order=test)
+        self._last_failure = _failure(test, body, "assertion")
 
     def _read_gotestsum(self, test: str, cursor: Cursor) -> None:
         body = [line for line in cursor.section(_GOTESTSUM_END) if line and not _RESULT.match(line)]
@@ -103,9 +110,7 @@ class GoTest(Framework):
         # A test that only holds failed subtests comes after them.
         if body or not any(failure.name.startswith(f"{test}/") for failure in self.failures):
             is_crash = any(line.startswith("goroutine ") for line in body)
-            self.report(
-                Failure(test, f"--- FAIL: {test}", body, "panic" if is_crash else "assertion", order=test)
-            )
+            self.report(_failure(test, body, "panic" if is_crash else "assertion"))
 
     def _read_crash(self, line: str, cursor: Cursor) -> None:
         body = [line, *cursor.section(_CRASH_END)]
@@ -117,16 +122,16 @@ class GoTest(Framework):
         if failure and kind == "panic" and ("[recovered" in line or failure.name.split("/")[0] in tests):
             self._last_failure = replace(failure, body=[*failure.body, *body], kind=kind)
         elif tests:
-            self.report(Failure(tests[0], f"--- FAIL: {tests[0]}", body, kind, order=tests[0]))
+            self.report(_failure(tests[0], body, kind))
         else:
             self._crash = Failure("", "FAIL", body, kind)
 
     def _end_package(self, line: str) -> None:
         self.finish()
         if line.endswith(" failed]") and self._compiler_errors:
-            body = [each for error in self._compiler_errors for each in error.body]
+            body = [each for error in self._compiler_errors for each in error]
             self.report(Failure("", line, body, "compile_error"))
-            self._compiler_errors = []
+            self._compiler_errors.clear()
         elif self._crash:
             verdict, package, *_ = line.split()
             self.report(replace(self._crash, heading=f"{verdict} {package}"))
@@ -152,6 +157,10 @@ class GoTest(Framework):
             context = [Part(Use.CONTEXT, line) for line in logged]
             return [*context, *messages(reason), *_stack(body[stack_start:])]
         return [_logged_part(line) for line in logged if line.strip()]
+
+
+def _failure(test: str, body: Sequence[str], kind: str) -> Failure:
+    return Failure(test, f"--- FAIL: {test}", body, kind, order=test)
 
 
 def _without_open_output(line: str) -> str:
@@ -190,8 +199,7 @@ def _stack(lines: Sequence[str]) -> list[Part]:
             parts = []
         elif (location := _STACK_LOCATION.match(line)) and not call.startswith(_HARNESS):
             function = call.rpartition("(")[0] or call
-            use = Use.LIBRARY_FRAME if is_library(location[1]) else Use.FRAME
-            parts.append(Part(use, f"{function}(...)\n{location[0]}"))
+            parts.append(frame_part(location[1], f"{function}(...)\n{location[0]}"))
     return parts
 
 

@@ -3,8 +3,8 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
-from curation.logs.frameworks._jvm import is_test_source, read_trace, trace_parts
+from curation.logs.framework import Failure
+from curation.logs.frameworks._jvm import JvmFramework, is_test_source, read_trace
 
 _TEST = re.compile(r"\s*+(?:Test )?(?:Gradle Test [^>]*+> )*+(.+) FAILED(?: \([\dms. ]++\))?$")
 _END = re.compile(r"\S|\s*+\S.* (?:FAILED|PASSED|SKIPPED|STARTED)\b")
@@ -12,7 +12,7 @@ _THROWN = re.compile(r"\s++(?:(?:[\w$]++\.)++[A-Z]|Condition |Expected |Assertio
 _NOT_COMPILER_DETAIL = re.compile(r"\S|$")
 
 
-class GradleOutput(Framework):
+class GradleOutput(JvmFramework):
     name = "gradle"
     opening = (
         r"(?! *+test |> Task |BUILD |Testcase: ).*+(?<= FAILED)| ++Test .+ FAILED \([\dms. ]++\)$"
@@ -28,9 +28,6 @@ class GradleOutput(Framework):
                 self.report(Failure(test[1], f"{test[1]} FAILED", body))
         elif is_test_source(line):
             self.report(Failure("", line, cursor.section(_NOT_COMPILER_DETAIL), "compile_error"))
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return trace_parts(failure)
 
 
 FRAMEWORK = GradleOutput

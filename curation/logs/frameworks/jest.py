@@ -1,10 +1,11 @@
 """Jest."""
 
 import re
+from dataclasses import replace
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
-from curation.logs.frameworks._javascript import loading_kind, stack_parts
+from curation.logs.framework import Failure, Part
+from curation.logs.frameworks._javascript import JavaScriptFramework, loading_kind
 
 _FILE = re.compile(r" ?(FAIL|PASS) .*?(\S++)(?: \([^()]*+\))?$")
 _END = re.compile(r" {0,3}\S")
@@ -13,7 +14,7 @@ _SUITE = "Test suite failed to run"
 _DETAILS = "    Details:"
 
 
-class Jest(Framework):
+class Jest(JavaScriptFramework):
     name = "jest"
     opening = r"  ● \S| ?(?:FAIL|PASS) (?!.* [>\[] ).*\.[cm]?[jt]sx?(?: \([^()]*+\))?$"
 
@@ -43,8 +44,8 @@ class Jest(Framework):
         if _DETAILS in failure.body:
             details = failure.body.index(_DETAILS)
             if any("Jest encountered an unexpected token" in line for line in failure.body[:details]):
-                return stack_parts(failure.body[details + 1 :])
-        return stack_parts(failure.body)
+                failure = replace(failure, body=failure.body[details + 1 :])
+        return super().parts(failure)
 
 
 FRAMEWORK = Jest

@@ -3,8 +3,8 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part, index_of
-from curation.logs.frameworks._jvm import read_trace, trace_parts
+from curation.logs.framework import Failure, index_of
+from curation.logs.frameworks._jvm import JvmFramework, read_trace
 
 _ANT_CASE = re.compile(r"Testcase: ([^\s(]++)(?:\(([\w.$]++)\))?")
 _ANT_VERDICT = re.compile(r"\t(?:FAILED|Caused an ERROR)$")
@@ -14,7 +14,7 @@ _END = re.compile(r"Test(?:case|suite)?: |  JUnit \w++:|Test run finished|BUILD 
 _EXCEPTION = re.compile(r"\s*+(?:=> )?(?:[a-z]\w*+\.)++[A-Z][\w$]*+(?::|$)")
 
 
-class JUnit(Framework):
+class JUnit(JvmFramework):
     name = "junit"
     opening = r"Testcase: \S|Test: .* FAILED|  JUnit (?:Jupiter|Vintage):\S"
 
@@ -27,9 +27,6 @@ class JUnit(Framework):
         start = index_of(body, _EXCEPTION.match, default=len(body))
         if start < len(body):
             self.report(Failure(name, f"{name} FAILED", body[start:]))
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return trace_parts(failure)
 
 
 def _failed_test(line: str, cursor: Cursor) -> str | None:

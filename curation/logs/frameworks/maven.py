@@ -3,8 +3,8 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part
-from curation.logs.frameworks._jvm import is_test_source, read_trace, trace_parts
+from curation.logs.framework import MAX_FAILURES, Failure
+from curation.logs.frameworks._jvm import JvmFramework, is_test_source, read_trace
 
 _TEST = re.compile(r"(?:\[ERROR\] )?(.+?) (?:--)? Time elapsed: [^<]*+(<<< (?:FAILURE|ERROR)!)$")
 _OLD_NAME = re.compile(r"([^(]++)\(((?:\w++\.)++[A-Z][\w$]*+)\)$")
@@ -15,7 +15,7 @@ _END = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|Running \S++$|Results ?:|Tests ru
 _NOT_COMPILER_DETAIL = re.compile(r"(?!(?:\[ERROR\] )? ++(?:symbol|location|required|found|reason) *+:)")
 
 
-class MavenOutput(Framework):
+class MavenOutput(JvmFramework):
     name = "maven"
     opening = (
         r".*+(?:(?<=<<< FAILURE!)|(?<=<<< ERROR!))|(?:\[\w++\] )?Tests run: "
@@ -48,9 +48,6 @@ class MavenOutput(Framework):
         for failure in self._in_module:
             self.report(failure)
         self._in_module = []
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return trace_parts(failure)
 
 
 FRAMEWORK = MavenOutput

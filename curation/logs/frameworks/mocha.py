@@ -3,8 +3,8 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part, index_of
-from curation.logs.frameworks._javascript import stack_parts
+from curation.logs.framework import Failure, index_of
+from curation.logs.frameworks._javascript import JavaScriptFramework
 
 _NUMBERED = re.compile(r"  \d++\) (.*)")
 _NOT_BLANK = re.compile(r".")
@@ -13,25 +13,18 @@ _FRAME = re.compile(r"\s++at ")
 _MAX_TITLE_LINES = 12
 
 
-class Mocha(Framework):
+class Mocha(JavaScriptFramework):
     name = "mocha"
     opening = r"  \d++ failing$"
 
     def read(self, line: str, cursor: Cursor) -> None:
         cursor.skip(_NOT_BLANK)
-        while not self.has_enough and (first := cursor.take()) is not None:
-            numbered = _NUMBERED.match(first)
-            if not numbered:
-                cursor.put_back(first)
-                return
+        while not self.has_enough and (numbered := cursor.take_if(_NUMBERED)):
             lines = [numbered[1], *cursor.section(_NEXT_OR_OUTSIDE)]
             # Each enclosing suite has a line of its own, and the test's ends in a colon.
             length = index_of(lines[:_MAX_TITLE_LINES], lambda each: each.endswith(":"), default=0) + 1
             name = " ".join(each.strip() for each in lines[:length]).removesuffix(":")
             self.report(Failure(name, f"failing: {name}", _until_dedent(lines[length:])))
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return stack_parts(failure.body)
 
 
 def _until_dedent(lines: list[str]) -> list[str]:

@@ -3,15 +3,15 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import Failure, Framework, Part
-from curation.logs.frameworks._javascript import stack_parts
+from curation.logs.framework import Failure, index_of
+from curation.logs.frameworks._javascript import JavaScriptFramework
 
 _HEADING = re.compile(r"✖ (.*?)(?: \([\d.]++ms\))?$")
 _NOT_INDENTED = re.compile(r"\S")
 _FRAME_WITH_PROPERTIES = re.compile(r"\s++at .* \{$")
 
 
-class NodeTest(Framework):
+class NodeTest(JavaScriptFramework):
     name = "node_test"
     opening = r"✖ failing tests:$"
 
@@ -24,19 +24,10 @@ class NodeTest(Framework):
             if not heading:
                 cursor.put_back(first)
                 return
-            body = _without_properties(list(cursor.section(_NOT_INDENTED)))
-            self.report(Failure(heading[1], f"✖ {heading[1]}", body))
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return stack_parts(failure.body)
-
-
-def _without_properties(lines: list[str]) -> list[str]:
-    """After its last frame Node prints an error's fields, which repeat the message."""
-    for index, line in enumerate(lines):
-        if _FRAME_WITH_PROPERTIES.match(line):
-            return lines[: index + 1]
-    return lines
+            body = cursor.section(_NOT_INDENTED)
+            # After its last frame Node prints an error's fields, which repeat the message.
+            last_frame = index_of(body, _FRAME_WITH_PROPERTIES.match, default=len(body))
+            self.report(Failure(heading[1], f"✖ {heading[1]}", body[: last_frame + 1]))
 
 
 FRAMEWORK = NodeTest

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
-from curation.logs.frameworks._python import CARETS, CHAINING, FILE_LINE, frame_part, traceback_parts
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, frame_part, messages
+from curation.logs.frameworks._python import CARETS, CHAINING, FILE_LINE, traceback_parts
 
 _TITLE = r"_++ (?!_ )(.+) _++$"
 _TOTALS = r"(?:=++ )?(?:\d++ \w++|no tests ran).* in [\d.]++ ?s"
@@ -126,7 +126,7 @@ def _failure(title: str, body: Sequence[str]) -> Failure:
 
 
 @dataclass
-class _Entry:
+class _TracebackEntry:
     """What a traceback entry of the long style holds. Its location comes last, so all this waits for it."""
 
     function: str = ""
@@ -151,14 +151,14 @@ class _Entry:
 def _styled_parts(lines: Sequence[str]) -> list[Part]:
     """In the short style, whichever was used: a frame's location, its failing line, then the error."""
     parts: list[Part] = []
-    entry = _Entry()
+    entry = _TracebackEntry()
     for above, line in pairwise(["", *lines]):
         if location := _LOCATION.match(line):
             if _is_short_location(line):
                 parts += [*entry.errors, frame_part(location[1], line)]
             else:
                 parts += [frame_part(location[1], entry.in_short_style(line)), *entry.errors]
-            entry = _Entry()
+            entry = _TracebackEntry()
         elif line.startswith("    ") and _is_short_location(above):
             parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")
         elif _ERROR_LINE.match(line):
@@ -166,7 +166,7 @@ def _styled_parts(lines: Sequence[str]) -> list[Part]:
                 entry.errors += messages([line])
         elif line.startswith(CHAINING):
             parts += [*entry.errors, Part(Use.CONTEXT, line)]
-            entry = _Entry()
+            entry = _TracebackEntry()
         elif not entry.errors:
             entry.read_source(line)
     return parts + entry.errors

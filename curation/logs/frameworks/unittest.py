@@ -20,28 +20,18 @@ class Unittest(Framework):
     innermost_frame_last = True
 
     def read(self, line: str, cursor: Cursor) -> None:
-        first = cursor.take()
-        if first is None:
-            return
-        heading = _HEADING.match(first)
-        if not heading:
-            cursor.put_back(first)
-            return
-        if _skip_to_rule(cursor):
+        heading = cursor.take_if(_HEADING)
+        # The test's docstring stands between the heading and the rule.
+        if heading and any(_RULE.match(cursor.take() or "") for _ in range(_MAX_DOCSTRING_LINES + 1)):
             title = heading[1]
             kind = "compile_error" if "loader._FailedTest" in title else ""
-            label = "FAIL" if first.startswith("FAIL") else "ERROR"
+            label = "FAIL" if heading[0].startswith("FAIL") else "ERROR"
             self.report(Failure(_dotted_name(title), f"{label}: {title}", cursor.section(_END), kind))
 
     def parts(self, failure: Failure) -> list[Part]:
         # Buffered output of the tests can land above the traceback.
         start = index_of(failure.body, _TRACEBACK.match, default=0)
         return traceback_parts(failure.body[start:])
-
-
-def _skip_to_rule(cursor: Cursor) -> bool:
-    """Pass the test's docstring and the rule below it. Returns whether there is such a rule."""
-    return any(_RULE.match(cursor.take() or "") for _ in range(_MAX_DOCSTRING_LINES + 1))
 
 
 def _dotted_name(title: str) -> str:

@@ -3,15 +3,15 @@
 import re
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part
-from curation.logs.frameworks._javascript import loading_kind, stack_parts
+from curation.logs.framework import MAX_FAILURES, Failure
+from curation.logs.frameworks._javascript import JavaScriptFramework, loading_kind
 
 _HEADING = re.compile(r" FAIL  (?:\|[^|]*+\| | \S++  )?(.+?)( \[ \S++ \])?$")
 _END = re.compile(r"⎯| FAIL  | *+Test Files ")
 _UNHANDLED = re.compile(r"⎯++ (Unhandled Rejection|Uncaught Exception) ⎯")
 
 
-class Vitest(Framework):
+class Vitest(JavaScriptFramework):
     name = "vitest"
     opening = r" FAIL  .* [>\[] |⎯++ (?:Unhandled Rejection|Uncaught Exception) ⎯"
 
@@ -33,9 +33,6 @@ class Vitest(Framework):
                 file = name.partition(" > ")[0]
                 self.report(Failure(name, f"FAIL {name}", body, kind, order=file))
             self._headings = []
-
-    def parts(self, failure: Failure) -> list[Part]:
-        return stack_parts(failure.body)
 
 
 FRAMEWORK = Vitest
