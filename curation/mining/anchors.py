@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -74,7 +75,7 @@ def active_part(hunk: Hunk, passive_before: Set[int], passive_after: Set[int]) -
             kept.append(line)
         old_number += line.startswith((" ", "-"))
         new_number += line.startswith((" ", "+"))
-    return Hunk(hunk.old_start, hunk.old_count, hunk.new_start, hunk.new_count, "\n".join(kept))
+    return replace(hunk, text="\n".join(kept))
 
 
 def lead_to(

@@ -1,13 +1,13 @@
 """What an author changed from one revision to the next, without what a rebase or a stack of changes brought."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from curation.mining.change import Change, Revision
-from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_of_files
+from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_of_files, paths_of
 from curation.repos.git import Repository
 
 # The diff of a step that touches more files is not read.
@@ -40,7 +40,7 @@ class Response:
     too_large: bool = False
 
 
-class _Step(NamedTuple):
+class _RevisionStep(NamedTuple):
     before: Revision
     after: Revision
     created_at: datetime
@@ -69,7 +69,7 @@ def answers_of(repository: Repository, change: Change) -> list[Response]:
     for step in steps:
         if 0 < len(files[step.pair]) <= _MAX_FILES_READ:
             wanted.setdefault(step.pair, []).extend(files[step.pair])
-            paths = _paths_of(_touched_by_rebase(step, files))
+            paths = paths_of(_touched_by_rebase(step, files))
             for pair in step.own_pairs if paths else ():
                 wanted.setdefault(pair, []).extend(file for file in files[pair] if file.path in paths)
     hunks = hunks_of_files(repository, list(wanted), [file for listed in wanted.values() for file in listed])
@@ -88,7 +88,7 @@ def line_after(line: int, hunks: Sequence[Hunk]) -> int:
     return line + shift
 
 
-def _steps(change: Change) -> list[_Step]:
+def _steps(change: Change) -> list[_RevisionStep]:
     by_commit = {revision.commit: revision for revision in change.revisions}
     reached = {thread.reviewed_commit for thread in change.threads}
     steps = []
@@ -96,7 +96,9 @@ def _steps(change: Change) -> list[_Step]:
         for previous in (*revision.parents, revision.replaces):
             if previous not in reached or previous not in by_commit:
                 continue
-            step = _Step(by_commit[previous], revision, revision.created_at, is_merge=revision.is_merge)
+            step = _RevisionStep(
+                by_commit[previous], revision, revision.created_at, is_merge=revision.is_merge
+            )
             if previous == revision.replaces:
                 step = step._replace(created_at=revision.replaced_at or revision.created_at, is_merge=False)
             steps.append(step)
@@ -105,7 +107,7 @@ def _steps(change: Change) -> list[_Step]:
 
 
 def _files_across_rebases(
-    repository: Repository, steps: Sequence[_Step], own_files: Mapping[_Pair, list[FileChange]]
+    repository: Repository, steps: Sequence[_RevisionStep], own_files: Mapping[_Pair, list[FileChange]]
 ) -> dict[_Pair, list[FileChange]]:
     """For each step, the files that differ between its revisions and that either revision changes itself."""
     files: dict[_Pair, list[FileChange]] = {}
@@ -113,7 +115,7 @@ def _files_across_rebases(
     for step in steps:
         before, after = (set(own_files[pair]) for pair in step.own_pairs)
         differing = before ^ after
-        paths = _paths_of(differing)
+        paths = paths_of(differing)
         if 0 < len(paths) <= _MAX_FILES_READ:
             paths_by_pair[step.pair] = paths
         else:
@@ -125,7 +127,7 @@ def _files_across_rebases(
     return files
 
 
-def _touched_by_rebase(step: _Step, files: Mapping[_Pair, list[FileChange]]) -> list[FileChange]:
+def _touched_by_rebase(step: _RevisionStep, files: Mapping[_Pair, list[FileChange]]) -> list[FileChange]:
     """Those of the step's files that differ between its two bases as well."""
     if not step.own_pairs:
         return []
@@ -138,12 +140,8 @@ def _touched_by_rebase(step: _Step, files: Mapping[_Pair, list[FileChange]]) -> 
     ]
 
 
-def _paths_of(files: Iterable[FileChange]) -> set[str]:
-    return {path for file in files for path in (file.old_path, file.path)}
-
-
 def _answer(
-    step: _Step, files: Mapping[_Pair, list[FileChange]], hunks: Mapping[FileChange, list[Hunk]]
+    step: _RevisionStep, files: Mapping[_Pair, list[FileChange]], hunks: Mapping[FileChange, list[Hunk]]
 ) -> Response:
     answer = Response(
         previous=step.before.commit,

@@ -52,7 +52,7 @@ class Outcome:
     answers_before: int = 0
 
 
-class _Position(NamedTuple):
+class _LinePosition(NamedTuple):
     """Where a commented line is in some revision."""
 
     path: str
@@ -64,9 +64,9 @@ def attribute(
 ) -> dict[int | str, Outcome]:
     """The outcome of each thread, by its id. A thread is open until its lines are edited, or it wins other edits."""
     outcomes = {thread.id: Outcome(own_paths={thread.path}) for thread in threads}
-    positions: defaultdict[str, dict[ThreadTopic, _Position]] = defaultdict(dict)
+    positions: defaultdict[str, dict[ThreadTopic, _LinePosition]] = defaultdict(dict)
     for thread in threads:
-        positions[thread.reviewed_commit][ThreadTopic(thread)] = _Position(thread.path, thread.line)
+        positions[thread.reviewed_commit][ThreadTopic(thread)] = _LinePosition(thread.path, thread.line)
     closed: set[ThreadTopic] = set()
     for answer in answers:
         waiting = {topic: place for topic, place in positions[answer.previous].items() if topic not in closed}
@@ -80,21 +80,21 @@ def attribute(
                 for topic, place in waiting.items()
                 if topic.thread.created_at < answer.created_at
             }
-            closed |= _share_out(answer, asked, outcomes, roles)
+            closed |= _assign_edits(answer, asked, outcomes, roles)
     return outcomes
 
 
-def _follow(position: _Position, answer: Response) -> _Position:
+def _follow(position: _LinePosition, answer: Response) -> _LinePosition:
     for edit in answer.edits:
         if edit.file.old_path == position.path:
             line = line_after(position.line, edit.all_hunks) if position.line else None
-            return _Position(edit.file.path, line)
+            return _LinePosition(edit.file.path, line)
     return position
 
 
-def _share_out(
+def _assign_edits(
     answer: Response,
-    asked: Mapping[ThreadTopic, _Position],
+    asked: Mapping[ThreadTopic, _LinePosition],
     outcomes: Mapping[int | str, Outcome],
     roles: Roles,
 ) -> set[ThreadTopic]:

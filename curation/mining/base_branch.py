@@ -33,8 +33,8 @@ def base_branch_change(repo: MinedRepository, change: Change, red: Check, green:
 def _tested_base(repo: MinedRepository, change: Change, check: Check) -> str:
     """The commit that the log names, or else the tip of the base branch when the run started."""
     if check.log:
-        with check.log.open("rb") as compressed:
-            start = zstandard.ZstdDecompressor().stream_reader(compressed).read(_LOG_START_BYTES)
+        with zstandard.open(check.log) as stream:
+            start = stream.read(_LOG_START_BYTES)
         for head, base in _TRIAL_MERGE.findall(start):
             if head.decode() == check.commit:
                 return str(base.decode())

@@ -7,8 +7,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+import zstandard
+
 from curation.checks.dropped import DropSubject
 from curation.checks.reasons import Reason
+from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.issues import Issue
 from curation.repos.commits import Commit
 from curation.repos.diffs import FileChange, changed_files
@@ -81,6 +84,13 @@ class Check:
     no_log: Reason = Reason.LOG_NOT_COLLECTED
     # The job ran on a merge of the commit with the base branch, as that stood when the job started.
     merges_base: bool = False
+
+    def read_failure(self) -> Excerpt | Reason:
+        """The failure in the job's log, or why none can be quoted."""
+        if self.log is None:
+            return self.no_log
+        with zstandard.open(self.log) as stream:
+            return excerpt_stream(stream) or Reason.NO_TEST_FAILURE
 
 
 class ChangeMetadata(TypedDict):

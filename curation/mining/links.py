@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 from curation.mining.change import Thread
 from curation.mining.comments import CommentRequest, confirms, names_used, read_request
@@ -36,53 +37,37 @@ _TEST_AFFIX = re.compile(r"^test_?|[_-]?(?:tests?|spec)$", re.IGNORECASE)
 class Link(StrEnum):
     """A reason to believe that an edit answers a thread. A gold file lists its links as its evidence."""
 
-    COMMENTED_LINES = "edits_the_commented_lines"
-    COMMENTED_FILE = "edits_the_commented_file"
-    NAME_IN_COMMENT = "edits_a_name_in_the_comment"
-    NAME_IN_SUGGESTION = "edits_a_name_in_the_suggested_code"
-    NAME_IN_REPLY = "edits_a_name_in_the_reply"
-    NAME_ON_LINES = "edits_a_name_on_the_commented_lines"
-    FOLLOWS_REWORK = "follows_the_reworked_lines"
-    USES_DECLARATION = "uses_the_reworked_declaration"
-    DECLARES_FOR_REWORK = "declares_what_the_reworked_lines_use"
-    MOVED_DECLARATION = "takes_over_the_commented_declaration"
-    MOVED_LINES = "receives_the_commented_lines"
-    REPEATED_EDIT = "repeats_the_commented_edit"
-    PLACE_NAMED = "is_in_a_place_that_the_comment_names"
-    FOLDER_ASKED_FOR = "adds_code_to_the_folder_asked_for"
-    TEST_ASKED_FOR = "adds_the_test_asked_for"
-    TESTS_THE_FILE = "tests_the_commented_code"
-    ONLY_TEST = "is_the_only_test_added"
-    ONLY_THREAD = "no_other_thread_is_open"
-    AUTHOR_CONFIRMS = "author_confirms"
+    # What it adds to the thread's score.
+    weight: float
+
+    def __new__(cls, name: str, weight: float) -> Self:
+        link = str.__new__(cls, name)
+        link._value_ = name
+        link.weight = weight
+        return link
+
+    COMMENTED_LINES = "edits_the_commented_lines", 6.0
+    COMMENTED_FILE = "edits_the_commented_file", 1.0
+    NAME_IN_COMMENT = "edits_a_name_in_the_comment", 2.0
+    NAME_IN_SUGGESTION = "edits_a_name_in_the_suggested_code", 1.0
+    NAME_IN_REPLY = "edits_a_name_in_the_reply", 1.0
+    NAME_ON_LINES = "edits_a_name_on_the_commented_lines", 1.5
+    FOLLOWS_REWORK = "follows_the_reworked_lines", 1.0
+    USES_DECLARATION = "uses_the_reworked_declaration", 3.0
+    DECLARES_FOR_REWORK = "declares_what_the_reworked_lines_use", 1.5
+    MOVED_DECLARATION = "takes_over_the_commented_declaration", 1.5
+    MOVED_LINES = "receives_the_commented_lines", 3.0
+    REPEATED_EDIT = "repeats_the_commented_edit", 3.0
+    PLACE_NAMED = "is_in_a_place_that_the_comment_names", 1.5
+    FOLDER_ASKED_FOR = "adds_code_to_the_folder_asked_for", 3.0
+    TEST_ASKED_FOR = "adds_the_test_asked_for", 2.0
+    TESTS_THE_FILE = "tests_the_commented_code", 1.0
+    ONLY_TEST = "is_the_only_test_added", 1.0
+    ONLY_THREAD = "no_other_thread_is_open", 1.0
+    AUTHOR_CONFIRMS = "author_confirms", 0.5
     # These count against. A request for words explains no edit of code, and a rename passes through any line.
-    UNASKED_RENAME = "follows_a_rename_that_was_not_asked_for"
-    ASKS_FOR_DOCS = "comment_asks_for_documentation"
-
-
-WEIGHTS = {
-    Link.COMMENTED_LINES: 6.0,
-    Link.COMMENTED_FILE: 1.0,
-    Link.NAME_IN_COMMENT: 2.0,
-    Link.NAME_IN_SUGGESTION: 1.0,
-    Link.NAME_IN_REPLY: 1.0,
-    Link.NAME_ON_LINES: 1.5,
-    Link.FOLLOWS_REWORK: 1.0,
-    Link.USES_DECLARATION: 3.0,
-    Link.DECLARES_FOR_REWORK: 1.5,
-    Link.MOVED_DECLARATION: 1.5,
-    Link.MOVED_LINES: 3.0,
-    Link.REPEATED_EDIT: 3.0,
-    Link.PLACE_NAMED: 1.5,
-    Link.FOLDER_ASKED_FOR: 3.0,
-    Link.TEST_ASKED_FOR: 2.0,
-    Link.TESTS_THE_FILE: 1.0,
-    Link.ONLY_TEST: 1.0,
-    Link.ONLY_THREAD: 1.0,
-    Link.AUTHOR_CONFIRMS: 0.5,
-    Link.UNASKED_RENAME: -4.0,
-    Link.ASKS_FOR_DOCS: -3.0,
-}
+    UNASKED_RENAME = "follows_a_rename_that_was_not_asked_for", -4.0
+    ASKS_FOR_DOCS = "comment_asks_for_documentation", -3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -283,12 +268,8 @@ class Claimant:
             yield Link.PLACE_NAMED
         if self._moves_to_folder_named(edit):
             yield Link.FOLDER_ASKED_FOR
-        moved = [
-            line for line in self._removed_lines.intersection(edit.added) if len(line) >= _MIN_TELLING_CHARS
-        ]
-        if len(moved) >= _MIN_MOVED_LINES and (
-            request.for_move or set(moved) & set(self.topic.commented_code)
-        ):
+        moved = {line for line in edit.added if len(line) >= _MIN_TELLING_CHARS} & self._removed_lines
+        if len(moved) >= _MIN_MOVED_LINES and (request.for_move or moved & set(self.topic.commented_code)):
             yield Link.MOVED_LINES
         if request.for_elsewhere and self._is_repeated_by(edit):
             yield Link.REPEATED_EDIT
@@ -337,7 +318,7 @@ class Claimant:
 
 
 def score(links: Sequence[Link]) -> float:
-    return sum(WEIGHTS[link] for link in links)
+    return sum(link.weight for link in links)
 
 
 def _really_changed(path: str, lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from curation.mining.edits import code_lines
 from curation.repos.diffs import Hunk
@@ -19,32 +18,21 @@ _MIN_MOVED_LINES = 3
 _HunksByPath = Mapping[str, Sequence[Hunk]]
 
 
-class _Code(NamedTuple):
-    """The lines of code that edits remove and add."""
-
-    removed: list[str]
-    added: list[str]
-
-
 def only_moved_or_renumbered(path: str, hunks_by_path: _HunksByPath, *, is_source: bool) -> bool:
     """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
-    own = _code_of({path: hunks_by_path[path]})
+    removed, added = _changed_code({path: hunks_by_path[path]})
     # In a source file, putting the same lines in another order is a common fix.
-    if is_source and Counter(own.removed) == Counter(own.added):
+    if is_source and Counter(removed) == Counter(added):
         return False
     elsewhere = {other: hunks for other, hunks in hunks_by_path.items() if other != path}
-    return _only_moved(own, elsewhere) or _only_renumbered(own.removed, own.added)
+    return _only_moved(Counter(removed), Counter(added), elsewhere) or _only_renumbered(removed, added)
 
 
-def _only_moved(own: _Code, elsewhere: _HunksByPath) -> bool:
-    removed = Counter(own.removed)
-    added = Counter(own.added)
+def _only_moved(removed: Counter[str], added: Counter[str], elsewhere: _HunksByPath) -> bool:
     if max(removed.total(), added.total()) < _MIN_MOVED_LINES:
         return False
     # One edit that is repeated in several files moves nothing, so only what the others gain or lose in all counts.
-    others = _code_of(elsewhere)
-    removed_elsewhere = Counter(others.removed)
-    added_elsewhere = Counter(others.added)
+    removed_elsewhere, added_elsewhere = map(Counter, _changed_code(elsewhere))
     left_for_good = removed - added - (added_elsewhere - removed_elsewhere)
     newly_written = added - removed - (removed_elsewhere - added_elsewhere)
     return not left_for_good and not newly_written
@@ -66,10 +54,9 @@ def _masked(pattern: re.Pattern[str], mask: str, lines: Iterable[str]) -> list[s
     return [pattern.sub(mask, line) for line in lines]
 
 
-def _code_of(hunks_by_path: _HunksByPath) -> _Code:
-    code = _Code(removed=[], added=[])
-    for path, hunks in hunks_by_path.items():
-        for hunk in hunks:
-            code.removed.extend(line.strip() for line in code_lines(hunk.removed, path))
-            code.added.extend(line.strip() for line in code_lines(hunk.added, path))
-    return code
+def _changed_code(hunks_by_path: _HunksByPath) -> tuple[list[str], list[str]]:
+    """The lines of code that the hunks remove, and those that they add."""
+    hunks = [(path, hunk) for path, own in hunks_by_path.items() for hunk in own]
+    removed = [line.strip() for path, hunk in hunks for line in code_lines(hunk.removed, path)]
+    added = [line.strip() for path, hunk in hunks for line in code_lines(hunk.added, path)]
+    return removed, added

@@ -1,13 +1,13 @@
 """The lines and methods that a fix changes, in the base commit's line numbers, through PyDriller."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypedDict
 
 from curation.core.environment import secret_names
 from curation.core.executor import Workers
 from curation.core.progress import progress
-from curation.repos.diffs import FileChange, Hunk, changed_files, parse_hunks
+from curation.repos.diffs import FileChange, Hunk, changed_files, parse_hunks, paths_of
 from curation.repos.git import Repository
 from curation.samples.sample import Sample, Span
 
@@ -41,40 +41,29 @@ class _Method(Protocol):
     end_line: int
 
 
-@dataclass(frozen=True)
-class _Job:
-    """The samples that one worker handles at a time."""
-
-    repository: Repository
-    samples: Sequence[Sample]
-
-
 def with_spans(samples: Sequence[Sample], repository: Repository, workers: Workers) -> list[Sample]:
     """The samples with `gold_spans`, and `root_cause_symbols` where they have root causes."""
     starts = range(0, len(samples), _SAMPLES_PER_JOB)
-    jobs = (_Job(repository, samples[start : start + _SAMPLES_PER_JOB]) for start in starts)
+    jobs = (samples[start : start + _SAMPLES_PER_JOB] for start in starts)
     located: dict[str, _Located] = {}
     with progress("Finding changed methods", len(samples)) as advance:
-        for batch in workers.map(_locate_all, jobs):
+        for batch in workers.map(partial(_locate_all, repository), jobs):
             located.update(batch)
             advance(len(batch))
     return [sample.updated(gold=dict(located[sample.id])) for sample in samples]
 
 
-def _locate_all(job: _Job) -> dict[str, _Located]:
+def _locate_all(repository: Repository, samples: Sequence[Sample]) -> dict[str, _Located]:
     import git
 
-    environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(job.repository.git_dir)}
-    environment |= job.repository.variables | {"GIT_LITERAL_PATHSPECS": "1"}
-    changes = changed_files(
-        job.repository, [(sample.base_commit, sample.fix_commit or "") for sample in job.samples]
-    )
+    environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(repository.git_dir)}
+    environment |= repository.variables | {"GIT_LITERAL_PATHSPECS": "1"}
+    changes = changed_files(repository, [(sample.base_commit, sample.fix_commit or "") for sample in samples])
     # PyDriller's own Repository writes to the repository's config, which must stay as it is.
-    with git.Repo(job.repository.git_dir) as repo:
+    with git.Repo(repository.git_dir) as repo:
         repo.git.update_environment(**environment)
         return {
-            sample.id: _locate(repo, sample, files)
-            for sample, files in zip(job.samples, changes, strict=True)
+            sample.id: _locate(repo, sample, files) for sample, files in zip(samples, changes, strict=True)
         }
 
 
@@ -90,18 +79,16 @@ def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _L
     known_spans = sample.spans
     spans: list[_GoldSpan] = []
     symbols: list[str] = []
-    base = repo.commit(sample.base_commit)
     # Only these are read, since the repository may lack the content of others.
-    edited = [file for file in files if file.old_path in (*sample.gold_files, *root_causes)]
-    paths = tuple({path: None for file in edited for path in (file.old_path, file.path)})
-    diffs = (
-        base.diff(sample.fix_commit, paths, create_patch=True, unified=0, no_textconv=True, text=True)
-        if paths
-        else []
-    )
+    wanted = {*sample.gold_files, *root_causes}
+    paths = tuple(paths_of(file for file in files if file.old_path in wanted))
+    if not paths:
+        return _Located(gold_spans=[], root_cause_symbols=[])
+    base = repo.commit(sample.base_commit)
+    diffs = base.diff(sample.fix_commit, paths, create_patch=True, unified=0, no_textconv=True, text=True)
     for diff in diffs:
         path = diff.a_path
-        if not path or not diff.b_path or path not in (*sample.gold_files, *root_causes):
+        if not path or not diff.b_path or path not in wanted:
             continue
         file = FileBefore(diff)
         hunks = parse_hunks(file.diff)

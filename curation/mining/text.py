@@ -93,6 +93,11 @@ def template_lines(template: str) -> set[str]:
     return {_bare_words(line) for line in template.splitlines()} - {""}
 
 
+def encodable(text: str | None) -> str:
+    """The text in a form that can be written as UTF-8. JSON may hold half of a surrogate pair."""
+    return (text or "").encode(errors="replace").decode()
+
+
 def word_count(text: str) -> int:
     """How many words the text has, links and numbers aside."""
     return len(_WORD.findall(_LINK.sub(" ", text)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from curation.core.errors import DataError
-from curation.repos.git import Repository
+from curation.repos.git import Repository, stdin_lines
 
 _FIELDS = ("%H", "%P", "%at", "%ct", "%an", "%B")
 # Fixed here, so that nobody's git settings change what is read.
@@ -26,10 +26,14 @@ class Commit:
     subject: str
     body: str
 
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
 
 def read_commits(repository: Repository, revisions: Iterable[str], *options: str) -> dict[str, Commit]:
     """What `git log` lists for the revisions (`^x` excludes), children before parents."""
-    stdin = "".join(f"{revision}\n" for revision in revisions).encode()
+    stdin = stdin_lines(revisions)
     if not stdin:
         return {}
     format_ = "--format=" + "%x00".join(_FIELDS)
@@ -49,6 +53,11 @@ def read_commits(repository: Repository, revisions: Iterable[str], *options: str
             body=body.strip(),
         )
     return commits
+
+
+def commits_between(repository: Repository, upstream: str, tip: str) -> list[Commit]:
+    """The commits of `tip` that upstream lacks, oldest first."""
+    return list(reversed(read_commits(repository, [tip, f"^{upstream}"]).values()))
 
 
 def merge_base(repository: Repository, first: str, second: str) -> str | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from curation.core.errors import DataError
-from curation.repos.git import SUBMODULE_MODE, Repository, decode_path, split_terminated
+from curation.repos.git import SUBMODULE_MODE, Repository, decode_path, split_terminated, stdin_lines
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _INDEX_LINE = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
@@ -24,6 +24,8 @@ _PATCH = (
     "--no-textconv",
     "--diff-algorithm=myers",
     "--full-index",
+    "--no-commit-id",
+    "-M",
 )
 
 
@@ -126,16 +128,7 @@ def changed_files(
         status = scored_status.rstrip(string.digits)
         old_path = next(fields)
         path = next(fields) if status in ("R", "C") else old_path
-        change = FileChange(
-            status=status,
-            old_path=old_path,
-            path=path,
-            old_blob=old_blob,
-            blob=blob,
-            old_mode=old_mode,
-            mode=mode,
-        )
-        changes[-1].append(change)
+        changes[-1].append(FileChange(status, old_path, path, old_blob, blob, old_mode, mode))
     return changes
 
 
@@ -144,31 +137,25 @@ def hunks_between(
 ) -> dict[str, list[Hunk]]:
     """The hunks of the files, by their new path. Binary files have none."""
     wanted = list(files)
-    if not wanted:
-        return {}
-    paths = sorted({path for file in wanted for path in (file.old_path, file.path)})
-    patch = _diff_pairs(repository, [(base, fix)], [*_PATCH, "--no-commit-id", "-M", f"-U{context}"], paths)
-    sections = _sections_by_blobs(patch.decode(errors="replace"))
-    return {file.path: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in wanted}
+    hunks = _read_hunks(repository, [(base, fix)], wanted, paths_of(wanted), context)
+    return {file.path: own for file, own in hunks.items()}
 
 
 def hunks_of_files(
-    repository: Repository, pairs: Sequence[tuple[str, str]], files: Iterable[FileChange]
+    repository: Repository, pairs: Sequence[tuple[str, str]], files: Collection[FileChange]
 ) -> dict[FileChange, list[Hunk]]:
     """The hunks of files that differ in any of the (base, fix) pairs. One process serves them all."""
-    wanted = set(files)
-    if not wanted:
-        return {}
-    paths = {path for file in wanted for path in (file.old_path, file.path)}
-    options = [*_PATCH, "--no-commit-id", "-M", "-U0"]
+    paths = paths_of(files)
     try:
-        patch = _diff_pairs(repository, pairs, options, paths)
+        return _read_hunks(repository, pairs, files, paths)
     except DataError:
         # A filtered clone lacks large files. They get no hunks, as binary files do.
-        paths -= _paths_without_content(repository, pairs, paths)
-        patch = _diff_pairs(repository, pairs, options, paths) if paths else b""
-    sections = _sections_by_blobs(patch.decode(errors="replace"))
-    return {file: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in wanted}
+        return _read_hunks(repository, pairs, files, paths - _paths_without_content(repository, pairs, paths))
+
+
+def paths_of(files: Iterable[FileChange]) -> set[str]:
+    """The paths that the files have before and after the change."""
+    return {path for file in files for path in (file.old_path, file.path)}
 
 
 def _paths_without_content(
@@ -187,7 +174,7 @@ def _diff_pairs(
     repository: Repository, pairs: Sequence[tuple[str, str]], options: Sequence[str], paths: Iterable[str]
 ) -> bytes:
     """What `git diff-tree` prints for the pairs."""
-    stdin = "".join(f"{fix} {base}\n" for base, fix in pairs).encode()
+    stdin = stdin_lines(f"{fix} {base}" for base, fix in pairs)
     # Git would obey a .gitattributes in the working folder, the index or HEAD, which differ from clone to clone.
     no_attributes = ("-C", repository.git_dir, "-c", f"core.attributesFile={os.devnull}", "-c", "attr.tree=")
     no_index = {"GIT_INDEX_FILE": "arb-no-index", "GIT_ATTR_NOSYSTEM": "1"}
@@ -195,15 +182,22 @@ def _diff_pairs(
     return repository.run(*no_attributes, *arguments, stdin=stdin, env=no_index)
 
 
-def _sections_by_blobs(patch: str) -> dict[tuple[str, str], str]:
-    """Each file's part of a patch. Blob ids identify it whatever characters its name has."""
+def _read_hunks(
+    repository: Repository,
+    pairs: Sequence[tuple[str, str]],
+    files: Iterable[FileChange],
+    paths: set[str],
+    context: int = 0,
+) -> dict[FileChange, list[Hunk]]:
+    """Each file's hunks in the patch of these paths. Blob ids identify it, whatever characters its name has."""
+    patch = _diff_pairs(repository, pairs, [*_PATCH, f"-U{context}"], paths) if paths else b""
     sections = {}
-    for section in patch.split("\ndiff --git "):
+    for section in patch.decode(errors="replace").split("\ndiff --git "):
         index = _INDEX_LINE.search(section)
         is_binary = "\0" in section
         if index and not is_binary:
             sections[index[1], index[2]] = section
-    return sections
+    return {file: parse_hunks(sections.get((file.old_blob, file.blob), "")) for file in files}
 
 
 def parse_hunks(patch: str) -> list[Hunk]:

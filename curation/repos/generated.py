@@ -46,8 +46,8 @@ class GeneratedFiles:
     def load(self, versions: Iterable[FileVersion]) -> None:
         """Look at many versions at once, so that `among` starts no process for them."""
         unknown = [version for version in versions if version not in self._is_generated]
-        unread = list({version.blob: None for version in unknown if version.blob not in self._has_header})
-        for blob, content in self._repository.read_blobs(self._repository.sizes(unread)):
+        unread = {version.blob for version in unknown if version.blob not in self._has_header}
+        for blob, content in self._repository.read_available(unread):
             self._has_header[blob] = has_generated_header(content)
         attribute_files = self._repository.read_files(
             (version.commit, folder + _ATTRIBUTES_FILE)

@@ -5,7 +5,6 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +28,7 @@ _FIXED_VARIABLES = {
 }
 
 
+_TREE_ROW = re.compile(r"(\d+) \w+ (\w+)\t([^\0]*)\0")
 _UNREADABLE = re.compile(r"unable to read|bad (?:tree )?object|is corrupt|unable to unpack|inflate: ")
 
 
@@ -64,24 +64,19 @@ def split_terminated(text: str, terminator: str) -> list[str]:
     return items
 
 
-def git_environment() -> dict[str, str]:
-    """The variables that git runs with: no secrets, no prompts, and output that reads alike everywhere."""
-    inherited = {name: value for name, value in without_secrets().items() if name not in _LOCATION_VARIABLES}
-    return inherited | _FIXED_VARIABLES
-
-
 def git(*arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     """What git prints. A failure is a DataError with git's own reason."""
-    environment = git_environment() | dict(env or {})
+    # No secrets, no prompts, and output that reads alike everywhere.
+    inherited = {name: value for name, value in without_secrets().items() if name not in _LOCATION_VARIABLES}
+    environment = inherited | _FIXED_VARIABLES | dict(env or {})
     command = ["git", *map(str, arguments)]
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, env=environment)
     except FileNotFoundError as error:
         raise ServiceError("git is not installed", fix="Install git and put it on the PATH.") from error
     if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines() or [
-            f"exit status {done.returncode}"
-        ]
+        message = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+        lines = message.splitlines()
         errors = [line for line in lines if line.startswith(("fatal:", "error:"))]
         cause = errors[0] if errors else lines[-1]
         raise DataError(hide_credentials(f"git: {cause.removeprefix('fatal: ')}"))
@@ -108,10 +103,9 @@ class Repository:
         return cls(Path(decode_path(git_dir)))
 
     def run(self, *arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        env = {**self.variables, **(env or {})}
         try:
-            return git(
-                f"--git-dir={self.git_dir}", *arguments, stdin=stdin, env={**self.variables, **(env or {})}
-            )
+            return git(f"--git-dir={self.git_dir}", *arguments, stdin=stdin, env=env)
         except DataError as error:
             kind = UnreadableObjectError if _UNREADABLE.search(error.cause) else DataError
             raise kind(error.cause, path=self.git_dir) from error
@@ -156,15 +150,13 @@ class Repository:
 
     def _commit_ids(self, commits: Sequence[str]) -> list[str]:
         """Empty for a commit that the repository lacks."""
-        return [
-            found[0] if found else ""
-            for found in self._describe([f"{commit}^{{commit}}" for commit in commits])
-        ]
+        described = self._describe([f"{commit}^{{commit}}" for commit in commits])
+        return [found[0] if found else "" for found in described]
 
     def tree(self, commit: str) -> list[TreeEntry]:
         """Every file and submodule, in git's recursive order."""
         listing = decode_path(self.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit))
-        return list(map(_tree_entry, split_terminated(listing, "\0")))
+        return [TreeEntry(path, blob, mode) for mode, blob, path in _TREE_ROW.findall(listing)]
 
     def sizes(self, blobs: Sequence[str]) -> dict[str, int]:
         """Sizes in bytes of those blobs that the repository holds."""
@@ -184,7 +176,7 @@ class Repository:
 
     def _read_batch(self, blobs: Sequence[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
         """Git prints a header line, the content and a line end for each blob."""
-        output = self.run("cat-file", "--batch", "--buffer", stdin=_one_a_line(blobs))
+        output = self.run("cat-file", "--batch", "--buffer", stdin=stdin_lines(blobs))
         header_start = 0
         for blob in blobs:
             start = output.index(b"\n", header_start) + 1
@@ -193,6 +185,10 @@ class Repository:
             end = start + sizes[blob]
             yield blob, output[start:end]
             header_start = end + 1
+
+    def read_available(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Each of the blobs that the repository holds, with its content."""
+        return self.read_blobs(self.sizes(list(blobs)))
 
     def read_file(self, commit: str, path: str) -> bytes | None:
         """The file's content at the commit, or None if it is not there."""
@@ -215,19 +211,12 @@ class Repository:
         if not names:
             return []
         output = self.run(
-            "cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer", stdin=_one_a_line(names)
+            "cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer", stdin=stdin_lines(names)
         )
         rows = [row.rpartition(" ") for row in split_terminated(decode_path(output), "\n")]
         return [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
 
 
-# Checkouts and proofs list neighbouring commits, which share nearly all their rows.
-@lru_cache(maxsize=2**15)
-def _tree_entry(row: str) -> TreeEntry:
-    description, _, path = row.partition("\t")
-    mode, _, blob = description.split(" ")
-    return TreeEntry(path, blob, mode)
-
-
-def _one_a_line(names: Sequence[str]) -> bytes:
+def stdin_lines(names: Iterable[str]) -> bytes:
+    """The input for a git command that reads one name a line."""
     return "".join(f"{name}\n" for name in names).encode("utf-8", "surrogateescape")

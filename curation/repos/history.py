@@ -16,12 +16,8 @@ def histories(repository: Repository, commits: Sequence[str], depth: int) -> dic
     """Up to `depth` changes for each commit. Each distinct ancestor is diffed once, ever."""
     tips = repository.commit_ids(commits)
     graph = repository.text("rev-list", "--first-parent", "--parents", *tips)
-    first_parent = {}
-    for row in graph.splitlines():
-        commit, *parents = row.split()
-        # A root, or the edge of a shallow clone, adds every file and so says nothing.
-        if parents:
-            first_parent[commit] = parents[0]
+    # A root, or the edge of a shallow clone, adds every file and so says nothing.
+    first_parent = {commit: parents[0] for commit, *parents in map(str.split, graph.splitlines()) if parents}
     # A step is "commit parent", which is also its key in the cache.
     steps_of: dict[str, list[str]] = {}
     for commit, ancestor in zip(commits, tips, strict=True):

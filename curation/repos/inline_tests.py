@@ -20,7 +20,7 @@ def may_hold_tests(path: str) -> bool:
     return language is not None and language.inline_tests is not None
 
 
-def inline_test_lines(path: str, data: bytes) -> list[range]:
+def _inline_tests(path: str, data: bytes) -> list[range]:
     """The lines, from 1, of each test or module of tests in a source file."""
     language = languages_by_extension().get(extension_of(path))
     return language.inline_tests(data) if language and language.inline_tests else []
@@ -28,17 +28,15 @@ def inline_test_lines(path: str, data: bytes) -> list[range]:
 
 def split_hunks(path: str, old: bytes, new: bytes, hunks: Sequence[Hunk]) -> SplitHunks:
     """The hunks have no context. One that ends the code and starts the tests is cut in two."""
-    old_tests = {line for lines in inline_test_lines(path, old) for line in lines}
-    new_tests = {line for lines in inline_test_lines(path, new) for line in lines}
+    old_tests = {line for lines in _inline_tests(path, old) for line in lines}
+    new_tests = {line for lines in _inline_tests(path, new) for line in lines}
     split = SplitHunks([], [])
-    if not old_tests and not new_tests:
-        return SplitHunks(list(hunks), [])
     for hunk in hunks:
         removed = _code_line_count(hunk.removed, hunk.old_start, old_tests)
         added = _code_line_count(hunk.added, hunk.new_start, new_tests)
-        touches_tests = _touches(hunk.old_start, hunk.old_count, old_tests) or _touches(
-            hunk.new_start, hunk.new_count, new_tests
-        )
+        old_lines = range(hunk.old_start, hunk.old_start + hunk.old_count)
+        new_lines = range(hunk.new_start, hunk.new_start + hunk.new_count)
+        touches_tests = old_tests.intersection(old_lines) or new_tests.intersection(new_lines)
         if not touches_tests or (removed, added) == (hunk.old_count, hunk.new_count):
             split.code.append(hunk)
         elif not removed and not added:
@@ -51,16 +49,12 @@ def split_hunks(path: str, old: bytes, new: bytes, hunks: Sequence[Hunk]) -> Spl
 
 def with_inline_tests(path: str, code: bytes, donor: bytes) -> bytes:
     """A source file with the tests of another version of it in place of its own."""
-    own = {line for lines in inline_test_lines(path, code) for line in lines}
+    own = {line for lines in _inline_tests(path, code) for line in lines}
     kept = [line for number, line in enumerate(code.split(b"\n"), 1) if number not in own]
     donor_lines = donor.split(b"\n")
-    for lines in inline_test_lines(path, donor):
+    for lines in _inline_tests(path, donor):
         kept += donor_lines[lines.start - 1 : lines.stop - 1]
     return b"\n".join([*kept, b""])
-
-
-def _touches(start: int, count: int, tests: set[int]) -> bool:
-    return not tests.isdisjoint(range(start, start + count))
 
 
 def _code_line_count(lines: Sequence[str], start: int, tests: set[int]) -> int:

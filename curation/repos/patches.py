@@ -62,6 +62,5 @@ def _commit(scratch: Repository, parent: str, patch: str) -> str:
     except DataError as error:
         raise DataError(error.cause) from error
     tree = scratch.text("write-tree")
-    return (
-        scratch.run("commit-tree", tree, "-p", parent, "-m", "patch", env=PRISTINE | _AUTHOR).decode().strip()
-    )
+    commit = scratch.run("commit-tree", tree, "-p", parent, "-m", "patch", env=PRISTINE | _AUTHOR)
+    return commit.decode().strip()

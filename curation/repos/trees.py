@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from curation.repos.diffs import FileChange, changed_files
-from curation.repos.git import Repository, TreeEntry
+from curation.repos.git import Repository, TreeEntry, stdin_lines
 
 # Bounds the changes that are in memory at once.
 _PAIRS_PER_CALL = 64
@@ -30,19 +30,19 @@ def trees_of(repository: Repository, commits: Sequence[str]) -> Iterator[tuple[s
             else:
                 entries[change.path] = TreeEntry(change.path, change.blob, change.mode)
         if any(change.is_added for change in changes):
-            entries = {path: entries[path] for path in sorted(entries, key=_as_git_orders)}
+            # Git orders paths by their bytes.
+            paths = sorted(entries, key=lambda path: path.encode("utf-8", "surrogateescape"))
+            entries = {path: entries[path] for path in paths}
         yield commit, list(entries.values())
 
 
 def _by_date(repository: Repository, commits: Sequence[str]) -> dict[str, str]:
     """The full id of each commit, which may have been given by a short one."""
     full_ids = dict(zip(commits, repository.commit_ids(commits), strict=True))
-    stdin = "".join(f"{full_id}\n" for full_id in full_ids.values()).encode()
+    stdin = stdin_lines(full_ids.values())
     by_date = repository.run("rev-list", "--no-walk=sorted", "--stdin", stdin=stdin).decode().split()
     place = {full_id: number for number, full_id in enumerate(by_date)}
-    return {
-        commit: full_ids[commit] for commit in sorted(full_ids, key=lambda commit: place[full_ids[commit]])
-    }
+    return dict(sorted(full_ids.items(), key=lambda ids: place[ids[1]]))
 
 
 def _changes_along(repository: Repository, commits: Sequence[str]) -> Iterator[list[FileChange]]:
@@ -50,7 +50,3 @@ def _changes_along(repository: Repository, commits: Sequence[str]) -> Iterator[l
     pairs = list(pairwise(commits))
     for start in range(0, len(pairs), _PAIRS_PER_CALL):
         yield from changed_files(repository, pairs[start : start + _PAIRS_PER_CALL], renames=False)
-
-
-def _as_git_orders(path: str) -> bytes:
-    return path.encode("utf-8", "surrogateescape")

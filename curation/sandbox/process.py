@@ -151,18 +151,18 @@ class Sandbox:
             (scratch / "tmp").mkdir()
             words = self._within_limits(command)
             if self.isolated:
-                words = [*self._bubblewrap(self._view, scratch, writable, network), *words]
-            yield Launch(words, self._variables(self._view, scratch, env or {}), self.folders["tree"])
+                words = [*self._bubblewrap(scratch, writable, network), *words]
+            yield Launch(words, self._variables(scratch, env or {}), self.folders["tree"])
 
     @cached_property
     def _view(self) -> HostView:
         return host_view(self.programs, self.exposed)
 
-    def _variables(self, view: HostView, scratch: Path, env: Mapping[str, str]) -> dict[str, str]:
+    def _variables(self, scratch: Path, env: Mapping[str, str]) -> dict[str, str]:
         home = "/tmp" if self.isolated else str(scratch / "tmp")
         fixed = {"HOME": home, "TMPDIR": home, "LANG": "C.UTF-8", "TZ": "UTC", "CI": "true", "NO_COLOR": "1"}
-        variables = view.environment | fixed | dict(env)
-        variables["PATH"] = variables["PATH"].replace("$PATH", view.environment["PATH"])
+        variables = self._view.environment | fixed | dict(env)
+        variables["PATH"] = variables["PATH"].replace("$PATH", self._view.environment["PATH"])
         return variables
 
     def _within_limits(self, command: Sequence[str]) -> list[str]:
@@ -185,37 +185,37 @@ class Sandbox:
             waiter.join(_POLL_SECONDS)
         return "output_limit"
 
-    def _bubblewrap(self, view: HostView, scratch: Path, writable: Sequence[str], network: bool) -> list[str]:
+    def _bubblewrap(self, scratch: Path, writable: Sequence[str], network: bool) -> list[str]:
         # In its own process namespace, everything dies with the first process.
         options: list[object] = [shutil.which("bwrap"), "--unshare-all", "--as-pid-1", "--die-with-parent"]
         options += ["--cap-drop", "ALL", "--hostname", "localhost"]
         if network:
             options.append("--share-net")
         options += ["--proc", "/proc", "--dev", "/dev", "--bind", scratch / "tmp", "/tmp"]
-        options += self._host_mounts(view, scratch)
+        options += self._host_mounts(scratch)
         for name, folder in self.folders.items():
             options += ["--bind" if name in writable else "--ro-bind", folder.absolute(), self.inside(name)]
         return [*map(str, options), "--remount-ro", "/", "--chdir", self.inside("tree"), "--"]
 
-    def _host_mounts(self, view: HostView, scratch: Path) -> list[object]:
+    def _host_mounts(self, scratch: Path) -> list[object]:
         # /dev/null would do as an empty file, but it cannot be opened on a mount without devices.
         empty = scratch / "empty"
         empty.touch()
         mounts: list[object] = []
-        for path in view.readable:
+        for path in self._view.readable:
             # A link to a program must stay a link, since many find their files from their real place.
-            if path.is_symlink() and any(map(path.resolve().is_relative_to, view.readable)):
+            if path.is_symlink() and any(map(path.resolve().is_relative_to, self._view.readable)):
                 mounts += ["--symlink", path.resolve(), path]
             else:
                 mounts += ["--ro-bind", path, path]
         for path in [path.resolve() for path in self.hidden if path.exists()]:
-            if not any(map(path.is_relative_to, view.readable)):
+            if not any(map(path.is_relative_to, self._view.readable)):
                 continue
             mounts += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", empty, path]
             for toolchain in self.exposed:
                 if toolchain != path and toolchain.is_relative_to(path):
                     mounts += ["--ro-bind", toolchain, toolchain]
-        for path in view.masked:
+        for path in self._view.masked:
             mounts += ["--ro-bind", empty, path]
         return mounts
 

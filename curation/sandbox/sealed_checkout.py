@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from curation.core.errors import DataError
 from curation.repos.commits import merge_base
-from curation.repos.git import Repository, decode_path, git, split_terminated
+from curation.repos.git import Repository, decode_path, git, split_terminated, stdin_lines
 from curation.repos.patches import PRISTINE
 from curation.sandbox.sealed_history import BRANCH, SealedHistory, create_repository
 
@@ -124,6 +124,6 @@ def ancestors_first(repository: Repository, commits: Sequence[str]) -> list[str]
     given_as = defaultdict(list)
     for commit in commits:
         given_as[repository.resolve(commit) if len(commit) < 40 else commit].append(commit)
-    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    stdin = stdin_lines(commits)
     history = repository.run("rev-list", "--topo-order", "--reverse", "--stdin", stdin=stdin).decode().split()
     return [given for commit in history for given in given_as.get(commit, ())]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from curation.repos.git import Repository, git
+from curation.repos.git import Repository, git, stdin_lines
 from curation.repos.patches import PRISTINE
 
 BRANCH = "refs/heads/main"
@@ -33,8 +33,9 @@ class SealedHistory:
         revisions = [commit, f"^{beyond}"] if beyond else [commit]
         roots = repository.text("rev-list", "--max-parents=0", *revisions).split()
         shallow = tuple(root for root in roots if _names_a_parent(repository, root))
-        stdin = "".join(f"{line}\n" for line in revisions).encode()
-        return cls(commit, repository.run("pack-objects", *_PACK_OPTIONS, stdin=stdin), shallow)
+        return cls(
+            commit, repository.run("pack-objects", *_PACK_OPTIONS, stdin=stdin_lines(revisions)), shallow
+        )
 
     def unpack(self, folder: Path) -> None:
         """Make a new repository of it, with a working tree."""

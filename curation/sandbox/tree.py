@@ -6,13 +6,14 @@ import stat
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 from curation.core.errors import DataError
 from curation.repos.completeness import readable_sizes
 from curation.repos.diffs import Hunk
-from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
+from curation.repos.git import Repository, TreeEntry
 
 LINK_MODE = "120000"
 EXECUTABLE_MODE = "100755"
@@ -40,10 +41,9 @@ Edits = Mapping[str, File | None]
 
 def read_files(repository: Repository, entries: Iterable[TreeEntry]) -> dict[str, File]:
     """`git archive` would honour export-ignore, which often leaves out the tests."""
-    wanted = [entry for entry in entries if entry.mode != SUBMODULE_MODE]
-    blobs = dict(
-        repository.read_blobs(readable_sizes(repository, {entry.blob: entry.path for entry in wanted}))
-    )
+    wanted = [entry for entry in entries if not entry.is_submodule]
+    sizes = readable_sizes(repository, {entry.blob: entry.path for entry in wanted})
+    blobs = dict(repository.read_blobs(sizes))
     return {entry.path: File(blobs[entry.blob], entry.mode) for entry in wanted if entry.blob in blobs}
 
 
@@ -56,8 +56,9 @@ def edited(files: Files, *edits: Edits) -> dict[str, File]:
 
 def with_hunks(old: File, new: File, hunks: Sequence[Hunk]) -> File:
     """The old file with only these hunks, which have no context, applied."""
-    lines = _lines(old.data)
-    new_lines = _lines(new.data)
+    # As in git, only LF ends a line.
+    lines = BytesIO(old.data).readlines()
+    new_lines = BytesIO(new.data).readlines()
     for hunk in sorted(
         hunks, key=lambda hunk: (_index(hunk.old_start, hunk.old_count), hunk.new_start), reverse=True
     ):
@@ -70,15 +71,6 @@ def with_hunks(old: File, new: File, hunks: Sequence[Hunk]) -> File:
 def _index(line: int, count: int) -> int:
     """Where a side of a hunk starts, from 0. An empty side is numbered by the line before it."""
     return line - 1 if count else line
-
-
-def _lines(data: bytes) -> list[bytes]:
-    """As git counts them: only LF ends a line."""
-    *whole, rest = data.split(b"\n")
-    lines = [line + b"\n" for line in whole]
-    if rest:
-        lines.append(rest)
-    return lines
 
 
 def walk(root: Path, spare: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:

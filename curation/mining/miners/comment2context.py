@@ -193,20 +193,14 @@ def _evidence(
 
 def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileChange]) -> bool:
     request = read_request(clean_text(thread.body))
-    git = analysis.repo.git
-    contents = git.read_blobs(git.sizes([file.old_blob for file in gold]))
+    contents = analysis.repo.git.read_available(file.old_blob for file in gold)
     texts = [content.decode(errors="replace") for _blob, content in contents]
     held = names_in([*texts, *(file.old_path for file in gold)])
     return not held.isdisjoint(request.names | request.names_in_code)
 
 
 def _sample(
-    analysis: ChangeAnalysis,
-    thread: Thread,
-    *,
-    gold: _Claims,
-    supporting: list[str],
-    evidence: ReviewEvidence,
+    analysis: ChangeAnalysis, thread: Thread, gold: _Claims, supporting: list[str], evidence: ReviewEvidence
 ) -> Sample:
     query = {
         "review_comment": clean_text(thread.body),

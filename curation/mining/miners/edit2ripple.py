@@ -55,7 +55,7 @@ class _Anchor:
         definitions = [line for line in self.hunk.added if line.strip().startswith(_DEFINING_KEYWORDS)]
         return any(name in line for line in definitions for name in names)
 
-    def merit(self) -> tuple[int, bool, int]:
+    def rank(self) -> tuple[int, bool, int]:
         """The best anchor reaches the most source files, and then defines what the others use."""
         return self.sources_reached, self.defines_shared_name, len(self.shared_names)
 
@@ -82,7 +82,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     anchors = [anchor for anchor in _anchors(analysis, sources, edited, texts) if anchor.sources_reached]
     if not anchors:
         return analysis.drop(Reason.NO_RIPPLE, "no other source file changed the names of any one hunk")
-    anchor = max((anchor for anchor in anchors if not anchor.is_passive), key=_Anchor.merit, default=None)
+    anchor = max((anchor for anchor in anchors if not anchor.is_passive), key=_Anchor.rank, default=None)
     if anchor is None:
         return analysis.drop(Reason.PASSIVE_ANCHOR)
     if len(anchor.ripples) > TASK.max_gold:
@@ -126,9 +126,8 @@ def _intent(analysis: ChangeAnalysis) -> str:
 
 def _texts(analysis: ChangeAnalysis, files: Iterable[FileChange]) -> dict[str, str]:
     """The files before and after the change, by blob id. A blob that the clone lacks is empty."""
-    git = analysis.repo.git
     texts = {blob: "" for file in files for blob in (file.old_blob, file.blob)}
-    for blob, content in git.read_blobs(git.sizes(list(texts))):
+    for blob, content in analysis.repo.git.read_available(texts):
         texts[blob] = content.decode(errors="replace")
     return texts
 

@@ -33,16 +33,13 @@ def mine(analysis: ChangeAnalysis) -> Outcomes:
 
 
 def _check_query(analysis: ChangeAnalysis) -> Drop | None:
+    """Drops a change that closes several issues, or that closes none and whose own words are no report."""
     issues = analysis.change.issues
     if len(issues) > 1:
         return analysis.drop(Reason.SEVERAL_ISSUES, ", ".join(issue.url for issue in issues))
-    return None if issues else _check_description(analysis)
-
-
-def _check_description(analysis: ChangeAnalysis) -> Drop | None:
-    """Drops a change whose own words cannot stand in for a report."""
-    drop = analysis.check_text() or check_title(analysis)
-    if drop:
+    if issues:
+        return None
+    if drop := analysis.check_text() or check_title(analysis):
         return drop
     if _INTERNAL_TITLE.search(analysis.title):
         return analysis.drop(Reason.NO_REPORT, "the title speaks of internal work")

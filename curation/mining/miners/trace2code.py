@@ -1,15 +1,12 @@
 """Failures: CI jobs that went from red to green, and a shortlist of changes for `arb reproduce` to run."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import zstandard
 from msgspec import structs
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
-from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.base_branch import base_branch_change
 from curation.mining.change import Check, Extra
@@ -86,8 +83,7 @@ def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
 def _with_inline_tests(analysis: ChangeAnalysis) -> dict[FileChange, SplitHunks]:
     """The source files whose own tests changed, with their hunks."""
     files = [file for file in analysis.files(Role.SOURCE) if file.is_edit and may_hold_tests(file.path)]
-    git = analysis.repo.git
-    blobs = dict(git.read_blobs(git.sizes([blob for file in files for blob in (file.old_blob, file.blob)])))
+    blobs = dict(analysis.repo.git.read_available(blob for file in files for blob in file.blobs))
     found = {}
     for file in files:
         if file.old_blob in blobs and file.blob in blobs:
@@ -102,11 +98,9 @@ def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
     green = _next_pass(analysis, red)
     if isinstance(green, Drop):
         return green
-    if red.log is None:
-        return analysis.drop(red.no_log)
-    excerpt = _read_failure(red.log)
-    if excerpt is None:
-        return analysis.drop(Reason.NO_TEST_FAILURE)
+    excerpt = red.read_failure()
+    if isinstance(excerpt, Reason):
+        return analysis.drop(excerpt)
     fix = _change_between(analysis, red, green)
     if isinstance(fix, Drop):
         return fix
@@ -150,11 +144,6 @@ def _next_pass(analysis: ChangeAnalysis, red: Check) -> Check | Drop:
     if not later[0].passed:
         return analysis.drop(Reason.STILL_RED, "a later failure stands for it")
     return later[0]
-
-
-def _read_failure(log: Path) -> Excerpt | None:
-    with log.open("rb") as compressed:
-        return excerpt_stream(zstandard.ZstdDecompressor().stream_reader(compressed))
 
 
 def _change_between(analysis: ChangeAnalysis, red: Check, green: Check) -> ChangeAnalysis | Drop:

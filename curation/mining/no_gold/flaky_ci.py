@@ -1,10 +1,7 @@
 """CI failures that went away when the same commit was run again."""
 
-import zstandard
-
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.logs.excerpt import excerpt_stream
 from curation.mining.analysis import ChangeAnalysis
 from curation.mining.change import Check, Extra
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -30,12 +27,9 @@ def _clears(red: Check, later: Check) -> bool:
 
 
 def _sample(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
-    if red.log is None:
-        return analysis.drop(red.no_log)
-    with red.log.open("rb") as compressed:
-        excerpt = excerpt_stream(zstandard.ZstdDecompressor().stream_reader(compressed))
-    if excerpt is None:
-        return analysis.drop(Reason.NO_TEST_FAILURE)
+    excerpt = red.read_failure()
+    if isinstance(excerpt, Reason):
+        return analysis.drop(excerpt)
     repo = analysis.repo
     repo.fetch([red.commit])
     if repo.git.missing_commits([red.commit]):

@@ -12,7 +12,7 @@ from curation.mining.change import Change
 from curation.mining.miner import Miner
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.source import Source, SourceOptions
-from curation.repos.commits import Commit, read_commits
+from curation.repos.commits import Commit, commits_between, read_commits
 from curation.repos.history import is_shallow
 
 # How forges and merge bots word a merge. Where the subject has no title, the body's first line is it.
@@ -32,7 +32,7 @@ _MAX_SUBJECT_CHARS = 1_000
 _MAX_TOPIC_COMMITS = 10
 
 
-class _Message(NamedTuple):
+class _PullMessage(NamedTuple):
     """What a commit's message tells of its pull request."""
 
     number: int | None
@@ -40,7 +40,7 @@ class _Message(NamedTuple):
     body: str
 
 
-def scan_history(repo: MinedRepository, ref: str = "HEAD") -> list[Change]:
+def _scan_history(repo: MinedRepository, ref: str) -> list[Change]:
     """Every change that reached the branch or commit, oldest first."""
     tip = repo.git.resolve(ref)
     if tip is None:
@@ -72,18 +72,15 @@ def change_at(repo: MinedRepository, revision: str) -> Change:
     if sha is None:
         raise DataError(f"there is no commit {revision}", path=repo.git.git_dir)
     commit = read_commits(repo.git, [sha], "-1")[sha]
-    merged: list[Commit] = []
-    if _is_merge(commit):
-        branch = read_commits(repo.git, [commit.parents[1], f"^{commit.parents[0]}"])
-        merged = list(reversed(branch.values()))
+    merged = commits_between(repo.git, commit.parents[0], commit.parents[1]) if commit.is_merge else []
     return _describe(repo, commit, merged or [commit])
 
 
 def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> list[Change]:
-    changes = {change.fix: change for change in scan_history(repo, options.ref)}
+    changes = {change.fix: change for change in _scan_history(repo, options.ref)}
     tips = _branch_tips(repo, options)
     for tip in tips:
-        for change in scan_history(repo, tip):
+        for change in _scan_history(repo, tip):
             changes.setdefault(change.fix, change)
     covered = [change for change in changes.values() if options.covers(change.merged_at)]
     return sorted(covered, key=lambda change: change.merged_at) if tips else covered
@@ -152,8 +149,8 @@ def _merges_maintenance_branch(commit: Commit, merged: Sequence[Commit]) -> bool
 def _describe(repo: MinedRepository, commit: Commit, brought: Sequence[Commit]) -> Change:
     """The change that `commit` landed. `brought` are the commits that it merged, or else itself."""
     number, title, body = _read_message(commit)
-    authored = [candidate for candidate in brought if not _is_merge(candidate)] or [commit]
-    if _is_merge(commit):
+    authored = [candidate for candidate in brought if not candidate.is_merge] or [commit]
+    if commit.is_merge:
         landed_by = "merge"
         if not title or (number is None and title.startswith("Merge ")):
             title = authored[0].subject
@@ -186,11 +183,7 @@ def _why_unusable(repo: MinedRepository, commit: Commit) -> Reason | None:
     return None
 
 
-def _is_merge(commit: Commit) -> bool:
-    return len(commit.parents) > 1
-
-
-def _read_message(commit: Commit) -> _Message:
+def _read_message(commit: Commit) -> _PullMessage:
     first_line, _, other_lines = commit.body.partition("\n")
     for pattern in _MERGE_SUBJECTS:
         match = pattern.match(commit.subject[:_MAX_SUBJECT_CHARS])
@@ -198,16 +191,16 @@ def _read_message(commit: Commit) -> _Message:
             continue
         number = int(match["number"])
         if title := match.groupdict().get("title"):
-            return _Message(number, title, commit.body)
-        return _Message(number, first_line.strip(), other_lines.strip())
-    trailer = _GITLAB_TRAILER.search(commit.body) if _is_merge(commit) else None
+            return _PullMessage(number, title, commit.body)
+        return _PullMessage(number, first_line.strip(), other_lines.strip())
+    trailer = _GITLAB_TRAILER.search(commit.body) if commit.is_merge else None
     if trailer:
-        return _Message(
+        return _PullMessage(
             number=int(trailer["number"]),
             title=_GITLAB_TRAILER.sub("", first_line).strip(),
             body=_GITLAB_TRAILER.sub("", other_lines).strip(),
         )
-    return _Message(None, commit.subject, commit.body)
+    return _PullMessage(None, commit.subject, commit.body)
 
 
 def _join_messages(commits: Sequence[Commit], title: str) -> str:

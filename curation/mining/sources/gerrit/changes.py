@@ -86,7 +86,7 @@ def _why_unusable(review: Review, landed: Commit | None) -> Reason | None:
         return Reason.NOT_ON_A_BRANCH
     if not landed.parents:
         return Reason.ROOT_COMMIT
-    return Reason.MERGES_A_BRANCH if len(landed.parents) > 1 else None
+    return Reason.MERGES_A_BRANCH if landed.is_merge else None
 
 
 def _revisions(review: Review, commits: Mapping[str, Commit]) -> list[Revision]:

@@ -33,7 +33,7 @@ class DiffExcerpt(NamedTuple):
     line: int
 
 
-class _Row(NamedTuple):
+class _DiffRow(NamedTuple):
     """A line of a diff, with the numbers that it has, or would have, on either side."""
 
     sign: str
@@ -78,7 +78,7 @@ def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Se
     """`lines` are those of the patch set's file, and `hunks` its diff without context."""
     first_line = max(min(new_line, len(lines)) - _LINES_SHOWN, 1)
     other_side = "+" if place.on_parent else "-"
-    shown: deque[_Row] = deque(maxlen=_LINES_SHOWN)
+    shown: deque[_DiffRow] = deque(maxlen=_LINES_SHOWN)
     for row in _rows(lines, hunks, first_line):
         shown.append(row)
         line = row.old_line if place.on_parent else row.new_line
@@ -93,7 +93,7 @@ def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Se
     return "\n".join([header.rstrip(), *(row.sign + row.text.removesuffix("\r") for row in shown)])
 
 
-def _rows(lines: Sequence[str], hunks: Sequence[Hunk], first_line: int) -> Iterator[_Row]:
+def _rows(lines: Sequence[str], hunks: Sequence[Hunk], first_line: int) -> Iterator[_DiffRow]:
     """The file as a diff, from about `first_line` on."""
     # The next line of the new file, and how much further down the old file has it.
     new_line = first_line
@@ -103,16 +103,16 @@ def _rows(lines: Sequence[str], hunks: Sequence[Hunk], first_line: int) -> Itera
         start = hunk.new_start if hunk.new_count else hunk.new_start + 1
         end = start + hunk.new_count
         for number in range(new_line, min(start, len(lines) + 1)):
-            yield _Row(" ", lines[number - 1], number + shift, number)
+            yield _DiffRow(" ", lines[number - 1], number + shift, number)
         if end >= first_line:
             for offset, text in enumerate(hunk.removed):
-                yield _Row("-", text, start + shift + offset, start)
+                yield _DiffRow("-", text, start + shift + offset, start)
             for number in range(max(start, first_line), min(end, len(lines) + 1)):
-                yield _Row("+", lines[number - 1], start + shift + hunk.old_count, number)
+                yield _DiffRow("+", lines[number - 1], start + shift + hunk.old_count, number)
         new_line = max(end, first_line)
         shift += hunk.old_count - hunk.new_count
     for number in range(new_line, len(lines) + 1):
-        yield _Row(" ", lines[number - 1], number + shift, number)
+        yield _DiffRow(" ", lines[number - 1], number + shift, number)
 
 
 def _heading(lines_above: Sequence[str], hunks: Sequence[Hunk]) -> str:

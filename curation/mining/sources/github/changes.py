@@ -20,9 +20,9 @@ from curation.mining.sources.github.records import (
     User,
     WorkflowRun,
     branch_key,
-    encodable,
 )
 from curation.mining.sources.github.revisions import revisions_of
+from curation.mining.text import encodable
 from curation.repos.commits import Commit, read_commits
 from curation.repos.git import COMMIT_ID
 from curation.samples.sample import parse_time
@@ -52,8 +52,6 @@ def changes_of(
     with progress("Locating pull requests", len(pulls)) as advance:
         for pull in pulls:
             landing = landings.of(pull)
-            if landing is None:
-                landing = Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
             author = _login(pull.user)
             threads = list(_threads(comments[pull.number], author))
             revisions = []
@@ -66,7 +64,7 @@ def changes_of(
                 title=encodable(pull.title),
                 body=encodable(pull.body),
                 author=author,
-                by_bot=_is_bot(pull.user),
+                by_bot=is_bot_account(pull.user),
                 created_at=_time(pull.created_at),
                 merged_at=_time(pull.merged_at),
                 landed_by=landing.how,
@@ -109,7 +107,7 @@ def _threads(comments: Sequence[Comment], pull_author: str) -> Iterator[Thread]:
         yield Thread(
             id=comment.id,
             author=_login(comment.user),
-            by_bot=_is_bot(comment.user),
+            by_bot=is_bot_account(comment.user),
             body=encodable(comment.body),
             path=encodable(comment.path),
             line=comment.original_line,
@@ -137,10 +135,7 @@ class _Runs:
 
     def checks(self, pull: Pull, landing: Landing) -> list[Check]:
         """The pull request's jobs that passed or failed, oldest first."""
-        runs = {}
-        for commit in landing.commits:
-            for run in self._by_commit.get(commit.sha, ()):
-                runs[run.id] = run
+        runs = {run.id: run for commit in landing.commits for run in self._by_commit.get(commit.sha, ())}
         # Only the branch leads to runs on commits that a force-push has replaced.
         for run in self._by_branch.get(branch_key(pull.head.repo, pull.head.ref), ()):
             if (pull.created_at or "") <= run.created_at <= (pull.merged_at or ""):
@@ -178,5 +173,5 @@ def _login(user: User | None) -> str:
     return encodable(user.login) if user else ""
 
 
-def _is_bot(user: User | None) -> bool:
+def is_bot_account(user: User | None) -> bool:
     return user is not None and user.type == "Bot"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import httpx2
 import zstandard
@@ -51,14 +52,8 @@ class GitHub:
         def attempt() -> httpx2.Response:
             with closing(self._open(url, etag)) as response:
                 response.read()
-            if response.status_code == codes.NOT_MODIFIED:
-                return response
-            if response.status_code != codes.OK:
-                raise _refusal(response)
-            try:
-                response.json()
-            except ValueError:
-                raise TransientError("the answer is not JSON") from None
+            if response.status_code != codes.NOT_MODIFIED:
+                _json_of(response)
             return response
 
         return retrying(attempt, "GitHub")
@@ -73,8 +68,6 @@ class GitHub:
             response = self._http.post(url, json={"query": query, "variables": variables}, headers=headers)
             _raise_if_limited(response)
             raise_if_transient(response)
-            if response.status_code != codes.OK:
-                raise _refusal(response)
             return _data_of(response)
 
         return retrying(attempt, "GitHub")
@@ -93,7 +86,9 @@ class GitHub:
         def attempt() -> Reason | None:
             with closing(self._open(url)) as response:
                 if response.status_code == codes.OK:
-                    _write_compressed(response, path)
+                    with atomic_writer(path) as file, zstandard.open(file, "wb", closefd=False) as compressed:
+                        for block in response.iter_bytes():
+                            compressed.write(block)
                     return None
                 if response.status_code in _GONE:
                     return Reason.LOG_EXPIRED if self._is_api(response.url) else Reason.LOG_MISSING
@@ -149,12 +144,19 @@ def next_page(page: httpx2.Response) -> str | None:
     return page.links.get("next", {}).get("url")
 
 
-def _data_of(response: httpx2.Response) -> Json:
-    """GraphQL reports its errors and its rate limits with status 200."""
+def _json_of(response: httpx2.Response) -> Any:
+    """The body of an answer. Raises unless it has status 200 and is JSON."""
+    if response.status_code != codes.OK:
+        raise _refusal(response)
     try:
-        body = response.json()
+        return response.json()
     except ValueError:
         raise TransientError("the answer is not JSON") from None
+
+
+def _data_of(response: httpx2.Response) -> Json:
+    """GraphQL reports its errors and its rate limits with status 200."""
+    body = _json_of(response)
     for error in body.get("errors") or ():
         message = str(error.get("message"))[:_MAX_MESSAGE_CHARS]
         if str(error.get("type")).startswith("RATE_LIMIT") or "rate limit" in message.lower():
@@ -162,13 +164,6 @@ def _data_of(response: httpx2.Response) -> Json:
         if error.get("type") != "NOT_FOUND":
             raise ServiceError(f"GitHub refused a query: {message}")
     return dict(body.get("data") or {})
-
-
-def _write_compressed(response: httpx2.Response, path: Path) -> None:
-    compressor = zstandard.ZstdCompressor()
-    with atomic_writer(path) as file, compressor.stream_writer(file, closefd=False) as compressed:
-        for block in response.iter_bytes():
-            compressed.write(block)
 
 
 def _raise_if_limited(response: httpx2.Response) -> None:

@@ -1,12 +1,12 @@
 """The issues that a pull request closes, each as it read when the pull request was opened."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from curation.mining.issues import Issue, closed_numbers
 from curation.mining.sources.github.client import GitHub
 from curation.mining.sources.github.raw import RawAnswers
-from curation.mining.sources.github.records import IssueHistory, ListedIssue, Pull, encodable
+from curation.mining.sources.github.records import IssueHistory, ListedIssue, Pull
+from curation.mining.text import encodable
 from curation.samples.sample import parse_time
 from curation.samples.written import Written
 
@@ -20,7 +20,6 @@ _HISTORY = """fragment History on Issue {
     nodes { ... on RenamedTitleEvent { createdAt previousTitle } }
   }
 }"""
-_ALIAS = re.compile(r"issue(\d+)")
 
 
 class ClosedIssues:
@@ -46,9 +45,11 @@ class ClosedIssues:
         wanted = [number for number in numbers if not self._history(number)]
         owner, name = self._repo.split("/")
         for start in range(0, len(wanted), _ISSUES_PER_QUERY):
-            query = history_query(wanted[start : start + _ISSUES_PER_QUERY])
-            answers = github.graphql(query, {"owner": owner, "name": name}).get("repository") or {}
-            self._raw.save({("issue_history", number): found for number, found in _by_number(answers)})
+            batch = wanted[start : start + _ISSUES_PER_QUERY]
+            data = github.graphql(_history_query(batch), {"owner": owner, "name": name})
+            found = {number: (data.get("repository") or {}).get(f"issue{number}") for number in batch}
+            # An issue that was moved to another repository comes as null.
+            self._raw.save({("issue_history", number): found[number] for number in batch if found[number]})
 
     def _history(self, number: int) -> IssueHistory | None:
         return self._raw.get("issue_history", number, IssueHistory)
@@ -75,18 +76,10 @@ class ClosedIssues:
         )
 
 
-def history_query(numbers: Sequence[int]) -> str:
+def _history_query(numbers: Sequence[int]) -> str:
     issues = " ".join(f"issue{number}: issue(number: {number}) {{ ...History }}" for number in numbers)
     repository = f"repository(owner: $owner, name: $name) {{ {issues} }}"
     return f"query($owner: String!, $name: String!) {{ {repository} }}\n{_HISTORY}"
-
-
-def _by_number(answers: dict[str, object]) -> Iterator[tuple[int, object]]:
-    """An issue that was moved to another repository comes as null."""
-    for alias, history in answers.items():
-        number = _ALIAS.fullmatch(alias)
-        if number and history:
-            yield int(number[1]), history
 
 
 def _title_at(history: IssueHistory, moment: str) -> str:

@@ -60,7 +60,7 @@ _RUNS = _Listing(
 _LOG_GONE_FOR_GOOD = (Reason.LOG_EXPIRED, Reason.LOG_MISSING)
 
 
-class _Position(Struct, frozen=True, kw_only=True):
+class _PagePosition(Struct, frozen=True, kw_only=True):
     """Where a walk through a listing stands. Times are ISO 8601 text, and the empty one is before all."""
 
     # The next page; None after the last.
@@ -82,7 +82,7 @@ class _WalkState(Struct, frozen=True, kw_only=True):
     floor: str | UnsetType = UNSET
     newest: str | UnsetType = UNSET
     etag: str | UnsetType | None = UNSET
-    pending: _Position | UnsetType = UNSET
+    pending: _PagePosition | UnsetType = UNSET
 
     def reaches(self, floor: str) -> bool:
         """Whether a walk has ended that went back at least this far."""
@@ -177,9 +177,9 @@ class Crawler:
             stop = state.newest or ""
             if listing.changes_for and (newest := parse_time(stop)):
                 stop = max(timestamp(newest - listing.changes_for), floor)
-        self._walk_from(_Position(url=self._first_page(listing), floor=floor, stop=stop), listing, state)
+        self._walk_from(_PagePosition(url=self._first_page(listing), floor=floor, stop=stop), listing, state)
 
-    def _walk_from(self, position: _Position, listing: _Listing, state: _WalkState) -> _WalkState:
+    def _walk_from(self, position: _PagePosition, listing: _Listing, state: _WalkState) -> _WalkState:
         """Store each page together with the position after it. Returns the state at the end."""
         only_new = state.reaches(position.floor)
         with progress(f"Listing {listing.kind}s"):
@@ -264,7 +264,9 @@ class Crawler:
         self._raw.save({("no_log", job.id): why_none or ""})
 
 
-def _advance(position: _Position, listing: _Listing, page: httpx2.Response, *, is_first: bool) -> _Position:
+def _advance(
+    position: _PagePosition, listing: _Listing, page: httpx2.Response, *, is_first: bool
+) -> _PagePosition:
     """The position after a page."""
     time_of = attrgetter(listing.sorted_by)
     items = from_json(list[Listed], items_of(page, listing.items_key))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from curation.mining.issues import DiscussedIssue, Issue, closed_numbers
-from curation.mining.sources.github.changes import merged_pulls
+from curation.mining.sources.github.changes import is_bot_account, merged_pulls
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import IssueComment, ListedIssue
 from curation.samples.sample import parse_time
@@ -17,11 +17,8 @@ _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 def discussions_in(raw: RawAnswers, repo: str, covers: Callable[[datetime], bool]) -> list[DiscussedIssue]:
     """Those that were closed at a time that `covers` accepts, by number. A duplicate is answered elsewhere."""
     comments_on = defaultdict(list)
-    for comment in sorted(
-        raw.all("issue_comment", IssueComment), key=lambda comment: comment.created_at or ""
-    ):
-        is_bot = comment.user is not None and comment.user.type == "Bot"
-        if comment.author_association in _MAINTAINERS and comment.body and not is_bot:
+    for comment in sorted(raw.all("issue_comment", IssueComment), key=lambda each: each.created_at or ""):
+        if comment.author_association in _MAINTAINERS and comment.body and not is_bot_account(comment.user):
             comments_on[comment.issue_url.rpartition("/")[2]].append(comment.body)
     fixed = {
         number for pull in merged_pulls(raw) for number in closed_numbers(f"{pull.title}\n{pull.body}", repo)
@@ -29,11 +26,8 @@ def discussions_in(raw: RawAnswers, repo: str, covers: Callable[[datetime], bool
     discussions = []
     for listed in sorted(raw.all("issue", ListedIssue), key=lambda listed: listed.number):
         closed_at = parse_time(listed.closed_at)
-        if (
-            listed.pull_request is not None
-            or listed.state_reason == "duplicate"
-            or not (closed_at and covers(closed_at))
-        ):
+        is_covered = closed_at and covers(closed_at)
+        if listed.pull_request is not None or listed.state_reason == "duplicate" or not is_covered:
             continue
         issue = Issue(
             title=listed.title or "",

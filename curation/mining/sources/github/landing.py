@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curation.mining.sources.github.records import Pull
-from curation.repos.commits import Commit, merge_base, read_commits
+from curation.repos.commits import Commit, commits_between, merge_base, read_commits
 from curation.repos.git import COMMIT_ID, Repository
 
 # What GitHub writes on the trial merge of an open pull request; old records point at one.
@@ -46,30 +46,28 @@ class Landings:
             if len(commit.parents) == 2 and not _TRIAL_MERGE.match(commit.subject)
         }
 
-    def of(self, pull: Pull) -> Landing | None:
-        """Where the pull request landed, or None if its commits are gone."""
+    def of(self, pull: Pull) -> Landing:
+        """Where the pull request landed. The base is blank if its commits are gone."""
         head = self._graph.get(pull.head.sha or "")
         landed = self._graph.get(pull.merge_commit_sha or "")
         if head and (not landed or _TRIAL_MERGE.match(landed.subject)):
             landed = self._merge_by_branch_tip.get(head.sha)
         if landed and landed.parents and landed != head:
             if len(landed.parents) == 2:
-                return self._merged(landed)
+                base, branch_tip = landed.parents
+                return Landing(base, landed.sha, "merge", commits_between(self._repository, base, branch_tip))
             return self._squashed_or_rebased(landed, head)
         if head and pull.base.sha in self._graph:
             fork_point = merge_base(self._repository, pull.base.sha, head.sha)
             if fork_point and fork_point != head.sha:
-                return Landing(fork_point, head.sha, "branch", self._commits_between(fork_point, head.sha))
-        return None
-
-    def _merged(self, merge: Commit) -> Landing:
-        base, branch_tip = merge.parents
-        return Landing(base, merge.sha, "merge", self._commits_between(base, branch_tip))
+                own_commits = commits_between(self._repository, fork_point, head.sha)
+                return Landing(fork_point, head.sha, "branch", own_commits)
+        return Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
 
     def _squashed_or_rebased(self, landed: Commit, head: Commit | None) -> Landing:
         """A squash is one commit. A rebase is found by its commits, which keep their subjects and author dates."""
         parent = self._graph[landed.parents[0]]
-        own_commits = self._commits_between(parent.sha, head.sha) if head else []
+        own_commits = commits_between(self._repository, parent.sha, head.sha) if head else []
         originals = {(commit.subject, commit.authored) for commit in own_commits}
 
         def is_rebased(commit: Commit) -> bool:
@@ -80,7 +78,3 @@ class Landings:
             while base.parents and is_rebased(base):
                 base = self._graph[base.parents[0]]
         return Landing(base.sha, landed.sha, "squash" if base is parent else "rebase", own_commits)
-
-    def _commits_between(self, upstream: str, tip: str) -> list[Commit]:
-        """The commits of `tip` that upstream lacks, oldest first."""
-        return list(reversed(read_commits(self._repository, [tip, f"^{upstream}"]).values()))

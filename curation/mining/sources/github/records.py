@@ -177,10 +177,5 @@ class RunJobs(Struct, frozen=True, kw_only=True):
 BranchKey = tuple[int | None, str | None]
 
 
-def encodable(value: str | None) -> str:
-    """Text that can be written as UTF-8. JSON may hold half of a surrogate pair."""
-    return (value or "").encode(errors="replace").decode()
-
-
 def branch_key(repository: RepositoryId | None, name: str | None) -> BranchKey:
     return (repository.id if repository else None, name)

@@ -47,7 +47,7 @@ def _own_revisions(commits: Sequence[Commit]) -> dict[str, Revision]:
             # Rebasing renews a commit's date but not its author's.
             created_at=min(commit.authored, commit.committed),
             parents=own_parents,
-            is_merge=len(commit.parents) > 1,
+            is_merge=commit.is_merge,
         )
     return revisions
 
