@@ -70,7 +70,7 @@ def agreement(decisions: Sequence[Decision]) -> Agreement:
             for path, grade in verdict.grades.items():
                 grades_by_file[verdict.sample_id, path].append(grade)
     return Agreement(
-        auditors=_count_auditors(_all_verdicts(decisions)),
+        auditors=_count_auditors(verdict for decision in decisions for verdict in decision.all_verdicts),
         audited_twice=sum(len(names) > 1 for names in verdicts_by_sample),
         alpha_verdicts=krippendorff_alpha(verdicts_by_sample),
         alpha_grades=krippendorff_alpha(grades_by_file.values()),
@@ -81,7 +81,7 @@ def status(decisions: Sequence[Decision]) -> AuditStatus:
     accepted = [decision for decision in decisions if decision.state is State.ACCEPTED]
     rejected = [decision for decision in decisions if decision.state is State.REJECTED]
     gold_stood = [decision.gold_stood for decision in accepted]
-    seconds = [verdict.seconds for verdict in _all_verdicts(decisions) if verdict.seconds]
+    seconds = [verdict.seconds for each in decisions for verdict in each.all_verdicts if verdict.seconds]
     return AuditStatus(
         **agreement(decisions),
         tasks=_count_states(decisions),
@@ -95,7 +95,7 @@ def status(decisions: Sequence[Decision]) -> AuditStatus:
 
 def _dispute(decision: Decision) -> str:
     parts = []
-    for verdict in [*decision.overwritten, *decision.verdicts]:
+    for verdict in decision.all_verdicts:
         said = f"{verdict.auditor}: {verdict.verdict}"
         if verdict.verdict == VerdictName.VALID:
             said += f" ({', '.join(verdict.gold(decision.sample)) or 'no gold'})"
@@ -108,10 +108,6 @@ def _dispute(decision: Decision) -> str:
 def _unequal_pairs(counts: Counter[Hashable]) -> int:
     """How many ordered pairs of the counted values differ."""
     return counts.total() ** 2 - sum(count**2 for count in counts.values())
-
-
-def _all_verdicts(decisions: Iterable[Decision]) -> list[Verdict]:
-    return [verdict for decision in decisions for verdict in (*decision.overwritten, *decision.verdicts)]
 
 
 def _count_auditors(verdicts: Iterable[Verdict]) -> list[AuditorCount]:

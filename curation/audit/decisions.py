@@ -52,6 +52,10 @@ class Decision:
     outdated: int = 0
 
     @property
+    def all_verdicts(self) -> list[Verdict]:
+        return [*self.overwritten, *self.verdicts]
+
+    @property
     def deciding(self) -> Sequence[Verdict]:
         """The verdicts that count: the last adjudicator's, or else everyone's."""
         adjudications = [verdict for verdict in self.verdicts if verdict.adjudicates]
@@ -155,7 +159,7 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
     by_sample: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in latest(lines):
         by_sample[verdict.sample_id].append(verdict)
-    last_words = {
+    last_lines = {
         (line.annotation, line.auditor): line for line in sorted(lines, key=lambda line: line.revision)
     }
     decisions = []
@@ -163,7 +167,7 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
         digest = judged_digest(sample)
         verdicts = [verdict for verdict in by_sample[sample.id] if verdict.digest == digest]
         replaced = [(verdict.annotation, verdict.overwrote) for verdict in verdicts]
-        overwritten = [last_words[key] for key in replaced if key in last_words]
+        overwritten = [last_lines[key] for key in replaced if key in last_lines]
         decisions.append(Decision(sample, verdicts, overwritten, len(by_sample[sample.id]) - len(verdicts)))
     return decisions
 

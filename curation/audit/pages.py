@@ -32,28 +32,13 @@ _UNLISTED_COLUMNS = (
 _TASK_TABLE_MARK = "<!-- table of tasks -->"
 
 
-class _Choice(TypedDict):
-    """A radio button that is chosen in advance."""
-
-    from_name: str
-    to_name: str
-    type: str
-    value: dict[str, list[str]]
-
-
-class _Prediction(TypedDict):
-    """The choices that a page opens with."""
-
-    model_version: str
-    result: list[_Choice]
-
-
 class NewPage(TypedDict):
     """A page, as Label Studio imports it."""
 
     # The values that annotation/project.xml shows, and those that tie an annotation to its sample.
     data: dict[str, object]
-    predictions: list[_Prediction]
+    # The choices that the page opens with.
+    predictions: list[Json]
 
 
 @dataclass(frozen=True)
@@ -112,7 +97,7 @@ def is_marked(data: Json) -> bool:
 
 
 def page(evidence: AuditEvidence, *, blind: bool, dispute: Sequence[Verdict] = ()) -> NewPage:
-    """The page for a evidence. A blind one does not show what was proposed; `dispute` is shown to an adjudicator."""
+    """The page for a sample. A blind one does not show what was proposed; `dispute` is shown to an adjudicator."""
     sample = evidence.sample
     panels: Any = template("annotation", "panels.html").module
     slots = sorted(evidence.slots, key=lambda slot: slot.path) if blind else evidence.slots
@@ -164,18 +149,14 @@ def _title(sample: Sample) -> str:
     return next(filter(None, lines), sample.id)[:_TITLE_CHARS]
 
 
-def _prefilled_grades(slots: Sequence[Slot]) -> _Prediction:
-    """The verdict is never prefilled, so that it takes a click."""
+def _prefilled_grades(slots: Sequence[Slot]) -> Json:
+    """The prediction that chooses the proposed grades. The verdict is never prefilled, so that it takes a click."""
+    button = {"to_name": "query", "type": "choices"}
     choices = [
-        _Choice(
-            from_name=f"grade_{number}",
-            to_name="query",
-            type="choices",
-            value={"choices": [slot.grade.value]},
-        )
+        {"from_name": f"grade_{number}", **button, "value": {"choices": [slot.grade.value]}}
         for number, slot in enumerate(slots)
     ]
-    return _Prediction(model_version=MODEL_VERSION, result=choices)
+    return {"model_version": MODEL_VERSION, "result": choices}
 
 
 def _chosen(values: Mapping[str, Json], name: str, offered: Sequence[str]) -> str | None:

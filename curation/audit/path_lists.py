@@ -41,10 +41,9 @@ def _split_plain(text: str, known: Collection[str]) -> list[str]:
     paths = []
     for part in re.split(r"[;\n]|,\s", text):
         *before_commas, last = part.strip(", \t\r").split(",")
-        if _SPACE_AFTER_A_FILE.search(part) and part.strip() not in known:
+        unknown = [path for path in map(str.strip, before_commas) if path not in known]
+        has_odd_space = _SPACE_AFTER_A_FILE.search(part) and part.strip() not in known
+        if has_odd_space or not all(map(_HAS_EXTENSION.search, unknown)):
             raise ValueError(_AMBIGUOUS.format(part.strip()))
-        for path in before_commas:
-            if not _HAS_EXTENSION.search(path.strip()) and path.strip() not in known:
-                raise ValueError(_AMBIGUOUS.format(part.strip()))
         paths += [*before_commas, last]
     return paths

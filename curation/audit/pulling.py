@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -95,12 +94,12 @@ def pull(studio: Studio, samples: Sequence[Sample], log: Path, kinds: KindChoice
 
 def log_again(log: Path, verdicts: Sequence[Verdict]) -> None:
     """Bring up to date those of the server's verdicts that the log has already, as after a change of overlap."""
-    extend_log(log, partial(_changes_of_known, verdicts))
 
+    def new_lines(logged: list[Verdict]) -> list[Verdict]:
+        known = {verdict.key for verdict in logged}
+        return _changes(logged, [verdict for verdict in verdicts if verdict.key in known], KindChoice())
 
-def _changes_of_known(verdicts: Sequence[Verdict], logged: list[Verdict]) -> list[Verdict]:
-    known = {verdict.key for verdict in logged}
-    return _changes(logged, [verdict for verdict in verdicts if verdict.key in known], KindChoice())
+    extend_log(log, new_lines)
 
 
 def _changes(logged: Sequence[Verdict], verdicts: Sequence[Verdict], kinds: KindChoice) -> list[Verdict]:

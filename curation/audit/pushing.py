@@ -11,7 +11,7 @@ from curation.audit import pages
 from curation.audit.decisions import Decision, State, decide
 from curation.audit.evidence import SLOTS, AuditEvidence
 from curation.audit.pulling import Pulled, log_again
-from curation.audit.studio import PAGES_PER_REQUEST, StoredPage, Studio, StudioProject
+from curation.audit.studio import PAGES_PER_REQUEST, Studio, StudioProject
 from curation.audit.verdicts import judged_digest, read_log_so_far
 from curation.core.errors import UsageError
 from curation.core.progress import notice, progress
@@ -19,7 +19,7 @@ from curation.samples.sample import Sample, tasks_of
 from curation.samples.task import Task
 
 # Gathers the evidence for those samples that the server lacks.
-MakeDossiers = Callable[[Sequence[Sample]], Iterator[AuditEvidence]]
+GatherEvidence = Callable[[Sequence[Sample]], Iterator[AuditEvidence]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +49,12 @@ class Pushed(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def push(
-    studio: Studio, samples: Sequence[Sample], make_dossiers: MakeDossiers, options: PushOptions
+    studio: Studio, samples: Sequence[Sample], gather: GatherEvidence, options: PushOptions
 ) -> list[Pushed]:
     with studio.explaining_errors():
         # All are made first, so that an option that one project refuses changes none.
         pushes = [_Push(studio, task, samples, options) for task in tasks_of(samples)]
-        done = [each.run(make_dossiers) for each in pushes]
+        done = [each.run(gather) for each in pushes]
     return [pushed for pushed in done if pushed]
 
 
@@ -74,7 +74,7 @@ class _Push:
             raise UsageError(cause, fix="Start a blind one beside it, with --project NAME.")
         self._blind = options.blind or (bool(self._pages) and not is_prefilled)
 
-    def run(self, make_dossiers: MakeDossiers) -> Pushed | None:
+    def run(self, gather: GatherEvidence) -> Pushed | None:
         """None where there is nothing to audit."""
         if self._project:
             self._project = self._with_overlap(self._project)
@@ -92,9 +92,9 @@ class _Push:
         new = [each for each in wanted if (each.sample.id, judged_digest(each.sample)) not in on_server]
         new = [each for each in new if _fits_a_page(each.sample)]
         if new:
-            self._add(project, new, make_dossiers)
+            self._add(project, new, gather)
             self._pages = self._studio.pages(project)
-        self._delete_doubles()
+        self._delete_duplicates()
         if not wanted and not outdated:
             return None
         return Pushed(
@@ -144,25 +144,23 @@ class _Push:
             count += is_outdated and not pages.is_marked(page.data)
         return count
 
-    def _add(
-        self, project: StudioProject, decisions: Sequence[Decision], make_dossiers: MakeDossiers
-    ) -> None:
-        verdicts = {decision.sample.id: [*decision.overwritten, *decision.verdicts] for decision in decisions}
+    def _add(self, project: StudioProject, decisions: Sequence[Decision], gather: GatherEvidence) -> None:
+        verdicts = {decision.sample.id: decision.all_verdicts for decision in decisions}
 
         def page_of(evidence: AuditEvidence) -> pages.NewPage:
             dispute = verdicts[evidence.sample.id] if self._options.disputes else ()
             return pages.page(evidence, blind=self._blind, dispute=dispute)
 
-        new_pages = map(page_of, make_dossiers([decision.sample for decision in decisions]))
+        new_pages = map(page_of, gather([decision.sample for decision in decisions]))
         with progress("Pushing", len(decisions)) as advance:
             while batch := list(islice(new_pages, PAGES_PER_REQUEST)):
                 self._studio.add_pages(project, batch)
                 advance(len(batch))
 
-    def _delete_doubles(self) -> None:
+    def _delete_duplicates(self) -> None:
         """The last import of a push that was killed can land after the next push has looked."""
         seen = set()
-        for page in sorted(self._pages, key=_judged_first):
+        for page in sorted(self._pages, key=lambda page: (not page.annotations, page.id)):
             if (page.sample_id, page.digest) in seen and not page.annotations and "digest" in page.data:
                 self._studio.delete_page(page)
             seen.add((page.sample_id, page.digest))
@@ -173,7 +171,3 @@ def _fits_a_page(sample: Sample) -> bool:
     if count > SLOTS:
         notice(f"{sample.id} has {count} gold files, and a page shows {SLOTS}. Audit it in a sheet.")
     return count <= SLOTS
-
-
-def _judged_first(page: StoredPage) -> tuple[bool, int]:
-    return not page.annotations, page.id

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -23,11 +23,10 @@ from curation.core.cache import cache_home
 from curation.core.environment import without_secrets
 from curation.core.errors import ServiceError, UsageError
 from curation.core.files import locked, remove, write_file
-from curation.core.jsonl import pretty, read_json
+from curation.core.jsonl import pretty
 from curation.core.progress import notice, progress
-from curation.core.records import from_json, stored_format, to_json
+from curation.core.records import read_checked, stored_format, to_json
 from curation.core.resources import resource
-from curation.core.schemas import require
 
 _REQUIREMENT = "label-studio==1.23.2"
 _LOOPBACK = "127.0.0.1"
@@ -95,8 +94,20 @@ def find_access() -> Access:
     if not path.exists():
         fix = "Start one with `arb audit serve`, or set LABEL_STUDIO_URL."
         raise UsageError("no Label Studio is known", fix=fix)
-    credentials = _read_credentials(path)
+    credentials = read_checked(Credentials, "credentials", path)
     return Access(credentials.url, credentials.token)
+
+
+def _lock_home(home: Path) -> AbstractContextManager[object]:
+    """Keep a second server out, which would share the database and send every later command to its own port."""
+    try:
+        return FileLock(home / ".serving.lock", blocking=False).acquire()
+    except Timeout:
+        path = home / _CREDENTIALS_FILE
+        where = f" at {read_checked(Credentials, 'credentials', path).url}" if path.exists() else ""
+        cause = f"a Label Studio is already running{where} on this data"
+        fix = "Use that one, or set ARB_AUDIT_HOME to another folder."
+        raise UsageError(cause, path=home, fix=fix) from None
 
 
 @contextmanager
@@ -104,61 +115,31 @@ def serving(port: int) -> Iterator[Served]:
     """Install Label Studio if need be, and run it for as long as the block lasts."""
     home = audit_home()
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with _only_server_of(home), _running(home, port) as served:
-        yield served
-
-
-@contextmanager
-def _only_server_of(home: Path) -> Iterator[None]:
-    """A second one would share the database, and would send every later command to its own port."""
-    lock = FileLock(home / ".serving.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        path = home / _CREDENTIALS_FILE
-        where = f" at {_read_credentials(path).url}" if path.exists() else ""
-        fix = "Use that one, or set ARB_AUDIT_HOME to another folder."
-        raise UsageError(
-            f"a Label Studio is already running{where} on this data", path=home, fix=fix
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _running(home: Path, port: int) -> Iterator[Served]:
-    _require_free(port)
-    program = _install()
-    credentials_path = home / _CREDENTIALS_FILE
-    credentials = _save_credentials(credentials_path, url=f"http://{_LOOPBACK}:{port}")
-    access = Access(credentials.url, credentials.token)
-    log = home / "server.log"
-    process = _start(program, credentials, port=port, home=home, log=log)
-    # SIGTERM then acts as Ctrl-C does, so that the server is stopped with us.
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        _await_health(process, access.url, log)
-        yield Served(access, credentials_path, _invitation(access), process)
-    finally:
-        signal.signal(signal.SIGTERM, earlier_handler)
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_STOP_SECONDS)
-        process.kill()
-
-
-def _read_credentials(path: Path) -> Credentials:
-    saved = read_json(path)
-    require("credentials", saved, path)
-    return from_json(Credentials, saved, path)
+    with _lock_home(home):
+        _require_free(port)
+        program = _install()
+        credentials_path = home / _CREDENTIALS_FILE
+        credentials = _save_credentials(credentials_path, url=f"http://{_LOOPBACK}:{port}")
+        access = Access(credentials.url, credentials.token)
+        log = home / "server.log"
+        process = _start(program, credentials, port=port, home=home, log=log)
+        # SIGTERM then acts as Ctrl-C does, so that the server is stopped with us.
+        earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            _await_health(process, access.url, log)
+            yield Served(access, credentials_path, _invitation(access), process)
+        finally:
+            signal.signal(signal.SIGTERM, earlier_handler)
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_STOP_SECONDS)
+            process.kill()
 
 
 def _save_credentials(path: Path, url: str) -> Credentials:
     """Record the server's URL. The login is made up on the first start, and kept from then on."""
     if path.exists():
-        credentials = msgspec.structs.replace(_read_credentials(path), url=url)
+        credentials = msgspec.structs.replace(read_checked(Credentials, "credentials", path), url=url)
     else:
         credentials = Credentials(
             schema_version=1,

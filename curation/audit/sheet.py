@@ -11,7 +11,7 @@ from pathlib import Path
 from curation.audit.path_lists import joined, split_paths
 from curation.audit.sheet_rows import DIGEST_PREFIX, normalised, read_rows
 from curation.audit.terms import AuditorKind, Grade, VerdictName
-from curation.audit.verdicts import LOG_FORMAT, VERDICTS, Verdict, judged_digest
+from curation.audit.verdicts import LOG_FORMAT, Verdict, judged_digest
 from curation.core.errors import DataError, UsageError
 from curation.core.files import write_file
 from curation.samples.sample import Sample
@@ -56,17 +56,17 @@ def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> 
     samples_by_id = {sample.id.lower(): sample for sample in samples}
     verdicts: dict[str, Verdict] = {}
     problems = []
-    for row in read_rows(path, _COLUMNS):
+    for number, cells in read_rows(path, _COLUMNS):
         try:
-            verdict = _read_verdict(row.cells, samples_by_id, author)
+            verdict = _read_verdict(cells, samples_by_id, author)
         except ValueError as problem:
-            problems.append(f"row {row.number}: {problem}")
+            problems.append(f"row {number}: {problem}")
             continue
         if verdict is None:
             continue
         first = verdicts.setdefault(verdict.sample_id, verdict)
         if first != verdict:
-            problems.append(f"row {row.number}: an earlier row gives {verdict.sample_id} another verdict")
+            problems.append(f"row {number}: an earlier row gives {verdict.sample_id} another verdict")
     if problems:
         cause = f"\n{path}: ".join(problems[:_MAX_PROBLEMS])
         raise DataError(cause, path=path, fix=f"Nothing was imported. Rows to mend: {len(problems)}.")
@@ -74,7 +74,7 @@ def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> 
 
 
 def _is_filled_in(path: Path) -> bool:
-    return any(row.cells.get(column) for row in read_rows(path, _COLUMNS) for column in _AUDITOR_COLUMNS)
+    return any(cells.get(column) for _, cells in read_rows(path, _COLUMNS) for column in _AUDITOR_COLUMNS)
 
 
 def _exported_row(sample: Sample) -> dict[str, str]:
@@ -112,13 +112,13 @@ def _read_verdict(
             raise ValueError("it has corrected gold but no verdict")
         if cells.get("keep"):
             raise ValueError(
-                f"keep says {cells['keep']!r}, but there is no verdict; give one of {', '.join(VERDICTS)}"
+                f"keep says {cells['keep']!r}, but there is no verdict; give one of {', '.join(VerdictName)}"
             )
         return None
     sample = _find_sample(cells, samples_by_id)
     corrected_gold = split_paths(cells.get("corrected_gold", ""), sample.gold_files)
-    if name not in VERDICTS:
-        raise ValueError(f"unknown verdict {cells['verdict']!r}; use one of {', '.join(VERDICTS)}")
+    if name not in list(VerdictName):
+        raise ValueError(f"unknown verdict {cells['verdict']!r}; use one of {', '.join(VerdictName)}")
     grades = {}
     if name == VerdictName.VALID:
         if says_no:

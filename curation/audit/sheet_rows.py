@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from curation.audit.verdicts import DIGEST_CHARS
 from curation.core.errors import DataError
@@ -21,23 +20,14 @@ _HEADER_SEARCH_ROWS = 20
 _ZIP_SIGNATURE = "PK\x03\x04"
 
 
-class SheetRow(NamedTuple):
-    """A row below the header."""
-
-    # As a spreadsheet numbers it.
-    number: int
-    # By the normalised name of the column.
-    cells: dict[str, str]
-
-
 def normalised(cell: str) -> str:
     """A column's name or a verdict as we write it: `Too easy.` becomes `too_easy`."""
     text = unicodedata.normalize("NFKC", cell).strip().rstrip(".").lower()
     return re.sub(r"[\s_-]+", "_", text)
 
 
-def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[SheetRow]:
-    """The rows below the header, which may hold each of `unique_columns` only once."""
+def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's number and its cells, by normalised column. The header may hold each of `unique_columns` only once."""
     header, rows = _find_header(path)
     for name in unique_columns:
         if header.count(name) > 1:
@@ -51,7 +41,7 @@ def read_rows(path: Path, unique_columns: Collection[str]) -> Iterator[SheetRow]
         if [normalised(cell) for cell in cells] == header:
             continue
         values = [cell.strip().removeprefix("'") for cell in cells]
-        yield SheetRow(number, dict(zip(header, values, strict=False)))
+        yield number, dict(zip(header, values, strict=False))
 
 
 def _find_header(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:

@@ -76,21 +76,20 @@ def write_draw(plan: SpotCheckPlan, samples: Sequence[Sample], out: Path) -> Non
     """Write the drawn candidates, to be audited like any others, and the plan beside them."""
     drawn = {sample_id for group in plan.groups for sample_id in group.drawn}
     with locked(out):
-        write_json(plan_path(out), to_json(plan))
+        write_json(_plan_path(out), to_json(plan))
         write_jsonl(out, (sample.row for sample in samples if sample.id in drawn))
 
 
-def plan_path(path: Path) -> Path:
+def _plan_path(path: Path) -> Path:
     """For the file of drawn candidates, or for the plan itself."""
     return path if path.name.endswith(_PLAN_SUFFIX) else path.with_name(path.stem + _PLAN_SUFFIX)
 
 
 def read_plan(path: Path) -> SpotCheckPlan:
-    if not plan_path(path).exists():
-        raise DataError(
-            "there is no plan of a spot check", path=plan_path(path), fix="Run `arb audit spot-check`."
-        )
-    return read_checked(SpotCheckPlan, "spot-check", plan_path(path))
+    path = _plan_path(path)
+    if not path.exists():
+        raise DataError("there is no plan of a spot check", path=path, fix="Run `arb audit spot-check`.")
+    return read_checked(SpotCheckPlan, "spot-check", path)
 
 
 def judge(plan: SpotCheckPlan, decisions: Sequence[Decision], bar: float) -> list[SpotCheckedGroup]:
@@ -109,10 +108,9 @@ def _judge_group(group: DrawnGroup, decisions: Mapping[str, Decision], bar: floa
     read = [decision for decision in drawn if decision.state in (State.ACCEPTED, State.REJECTED)]
     # The rest enter with the gold that was proposed, so one that needed a correction counts as wrong.
     right = sum(decision.gold_stood for decision in read)
-    is_complete = len(read) == len(group.drawn)
-    interval = (
-        precision_of_rest(size=len(group.members), read=len(read), right=right) if is_complete else None
-    )
+    interval = None
+    if len(read) == len(group.drawn):
+        interval = precision_of_rest(size=len(group.members), read=len(read), right=right)
     passes = interval is not None and interval[0] >= bar
     unread = [sample_id for sample_id, decision in members.items() if decision.is_unread]
     return SpotCheckedGroup(

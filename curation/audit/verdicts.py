@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Final, Literal, NamedTuple
+from typing import Annotated, Final, Literal
 
 import msgspec
 from msgspec import Meta
@@ -14,21 +14,10 @@ from curation.core.records import stored_format, to_json
 from curation.core.schemas import require
 from curation.samples.sample import Sample, parse_time
 
-VALID = VerdictName.VALID
-VERDICTS = tuple(VerdictName)
 DIGEST_CHARS = 24
 LOG_FORMAT: Final = 2
 
 _NonEmpty = Annotated[str, Meta(min_length=1)]
-
-
-class VerdictKey(NamedTuple):
-    """Of verdicts with the same key, only the latest counts."""
-
-    sample_id: str
-    digest: str
-    auditor: str
-    adjudicates: bool
 
 
 @stored_format("verdict")
@@ -67,8 +56,9 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     overwrote: str = ""
 
     @property
-    def key(self) -> VerdictKey:
-        return VerdictKey(self.sample_id, self.digest, self.auditor, self.adjudicates)
+    def key(self) -> tuple[str, str, str, bool]:
+        """What the verdicts share of which only the latest counts."""
+        return self.sample_id, self.digest, self.auditor, self.adjudicates
 
     @property
     def timestamp(self) -> float:

@@ -41,8 +41,10 @@ def findings(sample: Sample, corpus_paths: Container[str] | None = None) -> Iter
     yield from _check_gold(sample)
     yield from _check_leaks(sample)
     yield from _check_privacy(sample)
-    if corpus_paths is not None:
-        yield from _check_corpus(sample, corpus_paths)
+    for path in sample.gold_files:
+        if corpus_paths is not None and path not in corpus_paths:
+            cause = f"{path} is not in the corpus at the base commit"
+            yield Violation(Reason.GOLD_NOT_IN_CORPUS, f"gold.{sample.gold_key}", cause)
 
 
 def _check_identity(sample: Sample) -> Iterator[Violation]:
@@ -84,15 +86,11 @@ def _check_gold(sample: Sample) -> Iterator[Violation]:
     for path in sample.gold_files:
         if path in distractors:
             yield Violation(Reason.GOLD_IS_DISTRACTOR, field, f"{path} is listed as a distractor too")
-        if not _is_plain_path(path):
+        if "\\" in path or {"", ".", ".."}.intersection(path.split("/")):
             yield Violation(Reason.MALFORMED, field, f"{path} is not a plain path from the repository's root")
     for span in sample.spans:
         if span.start_line > span.end_line:
             yield Violation(Reason.MALFORMED, "gold_spans", f"the span in {span.path} ends before it starts")
-
-
-def _is_plain_path(path: str) -> bool:
-    return "\\" not in path and {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
 def _check_leaks(sample: Sample) -> Iterator[Violation]:
@@ -116,10 +114,3 @@ def _check_privacy(sample: Sample) -> Iterator[Violation]:
     if secrets := find_secrets(sample.query.plain):
         cause = f"holds something shaped like a secret ({secrets[0].kind})"
         yield Violation(Reason.PRIVATE_TEXT, "query", cause)
-
-
-def _check_corpus(sample: Sample, corpus_paths: Container[str]) -> Iterator[Violation]:
-    for path in sample.gold_files:
-        if path not in corpus_paths:
-            cause = f"{path} is not in the corpus at the base commit"
-            yield Violation(Reason.GOLD_NOT_IN_CORPUS, f"gold.{sample.gold_key}", cause)

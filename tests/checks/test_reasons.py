@@ -1,4 +1,4 @@
-from curation.audit.verdicts import VALID, VERDICTS
+from curation.audit.terms import VerdictName
 from curation.checks.reasons import Reason
 
 
@@ -10,4 +10,4 @@ def test_each_reason_is_named_as_it_is_written_and_says_what_it_means():
 
 
 def test_each_rejecting_verdict_is_a_reason():
-    assert set(VERDICTS) - set(Reason) == {VALID}
+    assert set(VerdictName) - set(Reason) == {VerdictName.VALID}
