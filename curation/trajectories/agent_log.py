@@ -33,8 +33,6 @@ class Turn:
 
 @dataclass(frozen=True, kw_only=True)
 class AgentLog:
-    # The name of its format.
-    agent: str
     turns: Sequence[Turn]
     # What the log calls its task.
     task_names: Sequence[str] = ()

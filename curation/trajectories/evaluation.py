@@ -227,13 +227,13 @@ def _result(
     )
 
 
-class _Annotation(Struct, frozen=True):
+class _SupportingFilesRow(Struct, frozen=True):
     sample_id: str
     supporting_context_files: list[str]
 
 
 def read_supporting_files(path: Path) -> dict[str, list[str]]:
-    rows = [from_json(_Annotation, record.value, path, record.line) for record in read_records(path)]
+    rows = [from_json(_SupportingFilesRow, record.value, path, record.line) for record in read_records(path)]
     return {row.sample_id: row.supporting_context_files for row in rows}
 
 

@@ -51,35 +51,18 @@ class Effects:
     folder: str = ""
     is_understood: bool = True
 
-
-def effects_of(command: str, folder: str = "") -> Effects:
-    effects = Effects(folder=folder)
-    _Walk(effects).run(command)
-    return effects
-
-
-def patched_paths(text: str) -> list[str]:
-    """The files that the input of `apply_patch` names."""
-    return _PATCHED_PATH.findall(text)
-
-
-class _Walk:
-    """Goes through the simple commands of a script in order."""
-
-    def __init__(self, effects: Effects):
-        self._effects = effects
-
-    def run(self, script: str, depth: int = 0) -> None:
+    def follow(self, script: str, depth: int = 0) -> None:
+        """Go through the simple commands of a script in order, and note what each does."""
         root = _parser().parse(script.encode(errors="replace")).root_node
         if root.has_error or depth > _MAX_DEPTH:
-            self._effects.is_understood = False
+            self.is_understood = False
         for node in _nodes(root):
             if node.type == "command":
                 words = [_unquoted(child) for child in node.children if child.type not in _NO_ARGUMENTS]
                 name = node.child_by_field_name("name")
                 self._command([_unquoted(name), *words] if name else words, script, depth)
             elif node.type == "file_redirect" and _text(node).lstrip("1").startswith(">"):
-                self._effects.edited.append(self._located(_unquoted(node.children[-1])))
+                self.edited.append(self._located(_unquoted(node.children[-1])))
 
     def _command(self, words: Sequence[str], script: str, depth: int) -> None:
         if not words:
@@ -91,7 +74,7 @@ class _Walk:
                 list(dropwhile(lambda word: not _PROGRAM.fullmatch(word), arguments)), script, depth
             )
         elif program in _SHELLS and arguments[:1] in (["-c"], ["-lc"]) and depth <= _MAX_DEPTH:
-            self.run(" ".join(arguments[1:2]), depth + 1)
+            self.follow(" ".join(arguments[1:2]), depth + 1)
         elif program == "find" and "-exec" in arguments:
             self._command(arguments[arguments.index("-exec") + 1 :], script, depth)
         else:
@@ -99,28 +82,38 @@ class _Walk:
 
     def _program(self, program: str, arguments: Sequence[str], script: str) -> None:
         operands = [word for word in arguments if not word.startswith("-")]
-        effects = self._effects
         if program == "cd":
-            effects.folder = self._located(operands[0]) if operands else ""
+            self.folder = self._located(operands[0]) if operands else ""
         elif program == "tee" or (program in ("sed", "perl") and any(map(_IN_PLACE.match, arguments))):
-            effects.edited += map(self._located, operands)
+            self.edited += map(self._located, operands)
         elif program in _SEARCHERS or (program == "git" and operands[:1] == ["grep"]):
-            effects.has_searched = True
-            effects.searched += map(self._located, operands)
+            self.has_searched = True
+            self.searched += map(self._located, operands)
         elif program == "apply_patch":
-            effects.edited += map(self._located, patched_paths(script))
+            self.edited += map(self._located, patched_paths(script))
         elif program in _PRINTERS:
-            effects.printed += map(self._located, operands)
+            self.printed += map(self._located, operands)
         elif program == "git":
             if operands and operands[0] in _GIT_PRINTERS:
-                effects.printed += [self._located(word.rpartition(":")[2]) for word in operands[1:]]
+                self.printed += [self._located(word.rpartition(":")[2]) for word in operands[1:]]
         elif _INTERPRETER.fullmatch(program):
-            effects.is_understood &= not _MAY_PRINT_A_FILE.search(script)
+            self.is_understood &= not _MAY_PRINT_A_FILE.search(script)
         elif program not in _SHOWS_NO_FILE:
-            effects.is_understood = False
+            self.is_understood = False
 
     def _located(self, path: str) -> str:
-        return normpath(join(self._effects.folder, path))
+        return normpath(join(self.folder, path))
+
+
+def effects_of(command: str, folder: str = "") -> Effects:
+    effects = Effects(folder=folder)
+    effects.follow(command)
+    return effects
+
+
+def patched_paths(text: str) -> list[str]:
+    """The files that the input of `apply_patch` names."""
+    return _PATCHED_PATH.findall(text)
 
 
 def _nodes(root: "Node") -> Iterator["Node"]:

@@ -33,16 +33,9 @@ def shown_ranges(output: Sequence[str], file_text: str) -> list[tuple[int, int]]
         if len(text) < _TELLING_CHARS or text not in places:
             continue
         is_shown = True
-        candidates = places[text]
-        place = (
-            stated[position]
-            if stated[position] in candidates
-            else candidates[0]
-            if len(candidates) == 1
-            else None
-        )
-        if place is not None and place not in found:
-            found |= _run_around(shown, position, lines, place)
+        candidates = [place for place in places[text] if place == stated[position]] or places[text]
+        if len(candidates) == 1 and candidates[0] not in found:
+            found |= _run_around(shown, position, lines, candidates[0])
     return _ranges(sorted(found)) if is_shown else None
 
 

@@ -38,7 +38,7 @@ NUMBERED = "".join(f"{number}:{line}\n" for number, line in enumerate(SHOP[PRICE
 def test_the_lines_that_a_real_command_shows_are_found(repo, command, expected):
     repo.write(SHOP)
     output = subprocess.run(["bash", "-c", command], cwd=repo.path, capture_output=True, text=True).stdout
-    replayed = replay(AgentLog(agent="", turns=[Turn(commands=[command], output=output)]), TREE)
+    replayed = replay(AgentLog(turns=[Turn(commands=[command], output=output)]), TREE)
     assert [(step.tool, step.path, step.start_line, step.end_line) for step in replayed.steps] == expected
     assert replayed.commands_not_understood == 0
 
@@ -52,7 +52,7 @@ def test_a_shell_that_lives_on_keeps_its_folder(checkout):
             commands=["apply_patch <<'END'\n*** Update File: shipping.py\nEND"], output="", keeps_folder=True
         ),
     ]
-    replayed = replay(AgentLog(agent="", turns=turns), TREE)
+    replayed = replay(AgentLog(turns=turns), TREE)
     assert ([step.path for step in replayed.steps], replayed.edited) == ([PRICES], {"shop/shipping.py"})
 
 

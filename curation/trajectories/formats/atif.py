@@ -21,35 +21,35 @@ _SEARCHES = re.compile(r"grep|search")
 _READS_NO_FILE = re.compile(r"^ls$|list|glob|find|todo|plan|think|finish|complete|submit|web")
 
 
-class _Call(Struct, frozen=True):
+class _ToolCall(Struct, frozen=True):
     function_name: str
     arguments: Json = {}
 
 
-class _Result(Struct, frozen=True):
+class _ToolResult(Struct, frozen=True):
     content: object = None
 
 
 class _Observation(Struct, frozen=True):
-    results: list[_Result] = []
+    results: list[_ToolResult] = []
 
 
-class _Metrics(Struct, frozen=True):
+class _TokenCounts(Struct, frozen=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class _Step(Struct, frozen=True):
+class _AtifStep(Struct, frozen=True):
     source: str
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_ToolCall] | None = None
     observation: _Observation | None = None
-    metrics: _Metrics | None = None
+    metrics: _TokenCounts | None = None
     # It is repeated from an earlier log, after a summary.
     is_copied_context: bool | None = None
 
 
-class _Log(Struct, frozen=True):
-    steps: list[_Step]
+class _AtifLog(Struct, frozen=True):
+    steps: list[_AtifStep]
     session_id: str | None = None
     extra: Json | None = None
 
@@ -57,17 +57,17 @@ class _Log(Struct, frozen=True):
 def _read_log(record: Record) -> AgentLog | None:
     if not str(record.value.get("schema_version")).startswith("ATIF"):
         return None
-    log = from_json(_Log, record.value, record.path)
+    log = from_json(_AtifLog, record.value, record.path)
     turns = [_turn(step) for step in log.steps if step.source == "agent" and not step.is_copied_context]
     names = [log.session_id, *((log.extra or {}).get(key) for key in ("sample_id", "instance_id"))]
-    return AgentLog(agent="ATIF", turns=turns, task_names=[str(name) for name in names if name])
+    return AgentLog(turns=turns, task_names=[str(name) for name in names if name])
 
 
-def _turn(step: _Step) -> Turn:
+def _turn(step: _AtifStep) -> Turn:
     output = None
     if step.observation:
         output = "\n".join(text_of(result.content) for result in step.observation.results)
-    metrics = step.metrics or _Metrics()
+    metrics = step.metrics or _TokenCounts()
     billed = (
         None if metrics.prompt_tokens is None else metrics.prompt_tokens + (metrics.completion_tokens or 0)
     )
@@ -77,7 +77,7 @@ def _turn(step: _Step) -> Turn:
     return turn
 
 
-def _with_call(turn: Turn, call: _Call) -> Turn:
+def _with_call(turn: Turn, call: _ToolCall) -> Turn:
     paths = [str(path) for path in _values(call, _PATH_KEYS)]
     command = next(_values(call, _COMMAND_KEYS), None)
     name = call.function_name.lower()
@@ -101,7 +101,7 @@ def _with_call(turn: Turn, call: _Call) -> Turn:
     return replace(turn, unknown_calls=turn.unknown_calls + 1)
 
 
-def _values(call: _Call, keys: tuple[str, ...]) -> Iterator[object]:
+def _values(call: _ToolCall, keys: tuple[str, ...]) -> Iterator[object]:
     return (call.arguments[key] for key in keys if call.arguments.get(key))
 
 

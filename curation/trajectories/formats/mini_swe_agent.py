@@ -9,59 +9,54 @@ from msgspec import Struct
 from curation.core.jsonl import Record
 from curation.core.records import from_json
 from curation.trajectories.agent_log import AgentLog, Turn, text_of
+from curation.trajectories.formats.swe_agent import RunInfo
 
 _COMMAND_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
 _TAG = re.compile(r"</?(?:output(?:_head|_tail)?|warning)>")
 
 
-class _Usage(Struct, frozen=True):
+class _TokenUsage(Struct, frozen=True):
     total_tokens: int | None = None
 
 
-class _Response(Struct, frozen=True):
-    usage: _Usage | None = None
+class _ModelResponse(Struct, frozen=True):
+    usage: _TokenUsage | None = None
 
 
 class _Action(Struct, frozen=True):
     command: str = ""
 
 
-class _Extra(Struct, frozen=True):
-    response: _Response | str | None = None
+class _MessageExtra(Struct, frozen=True):
+    response: _ModelResponse | str | None = None
     # Since version 2.
     actions: list[_Action] | None = None
 
 
-class _Message(Struct, frozen=True):
+class _ChatMessage(Struct, frozen=True):
     role: str = ""
     content: object = None
-    extra: _Extra | None = None
+    extra: _MessageExtra | None = None
 
 
-class _Info(Struct, frozen=True):
-    submission: str | None = None
-
-
-class _Log(Struct, frozen=True):
-    messages: list[_Message]
-    info: _Info = _Info()
+class _MiniSweAgentLog(Struct, frozen=True):
+    messages: list[_ChatMessage]
+    info: RunInfo = RunInfo()
     instance_id: str = ""
 
 
 def _read_log(record: Record) -> AgentLog | None:
     if not str(record.value.get("trajectory_format")).startswith("mini-swe-agent"):
         return None
-    log = from_json(_Log, record.value, record.path)
-    replies: list[tuple[_Message, list[str]]] = []
+    log = from_json(_MiniSweAgentLog, record.value, record.path)
+    replies: list[tuple[_ChatMessage, list[str]]] = []
     for message in log.messages:
         if message.role == "assistant":
             replies.append((message, []))
         elif replies:
             replies[-1][1].append(_output(text_of(message.content)))
     turns = [_turn(reply, "\n".join(outputs)) for reply, outputs in replies]
-    return AgentLog(
-        agent="mini-swe-agent", turns=turns, task_names=[log.instance_id], patch=log.info.submission or ""
-    )
+    return AgentLog(turns=turns, task_names=[log.instance_id], patch=log.info.submission or "")
 
 
 def _output(content: str) -> str:
@@ -71,15 +66,15 @@ def _output(content: str) -> str:
     return _TAG.sub("\n", content)
 
 
-def _turn(reply: _Message, output: str) -> Turn:
-    extra = reply.extra or _Extra()
+def _turn(reply: _ChatMessage, output: str) -> Turn:
+    extra = reply.extra or _MessageExtra()
     if extra.actions is None:
         blocks = _COMMAND_BLOCK.findall(text_of(reply.content))
         # A reply with several blocks is refused, and none of them runs.
         commands = blocks if len(blocks) == 1 else []
     else:
         commands = [action.command for action in extra.actions]
-    usage = extra.response.usage if isinstance(extra.response, _Response) else None
+    usage = extra.response.usage if isinstance(extra.response, _ModelResponse) else None
     return Turn(commands=commands, output=output, billed_tokens=usage.total_tokens if usage else None)
 
 

@@ -20,36 +20,35 @@ _EDITING_COMMANDS = {"create", "edit", "insert"}
 _ENDING_COMMANDS = {"submit", "exit_cost", "exit_forfeit", "exit_context", "exit_error", "exit_format"}
 
 
-class _State(Struct, frozen=True):
+class _ShellState(Struct, frozen=True):
     working_dir: str = ""
 
 
-class _Step(Struct, frozen=True):
+class _SweAgentStep(Struct, frozen=True):
     action: str = ""
     observation: str | None = None
     # Early versions write it as JSON in a string.
-    state: _State | str | None = None
+    state: _ShellState | str | None = None
 
 
-class _Info(Struct, frozen=True):
+class RunInfo(Struct, frozen=True):
+    # The patch that the agent handed in.
     submission: str | None = None
 
 
-class _Log(Struct, frozen=True):
-    trajectory: list[_Step]
-    info: _Info = _Info()
+class _SweAgentLog(Struct, frozen=True):
+    trajectory: list[_SweAgentStep]
+    info: RunInfo = RunInfo()
 
 
 def _read_log(record: Record) -> AgentLog | None:
     if not record.value.keys() >= {"trajectory", "environment"} or "sample_id" in record.value:
         return None
-    log = from_json(_Log, record.value, record.path)
-    return AgentLog(
-        agent="SWE-agent", turns=list(map(_turn, log.trajectory)), patch=log.info.submission or ""
-    )
+    log = from_json(_SweAgentLog, record.value, record.path)
+    return AgentLog(turns=list(map(_turn, log.trajectory)), patch=log.info.submission or "")
 
 
-def _turn(step: _Step) -> Turn:
+def _turn(step: _SweAgentStep) -> Turn:
     output = step.observation or ""
     folder = _folder(step.state)
     word = next(iter(step.action.split()), "")
@@ -63,11 +62,11 @@ def _turn(step: _Step) -> Turn:
     return Turn(opened=shown, edited=edited, known_calls=1, output=output, folder=folder)
 
 
-def _folder(state: _State | str | None) -> str:
+def _folder(state: _ShellState | str | None) -> str:
     if isinstance(state, str):
         with suppress(ValueError, AttributeError):
             return str(json.loads(state).get("working_dir", ""))
-    return state.working_dir if isinstance(state, _State) else ""
+    return state.working_dir if isinstance(state, _ShellState) else ""
 
 
 READ_LOG = _read_log
