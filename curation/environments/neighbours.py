@@ -1,9 +1,12 @@
 """What worked, and what did not, for a repository's other commits of about the same time."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 
 import msgspec
+from msgspec.structs import replace
 
 from curation.core.errors import DataError
 from curation.core.journal import Journal
@@ -36,8 +39,9 @@ class Neighbours:
     def __init__(self, ecosystem: Ecosystem, commit: str, *, forget_failures: bool = False):
         project = ecosystem.project
         self._ecosystem = ecosystem
-        self._setting = digest([ecosystem.name, ecosystem.folder, to_json(project.settings)])
-        self._key = digest([self._setting, commit])
+        setting = digest([ecosystem.name, ecosystem.folder, to_json(project.settings)])
+        self._own = Experience(setting=setting, day=project.day)
+        self._key = digest([setting, commit])
         self._journal = Journal(repository_home(project.repo) / "experience.jsonl")
         era = sorted(self._same_era(), key=lambda other: abs(other.day - project.day))
         self._successes = [other for other in era if other.stage is None]
@@ -62,29 +66,15 @@ class Neighbours:
 
     def note_success(self, plan: EnvironmentPlan) -> None:
         repairs = tuple(filter(self._ecosystem.is_shared, plan.repairs))
-        self._note(Experience(setting=self._setting, day=self._ecosystem.project.day, repairs=repairs))
+        self._journal.add(self._key, to_json(replace(self._own, repairs=repairs)))
 
     def note_failure(self, failure: SetupFailure) -> None:
-        experience = Experience(
-            setting=self._setting,
-            day=self._ecosystem.project.day,
-            stage=failure.stage,
-            signature=failure.signature,
-            cause=failure.cause,
-        )
-        self._note(experience)
-
-    def _note(self, experience: Experience) -> None:
+        experience = replace(self._own, stage=failure.stage, signature=failure.signature, cause=failure.cause)
         self._journal.add(self._key, to_json(experience))
 
-    def _same_era(self) -> list[Experience]:
-        found = []
+    def _same_era(self) -> Iterator[Experience]:
         for saved in self._journal.results.values():
-            try:
+            with suppress(DataError):
                 other = from_json(Experience, saved)
-            except DataError:
-                continue
-            distance = abs(other.day - self._ecosystem.project.day)
-            if other.setting == self._setting and distance.days <= _ERA_DAYS:
-                found.append(other)
-        return found
+                if other.setting == self._own.setting and abs(other.day - self._own.day).days <= _ERA_DAYS:
+                    yield other

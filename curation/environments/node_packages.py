@@ -104,13 +104,8 @@ def packages_to_build(project: Project, folder: str) -> list[str]:
         manifest = project.json(member, "package.json")
         entry = manifest.get("main") or manifest.get("module")
         is_in_git = isinstance(entry, str) and project.has(posixpath.normpath(posixpath.join(member, entry)))
-        has_entry = entry or manifest.get("exports")
-        if (
-            "build" in table(manifest, "scripts")
-            and has_entry
-            and not is_in_git
-            and not manifest.get("private")
-        ):
+        is_published = (entry or manifest.get("exports")) and not manifest.get("private")
+        if "build" in table(manifest, "scripts") and is_published and not is_in_git:
             folders[str(manifest.get("name"))] = member
     needs = {
         name: declared_packages(project, member) & folders.keys() - {name} for name, member in folders.items()

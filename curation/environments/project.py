@@ -46,10 +46,9 @@ class Project:
 
     def json(self, *parts: str) -> Json:
         try:
-            value = json.loads(self.text(*parts))
+            return table(json.loads(self.text(*parts)))
         except ValueError:
             return {}
-        return value if isinstance(value, dict) else {}
 
     def folders_with(self, path: str, *names: str) -> list[str]:
         """The folders above a path that hold one of the named files, the nearest first."""

@@ -4,14 +4,13 @@ import configparser
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 
 from curation.core.jsonl import Json
 from curation.environments.declared import ci_files
@@ -84,14 +83,12 @@ class PythonProject:
         if everything:
             names += ["all", "full"]
         needs = self._named(names)
-        tox_requirements, tox_files = self._tox_dependencies()
+        tox_lines = self._tox("deps")
+        tox_files = [line.removeprefix("-r").strip() for line in tox_lines if line.startswith("-r")]
         from_ci = self._from_ci(r"-r +([\w./-]+\.txt)")
         files = self._existing(["requirements.txt", *needs.requirement_files, *tox_files, *from_ci])
-        extras = [
-            *needs.extras,
-            *self._tox("extras"),
-            *self._from_ci(r"\.\[([\w, -]+)\]|--extras?[ =]([\w,-]+)"),
-        ]
+        extras = needs.extras + re.split(r"[, ]+", " ".join(self._tox("extras")))
+        extras += self._from_ci(r"\.\[([\w, -]+)\]|--extras?[ =]([\w,-]+)")
         groups = [*needs.groups, *self._groups(self._from_ci(r"--group[ =]([\w-]+)"))]
         if any("--all-extras" in text for text in ci_files(self._project)):
             extras += _for_tests(table(self._pyproject, "project", "optional-dependencies"))
@@ -100,7 +97,7 @@ class PythonProject:
             extras=sorted({extra for extra in extras if re.fullmatch(r"[A-Za-z0-9][\w.-]*", extra)}),
             groups=sorted(set(groups)),
             requirement_files=files,
-            requirements=sorted({*needs.requirements, *tox_requirements}),
+            requirements=sorted({*needs.requirements, *filter(_is_from_index, tox_lines)}),
         )
 
     @cached_property
@@ -138,31 +135,21 @@ class PythonProject:
 
     def declared_pythons(self) -> list[str]:
         """The versions in tox's list of environments, and in the classifiers."""
-        text = self._packaging_text
-        versions = re.findall(r"Python :: (3\.\d+)", text)
-        for environments in re.findall(
-            r"(?<!py)py\{?([\d,]+)", " ".join(self._tox("envlist", "tox", split=False))
-        ):
-            versions += [
-                f"3.{digits[1:]}" for digits in environments.split(",") if digits[:1] == "3" and digits[1:]
-            ]
-        return versions
+        environments = re.findall(r"(?<!py)py\{?([\d,]+)", " ".join(self._tox("envlist", "tox")))
+        from_tox = [f"3.{minor}" for minor in re.findall(r"\b3(\d+)", ",".join(environments))]
+        return re.findall(r"Python :: (3\.\d+)", self._packaging_text) + from_tox
 
     def allows_python(self, series: str) -> bool:
         text = self._packaging_text
         found = re.search(r"""(?:requires-python|python_requires)\s*=\s*['"]?([<>=!~][^'"\n#]+)""", text)
-        wanted = (
-            found[1]
-            if found
-            else str(table(self._pyproject, "tool", "poetry", "dependencies").get("python", ""))
-        )
+        by_poetry = table(self._pyproject, "tool", "poetry", "dependencies").get("python", "")
+        wanted = found[1] if found else str(by_poetry)
         try:
             return SpecifierSet(wanted.replace("^", ">=")).contains(f"{series}.99")
         except InvalidSpecifier:
             return True
 
-    def _named(self, names: Iterable[str]) -> Needs:
-        names = list(names)
+    def _named(self, names: Sequence[str]) -> Needs:
         tools = table(self._pyproject, "tool")
         requirements = []
         for name in names:
@@ -176,12 +163,11 @@ class PythonProject:
         extras = list(names)
         for name in hatch_environments:
             environment = table(tools, "hatch", "envs", name)
-            requirements += strings(environment.get("dependencies")) + strings(
-                environment.get("extra-dependencies")
-            )
+            requirements += strings(environment.get("dependencies"))
+            requirements += strings(environment.get("extra-dependencies"))
             extras += strings(environment.get("features"))
         files = self._existing(pattern.format(name) for name in names for pattern in _REQUIREMENT_FILES)
-        return Needs(extras, self._groups(names), files, list(filter(requirement_name, requirements)))
+        return Needs(extras, self._groups(names), files, list(filter(_is_from_index, requirements)))
 
     def _has_test_extra(self) -> bool:
         """Extras can be computed by code, so this only looks for their usual spelling."""
@@ -203,28 +189,21 @@ class PythonProject:
                     found += re.split(r"[, ]+", match[match.lastindex or 0])
         return _for_tests(found)
 
-    def _tox(self, key: str, section: str = "testenv", *, split: bool = True) -> list[str]:
+    def _tox(self, key: str, section: str = "testenv") -> list[str]:
         """The lines of a tox setting that hold for every environment."""
         parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
         with suppress(configparser.Error):
             parser.read_string(self._project.text(self._folder, "tox.ini"))
         value = parser.get(section, key, fallback="").replace("{toxinidir}/", "")
-        lines = [line.strip() for line in value.splitlines() if not re.match(r"\s*[\w!{},.-]+:\s|\s*$", line)]
-        return [word for line in lines for word in re.split(r"[, ]+", line)] if split else lines
-
-    def _tox_dependencies(self) -> tuple[list[str], list[str]]:
-        lines = self._tox("deps", split=False)
-        files = [line.removeprefix("-r").strip() for line in lines if line.startswith("-r")]
-        return list(filter(requirement_name, lines)), files
+        return [line.strip() for line in value.splitlines() if not re.match(r"\s*[\w!{},.-]+:\s|\s*$", line)]
 
 
-def requirement_name(text: str) -> str:
-    """The package that a requirement asks the index for, or "" where it is none."""
+def _is_from_index(text: str) -> bool:
+    """Whether the text is a requirement that asks the index for a package."""
     try:
-        requirement = Requirement(text)
+        return not Requirement(text).url
     except InvalidRequirement:
-        return ""
-    return "" if requirement.url else canonicalize_name(requirement.name)
+        return False
 
 
 def _for_tests(names: Iterable[str]) -> list[str]:

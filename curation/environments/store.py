@@ -1,7 +1,7 @@
 """The environments on disk. Each is built once, and is held by one job at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -29,15 +29,15 @@ def repository_home(repo: str) -> Path:
     return environments_home() / folder_name(repo)
 
 
-def try_to_hold(folder: Path) -> FileLock | None:
-    """The lock of a folder, acquired, unless another job holds it."""
+@contextmanager
+def try_lock(folder: Path) -> Iterator[bool]:
+    """Hold the folder's lock unless another job does, and say whether it is held."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        return None
-    return lock
+    with ExitStack() as held:
+        with suppress(Timeout):
+            held.enter_context(lock)
+        yield lock.is_locked
 
 
 @contextmanager
@@ -45,13 +45,10 @@ def first_free(parent: Path, name: str) -> Iterator[Path]:
     """The first of the folders `name-0`, `name-1` and so on that no other job holds."""
     for number in count():
         folder = parent / f"{name}-{number}"
-        lock = try_to_hold(folder)
-        if lock:
-            try:
+        with try_lock(folder) as is_held:
+            if is_held:
                 yield folder
-            finally:
-                lock.release()
-            return
+                return
 
 
 @contextmanager
@@ -67,9 +64,8 @@ def open_environment(
     try:
         toolchains = ecosystem.toolchains(plan)
     except ServiceError as error:
-        raise BrokenEnvironmentError(
-            SetupFailure(SetupStage.TOOLCHAIN, "getting the toolchain", str(error))
-        ) from error
+        failure = SetupFailure(SetupStage.TOOLCHAIN, "getting the toolchain", str(error))
+        raise BrokenEnvironmentError(failure) from error
     home = repository_home(ecosystem.project.repo)
     with ExitStack() as held:
         # Cargo trusts file times, so two jobs cannot build in one folder. It also keeps `cache --prune` away.
@@ -93,16 +89,15 @@ def open_environment(
 
 
 def _remove_least_used(parent: Path) -> None:
-    by_last_use = sorted(parent.glob(f"*/{READY}"), key=last_used, reverse=True)
+    by_last_use = sorted(parent.glob(f"*/{READY}"), key=_last_used, reverse=True)
     for ready in by_last_use[_KEPT_PER_REPOSITORY:]:
-        lock = try_to_hold(ready.parent)
-        if lock:
-            remove(ready)
-            remove(ready.parent)
-            lock.release()
+        with try_lock(ready.parent) as is_held:
+            if is_held:
+                remove(ready)
+                remove(ready.parent)
 
 
-def last_used(path: Path) -> float:
+def _last_used(path: Path) -> float:
     """When a file was last touched. Another job may have removed it meanwhile."""
     try:
         return path.stat().st_mtime

@@ -52,7 +52,8 @@ class ToolchainKind:
 
     def installed(self, version: str = "") -> "Toolchain | None":
         """One on this machine of that version or series. With no version, the one that the user would get."""
-        return next((found for found in _installed(self) if found.is_version(version)), None)
+        prefix = f"{version}." if version else ""
+        return next((found for found in _installed(self) if f"{found.version}.".startswith(prefix)), None)
 
     def get(self, version: str) -> "Toolchain":
         """That version, from this machine or else from conda-forge. Failing that, another of its series."""
@@ -87,9 +88,6 @@ class Toolchain:
     @property
     def home(self) -> Path:
         return self.program.parent.parent
-
-    def is_version(self, version: str) -> bool:
-        return not version or f"{self.version}.".startswith(f"{version}.")
 
 
 def as_numbers(version: str) -> tuple[int, ...]:

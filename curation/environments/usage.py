@@ -10,7 +10,7 @@ from pathlib import Path
 from curation.core.cache import cache_home
 from curation.core.files import remove, scratch_beside
 from curation.environments.conda import toolchains_home
-from curation.environments.store import environments_home, try_to_hold
+from curation.environments.store import environments_home, try_lock
 from curation.repos.finder import folder_name
 
 _SECONDS_A_DAY = 24 * 3600
@@ -26,11 +26,6 @@ class CacheEntry:
     path: Path
     size_bytes: int
     days_unused: float
-
-    @property
-    def can_be_made_again(self) -> bool:
-        """A copy of a local repository may be the only one that later commands can find."""
-        return self.kind != "repository"
 
 
 def cache_entries() -> list[CacheEntry]:
@@ -56,12 +51,9 @@ def prune(
     removed = []
     for entry in entries:
         is_chosen = not folders or (entry.kind == "environments" and entry.path.name in folders)
-        if (
-            is_chosen
-            and entry.can_be_made_again
-            and entry.days_unused >= older_than_days
-            and _remove_if_idle(entry)
-        ):
+        # A copy of a local repository may be the only one that later commands can find.
+        is_stale = entry.kind != "repository" and entry.days_unused >= older_than_days
+        if is_chosen and is_stale and _remove_if_idle(entry):
             removed.append(entry)
     return removed
 
@@ -71,11 +63,8 @@ def _remove_if_idle(entry: CacheEntry) -> bool:
     repositories = {"environments": [entry.path], "toolchain": list(environments_home().glob("[!.]*"))}
     slots = [slot for home in repositories.get(entry.kind, ()) for slot in home.glob("slots/slot-*")]
     with ExitStack() as held:
-        for slot in slots:
-            lock = try_to_hold(slot)
-            if lock is None:
-                return False
-            held.callback(lock.release)
+        if not all(held.enter_context(try_lock(slot)) for slot in slots):
+            return False
         # Moved aside first, so that a kill leaves nothing that looks whole.
         with scratch_beside(entry.path) as aside:
             entry.path.rename(aside)
@@ -93,14 +82,13 @@ def _make_removable(root: Path) -> None:
 
 
 def _measure(kind: str, path: Path) -> CacheEntry:
-    size = 0
     newest = 0.0
-    counted = set()
+    # Hard links share their blocks.
+    blocks_by_inode = {}
     for status in _statuses(path):
         newest = max(newest, status.st_mtime)
-        if status.st_ino not in counted:
-            counted.add(status.st_ino)
-            size += status.st_blocks * 512
+        blocks_by_inode[status.st_ino] = status.st_blocks
+    size = sum(blocks_by_inode.values()) * 512
     name = path.name.removesuffix(".git").replace("__", "/").replace(".downloads", "downloaded packages")
     return CacheEntry(kind, name, path, size, max(time.time() - newest, 0) / _SECONDS_A_DAY)
 

@@ -86,11 +86,18 @@ class TestTarget:
 def changed_targets(project: Project, metadata: Metadata, tree: str) -> list[TestTarget]:
     """The targets that hold the changed tests, or else the tests that use the changed data."""
     targets = [
-        target
+        TestTarget(
+            manifest=posixpath.relpath(package.manifest_path, tree),
+            root_file=posixpath.relpath(target.src_path, tree),
+            flag=f"--{target.kind[0]}={target.name}" if target.kind[0] in ("test", "bin") else "--lib",
+            offered_features=list(package.features),
+            required_features=target.required_features,
+        )
         for package in metadata.packages
-        for target in _targets_of(package, tree)
-        if project.has(target.root_file)
+        for target in package.targets
+        if target.kind[0] not in ("example", "bench", "custom-build")
     ]
+    targets = [target for target in targets if project.has(target.root_file)]
     _assign(project, project.tests_ending(".rs"), targets)
     if not any(target.files for target in targets):
         folders = tuple(posixpath.join(posixpath.dirname(target.root_file), "") for target in targets)
@@ -98,23 +105,6 @@ def changed_targets(project: Project, metadata: Metadata, tree: str) -> list[Tes
         with_tests = [path for path in sources if re.search(r"#\[(?:\w+::)*test", project.text(path))]
         _assign(project, users_of(project, project.tests, with_tests), targets)
     return [target for target in targets if target.files]
-
-
-def _targets_of(package: CargoPackage, tree: str) -> list[TestTarget]:
-    found = []
-    for target in package.targets:
-        kind = target.kind[0]
-        if kind in ("example", "bench", "custom-build"):
-            continue
-        test_target = TestTarget(
-            manifest=posixpath.relpath(package.manifest_path, tree),
-            root_file=posixpath.relpath(target.src_path, tree),
-            flag=f"--{kind}={target.name}" if kind in ("test", "bin") else "--lib",
-            offered_features=list(package.features),
-            required_features=target.required_features,
-        )
-        found.append(test_target)
-    return found
 
 
 def _assign(project: Project, paths: Sequence[str], targets: Sequence[TestTarget]) -> None:

@@ -16,7 +16,7 @@ def users_of(project: Project, paths: Iterable[str], tests: Sequence[str]) -> li
     texts = {test: project.text(test) for test in tests}
     users = set()
     for path in paths:
-        users.update(_naming(path, texts) or _beside(path, tests))
+        users.update(_naming(path, texts) or _nearest(path, tests)[:_MAX_NEIGHBOURS])
     return sorted(users)
 
 
@@ -51,10 +51,6 @@ def _names_of(path: str) -> Iterator[str]:
             yield f"{folders[depth - 2]}/{folder}"
             yield from (f"{quote}{folder.removeprefix('test-')}{quote}" for quote in "\"'")
     yield stem_of(path)
-
-
-def _beside(path: str, tests: Sequence[str]) -> list[str]:
-    return _nearest(path, tests)[:_MAX_NEIGHBOURS]
 
 
 def _nearest(path: str, tests: Sequence[str]) -> list[str]:

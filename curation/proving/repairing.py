@@ -123,12 +123,11 @@ class Repairer:
             return None
         if not attempt.works and self._neighbours.could_not_repair(failure):
             return None
+        settings = attempt.plan.settings
         repairs: Iterable[Repair]
         if failure.stage == SetupStage.TOOLCHAIN:
-            repairs = (
-                [] if attempt.plan.settings.toolchain or attempt.plan.settings.python else [Repair(TOOLCHAIN)]
-            )
-        elif attempt.plan.settings.install is not None:
+            repairs = [] if settings.toolchain or settings.python else [Repair(TOOLCHAIN)]
+        elif settings.install is not None:
             # An install that someone wrote is theirs to mend.
             repairs = []
         elif from_failure:
@@ -162,11 +161,8 @@ class Repairer:
         return CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(first))
 
     def _explain(self, failure: SetupFailure) -> str:
-        step = (
-            failure.step
-            if failure.stage != SetupStage.INSTALL or not self._attempts
-            else f"`{failure.step[:80]}`"
-        )
+        is_command = failure.stage == SetupStage.INSTALL and self._attempts
+        step = f"`{failure.step[:80]}`" if is_command else failure.step
         lines = [f"{step} failed: {failure.cause or 'no test gave a result'}"]
         if self._tried:
             lines.append(f"Repairs that did not help: {', '.join(sorted(map(str, self._tried)))}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -90,10 +91,8 @@ class Events:
         self._events: list[tuple[str, str]] = []
         for report in reports(out, r"events\.jsonl"):
             for line in report.splitlines():
-                try:
+                with suppress(msgspec.DecodeError, UnicodeDecodeError):
                     self._events.append(msgspec.json.decode(line, type=tuple[str, str]))
-                except (msgspec.DecodeError, UnicodeDecodeError):
-                    continue
 
     def names(self, *events: str) -> list[str]:
         return list(dict.fromkeys(name for event, name in self._events if event in events))

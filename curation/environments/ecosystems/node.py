@@ -205,7 +205,9 @@ class Node(Ecosystem):
             path.endswith((".js", ".mjs", ".cjs")) and "/." not in f"/{path}" for path in made_by_install
         )
         if plan.has(BUILD) or plan.has(FULL_BUILD) or was_built:
-            steps += self._build_commands(with_checks=plan.has(FULL_BUILD))
+            first = "" if plan.has(FULL_BUILD) else 'node "$ARB_OUT/skip-checks.cjs" && '
+            for folder, script in self._builds.items():
+                steps.append(in_folder(folder, f"{first}{self._manager.name} run {script}"))
         return steps
 
     def is_build_input(self, path: str) -> bool:
@@ -261,12 +263,8 @@ class Node(Ecosystem):
             words = ["yarn", "install", "--immutable" if is_locked else "--no-immutable"]
             no_scripts = "--mode=skip-build"
         elif manager.name == "yarn":
-            words = [
-                "yarn",
-                "install",
-                "--ignore-engines",
-                "--frozen-lockfile" if is_locked else "--non-interactive",
-            ]
+            locking = "--frozen-lockfile" if is_locked else "--non-interactive"
+            words = ["yarn", "install", "--ignore-engines", locking]
         elif is_locked:
             words = ["npm", "ci", "--legacy-peer-deps"]
         else:
@@ -287,13 +285,6 @@ class Node(Ecosystem):
         scripts = node_packages.scripts_of(self.project, self.folder)
         named = [name for name in ("build", "compile", "prepare") if name in scripts]
         return {"": named[0]} if named else {}
-
-    def _build_commands(self, *, with_checks: bool) -> list[str]:
-        first = "" if with_checks else 'node "$ARB_OUT/skip-checks.cjs" && '
-        return [
-            in_folder(folder, f"{first}{self._manager.name} run {script}")
-            for folder, script in self._builds.items()
-        ]
 
     def _is_own_package(self, name: str) -> bool:
         """A package of the project's own must never be taken from the registry."""

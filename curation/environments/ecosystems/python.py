@@ -285,9 +285,7 @@ class Python(Ecosystem):
     def _day(self, plan: EnvironmentPlan, toolchain: Toolchain) -> date | None:
         """Packages older than the interpreter rarely run on it."""
         released = PYTHON.releases.get(PYTHON.series_of(toolchain.version))
-        if plan.as_of is None or released is None:
-            return plan.as_of
-        if released + PYTHON.catching_up <= self.project.day:
+        if plan.as_of is None or released is None or released + PYTHON.catching_up <= self.project.day:
             return plan.as_of
         return max(plan.as_of, released + PYTHON.catching_up)
 

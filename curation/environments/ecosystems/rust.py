@@ -45,17 +45,15 @@ class Rust(Ecosystem):
     def toolchain_choices(self) -> list[str]:
         """A pinned version, or else the machine's own: Rust keeps old code building, and one compiler shares builds."""
         manifest = self.project.toml(self.folder, "Cargo.toml")
-        least = table(manifest, "workspace", "package").get("rust-version") or table(manifest, "package").get(
-            "rust-version"
-        )
+        least = table(manifest, "workspace", "package").get("rust-version")
+        least = least or table(manifest, "package").get("rust-version")
         minimum = as_numbers(str(least or ""))[:2]
         choices = RUST.choices(self.project.day, allows=lambda series: as_numbers(series) >= minimum)[:1]
         own = RUST.installed()
         if own and as_numbers(own.version) >= minimum:
             choices.insert(0, "")
-        pin = self.project.text(self.folder, "rust-toolchain.toml") or self.project.text(
-            self.folder, "rust-toolchain"
-        )
+        pin = self.project.text(self.folder, "rust-toolchain.toml")
+        pin = pin or self.project.text(self.folder, "rust-toolchain")
         pinned = re.search(r"""(?m)^(?:channel *= *['"])?(1\.\d+)""", pin)
         if pinned:
             choices.insert(0, pinned[1] if pinned[1] in RUST.releases else next(iter(RUST.releases)))

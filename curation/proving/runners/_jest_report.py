@@ -1,8 +1,9 @@
 """What Jest and Vitest share: configurations that each own some test files, and one JSON report."""
 
 import posixpath
-from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import ClassVar
 
 import msgspec
 
@@ -36,22 +37,18 @@ class JestReport(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class JestLikeRunner(NodeRunner):
+    run_arguments: ClassVar[tuple[str, ...]]
+    # With these, the tool writes its JSON report to `--outputFile`.
+    report_arguments: ClassVar[tuple[str, ...]]
+    # With these, the tool names those of the given files that the configuration owns.
+    list_arguments: ClassVar[tuple[str, ...]]
+
     def __init__(self, project: Project):
         super().__init__(project)
         # The test files of each way in which the project calls the tool.
         self._owned: list[tuple[Invocation, list[str]]] = []
         # Each test's own title, without its suites.
         self._titles: dict[str, str] = {}
-
-    @abstractmethod
-    def run_arguments(self) -> list[str]: ...
-
-    @abstractmethod
-    def report_arguments(self, path: str) -> list[str]: ...
-
-    @abstractmethod
-    def list_arguments(self) -> list[str]:
-        """With these, the tool names those of the given files that the configuration owns."""
 
     def find_tests(self, environment: Environment) -> None:
         by_config: dict[str, Invocation] = {}
@@ -62,7 +59,7 @@ class JestLikeRunner(NodeRunner):
         left = list(self.files)
         # The last one gets what no other owns, so a project with a single configuration is not asked.
         for way in ways[:-1]:
-            arguments = [*self.list_arguments(), *_config(way), *map(self.relative, left)]
+            arguments = [*self.list_arguments, *_config(way), *map(self.relative, left)]
             answer = (
                 environment.shell("query", self.shell(way, self.binary(), *arguments)).output if left else ""
             )
@@ -81,13 +78,9 @@ class JestLikeRunner(NodeRunner):
             if not files:
                 continue
             wanted = [test for test in only if test.partition("::")[0] in files]
-            arguments = [
-                *self.run_arguments(),
-                *_config(way),
-                *self._selection(wanted),
-                *map(self.relative, files),
-            ]
-            reporting = self.report_arguments(f"{environment.places.out}/results.json")
+            options = [*self.run_arguments, *_config(way), *self._selection(wanted)]
+            arguments = [*options, *map(self.relative, files)]
+            reporting = [*self.report_arguments, f"--outputFile={environment.places.out}/results.json"]
             command = TestCommand(
                 script=self.shell(way, self.binary(), *arguments, *reporting),
                 shown=self.shell(way, self.binary(), *arguments),
@@ -104,13 +97,10 @@ class JestLikeRunner(NodeRunner):
             results += self._results_of(file, posixpath.relpath(file.name, environment.places.tree))
         if not finished.exit_code or not results.is_clean:
             return results
-        if files or self.has_started(finished):
+        # A run that left no report may have been killed by a test, rather than by its own set-up.
+        if files or finished.exit_code > 128 or "process.exit called with" in finished.output:
             return results + Results(cut_short=True)
         return results + Results(unloaded=frozenset([command.scope]))
-
-    def has_started(self, finished: Finished) -> bool:
-        """Whether a run that left no report was killed by a test, rather than by its own set-up."""
-        return finished.exit_code > 128 or "process.exit called with" in finished.output
 
     def _results_of(self, file: SuiteResult, path: str) -> Results:
         outcomes = []
@@ -128,9 +118,7 @@ class JestLikeRunner(NodeRunner):
         if not wanted or not all(test in self._titles for test in wanted):
             return []
         titles = {self._titles[test] for test in wanted}
-        return (
-            [f"--testNamePattern={name_pattern(list(titles))}"] if len(titles) <= 4 * MAX_NAMED_TESTS else []
-        )
+        return [f"--testNamePattern={name_pattern(titles)}"] if len(titles) <= 4 * MAX_NAMED_TESTS else []
 
 
 def _config(invocation: Invocation) -> list[str]:
@@ -140,8 +128,6 @@ def _config(invocation: Invocation) -> list[str]:
 
 def _file_reports(environment: Environment) -> list[SuiteResult]:
     for report in reports(environment.out, r"results\.json"):
-        try:
+        with suppress(msgspec.DecodeError):
             return msgspec.json.decode(report.decode(errors="replace"), type=JestReport).test_results
-        except msgspec.DecodeError:
-            return []
     return []

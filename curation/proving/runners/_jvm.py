@@ -33,9 +33,8 @@ class JvmRunner(Runner):
         return 10 * len(changed) + 3 if self._test_files else 0
 
     def project_folder(self) -> str:
-        return next(
-            reversed(self.project.folders_with(next(iter(self._test_files), ""), *self.build_files)), ""
-        )
+        folders = self.project.folders_with(next(iter(self._test_files), ""), *self.build_files)
+        return folders[-1] if folders else ""
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         found = reports(environment.checkout.root, self.report_files)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -49,8 +50,7 @@ class NodeRunner(Runner):
         if not self.files or not (is_imported or is_declared or self.invocations):
             return 0
         changed = set(self.files).intersection(self.project.tests)
-        signs = [is_imported, is_imported, is_imported, is_declared, bool(self.invocations)]
-        return 10 * len(changed) + sum(signs)
+        return 10 * len(changed) + 3 * is_imported + is_declared + bool(self.invocations)
 
     def project_folder(self) -> str:
         return workspace_root(self.project, next(iter(self.files), "")) or ""
@@ -72,16 +72,12 @@ class NodeRunner(Runner):
     @cached_property
     def working_folder(self) -> str:
         """The nearest package above the tests whose scripts call the tool."""
-        return next(
-            (folder for folder in self._folders if self._invocations_in(folder)), self.project_folder()
-        )
+        return next(filter(self._invocations_in, self._folders), self.project_folder())
 
     @cached_property
     def invocations(self) -> list[Invocation]:
         """Those that set no variable come first, since they are the plain way to run the tests."""
-        return sorted(
-            self._invocations_in(self.working_folder), key=lambda invocation: len(invocation.variables)
-        )
+        return sorted(self._invocations_in(self.working_folder), key=lambda each: len(each.variables))
 
     def shell(self, invocation: Invocation, program: str, *arguments: str) -> str:
         """A shell command that calls the tool as the project's own script does."""
@@ -126,7 +122,7 @@ class NodeRunner(Runner):
         return found
 
 
-def name_pattern(names: list[str]) -> str:
+def name_pattern(names: Iterable[str]) -> str:
     """A JavaScript pattern for titles that end in one of these."""
     escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names))]
     return f"({'|'.join(escaped)})$"

@@ -93,10 +93,8 @@ class GoTestRunner(Runner):
             folder = posixpath.dirname(path.partition("testdata/")[0])
             while folder and folder not in with_tests:
                 folder = posixpath.dirname(folder)
-            if (
-                folder in with_tests
-                and (self.project.nearest(posixpath.join(folder, "x"), "go.mod") or "") == module
-            ):
+            own_module = self.project.nearest(posixpath.join(folder, "x"), "go.mod") or ""
+            if folder in with_tests and own_module == module:
                 changed.setdefault(folder, []).append(path)
         return dict(sorted(changed.items()))
 

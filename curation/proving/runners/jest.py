@@ -7,15 +7,9 @@ class JestRunner(JestLikeRunner):
     name = "jest"
     call = r"jest(?:\.js)?"
     module = "@jest/globals"
-
-    def run_arguments(self) -> list[str]:
-        return ["--ci", "--coverage=false", "--runInBand", "--forceExit", "--runTestsByPath"]
-
-    def report_arguments(self, path: str) -> list[str]:
-        return ["--json", f"--outputFile={path}"]
-
-    def list_arguments(self) -> list[str]:
-        return ["--listTests"]
+    run_arguments = ("--ci", "--coverage=false", "--runInBand", "--forceExit", "--runTestsByPath")
+    report_arguments = ("--json",)
+    list_arguments = ("--listTests",)
 
 
 RUNNER = JestRunner

@@ -7,16 +7,10 @@ class VitestRunner(JestLikeRunner):
     name = "vitest"
     call = "vitest"
     module = "vitest"
-
-    def run_arguments(self) -> list[str]:
-        return ["run"]
-
-    def report_arguments(self, path: str) -> list[str]:
-        return ["--reporter=default", "--reporter=json", f"--outputFile={path}"]
-
-    def list_arguments(self) -> list[str]:
-        # `vitest list` came late. A run of no test names the files in every version.
-        return ["run", "--reporter=json", "--testNamePattern=^$"]
+    run_arguments = ("run",)
+    report_arguments = ("--reporter=default", "--reporter=json")
+    # `vitest list` came late. A run of no test names the files in every version.
+    list_arguments = ("run", "--reporter=json", "--testNamePattern=^$")
 
 
 RUNNER = VitestRunner
