@@ -10,8 +10,9 @@ from curation.languages.roles import Role
 from curation.mining.change import Change
 from curation.mining.edits import changed_names, is_substantive
 from curation.mining.evidence import Evidence
+from curation.mining.moves import only_moved_or_renumbered
 from curation.mining.repository import MinedRepository
-from curation.mining.text import clean_text, clean_title, telling_words, word_count
+from curation.mining.text import clean_text, clean_title, is_placeholder_title, telling_words, word_count
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.repos.generated import FileVersion
 from curation.samples.sample import Sample, SnapshotRef
@@ -80,6 +81,14 @@ class ChangeAnalysis:
         """Those of `files` that exist at the base, and whose code changed."""
         return [file for file in self.files(*roles) if file.is_edit and self._changes_code(file)]
 
+    def rewritten(self, files: Iterable[FileChange]) -> list[FileChange]:
+        """Those of the files in which more happened than that code moved or was renumbered."""
+        return [
+            file
+            for file in files
+            if not only_moved_or_renumbered(file.path, self.hunks, is_source=self.role(file) is Role.SOURCE)
+        ]
+
     @cached_property
     def hunks(self) -> dict[str, list[Hunk]]:
         """The hunks of the source and test files, by new path."""
@@ -130,10 +139,13 @@ class ChangeAnalysis:
         return None
 
     def check_text(self) -> Drop | None:
-        """Drops a change whose title and description say too little to search with."""
+        """Drops a change whose title and description say too little to search with, or whose title says nothing."""
         count = len(telling_words(f"{self.title}\n{self.body}"))
         if count < _MIN_TELLING_WORDS:
             return self.drop(Reason.TOO_LITTLE_TEXT, f"{count} telling words")
+        is_filler = not telling_words(self.title) and not self.is_explained
+        if is_placeholder_title(self.title) or is_filler:
+            return self.drop(Reason.TITLE_SAYS_NOTHING, self.title)
         return None
 
     def drop(self, reason: Reason, detail: str = "") -> Drop:

@@ -74,7 +74,7 @@ def attribute(
             moved = _follow(position, answer)
             positions[answer.commit].setdefault(topic, moved)
             outcomes[topic.thread.id].own_paths.add(moved.path)
-        if not answer.is_merge:
+        if waiting and not answer.is_merge:
             asked = {
                 topic: place
                 for topic, place in waiting.items()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from curation.checks.reasons import Reason
 from curation.mining.edits import distinctive, names_in
@@ -86,29 +85,30 @@ _QUOTE_OR_LINK = re.compile(r"^ ?>[^\n]*|https?://\S+", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^\s*```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
 
 
-@dataclass(frozen=True, kw_only=True)
 class CommentRequest:
     """What a reviewer asks for."""
 
-    # The identifiers that the comment uses, and those that only its code blocks do.
-    names: frozenset[str]
-    names_in_code: frozenset[str]
-    # Every word outside code blocks, as it is written.
-    words: frozenset[str]
-    # What is written like a path, such as `shop/tax`.
-    paths: frozenset[str]
-    # It asks for a test.
-    for_tests: bool
-    # It asks for the same change in other places.
-    for_elsewhere: bool
-    # It asks that code be moved or shared.
-    for_move: bool
-    # It speaks of something that may have to be declared, such as a constant or a helper.
-    for_declaration: bool
-    # It speaks of what something is called.
-    for_name: bool
-    # It asks for a comment, a TODO or documentation.
-    for_docs: bool
+    def __init__(self, text: str):
+        prose = _own_words(text)
+        # The identifiers that the comment uses, and those that only its code blocks do.
+        self.names = names_used(text)
+        self.names_in_code = distinctive(names_in(_CODE_BLOCK.findall(text))) - self.names
+        # Every word outside code blocks, as it is written.
+        self.words = set(_WORD.findall(prose))
+        # What is written like a path, such as `shop/tax`.
+        self.paths = set(_PATH.findall(prose))
+        # It asks for a test.
+        self.for_tests = bool(_FOR_TESTS.search(prose))
+        # It asks for the same change in other places.
+        self.for_elsewhere = bool(_ELSEWHERE.search(prose))
+        # It asks that code be moved or shared.
+        self.for_move = bool(_FOR_MOVE.search(prose))
+        # It speaks of something that may have to be declared, such as a constant or a helper.
+        self.for_declaration = bool(_FOR_DECLARATION.search(prose))
+        # It speaks of what something is called.
+        self.for_name = bool(_FOR_NAME.search(prose))
+        # It asks for a comment, a TODO or documentation.
+        self.for_docs = bool(_FOR_DOCS.search(prose))
 
 
 def why_not_a_request(text: str) -> Reason | None:
@@ -123,23 +123,6 @@ def why_not_a_request(text: str) -> Reason | None:
     if _DISCLAIMER.search(prose) or not _REQUEST.search(prose):
         return Reason.ASKS_NOTHING
     return None
-
-
-def read_request(text: str) -> CommentRequest:
-    prose = _own_words(text)
-    names = names_used(text)
-    return CommentRequest(
-        names=frozenset(names),
-        names_in_code=frozenset(distinctive(names_in(_CODE_BLOCK.findall(text))) - names),
-        words=frozenset(_WORD.findall(prose)),
-        paths=frozenset(_PATH.findall(prose)),
-        for_tests=bool(_FOR_TESTS.search(prose)),
-        for_elsewhere=bool(_ELSEWHERE.search(prose)),
-        for_move=bool(_FOR_MOVE.search(prose)),
-        for_declaration=bool(_FOR_DECLARATION.search(prose)),
-        for_name=bool(_FOR_NAME.search(prose)),
-        for_docs=bool(_FOR_DOCS.search(prose)),
-    )
 
 
 def names_used(text: str) -> set[str]:

@@ -29,7 +29,7 @@ _COMMON_WORDS = frozenset(
 )
 
 
-def code_lines(lines: Iterable[str], path: str = "") -> list[str]:
+def code_lines(lines: Iterable[str], path: str) -> list[str]:
     """Without comments, blank lines, imports and module lists."""
     not_code, trailing_comment = _patterns_for(extension_of(path))
     return [trailing_comment.sub("", line) for line in lines if not not_code.match(line)]
@@ -88,12 +88,12 @@ def without_modifiers(line: str) -> str:
     return _MODIFIER.sub("", line)
 
 
-def changed_names(hunks: Sequence[Hunk], path: str = "") -> set[str]:
+def changed_names(hunks: Sequence[Hunk], path: str) -> set[str]:
     """The names on changed lines of code."""
     return names_in(code_lines((line for hunk in hunks for line in (*hunk.added, *hunk.removed)), path))
 
 
-def turned_names(hunks: Sequence[Hunk], path: str = "") -> set[str]:
+def turned_names(hunks: Sequence[Hunk], path: str) -> set[str]:
     """The names that an edit adds or removes, without those that are on its lines before and after."""
     added = names_in(code_lines((line for hunk in hunks for line in hunk.added), path))
     removed = names_in(code_lines((line for hunk in hunks for line in hunk.removed), path))

@@ -3,13 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
 from curation.mining.change import Thread
-from curation.mining.comments import CommentRequest, confirms, names_used, read_request
+from curation.mining.comments import CommentRequest, confirms, names_used
 from curation.mining.edits import (
     code_lines,
     declared_names,
@@ -70,49 +69,26 @@ class Link(StrEnum):
     ASKS_FOR_DOCS = "comment_asks_for_documentation", -3.0
 
 
-@dataclass(frozen=True, eq=False)
 class Edit:
     """One hunk of an answer."""
 
-    # The file's path before and after the answer.
-    old_path: str
-    path: str
-    is_test: bool
-    hunk: Hunk
-
-    @cached_property
-    def is_substantive(self) -> bool:
-        return bool(self.added or self.removed) and is_substantive(self.path, [self.hunk])
-
-    @cached_property
-    def added(self) -> list[str]:
-        return _really_changed(self.path, self.hunk.added, other_side=self.hunk.removed)
-
-    @cached_property
-    def removed(self) -> list[str]:
-        return _really_changed(self.path, self.hunk.removed, other_side=self.hunk.added)
-
-    @cached_property
-    def names(self) -> set[str]:
-        """The names on the changed lines of code."""
-        return names_in([*self.added, *self.removed])
-
-    @cached_property
-    def brought(self) -> set[str]:
-        return self.names - names_in(self.removed)
-
-    @cached_property
-    def taken(self) -> set[str]:
-        return self.names - names_in(self.added)
-
-    @cached_property
-    def turned(self) -> set[str]:
-        """The names that it brings or takes away, without those that are on its lines before and after."""
-        return self.brought | self.taken
-
-    @cached_property
-    def declared(self) -> set[str]:
-        return declared_names(self.added)
+    def __init__(self, old_path: str, path: str, is_test: bool, hunk: Hunk):
+        # The file's path before and after the answer.
+        self.old_path = old_path
+        self.path = path
+        self.is_test = is_test
+        self.hunk = hunk
+        self.added = _really_changed(path, hunk.added, other_side=hunk.removed)
+        self.removed = _really_changed(path, hunk.removed, other_side=hunk.added)
+        self.is_substantive = bool(self.added or self.removed) and is_substantive(path, [hunk])
+        self.adds_a_test = is_test and len(self.added) > len(self.removed)
+        # The names on the changed lines of code.
+        self.names = names_in([*self.added, *self.removed])
+        # The names that it brings or takes away, without those that are on its lines before and after.
+        self.brought = self.names - names_in(self.removed)
+        self.taken = self.names - names_in(self.added)
+        self.turned = self.brought | self.taken
+        self.declared = declared_names(self.added)
 
     @cached_property
     def only_renames(self) -> bool:
@@ -123,60 +99,28 @@ class Edit:
 
         return bool(self.taken) and masked(self.removed, self.taken) == masked(self.added, self.brought)
 
-    @property
-    def adds_a_test(self) -> bool:
-        return self.is_test and len(self.added) > len(self.removed)
 
-
-@dataclass(frozen=True, eq=False)
 class ThreadTopic:
     """What a thread is about."""
 
-    thread: Thread
-
-    @cached_property
-    def request(self) -> CommentRequest:
-        return read_request(self.thread.body)
-
-    @cached_property
-    def reply_names(self) -> set[str]:
-        """The names that the author's replies add to the comment's."""
-        return _union(names_used(reply) for reply in self.thread.author_replies) - self.request.names
-
-    @cached_property
-    def is_confirmed(self) -> bool:
-        return confirms(self.thread.author_replies)
-
-    @cached_property
-    def line_count(self) -> int:
-        thread = self.thread
-        return max(thread.line - thread.start_line + 1, 1) if thread.line and thread.start_line else 1
-
-    @cached_property
-    def rows(self) -> list[str]:
-        """The reviewed part of the diff, without its header."""
-        return self.thread.diff_hunk.split("\n")[1:]
-
-    @cached_property
-    def commented_code(self) -> list[str]:
-        """The commented lines, without the sign that the diff gives each."""
-        lines = [row[1:] for row in self.rows[-self.line_count :]]
-        return [line.strip() for line in code_lines(lines, self.thread.path)]
-
-    @cached_property
-    def commented_names(self) -> set[str]:
-        return names_in(self.commented_code)
-
-    @cached_property
-    def mentioned(self) -> frozenset[str]:
-        """Every word of the comment, and the names in its code and in the author's replies."""
-        return self.request.words | self.request.names_in_code | self.reply_names
-
-    @cached_property
-    def added_in_view(self) -> list[str]:
-        """The lines of code that the reviewer saw added."""
-        added = [row.removeprefix("+") for row in self.rows[-_LINES_IN_VIEW:] if row.startswith("+")]
-        return [line.strip() for line in code_lines(added, self.thread.path)]
+    def __init__(self, thread: Thread):
+        self.thread = thread
+        self.request = CommentRequest(thread.body)
+        self.is_confirmed = confirms(thread.author_replies)
+        # The names that the author's replies add to the comment's.
+        self.reply_names = _union(map(names_used, thread.author_replies)) - self.request.names
+        # Every word of the comment, and the names in its code and in the author's replies.
+        self.mentioned = self.request.words | self.request.names_in_code | self.reply_names
+        lines_above = thread.line - thread.start_line if thread.line and thread.start_line else 0
+        self.line_count = max(lines_above, 0) + 1
+        _header, *rows = thread.diff_hunk.split("\n")
+        # The commented lines, without the sign that the diff gives each.
+        commented = [row[1:] for row in rows[-self.line_count :]]
+        self.commented_code = [line.strip() for line in code_lines(commented, thread.path)]
+        self.commented_names = names_in(self.commented_code)
+        # The lines of code that the reviewer saw added.
+        added = [row.removeprefix("+") for row in rows[-_LINES_IN_VIEW:] if row.startswith("+")]
+        self.added_in_view = [line.strip() for line in code_lines(added, thread.path)]
 
 
 class Claimant:

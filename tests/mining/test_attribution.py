@@ -2,7 +2,7 @@
 
 import pytest
 
-from curation.mining.comments import read_request, why_not_a_request
+from curation.mining.comments import CommentRequest, why_not_a_request
 from tests.support.repos import CUSTOMS, CUSTOMS_TEST, SHOP
 
 USES_FEE = {"shop/basket.py": "\n\nEXTRA = customs_fee()\n"}
@@ -132,7 +132,7 @@ def test_the_size_of_the_answer_counts_and_not_that_of_the_change(change, review
 )
 def test_requests_are_read_as_requests(comment):
     assert why_not_a_request(comment) is None
-    assert read_request(comment).for_tests == (comment == ASK_FOR_TEST)
+    assert CommentRequest(comment).for_tests == (comment == ASK_FOR_TEST)
 
 
 def test_a_request_to_move_outlasts_an_edit_of_its_lines(shop, change, reviews):

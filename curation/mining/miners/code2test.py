@@ -4,7 +4,6 @@ from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
-from curation.mining.described import check_title, rewritten
 from curation.mining.edits import distinctive
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -32,7 +31,6 @@ def mine(analysis: ChangeAnalysis) -> Outcomes:
         or _check_files(analysis)
         or analysis.check_source_edit()
         or analysis.check_text()
-        or check_title(analysis)
     )
     yield drop or _sample(analysis)
 
@@ -53,7 +51,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(
             Reason.TRIVIAL_TEST_CHANGE, "only comments, imports or layout changed in the tests"
         )
-    tests = rewritten(analysis, tests)
+    tests = analysis.rewritten(tests)
     if not tests:
         return analysis.drop(Reason.ONLY_MOVED)
     if len(tests) > TASK.max_gold:

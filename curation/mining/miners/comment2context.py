@@ -13,7 +13,7 @@ from curation.mining.analysis import ChangeAnalysis, is_bot, is_sweeping
 from curation.mining.answers import Response, answers_of
 from curation.mining.attribution import MIN_SCORE, Claim, Outcome, attribute
 from curation.mining.change import Extra, Thread, timestamp
-from curation.mining.comments import confirms, declines, read_request, why_not_a_request
+from curation.mining.comments import CommentRequest, confirms, declines, why_not_a_request
 from curation.mining.edits import names_in
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -192,7 +192,7 @@ def _evidence(
 
 
 def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileChange]) -> bool:
-    request = read_request(clean_text(thread.body))
+    request = CommentRequest(clean_text(thread.body))
     contents = analysis.repo.git.read_available(file.old_blob for file in gold)
     texts = [content.decode(errors="replace") for _blob, content in contents]
     held = names_in([*texts, *(file.old_path for file in gold)])

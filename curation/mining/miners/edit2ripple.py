@@ -9,7 +9,6 @@ from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines
-from curation.mining.described import check_title, rewritten
 from curation.mining.edits import distinctive, turned_names
 from curation.mining.evidence import Evidence, Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -61,7 +60,7 @@ class _Anchor:
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text() or check_title(analysis)
+    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text()
     yield drop or _sample(analysis)
 
 
@@ -74,7 +73,7 @@ def _check_files(analysis: ChangeAnalysis) -> Drop | None:
 
 
 def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
-    edited = rewritten(analysis, analysis.edited(Role.SOURCE, Role.TEST))
+    edited = analysis.rewritten(analysis.edited(Role.SOURCE, Role.TEST))
     sources = [file for file in analysis.edited(Role.SOURCE) if file in edited]
     if len(sources) < 2:
         return analysis.drop(Reason.ONLY_MOVED)

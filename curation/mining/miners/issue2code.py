@@ -8,7 +8,6 @@ from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import is_docs_example
 from curation.mining.change import Extra, timestamp
-from curation.mining.described import check_title, rewritten
 from curation.mining.evidence import Signal
 from curation.mining.issues import Issue, closed_numbers, issue_query, tag_if_gold_is_named
 from curation.mining.miner import Miner, Outcomes, score_evidence
@@ -39,7 +38,7 @@ def _check_query(analysis: ChangeAnalysis) -> Drop | None:
         return analysis.drop(Reason.SEVERAL_ISSUES, ", ".join(issue.url for issue in issues))
     if issues:
         return None
-    if drop := analysis.check_text() or check_title(analysis):
+    if drop := analysis.check_text():
         return drop
     if _INTERNAL_TITLE.search(analysis.title):
         return analysis.drop(Reason.NO_REPORT, "the title speaks of internal work")
@@ -53,7 +52,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     new = [file for file in analysis.files(Role.SOURCE) if file.is_added]
     if not edited or _lines_changed(analysis, new) > _lines_changed(analysis, edited):
         return analysis.drop(Reason.FIX_IN_NEW_FILES)
-    sources = rewritten(analysis, edited)
+    sources = analysis.rewritten(edited)
     if not sources:
         return analysis.drop(Reason.ONLY_MOVED)
     if len(sources) > TASK.max_gold:
