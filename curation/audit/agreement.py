@@ -45,7 +45,7 @@ class AuditStatus(Agreement):
 
 
 def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
-    """Nominal alpha. None where no unit has two values, or where all values are the same."""
+    """Krippendorff's alpha for nominal values. It is None where no unit has two values, or where all are the same."""
     totals: Counter[Hashable] = Counter()
     observed = 0.0
     for unit in units:
@@ -60,7 +60,7 @@ def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
 
 
 def agreement(decisions: Sequence[Decision]) -> Agreement:
-    """Adjudicators are left out of the alphas, since they saw the others' answers."""
+    """Measure how well the auditors agree. Adjudicators are left out of the alphas, since they saw the others' answers."""
     verdicts_by_sample: list[list[str]] = []
     grades_by_file: defaultdict[tuple[str, str], list[Grade]] = defaultdict(list)
     for decision in decisions:

@@ -14,7 +14,7 @@ _MAX_FILES = 30
 
 
 def diffs_of(sample: Sample, finder: RepoFinder) -> dict[str, Sequence[Hunk]]:
-    """By path at the base, the given files first. Empty if the commits are not at hand."""
+    """The hunks of each file, by its path at the base, the given files first. Empty if the commits are not available."""
     repository = finder.get_offline(sample.repo, [commit for commit in sample.commits if commit.isalnum()])
     if not repository or not repository.resolve(sample.base_commit):
         return {}

@@ -83,7 +83,7 @@ class Decision:
 
     @property
     def has_lost_a_verdict(self) -> bool:
-        """Someone's verdict was overwritten, and they have given no other. The server no longer knows what it was."""
+        """Whether an auditor's only verdict was overwritten. The server no longer knows what it was."""
         heard = {verdict.auditor for verdict in self.verdicts}
         overwritten = {verdict.overwrote for verdict in self.deciding if not verdict.adjudicates} - {""}
         return not overwritten <= heard
@@ -94,7 +94,7 @@ class Decision:
 
     @property
     def gold_stood(self) -> bool:
-        """It is accepted with the gold that was proposed."""
+        """Whether the sample is accepted with the gold that was proposed."""
         return self.state is State.ACCEPTED and self.gold == sorted(self.sample.gold_files)
 
     @property
@@ -184,5 +184,5 @@ def unchosen_gold_warning(decisions: Iterable[Decision]) -> str | None:
 
 
 def public_name(auditor: str) -> str:
-    """Label Studio knows auditors by their e-mail address, which a release must not carry."""
+    """An auditor's name for a release, which must not carry the e-mail address that Label Studio knows them by."""
     return auditor.partition("@")[0]

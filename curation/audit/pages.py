@@ -46,7 +46,7 @@ class Answers:
     """What an auditor entered on one page."""
 
     verdict: VerdictName
-    # By path.
+    # The grade of each file, by its path.
     grades: dict[str, Grade]
     notes: str
 
@@ -70,7 +70,7 @@ def guide() -> str:
 
 
 def list_view() -> Json:
-    """The list of pages shows their titles and progress, and none of the HTML."""
+    """The layout of the list of pages, which shows their titles and progress, and none of the HTML."""
     numbered = [f"{name}_{number}" for name in ("path", "code") for number in range(SLOTS)]
     values = ["sample_id", "digest", "schema_version", "paths", "query", "evidence", "change", *numbered]
     hidden = [f"tasks:{name}" for name in (*_UNLISTED_COLUMNS, *(f"data.{name}" for name in values))]

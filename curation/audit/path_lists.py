@@ -14,7 +14,7 @@ def joined(paths: Iterable[str]) -> str:
 
 
 def split_paths(text: str, known: Collection[str] = ()) -> list[str]:
-    """Paths are set apart by `;`, `,` or line ends. One that holds those is in quotes, or is among the `known`.
+    """Split a text at `;`, `,` and line ends. A path that holds those is in quotes, or is among the `known`.
 
     A ValueError says where a comma or a space could be either.
     """

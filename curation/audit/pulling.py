@@ -129,7 +129,8 @@ def _withdrawals(
     project_keys: Collection[str],
     sample_ids: Collection[str],
 ) -> list[Verdict]:
-    """A project that is gone, or on another server, withdraws nothing: the log may be all that is left of it."""
+    """A line for each logged annotation that is no longer in one of these projects."""
+    # The log may be all that is left of a project that is gone, or on another server.
     on_server = {verdict.annotation for verdict in verdicts}
     lines = []
     for annotation, last in by_annotation(logged).items():

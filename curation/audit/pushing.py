@@ -59,7 +59,7 @@ def push(
 
 
 class _Push:
-    """To one task's project."""
+    """A push to one task's project."""
 
     def __init__(self, studio: Studio, task: Task, samples: Sequence[Sample], options: PushOptions):
         self._studio = studio
@@ -75,7 +75,7 @@ class _Push:
         self._blind = options.blind or (bool(self._pages) and not is_prefilled)
 
     def run(self, gather: GatherEvidence) -> Pushed | None:
-        """None where there is nothing to audit."""
+        """Bring the project's pages up to date. Returns None where there is nothing to audit."""
         if self._project:
             self._project = self._with_overlap(self._project)
         wanted_state = State.DISPUTED if self._options.disputes else State.PENDING
@@ -106,7 +106,7 @@ class _Push:
         )
 
     def _with_overlap(self, project: StudioProject) -> StudioProject:
-        """The log is told too, or it would still accept a sample on the verdicts that were enough before."""
+        """Set the project's overlap, and tell the log, which would else accept a sample on too few verdicts."""
         overlap = self._options.overlap or project.overlap
         if overlap != project.overlap:
             self._studio.set_overlap(project, overlap)
@@ -127,7 +127,7 @@ class _Push:
         self._pages = self._studio.pages(project)
 
     def _retire_outdated_pages(self, project: StudioProject) -> int:
-        """One that has verdicts stays, marked, since a leak that they found still counts."""
+        """Delete the pages of changed candidates. One with verdicts is only marked, since a leak still counts."""
         digests = {sample.id: judged_digest(sample) for sample in self._samples}
         count = 0
         for page in [page for page in self._pages if page.sample_id in digests]:
@@ -158,7 +158,7 @@ class _Push:
                 advance(len(batch))
 
     def _delete_duplicates(self) -> None:
-        """The last import of a push that was killed can land after the next push has looked."""
+        """Delete second copies of pages. A killed push's last import can land after the next push has looked."""
         seen = set()
         for page in sorted(self._pages, key=lambda page: (not page.annotations, page.id)):
             if (page.sample_id, page.digest) in seen and not page.annotations and "digest" in page.data:

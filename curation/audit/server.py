@@ -153,7 +153,7 @@ def _save_credentials(path: Path, url: str) -> Credentials:
 
 
 def _require_free(port: int) -> None:
-    """Label Studio would silently move to the next port."""
+    """Refuse a port that is in use, where Label Studio would silently move to the next."""
     try:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:

@@ -49,7 +49,7 @@ class SpotCheckPlan(Struct, frozen=True, kw_only=True):
 
 
 def draw(samples: Sequence[Sample], *, share: float, at_least: int | None, seed: int) -> SpotCheckPlan:
-    """A larger share with the same seed draws the same samples, and more.
+    """Draw samples from each group at random. A larger share with the same seed draws the same ones, and more.
 
     Without `at_least`, no group gets so few that it would miss the default bar even if all of them were right.
     """
@@ -81,7 +81,7 @@ def write_draw(plan: SpotCheckPlan, samples: Sequence[Sample], out: Path) -> Non
 
 
 def _plan_path(path: Path) -> Path:
-    """For the file of drawn candidates, or for the plan itself."""
+    """The path of the plan, given that of the drawn candidates or its own."""
     return path if path.name.endswith(_PLAN_SUFFIX) else path.with_name(path.stem + _PLAN_SUFFIX)
 
 
@@ -127,7 +127,7 @@ def _judge_group(group: DrawnGroup, decisions: Mapping[str, Decision], bar: floa
 
 
 def admitted_unread(sample: Sample) -> Sample:
-    """Whatever the row said of an audit before, nobody has read it in this one."""
+    """The sample, marked as let in by a spot check, and without what its row said of an earlier audit."""
     unaudited = Sample({key: value for key, value in sample.row.items() if key != "audit"})
     return unaudited.updated(metadata={"admitted_by": SPOT_CHECK})
 

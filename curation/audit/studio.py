@@ -23,7 +23,7 @@ _ADVICE = "Press Label All Tasks. A row of the list may open someone else's verd
 
 @dataclass(frozen=True, kw_only=True)
 class StudioProject:
-    """For each task there is one to audit in, and one for disputes."""
+    """A project on the server. Each task has one to audit in, and one for disputes."""
 
     id: int
     # Tells it from a project with the same id on another server.
@@ -71,7 +71,7 @@ class StoredPage:
 
 
 class Studio:
-    """Call its methods within `explaining_errors`."""
+    """A client for one Label Studio server. Call its methods within `explaining_errors`."""
 
     def __init__(self, access: Access, title_prefix: str = "arb"):
         try:
@@ -92,7 +92,7 @@ class Studio:
         return _project(oldest, disputes=disputes) if oldest else None
 
     def create_project(self, task: Task, *, disputes: bool, overlap: int) -> StudioProject:
-        """It is not current until `lay_out` has ended, so that a push that died between the two is completed."""
+        """Create a project. It is not current until `lay_out` has ended, so that a push that died is completed."""
         created = self._client.projects.create(
             title=self._title(task, disputes=disputes),
             description=f"{task.question} {_MARK}",
@@ -123,7 +123,7 @@ class Studio:
         self._client.projects.update(project.id, maximum_annotations=overlap)
 
     def pages(self, project: StudioProject) -> list[StoredPage]:
-        """A hundred a request, since one export of a large project times out."""
+        """The project's pages, read a hundred a request, since one export of a large project times out."""
         listed = self._client.tasks.list(project=project.id, fields="all", page_size=PAGES_PER_REQUEST)
         return [
             StoredPage(
@@ -140,7 +140,7 @@ class Studio:
         self._client.projects.import_tasks(project.id, request=new_pages, request_options={"max_retries": 0})
 
     def change_page(self, page: StoredPage, data: Json, *, overlap: int | None = None) -> None:
-        """A page leaves the queue once it has `overlap` annotations."""
+        """Replace a page's values. It leaves the queue once it has `overlap` annotations."""
         settings = (
             {} if overlap is None else {"overlap": overlap, "is_labeled": len(page.annotations) >= overlap}
         )
@@ -198,7 +198,7 @@ class Studio:
         )
 
     def _email(self, user: Any) -> str:
-        """The server gives either a whole user or only an id."""
+        """The e-mail address of a user, whom the server gives either whole or as an id."""
         email = user.get("email") if isinstance(user, dict) else self._emails.get(user)
         return email or f"user {user}"
 

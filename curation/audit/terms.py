@@ -22,7 +22,7 @@ class VerdictName(StrEnum):
 
 
 def verdict_meanings() -> dict[VerdictName, str]:
-    """When to give each, as the guide's table says."""
+    """When to give each verdict, as the guide's table says."""
     guide = resource("annotation", "guide.md").read_text(encoding="utf-8")
     rows = dict(re.findall(r"^\| (\w+) \| (.+) \|$", guide, re.MULTILINE))
     return {name: rows[name] for name in VerdictName}

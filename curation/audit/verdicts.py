@@ -116,7 +116,7 @@ def latest(verdicts: Iterable[Verdict]) -> list[Verdict]:
 
 
 def _not_pulled_again(verdicts: Sequence[Verdict], log: Sequence[Verdict]) -> list[Verdict]:
-    """Format 1 names no annotations. Such a line yields to one that does, and that has its time or its auditor."""
+    """The verdicts, without the lines of format 1 that a line with an annotation repeats in time or auditor."""
     annotated = [verdict for verdict in log if verdict.annotation]
     moments = {(verdict.sample_id, verdict.timestamp) for verdict in annotated}
     last_pulled = {

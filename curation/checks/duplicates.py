@@ -44,7 +44,7 @@ class Seen:
 
 
 def _gold_keys(sample: Sample) -> list[tuple[str, str]]:
-    """The repository is left out, since a fork or a renamed one holds the same changes."""
+    """The keys that index a sample. They leave the repository out, since a fork holds the same changes."""
     return [(sample.task.name, path) for path in sample.gold_files or [""]]
 
 

@@ -41,14 +41,14 @@ def gold_named(sample: Sample) -> list[str]:
 
 
 def mentions_file(text: str, path: str) -> bool:
-    """`core.py` is in `click/core.py:12`, but not in `test_core.py` or `core.pyi`."""
+    """Whether the text names the file: `core.py` is in `click/core.py:12`, but not in `test_core.py` or `core.pyi`."""
     name = path.rpartition("/")[2].lower()
     lowered = text.lower()
     return name in lowered and re.search(rf"(?<!\w){re.escape(name)}(?![a-z0-9_])", lowered) is not None
 
 
 def mentions_module(text: str, path: str) -> bool:
-    """`shop::cart::total` and `shop.cart` name `shop/src/cart.rs` and `shop/cart.py`, as the file name would."""
+    """Whether the text names the file as a module, as `shop::cart::total` names `shop/src/cart.rs`."""
     module = path.rpartition(".")[0]
     root = _SOURCE_ROOT.match(module)
     parts = module[root.end() if root else 0 :].split("/")

@@ -30,7 +30,7 @@ class Reason(StrEnum):
 
     @property
     def remedy_in_bulk(self) -> str:
-        """For a curator who mines a whole repository, and so has chosen no change or comment."""
+        """The remedy for a curator who mines a whole repository, and so has chosen no change or comment."""
         is_for_one_sample = self.remedy.startswith((_ANOTHER_CHANGE, _ANOTHER_COMMENT, _ONE_COMMIT, _REWORD))
         return _TO_BE_EXPECTED if is_for_one_sample else self.remedy
 

@@ -48,7 +48,7 @@ class Endpoint:
 
     @classmethod
     def from_environment(cls, provider: str, timeout: float = 120) -> "Endpoint":
-        """By <PROVIDER>_BASE_URL and <PROVIDER>_API_KEY. A server of one's own may need no key."""
+        """The endpoint that <PROVIDER>_BASE_URL and <PROVIDER>_API_KEY name. One's own server may need no key."""
         url = os.environ.get(f"{provider}_BASE_URL", "").strip()
         key = os.environ.get(f"{provider}_API_KEY", "").strip()
         if not (url or key) or not (key.isascii() and key.isprintable()):

@@ -86,7 +86,7 @@ def read_records(path: Path, on_error: Callable[[DataError], None] | None = None
 
 
 def _refuse_huge_line(path: Path) -> None:
-    """Before the file is in memory, where its text may take four times the room."""
+    """Refuse a line over the limit before the file is in memory, where its text may take four times the room."""
     most_bytes = _MOST_BYTES_PER_CHAR * MAX_RECORD_CHARS
     if not path.is_file() or not most_bytes < path.stat().st_size <= MAX_TEXT_BYTES:
         return
@@ -99,7 +99,7 @@ def _refuse_huge_line(path: Path) -> None:
 def parse_records(
     text: str, path: Path, on_error: Callable[[DataError], None] | None = None
 ) -> Iterator[Record]:
-    """As `read_records`, for text that was read from `path`."""
+    """Parse text that was read from `path`, as `read_records` does."""
 
     def report(cause: str, line: int) -> None:
         error = DataError(cause, path=path, line=line)

@@ -35,7 +35,7 @@ class SetupFailure:
 
     @property
     def signature(self) -> str:
-        """The same for failures that differ only in versions, line numbers and temporary names."""
+        """A text that is the same for failures that differ only in versions, line numbers and temporary names."""
         return f"{self.stage.name} " + re.sub(r"\.tmp\w+|\b[0-9a-f]{7,}\b|\d+", "", self.cause)
 
     def find(self, pattern: str) -> list[str]:

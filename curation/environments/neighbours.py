@@ -48,7 +48,7 @@ class Neighbours:
         self._failures = [] if forget_failures else [other for other in era if other.stage is not None]
 
     def repairs_that_worked(self) -> tuple[Repair, ...]:
-        """Those of the nearest commit whose tests ran."""
+        """The repairs of the nearest commit whose tests ran."""
         return self._successes[0].repairs if self._successes else ()
 
     def hopeless_install(self) -> SetupFailure | None:

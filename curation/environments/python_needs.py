@@ -36,7 +36,7 @@ _NOT_FOR_TESTS = re.compile(
 
 @dataclass(frozen=True)
 class Needs:
-    """Names and paths are relative to the project's folder."""
+    """The lists that the tests need installed. Names and paths are relative to the project's folder."""
 
     extras: list[str]
     # Standard dependency groups.
@@ -63,7 +63,7 @@ class PythonProject:
 
     @property
     def has_standard_metadata(self) -> bool:
-        """An application may leave out its version, and uv then refuses to read its `[project]`."""
+        """Whether uv can read `[project]`, which it refuses where an application leaves out its version."""
         project = table(self._pyproject, "project")
         return "version" in project or "version" in project.get("dynamic", ())
 
@@ -170,7 +170,7 @@ class PythonProject:
         return Needs(extras, self._groups(names), files, list(filter(_is_from_index, requirements)))
 
     def _has_test_extra(self) -> bool:
-        """Extras can be computed by code, so this only looks for their usual spelling."""
+        """Whether an extra for tests is declared in the usual spelling. One that code computes is missed."""
         text = self._packaging_text
         return re.search(r"""(?m)(?:^|['"])test(?:s|ing)?(?:['"]\s*:| *= *(?:\[|$))""", text) is not None
 

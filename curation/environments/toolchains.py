@@ -32,7 +32,7 @@ class ToolchainKind:
     homes: Sequence[str] = ()
 
     def series_of(self, version: str) -> str:
-        """3.9 of Python 3.9.18, and 20 of Node 20.1.0."""
+        """The series of a version: 3.9 for Python 3.9.18, and 20 for Node 20.1.0."""
         length = len(next(iter(self.releases)).split("."))
         return ".".join(version.split(".")[:length])
 
@@ -51,7 +51,7 @@ class ToolchainKind:
         return list(dict.fromkeys([*filter(allows, beyond_table), *tested, *of_the_day, *known]))
 
     def installed(self, version: str = "") -> "Toolchain | None":
-        """One on this machine of that version or series. With no version, the one that the user would get."""
+        """A local toolchain of that version or series. With no version, it is the one that the user would get."""
         prefix = f"{version}." if version else ""
         return next((found for found in _installed(self) if f"{found.version}.".startswith(prefix)), None)
 
@@ -95,7 +95,7 @@ def as_numbers(version: str) -> tuple[int, ...]:
 
 
 def release_days(text: str) -> dict[str, date]:
-    """Reads `3.9:2020-10 3.10:2021-10`."""
+    """The release day of each series in a text such as `3.9:2020-10 3.10:2021-10`."""
     pairs = [entry.split(":") for entry in text.split()]
     return {series: date.fromisoformat(f"{month}-15") for series, month in pairs}
 
@@ -113,7 +113,7 @@ def _installed(kind: ToolchainKind) -> list[Toolchain]:
 
 
 def _is_shim(program: Path) -> bool:
-    """A version manager's stand-in, which needs the user's home folder to find the real program."""
+    """Whether the program is a version manager's shim, which needs the user's home folder to find the real one."""
     return (
         program.parent.name == "shims"
         or program.with_name("rustup").exists()

@@ -59,7 +59,7 @@ def prune(
 
 
 def _remove_if_idle(entry: CacheEntry) -> bool:
-    """A running job holds a slot of its repository, and may be using any toolchain."""
+    """Remove the entry unless a job may be using it. A job holds a slot of its repository, and may use any toolchain."""
     repositories = {"environments": [entry.path], "toolchain": list(environments_home().glob("[!.]*"))}
     slots = [slot for home in repositories.get(entry.kind, ()) for slot in home.glob("slots/slot-*")]
     with ExitStack() as held:
@@ -74,7 +74,7 @@ def _remove_if_idle(entry: CacheEntry) -> bool:
 
 
 def _make_removable(root: Path) -> None:
-    """Package managers and tests leave folders that cannot be written to."""
+    """Make every folder writable, since package managers and tests leave some that are not."""
     for folder, names, _ in os.walk(root):
         for name in names:
             if not Path(folder, name).is_symlink():

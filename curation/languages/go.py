@@ -12,7 +12,7 @@ _FIELD = r"(?!(?:return|go|defer|case|goto|break|continue|else)\b)(\w+) +[\w.*\[
 
 
 def _read_function(line: str, above: str) -> str:
-    """A goroutine's stack has each call on one line, and its place indented below."""
+    """The function of a frame. A goroutine's stack has each call on one line, and its place indented below."""
     call = _CALL.match(above) if line[:1].isspace() else None
     if not call:
         return ""

@@ -12,7 +12,7 @@ _MATCHES_NOTHING = "(?!)"
 
 @cache
 def all_languages() -> tuple[Language, ...]:
-    """A language's own module takes the place of a row of the same name."""
+    """Every known language. A language's own module takes the place of a row of the same name."""
     dedicated: list[Language] = discover("curation.languages", "LANGUAGE")
     by_name = {language.name: language for language in (*MINOR_LANGUAGES, *dedicated)}
     return tuple(by_name.values())

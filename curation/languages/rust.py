@@ -14,7 +14,7 @@ _NUMBERED_FUNCTION = re.compile(r"\s*+\d++: ++(?:0x\S++ - )?(\S.*)")
 
 
 def _read_function(line: str, above: str) -> str:
-    """A backtrace has each function on a numbered line, and `at` its place below."""
+    """The function of a frame. A backtrace has each function on a numbered line, and `at` its place below."""
     function = _NUMBERED_FUNCTION.match(above) if line.lstrip().startswith("at ") else None
     return function[1] if function else ""
 

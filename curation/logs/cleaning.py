@@ -18,12 +18,12 @@ _EMAIL = re.compile(
 
 
 def strip_terminal_codes(text: str) -> str:
-    """Without colours, cursor moves and control characters other than tabs and line ends."""
+    """The text without colours, cursor moves and control characters other than tabs and line ends."""
     return _TERMINAL_CODE.sub("", text)
 
 
 def scrub(text: str, *, roots: Sequence[str] = ()) -> str:
-    """Without colour codes, secrets, e-mail addresses, and home and runner paths.
+    """The text without colour codes, secrets, e-mail addresses, and home and runner paths.
 
     Paths below `roots` become relative.
     """

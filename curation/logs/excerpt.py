@@ -44,14 +44,14 @@ class Excerpt:
 
     @property
     def is_window(self) -> bool:
-        """No known layout fitted, so the text is only the stretch of the log that most looks like a failure."""
+        """Whether no known layout fitted, so that the text is only the stretch that most looks like a failure."""
         return self.framework == WINDOW
 
 
 def excerpt_lines(
     lines: Iterable[str], *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS
 ) -> Excerpt | None:
-    """None where no test failed. Paths below `roots` become relative."""
+    """The failure in a log's lines, or None where no test failed. Paths below `roots` become relative."""
     return _excerpt(joined_blocks(lines), roots, limit)
 
 
@@ -134,7 +134,7 @@ def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
 
 
 def _kind(framework: Framework, parts: Sequence[Part]) -> str:
-    """Judged by the exception that ended the test, which is the one beside the outermost frame."""
+    """The kind of a failure, judged by the exception that ended the test: the one beside the outermost frame."""
     runs = groupby(parts, key=lambda part: part.use)
     messages = [[part.text for part in run] for use, run in runs if use is Use.MESSAGE]
     if not messages:

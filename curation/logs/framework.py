@@ -75,7 +75,7 @@ def messages(lines: Iterable[str]) -> list[Part]:
 
 
 class Framework(ABC):
-    """One instance reads one log."""
+    """A reader of one tool's output. One instance reads one log."""
 
     name: ClassVar[str]
     # Matched at the start of every line, as one branch of a larger pattern: no named groups or flags.

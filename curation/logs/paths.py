@@ -80,7 +80,7 @@ def _strip_root(text: str, root: str) -> str:
 
 
 def shorten_installed_paths(text: str) -> str:
-    """Relative paths into an environment, such as `../.venv/lib/python3.12/site-packages/x.py`."""
+    """Shorten relative paths into an environment, such as `../.venv/lib/python3.12/site-packages/x.py`."""
     return _RELATIVE.sub(lambda match: _library_path("/" + _slashed(match[0])) or match[0], text)
 
 

@@ -69,12 +69,12 @@ def joined_blocks(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _with_line_feeds(text: str) -> str:
-    """Where a whole block has no line feed, carriage returns end its lines."""
+    """The text, with its carriage returns as line ends if it has no line feed."""
     return text if "\n" in text.rstrip() else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _last_drawn(line: str) -> str:
-    """A progress bar redraws itself after each carriage return."""
+    """What a terminal is left showing of a line that a progress bar redrew after each carriage return."""
     return line[line.rstrip("\r").rfind("\r") + 1 :]
 
 

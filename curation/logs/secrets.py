@@ -45,7 +45,7 @@ def _looks_random(value: str) -> bool:
 
 @dataclass(frozen=True)
 class _Shape:
-    """Group 1 of `pattern` is the secret, if `accepts` agrees."""
+    """A form that credentials have. Group 1 of `pattern` is the secret, if `accepts` agrees."""
 
     kind: str
     pattern: re.Pattern[str]

@@ -41,7 +41,7 @@ _REPLACEMENTS = tuple(
 
 
 def stabilise(text: str) -> str:
-    """With placeholders for temporary folders, addresses, ids, seeds and measured times."""
+    """The text with placeholders for temporary folders, addresses, ids, seeds and measured times."""
     for pattern, replacement in _REPLACEMENTS:
         text = pattern.sub(replacement, text)
     return text

@@ -71,7 +71,7 @@ def attribute(
     for answer in answers:
         waiting = {topic: place for topic, place in positions[answer.previous].items() if topic not in closed}
         for topic, position in waiting.items():
-            moved = _follow(position, answer)
+            moved = _line_after_answer(position, answer)
             positions[answer.commit].setdefault(topic, moved)
             outcomes[topic.thread.id].own_paths.add(moved.path)
         if waiting and not answer.is_merge:
@@ -84,7 +84,7 @@ def attribute(
     return outcomes
 
 
-def _follow(position: _LinePosition, answer: Response) -> _LinePosition:
+def _line_after_answer(position: _LinePosition, answer: Response) -> _LinePosition:
     for edit in answer.edits:
         if edit.file.old_path == position.path:
             line = line_after(position.line, edit.all_hunks) if position.line else None

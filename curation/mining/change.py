@@ -130,7 +130,7 @@ class Change:
     chosen_thread: int | str | None = None
     # For a change with threads: those that the repository holds, each after its parents and what it replaces.
     revisions: Sequence[Revision] = ()
-    # Oldest first.
+    # Its CI jobs, oldest first.
     checks: Sequence[Check] = ()
     # The issues that it closes.
     issues: Sequence[Issue] = ()

@@ -30,14 +30,14 @@ _COMMON_WORDS = frozenset(
 
 
 def code_lines(lines: Iterable[str], path: str) -> list[str]:
-    """Without comments, blank lines, imports and module lists."""
+    """The lines without comments, blank lines, imports and module lists."""
     not_code, trailing_comment = _patterns_for(extension_of(path))
     return [trailing_comment.sub("", line) for line in lines if not not_code.match(line)]
 
 
 @cache
 def _patterns_for(extension: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Comments are those of the file's own language where it has any, since `//` divides in Python."""
+    """Patterns for a line that is no code, and for a trailing comment, in the file's language: `//` divides in Python."""
     language = languages_by_extension().get(extension)
     commenting = [language.edits] if language and language.edits.comment_lines else _RULES
     comment_line = any_of(pattern for rules in commenting for pattern in rules.comment_lines)
@@ -47,7 +47,7 @@ def _patterns_for(extension: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:
-    """Something is left once comments, imports, layout and quoting are set aside."""
+    """Whether the hunks change anything but comments, imports, layout and quoting."""
     for hunk in hunks:
         before = code_lines(hunk.removed, path)
         after = code_lines(hunk.added, path)
@@ -65,7 +65,7 @@ def _indents(lines: Iterable[str]) -> list[int]:
 
 
 def _without_layout(lines: Iterable[str], *, is_wrapped: bool) -> str:
-    """Strings keep their content, in one kind of quotes. Brackets are layout only where lines were wrapped or joined."""
+    """The lines without spacing, and with one kind of quotes. Brackets go too where lines were wrapped or joined."""
     layout = _SPACING_AND_BRACKETS if is_wrapped else _SPACING
     text = layout.sub(lambda match: f"'{match['text']}'" if match["quote"] else "", "\n".join(lines))
     # A string that was wrapped is two strings side by side.
@@ -84,7 +84,7 @@ def declared_names(lines: Iterable[str]) -> set[str]:
 
 
 def without_modifiers(line: str) -> str:
-    """`void run(int x)` for `public void run(final int x)`."""
+    """The line without modifiers: `void run(int x)` for `public void run(final int x)`."""
     return _MODIFIER.sub("", line)
 
 
@@ -101,5 +101,5 @@ def turned_names(hunks: Sequence[Hunk], path: str) -> set[str]:
 
 
 def distinctive(names: Iterable[str]) -> set[str]:
-    """Those that no English sentence would hold: snake_case and camelCase."""
+    """Those of the names that no English sentence would hold: snake_case and camelCase."""
     return set(filter(_CODE_LIKE.search, names))

@@ -37,7 +37,7 @@ class DiscussedIssue:
 
     number: int
     issue: Issue
-    # Oldest first.
+    # What maintainers wrote on it, oldest first.
     maintainer_comments: Sequence[str]
     is_not_planned: bool
     is_closed_by_a_pull: bool
@@ -60,7 +60,7 @@ def issue_query(issue: Issue) -> dict[str, str]:
 
 
 def tag_if_gold_is_named(sample: Sample) -> Sample:
-    """Real reports often name the file at fault. The tag lets such a sample pass the rules."""
+    """Tag a sample whose query names its gold, as real reports often do, so that it passes the rules."""
     if not gold_named(sample):
         return sample
     return sample.updated(metadata={"evidence": {**sample.evidence, "names_gold": True}})

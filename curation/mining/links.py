@@ -136,7 +136,7 @@ class Claimant:
             edit for edit in self._own_edits if line and _is_near(edit.hunk, line, topic.line_count)
         ]
         focused = [edit for edit in self.rework if len(edit.added) + len(edit.removed) <= _MAX_REWORK_LINES]
-        # Elsewhere in the file, and in a rewrite, only what the thread speaks of is laid to it.
+        # Elsewhere in the file, and in a rewrite, only what the thread speaks of is attributed to it.
         self._brought = _union(edit.brought for edit in focused)
         self._brought |= _union(edit.brought for edit in self.rework) & topic.mentioned
         self._taken = _union(edit.taken for edit in self.rework) & topic.commented_names
@@ -151,7 +151,7 @@ class Claimant:
 
     @property
     def is_answered_in_place(self) -> bool:
-        """Code that is to move has not done so when its lines are merely edited."""
+        """Whether the commented lines were edited. Where the request is to move them, they must have shrunk."""
         if self.topic.request.for_move:
             return any(len(edit.hunk.removed) > len(edit.hunk.added) for edit in self.rework)
         return bool(self.rework)
@@ -182,7 +182,7 @@ class Claimant:
             yield Link.NAME_IN_REPLY
 
     def _links_by_rework(self, edit: Edit) -> Iterator[Link]:
-        """The edit goes with what became of the commented lines: a rename, a removal, a move or a new signature."""
+        """The edit's links to what became of the commented lines: a rename, a removal, a move or a new signature."""
         request = self.topic.request
         both_take = edit.taken & self._taken
         both_bring = edit.brought & self._brought
@@ -283,7 +283,7 @@ def _union(sets: Iterable[set[str]]) -> set[str]:
 
 
 def _subject(path: str) -> str:
-    """`basket` for both `Basket.java` and `tests/test_basket.py`."""
+    """What a file is about: `basket` for both `Basket.java` and `tests/test_basket.py`."""
     return _TEST_AFFIX.sub("", _stem(path)).lower()
 
 

@@ -19,7 +19,7 @@ _HunksByPath = Mapping[str, Sequence[Hunk]]
 
 
 def only_moved_or_renumbered(path: str, hunks_by_path: _HunksByPath, *, is_source: bool) -> bool:
-    """Whether that is all that happened to the file. `hunks_by_path` has every file of the change."""
+    """Whether the file's code only moved or was renumbered. `hunks_by_path` has every file of the change."""
     removed, added = _changed_code({path: hunks_by_path[path]})
     # In a source file, putting the same lines in another order is a common fix.
     if is_source and Counter(removed) == Counter(added):

@@ -35,7 +35,7 @@ def reviewed_lines(repository: Repository, thread: Thread) -> ReviewedLines | No
 
 
 def _removed_lines(thread: Thread) -> ReviewedLines | None:
-    """For a comment on a line that the change removes: the old side of the hunk."""
+    """The old side of the hunk, for a comment on a line that the change removes."""
     hunks = parse_hunks(thread.diff_hunk)
     if not hunks:
         return None

@@ -63,7 +63,7 @@ class TestTarget:
         return modules
 
     def features(self, project: Project) -> list[str]:
-        """Tests behind a feature are silently left out without it."""
+        """The features to switch on, without which the tests behind them are silently left out."""
         named = re.findall(r'feature *= *"([^"]+)"', self._conditions(project))
         wanted = {*named, *self.required_features, "full"}
         return sorted(wanted.intersection(self.offered_features))

@@ -54,7 +54,7 @@ def _names_of(path: str) -> Iterator[str]:
 
 
 def _nearest(path: str, tests: Sequence[str]) -> list[str]:
-    """Those that share the most folders with the path. A test at the top shares none."""
+    """The tests that share the most folders with the path. A test at the top shares none."""
     shared = {test: len(posixpath.commonpath([path, test])) for test in tests}
     most = max(shared.values(), default=0)
     return [test for test in tests if shared[test] == most and (most or "/" not in test)]

@@ -93,6 +93,6 @@ def _depth(line: str) -> int:
 
 
 def _is_inside_string(lines: Sequence[str]) -> bool:
-    """Expected output is often written at the left margin."""
+    """Whether the lines end inside a string. Expected output is often written there, at the left margin."""
     text = "\n".join(lines).replace('\\"', "")
     return any(text.count(quote) % 2 for quote in ('"', "`", "'''"))

@@ -35,7 +35,7 @@ class SetupAttempt:
         return self.results.has_skips and self.results.is_clean and not self.works
 
     def improves_on(self, other: "SetupAttempt") -> bool:
-        """More tests pass, it came further, or it has run into something else."""
+        """Whether more tests pass in this attempt, it came further, or it has run into something else."""
         if self.failure is None or other.failure is None:
             return other.failure is not None
         ours = (len(self.results.passing), self.failure.stage)

@@ -63,7 +63,7 @@ class Results:
 
 
 def tally(results: Iterable[tuple[str, bool]]) -> dict[str, bool]:
-    """A test that is reported several times has passed only if it always did."""
+    """Whether each test passed. One that is reported several times has passed only if it always did."""
     passed: dict[str, bool] = {}
     for test, ok in results:
         passed[test] = passed.get(test, True) and ok
@@ -98,7 +98,7 @@ class Events:
         return list(dict.fromkeys(name for event, name in self._events if event in events))
 
     def results(self, prefix: str, output: str) -> Results:
-        """For a tool that runs one test at a time, so that a test which started and never ended killed it."""
+        """The results, for a tool that runs one test at a time: a test that started and never ended killed it."""
         ended = set(self.names("passed", "failed", "skipped"))
         fatal = [name for name in self.names("started") if name not in ended]
         outcomes = [(name, True) for name in self.names("passed")]

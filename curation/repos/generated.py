@@ -61,7 +61,7 @@ class GeneratedFiles:
 
 
 def _folders_above(path: str) -> Iterator[str]:
-    """The empty string, `a/` and `a/b/` for `a/b/c`."""
+    """The folders that hold a path: the empty string, `a/` and `a/b/` for `a/b/c`."""
     yield ""
     for slash in re.finditer("/", path):
         yield path[: slash.end()]

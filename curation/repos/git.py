@@ -54,7 +54,7 @@ def blob_id(data: bytes) -> str:
 
 
 def decode_path(raw: bytes) -> str:
-    """Paths that are not UTF-8 survive the round trip back to git."""
+    """Decode a path so that it survives the round trip back to git, even if it is not UTF-8."""
     return raw.decode("utf-8", "surrogateescape")
 
 
@@ -142,14 +142,14 @@ class Repository:
         ]
 
     def commit_ids(self, commits: Sequence[str]) -> list[str]:
-        """The full id of each. One that the repository lacks is an error."""
+        """The full id of each commit. One that the repository lacks is an error."""
         full_ids = self._commit_ids(commits)
         if not all(full_ids):
             raise DataError(f"there is no commit {some(self.missing_commits(commits))}", path=self.git_dir)
         return full_ids
 
     def _commit_ids(self, commits: Sequence[str]) -> list[str]:
-        """Empty for a commit that the repository lacks."""
+        """The full id of each commit, or "" for one that the repository lacks."""
         described = self._describe([f"{commit}^{{commit}}" for commit in commits])
         return [found[0] if found else "" for found in described]
 
@@ -175,7 +175,7 @@ class Repository:
                 batch_bytes = 0
 
     def _read_batch(self, blobs: Sequence[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
-        """Git prints a header line, the content and a line end for each blob."""
+        """Read blobs through one process, which prints a header line, the content and a line end for each."""
         output = self.run("cat-file", "--batch", "--buffer", stdin=stdin_lines(blobs))
         header_start = 0
         for blob in blobs:

@@ -27,7 +27,7 @@ def _inline_tests(path: str, data: bytes) -> list[range]:
 
 
 def split_hunks(path: str, old: bytes, new: bytes, hunks: Sequence[Hunk]) -> SplitHunks:
-    """The hunks have no context. One that ends the code and starts the tests is cut in two."""
+    """Sort hunks without context into code and tests. One that ends the code and starts the tests is cut in two."""
     old_tests = {line for lines in _inline_tests(path, old) for line in lines}
     new_tests = {line for lines in _inline_tests(path, new) for line in lines}
     split = SplitHunks([], [])
@@ -74,7 +74,7 @@ def _part(hunk: Hunk, old: slice, new: slice) -> Hunk:
 
 
 def _start(start: int, count: int, part: slice, part_count: int) -> int:
-    """An empty side of a hunk is numbered by the line before it."""
+    """The first line of a part of a hunk's side. An empty side is numbered by the line before it."""
     first = start if count else start + 1
     first += part.start or 0
     return first if part_count else first - 1

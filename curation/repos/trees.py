@@ -46,7 +46,7 @@ def _by_date(repository: Repository, commits: Sequence[str]) -> dict[str, str]:
 
 
 def _changes_along(repository: Repository, commits: Sequence[str]) -> Iterator[list[FileChange]]:
-    """From each commit to the next."""
+    """The files that change from each commit to the next."""
     pairs = list(pairwise(commits))
     for start in range(0, len(pairs), _PAIRS_PER_CALL):
         yield from changed_files(repository, pairs[start : start + _PAIRS_PER_CALL], renames=False)

@@ -83,7 +83,7 @@ def require_bubblewrap() -> None:
 
 @dataclass(frozen=True)
 class Sandbox:
-    """`folders` appear inside as /arb/<name>, the same in every run, which keeps build caches and traces stable."""
+    """A place to run commands. `folders` are always at /arb/<name> in it, which keeps build caches and traces stable."""
 
     folders: Mapping[str, Path]
     isolated: bool = True

@@ -25,7 +25,7 @@ class _Layer(NamedTuple):
 
 
 class SealedCheckout:
-    """Only the files that differ are written on a move, so that a search tool can update its index."""
+    """A working tree on which a move writes only the files that differ, so that a search tool can update its index."""
 
     def __init__(self, source: Repository, root: Path):
         # The top of the working tree.
@@ -49,7 +49,7 @@ class SealedCheckout:
         return self._paths
 
     def move_to(self, commit: str) -> None:
-        """Edits to the commit's files are undone. Other files stay for as long as history only moves forward."""
+        """Check the commit out, undoing edits to its files. Other files stay while history only moves forward."""
         if not self.root.exists():
             create_repository(self.root, like=commit)
         goes_back = self._drop_layers_not_before(commit)

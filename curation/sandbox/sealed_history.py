@@ -28,7 +28,7 @@ class SealedHistory:
 
     @classmethod
     def of(cls, repository: Repository, revision: str, *, beyond: str | None = None) -> "SealedHistory":
-        """With `beyond`, only what that ancestor does not reach."""
+        """Pack what the revision reaches, without what its ancestor `beyond` does."""
         commit = repository.text("rev-parse", f"{revision}^{{commit}}")
         revisions = [commit, f"^{beyond}"] if beyond else [commit]
         roots = repository.text("rev-list", "--max-parents=0", *revisions).split()

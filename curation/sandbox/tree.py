@@ -40,7 +40,7 @@ Edits = Mapping[str, File | None]
 
 
 def read_files(repository: Repository, entries: Iterable[TreeEntry]) -> dict[str, File]:
-    """`git archive` would honour export-ignore, which often leaves out the tests."""
+    """Read the entries from their blobs. `git archive` would honour export-ignore, which often leaves out the tests."""
     wanted = [entry for entry in entries if not entry.is_submodule]
     sizes = readable_sizes(repository, {entry.blob: entry.path for entry in wanted})
     blobs = dict(repository.read_blobs(sizes))
@@ -103,7 +103,7 @@ def read_back(root: Path, path: str, status: os.stat_result) -> File | None:
 
 
 class Checkout:
-    """Whatever a test did to the folder is undone before the next, and untouched files keep their times."""
+    """A folder in which whatever a test did is undone before the next, while untouched files keep their times."""
 
     def __init__(self, root: Path, dated_by_content: tuple[str, ...] = ()):
         self.root = root
@@ -139,7 +139,7 @@ class Checkout:
         return changed
 
     def _remove_empty_folders(self) -> None:
-        """Python imports an empty folder as a package, and tests that make a folder expect it to be new."""
+        """Remove empty folders, which Python imports as packages, and which tests expect to make anew."""
         folders = []
         for folder, below, _ in os.walk(self.root):
             relative = os.path.relpath(folder, self.root)

@@ -54,7 +54,7 @@ def agent_log_in(record: Record) -> AgentLog | None:
 
 
 def text_of(content: object) -> str:
-    """A message's content is a text, or a list of parts of which some are."""
+    """The text of a message's content, which is a text, or a list of parts of which some are."""
     if isinstance(content, list):
         return "\n".join(
             str(part.get("text") or "") if isinstance(part, dict) else str(part) for part in content

@@ -104,7 +104,7 @@ class Evaluation:
 
 
 def _means(scores: Sequence[Metrics]) -> Means:
-    """As in the original, a metric that a sample lacks counts as 0."""
+    """The mean of each metric. As in the original, one that a sample lacks counts as 0."""
     names = sorted({name for each in scores for name in each})
     means = {name: math.fsum(each.get(name, 0) for each in scores) / len(scores) for name in names}
     return {"samples": len(scores), **means}
@@ -113,7 +113,7 @@ def _means(scores: Sequence[Metrics]) -> Means:
 def evaluate_logs(
     places: Sequence[Path], samples: Sequence[Sample], finder: RepoFinder, supporting: Mapping[str, list[str]]
 ) -> Evaluation:
-    """`supporting` replaces samples' supporting files, by id."""
+    """Score the logs in these files and folders. `supporting` replaces samples' supporting files, by id."""
     by_id = {sample.id: sample for sample in samples}
     by_name = by_id | {
         str(name): sample for sample in samples if (name := sample.evidence.get("instance_id"))
@@ -172,7 +172,7 @@ def _sample_of(log: AgentLog, path: Path, by_name: Mapping[str, Sample]) -> Samp
 
 
 def _add_log(evaluation: Evaluation, log: AgentLog, sample: Sample, gold: Gold, finder: RepoFinder) -> None:
-    """An agent that read nothing scores 0, where an empty log of steps is skipped."""
+    """Score an agent's own log. One that read nothing scores 0, whereas an empty log of steps is skipped."""
     if not gold.files:
         evaluation.skipped["no_gold"] += 1
         return
@@ -192,7 +192,7 @@ def _add_log(evaluation: Evaluation, log: AgentLog, sample: Sample, gold: Gold, 
 def score_own_log(
     content: bytes, path: Path, sample: Sample, tree: Tree, *, edited: Collection[str]
 ) -> TrajectoryResult:
-    """A log of either kind that is known to be about the sample, from an agent whose patch is known too."""
+    """Score a log of either kind that is known to be about the sample, from an agent whose patch is known too."""
     records = list(parse_records(content.decode(errors="replace"), path))
     gold = _gold(sample, {})
     log = agent_log_in(records[0]) if records else None
@@ -247,7 +247,7 @@ class _RankedRow(Struct, frozen=True, kw_only=True):
 
 
 def evaluate_ranked_context(details: Path, top: int) -> Evaluation:
-    """A ranking's first files, as if an agent had read and used them all."""
+    """Score a ranking's first files, as if an agent had read and used them all."""
     evaluation = Evaluation()
     for record in read_records(details):
         row = from_json(_RankedRow, record.value, details, record.line)

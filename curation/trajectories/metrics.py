@@ -28,7 +28,7 @@ class FileSets(NamedTuple):
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> "FileSets":
-        """A set for which no step is flagged is the set before it."""
+        """The sets that the steps' flags give. One for which no step is flagged is the set before it."""
         retrieved = {step.path for step in steps}
         final = {step.path for step in steps if step.is_final_context} or retrieved
         return cls(retrieved, final, {step.path for step in steps if step.is_utilized_context} or final)
@@ -96,7 +96,7 @@ def trajectory_metrics(steps: Sequence[Step], sets: FileSets, gold: Gold) -> Met
 
 
 def _with_f1(name: str, recall: float, precision: float) -> Metrics:
-    """`name` has a gap for the measure."""
+    """Recall, precision and their F1, each under `name` with the measure put into its gap."""
     return {
         name.format("recall"): recall,
         name.format("precision"): precision,

@@ -40,7 +40,7 @@ _PATCHED_PATH = re.compile(r"\*\*\* (?:Update|Add|Delete) File: (.+)")
 
 @dataclass
 class Effects:
-    """Paths are as typed, below the folder that a `cd` has led to."""
+    """What a command does with files. Paths are as typed, below the folder that a `cd` has led to."""
 
     printed: list[str] = field(default_factory=list)
     searched: list[str] = field(default_factory=list)
@@ -117,7 +117,7 @@ def patched_paths(text: str) -> list[str]:
 
 
 def _nodes(root: "Node") -> Iterator["Node"]:
-    """In the order of the text."""
+    """The nodes of a syntax tree, in the order of the text."""
     pending = [root]
     while pending:
         node = pending.pop()

@@ -51,7 +51,7 @@ def is_steps(record: Record) -> bool:
 
 
 def steps_by_sample(records: Iterable[Record]) -> dict[str, list[Step]]:
-    """A record is one step, or holds a sample's steps under `trajectory`."""
+    """The steps of each sample. A record is one step, or holds a sample's steps under `trajectory`."""
     written_steps: defaultdict[str, list[object]] = defaultdict(list)
     for record in records:
         sample_id = str(record.value.get("sample_id") or record.value.get("id") or "").strip()
@@ -89,7 +89,7 @@ def _step(written: Json, position: int) -> Step:
 
 
 def _whole_number(value: object) -> int:
-    """0 for anything that is none."""
+    """The value as a whole number, or 0 for anything that is none."""
     try:
         return int(float(str(value)))
     except (ValueError, OverflowError):

@@ -60,7 +60,7 @@ class Go(Ecosystem):
         return [*steps, "go list -e -deps -test ./... > /dev/null && go mod download"]
 
     def install_inputs(self) -> object:
-        """Without a go.mod, what the code imports decides what must be fetched."""
+        """The imports of a project without a go.mod, which decide what must be fetched."""
         if self._is_module():
             return None
         sources = [path for path in self.project.files if path.endswith(".go")]

@@ -287,7 +287,7 @@ class Node(Ecosystem):
         return {"": named[0]} if named else {}
 
     def _is_own_package(self, name: str) -> bool:
-        """A package of the project's own must never be taken from the registry."""
+        """Whether the project has a package of this name, which must then never be taken from the registry."""
         manifests = [path for path in self.project.files if posixpath.basename(path) == "package.json"]
         return any(self.project.json(path).get("name") == name for path in manifests)
 

@@ -283,7 +283,7 @@ class Python(Ecosystem):
         return ["python setup.py build_ext --inplace"] if has_extensions and self._is_installed(plan) else []
 
     def _day(self, plan: EnvironmentPlan, toolchain: Toolchain) -> date | None:
-        """Packages older than the interpreter rarely run on it."""
+        """The day of the packages, put off for a newer interpreter, on which older ones rarely run."""
         released = PYTHON.releases.get(PYTHON.series_of(toolchain.version))
         if plan.as_of is None or released is None or released + PYTHON.catching_up <= self.project.day:
             return plan.as_of
@@ -316,7 +316,7 @@ class Python(Ecosystem):
         return [*roots, self.folder]
 
     def _has_module(self, name: str) -> bool:
-        """A module of the project's own must never be taken from the index."""
+        """Whether the project has a module of this name, which must then never be taken from the index."""
         return any(
             f"/{name}/" in f"/{path}" or f"/{path}".endswith(f"/{name}.py") for path in self.project.files
         )

@@ -57,7 +57,7 @@ def _trace_lines(cursor: Cursor, end: re.Pattern[str]) -> Iterator[str]:
 
 
 def _stack_frame(line: str) -> Frame | None:
-    """Mockito names places in its message with an arrow, and those are not part of the stack."""
+    """The frame on a line. Mockito names places in its message with an arrow, and those are no frames."""
     return None if "-> at" in line else jvm_frame(line)
 
 

@@ -184,7 +184,7 @@ def _logged_lines(cursor: Cursor) -> Iterator[str]:
 
 
 def _logged_part(line: str) -> Part:
-    """testify lists its callers above the error."""
+    """A line that a test logged, as a frame if it is one of the callers that testify lists above the error."""
     is_caller = re.fullmatch(r"\s*+(?:Error Trace:\s*+)?\S++(?<=\d)", line) and ".go:" in line
     return Part(Use.FRAME if is_caller else Use.MESSAGE, line)
 

@@ -28,7 +28,7 @@ class Mocha(JavaScriptFramework):
 
 
 def _until_dedent(lines: list[str]) -> list[str]:
-    """A message may reach the left margin. After a frame or two blank lines, that is another program."""
+    """The lines before another program's, which reach the left margin after a frame or two blank lines."""
     is_over = False
     for index, line in enumerate(lines):
         if is_over and line[:1].strip():

@@ -113,7 +113,7 @@ class Pytest(Framework):
 
 
 def _longer_ids(line: str, entry: re.Match[str]) -> list[str]:
-    """A parameter may hold the ` - ` that otherwise ends the id."""
+    """The other node ids that the line could hold, since a parameter may contain the ` - ` that ends an id."""
     ends = [match.end() for match in _PARAMETERS_END.finditer(line, entry.end(2))]
     return [line[entry.start(2) : end] for end in ends] if "[" in entry[2] else []
 
@@ -149,7 +149,7 @@ class _TracebackEntry:
 
 
 def _styled_parts(lines: Sequence[str]) -> list[Part]:
-    """In the short style, whichever was used: a frame's location, its failing line, then the error."""
+    """A traceback of any style, rewritten in the short one: a frame's location, its failing line, then the error."""
     parts: list[Part] = []
     entry = _TracebackEntry()
     for above, line in pairwise(["", *lines]):

@@ -100,7 +100,7 @@ def _lines_added(analysis: ChangeAnalysis, files: list[FileChange]) -> int:
 
 
 def _summary(analysis: ChangeAnalysis, file: FileChange) -> str:
-    """Such as `shop/prices.py modified (+3 -1)`."""
+    """A line on what happened to the file, such as `shop/prices.py modified (+3 -1)`."""
     hunks = analysis.hunks[file.path]
     added = sum(len(hunk.added) for hunk in hunks)
     removed = sum(len(hunk.removed) for hunk in hunks)

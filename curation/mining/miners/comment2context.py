@@ -143,7 +143,7 @@ def _is_sweeping(analysis: ChangeAnalysis, answer: Response) -> bool:
 
 
 def _by_file(analysis: ChangeAnalysis, outcome: Outcome, claims: Sequence[Claim]) -> _Claims:
-    """Edits that did not last until the merge are left out, and so is the commented file under any of its names."""
+    """The claims by file, without edits that did not last until the merge, or that are to the commented file."""
     files = {path: file for file in analysis.change.files for path in (file.old_path, file.path)}
     by_file = defaultdict(list)
     for claim in claims:

@@ -55,7 +55,7 @@ class _Anchor:
         return any(name in line for line in definitions for name in names)
 
     def rank(self) -> tuple[int, bool, int]:
-        """The best anchor reaches the most source files, and then defines what the others use."""
+        """The sort key: the best anchor reaches the most source files, and then defines what the others use."""
         return self.sources_reached, self.defines_shared_name, len(self.shared_names)
 
 

@@ -20,7 +20,7 @@ def no_gold_sample(
     evidence: Evidence,
     about: Mapping[str, object],
 ) -> Sample:
-    """In the shape of the published ones, where `organic` tells natural from made-up."""
+    """A sample without gold, in the shape of the published ones, where `organic` tells natural from made-up."""
     return Sample.create(
         TASK.name,
         ref,

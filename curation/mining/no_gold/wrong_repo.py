@@ -20,7 +20,7 @@ _LEAST_LANGUAGE_SHARE = 0.2
 
 
 def pair(queries: Sequence[Sample], repos: Sequence[MinedRepository]) -> Outcomes:
-    """Each query is used once, for the fitting repository that has the fewest so far."""
+    """Ask each query once, of the fitting repository that has the fewest so far."""
     languages = {repo.name: _languages(repo) for repo in repos}
     given: Counter[str] = Counter()
     for query in queries:
@@ -42,7 +42,7 @@ def _languages(repo: MinedRepository) -> set[str]:
 
 
 def _is_home(repo: MinedRepository, query: Sample) -> bool:
-    """A fork or a renamed repository has the query's commit."""
+    """Whether the query comes from this repository, or from a fork or former name of it that has the same commit."""
     return repo.name.lower() == query.repo.lower() or not repo.git.missing_commits([query.base_commit])
 
 

@@ -87,7 +87,7 @@ def _changes(repo: MinedRepository, miner: Miner, options: SourceOptions) -> lis
 
 
 def _branch_tips(repo: MinedRepository, options: SourceOptions) -> list[str]:
-    """A user's clone has most branches only as those of its remote."""
+    """The tips of the further branches. A user's clone has most of them only as those of its remote."""
     if not options.branches:
         return []
     refs = repo.refs("refs/heads", "refs/remotes", "refs/arb/heads")

@@ -22,7 +22,7 @@ class Assertion(msgspec.Struct, frozen=True, rename="camel"):
 
     @property
     def name(self) -> str:
-        """The report's own `fullName` joins these differently from one version to the next."""
+        """The test's title after those of its suites. The report's `fullName` differs between versions."""
         return " ".join([*self.ancestor_titles, self.title]).strip()
 
 

@@ -46,7 +46,7 @@ class JvmRunner(Runner):
         return Results(passed, finished.output, frozenset([""] if is_broken else []), is_compile_error)
 
     def selection(self, only: Sequence[str], separator: str) -> list[str]:
-        """Methods where the id names one; a parameterised or renamed test brings its whole class."""
+        """The classes to run, or methods where the id names one. A parameterised or renamed test brings its class."""
         if not only:
             return list(map(self._class_name, self._test_files))
         chosen = set()

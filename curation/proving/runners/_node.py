@@ -76,7 +76,7 @@ class NodeRunner(Runner):
 
     @cached_property
     def invocations(self) -> list[Invocation]:
-        """Those that set no variable come first, since they are the plain way to run the tests."""
+        """The scripts' calls of the tool. Those that set no variable, the plain way to run it, come first."""
         return sorted(self._invocations_in(self.working_folder), key=lambda each: len(each.variables))
 
     def shell(self, invocation: Invocation, program: str, *arguments: str) -> str:

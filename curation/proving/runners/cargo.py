@@ -55,7 +55,7 @@ class CargoRunner(Runner):
         self._targets = changed_targets(self.project, metadata, environment.places.tree)
 
     def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
-        """One for each target, since one that does not compile keeps cargo from running any."""
+        """A command for each target, since one that does not compile keeps cargo from running any."""
         wanted = by_unit(only)
         commands = []
         for target in self._targets:

@@ -106,7 +106,7 @@ class GoTestRunner(Runner):
         ]
 
     def _tests_in(self, files: Sequence[str]) -> list[str]:
-        """Their test functions. None, which runs the whole package, where other tests may reach what changed."""
+        """The files' test functions. None, which runs the whole package, where other tests may reach what changed."""
         texts = [self.project.text(path) for path in files]
         if not all(path.endswith("_test.go") for path in files) or any(map(_SUITE_METHOD.search, texts)):
             return []

@@ -20,7 +20,7 @@ class SurefireRunner(JvmRunner):
     crash = r"forked VM terminated without"
 
     def fit(self) -> int:
-        """Of a project with both builds, Maven's needs no download beyond the packages."""
+        """The fit, raised to win over Gradle's in a project with both: Maven needs no download beyond the packages."""
         fit = super().fit()
         return fit + 1 if fit else 0
 

@@ -19,7 +19,7 @@ class MochaRunner(NodeRunner):
     module = "mocha"
 
     def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
-        """One for each file, since one that does not load keeps Mocha from running any."""
+        """A command for each file, since one that does not load keeps Mocha from running any."""
         invocation = next(iter(self.invocations), Invocation())
         wanted = by_unit(only)
         commands = []

@@ -57,7 +57,7 @@ class NodeTestRunner(NodeRunner):
         return replace(results, cut_short=True)
 
     def _titles(self, path: str, names: list[str]) -> list[str]:
-        """Node matches a test's own title, so these are the quoted ends of the names, or else the whole names."""
+        """The tests' own titles, which Node matches: the quoted ends of the names, or else all their ends."""
         text = self.project.text(path)
         titles = []
         for name in names:

@@ -34,7 +34,7 @@ class _Observation(Struct, frozen=True):
     results: list[_ToolResult] = []
 
 
-class _TokenCounts(Struct, frozen=True):
+class _StepMetrics(Struct, frozen=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
@@ -43,7 +43,7 @@ class _AtifStep(Struct, frozen=True):
     source: str
     tool_calls: list[_ToolCall] | None = None
     observation: _Observation | None = None
-    metrics: _TokenCounts | None = None
+    metrics: _StepMetrics | None = None
     # It is repeated from an earlier log, after a summary.
     is_copied_context: bool | None = None
 
@@ -67,7 +67,7 @@ def _turn(step: _AtifStep) -> Turn:
     output = None
     if step.observation:
         output = "\n".join(text_of(result.content) for result in step.observation.results)
-    metrics = step.metrics or _TokenCounts()
+    metrics = step.metrics or _StepMetrics()
     billed = (
         None if metrics.prompt_tokens is None else metrics.prompt_tokens + (metrics.completion_tokens or 0)
     )

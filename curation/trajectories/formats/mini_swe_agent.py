@@ -60,7 +60,7 @@ def _read_log(record: Record) -> AgentLog | None:
 
 
 def _output(content: str) -> str:
-    """It stands between tags, or in a JSON object."""
+    """A command's output, which stands between tags or in a JSON object."""
     with suppress(ValueError, AttributeError):
         return "\n".join(map(str, json.loads(content).values()))
     return _TAG.sub("\n", content)

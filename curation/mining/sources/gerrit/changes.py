@@ -175,7 +175,7 @@ def _url_prefix(repo: MinedRepository) -> str:
 
 
 def _url(review: Review, landed: Commit | None, url_prefix: str) -> str:
-    """The notes do not name their server. The commit message may."""
+    """The review's URL. The notes do not name their server, but the commit message may."""
     for prefix, number in _REVIEWED_ON.findall(landed.body if landed else ""):
         if number == str(review.number):
             return f"{prefix}{number}"

@@ -43,7 +43,7 @@ class _DiffRow(NamedTuple):
 
 
 def diff_hunks(repository: Repository, places: Iterable[Place]) -> dict[Place, DiffExcerpt]:
-    """For each place that exists."""
+    """The excerpt of the diff for each place that exists."""
     by_pair = defaultdict(list)
     for place in places:
         by_pair[place.parent, place.commit].append(place)
@@ -75,7 +75,7 @@ def _hunks_of_batch(repository: Repository, places: Sequence[Place]) -> Iterator
 
 
 def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Sequence[Hunk]) -> str:
-    """`lines` are those of the patch set's file, and `hunks` its diff without context."""
+    """The hunk that ends at the place. `lines` are the patch set's file, and `hunks` its diff without context."""
     first_line = max(min(new_line, len(lines)) - _LINES_SHOWN, 1)
     other_side = "+" if place.on_parent else "-"
     shown: deque[_DiffRow] = deque(maxlen=_LINES_SHOWN)

@@ -79,7 +79,7 @@ class Note:
 
 
 def parse_note(content: bytes) -> Note:
-    """Never raises: a damaged comment costs only itself."""
+    """Read a note's comments. This never raises: a damaged comment costs only itself."""
     try:
         entries = json.loads(content.decode(errors="replace")).get("comments") or []
     except (ValueError, AttributeError, RecursionError):

@@ -72,7 +72,7 @@ class Reviews:
 
 
 def read_reviews(repository: Repository, tips: Mapping[int, str], *, with_comments: bool) -> Reviews:
-    """`tips` gives each change's number the commit of its meta ref."""
+    """Read the reviews whose meta refs are at `tips`, which gives a commit for each change's number."""
     events = _read_events(repository, tips.values())
     histories = {number: _history(events, tip) for number, tip in sorted(tips.items()) if tip in events}
     trees = {history[-1].tree for history in histories.values()}

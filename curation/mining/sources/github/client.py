@@ -118,7 +118,7 @@ class GitHub:
         raise ServiceError(f"GitHub redirects {url} in a loop")
 
     def _headers(self, url: httpx2.URL, etag: str | None) -> dict[str, str]:
-        """The token goes to the API and nowhere else, whatever a redirect or a Link header says."""
+        """A request's headers. The token goes to the API alone, whatever a redirect or a Link header says."""
         headers = {}
         if etag:
             headers["If-None-Match"] = etag
@@ -155,7 +155,7 @@ def _json_of(response: httpx2.Response) -> Any:
 
 
 def _data_of(response: httpx2.Response) -> Json:
-    """GraphQL reports its errors and its rate limits with status 200."""
+    """The `data` of a GraphQL answer. Errors and rate limits come with status 200 too, and are raised."""
     body = _json_of(response)
     for error in body.get("errors") or ():
         message = str(error.get("message"))[:_MAX_MESSAGE_CHARS]

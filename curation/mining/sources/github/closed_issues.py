@@ -90,7 +90,7 @@ def _title_at(history: IssueHistory, moment: str) -> str:
 
 
 def _body_at(history: IssueHistory, moment: str) -> str | None:
-    """None where that wording was deleted, or the issue has more edits than one answer holds."""
+    """The issue's body as it read then. None where that wording was deleted, or has not come with the answer."""
     if (history.last_edited_at or "") <= moment:
         return history.body
     earlier = [edit for edit in history.edits.nodes if edit and edit.edited_at <= moment]

@@ -230,7 +230,7 @@ class Crawler:
                 advance(1)
 
     def _may_have_failed(self, run: WorkflowRun) -> bool:
-        """A run that passed when it was started again no longer shows its failure."""
+        """Whether any attempt may have failed. A run that passed when started again no longer shows its failure."""
         if run.conclusion == "failure" or (run.run_attempt or 1) > 1:
             return True
         stored = self._raw.get("jobs", run.id, RunJobs)

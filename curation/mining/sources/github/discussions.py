@@ -15,7 +15,7 @@ _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 def discussions_in(raw: RawAnswers, repo: str, covers: Callable[[datetime], bool]) -> list[DiscussedIssue]:
-    """Those that were closed at a time that `covers` accepts, by number. A duplicate is answered elsewhere."""
+    """The issues closed at a time that `covers` accepts, by number. Duplicates are answered elsewhere, and left out."""
     comments_on = defaultdict(list)
     for comment in sorted(raw.all("issue_comment", IssueComment), key=lambda each: each.created_at or ""):
         if comment.author_association in _MAINTAINERS and comment.body and not is_bot_account(comment.user):

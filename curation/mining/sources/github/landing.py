@@ -65,7 +65,7 @@ class Landings:
         return Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
 
     def _squashed_or_rebased(self, landed: Commit, head: Commit | None) -> Landing:
-        """A squash is one commit. A rebase is found by its commits, which keep their subjects and author dates."""
+        """The landing of a squash, which is one commit, or of a rebase, whose commits keep subject and author date."""
         parent = self._graph[landed.parents[0]]
         own_commits = commits_between(self._repository, parent.sha, head.sha) if head else []
         originals = {(commit.subject, commit.authored) for commit in own_commits}

@@ -34,7 +34,7 @@ def revisions_of(
 
 
 def _own_revisions(commits: Sequence[Commit]) -> dict[str, Revision]:
-    """A commit has its parent's base, unless it starts the branch or merges the base branch into it."""
+    """A revision for each commit. It has its parent's base, unless it starts the branch or merges the base branch."""
     revisions: dict[str, Revision] = {}
     for commit in commits:
         own_parents = tuple(parent for parent in commit.parents if parent in revisions)
