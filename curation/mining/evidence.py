@@ -12,7 +12,7 @@ class Signal(NamedTuple):
 
 
 class Evidence(TypedDict):
-    """Why the gold is believed. A miner that records more defines a subclass."""
+    """Why the gold is believed. A miner may record further keys beside these."""
 
     # The method that found the gold.
     source: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypedDict
+from typing import TYPE_CHECKING, Protocol
 
 from curation.core.environment import secret_names
 from curation.core.executor import Workers
@@ -17,22 +17,6 @@ if TYPE_CHECKING:
 _SAMPLES_PER_JOB = 40
 
 
-class _GoldSpan(TypedDict):
-    """An entry of a sample's `gold_spans`."""
-
-    path: str
-    start_line: int
-    end_line: int
-    reason: str
-
-
-class _Located(TypedDict):
-    """The keys that `with_spans` sets in a sample's `gold`."""
-
-    gold_spans: list[_GoldSpan]
-    root_cause_symbols: list[str]
-
-
 class _Method(Protocol):
     """A method as PyDriller describes it."""
 
@@ -45,15 +29,15 @@ def with_spans(samples: Sequence[Sample], repository: Repository, workers: Worke
     """The samples with `gold_spans`, and `root_cause_symbols` where they have root causes."""
     starts = range(0, len(samples), _SAMPLES_PER_JOB)
     jobs = (samples[start : start + _SAMPLES_PER_JOB] for start in starts)
-    located: dict[str, _Located] = {}
+    located: dict[str, Sample] = {}
     with progress("Finding changed methods", len(samples)) as advance:
         for batch in workers.map(partial(_locate_all, repository), jobs):
             located.update(batch)
             advance(len(batch))
-    return [sample.updated(gold=dict(located[sample.id])) for sample in samples]
+    return [located[sample.id] for sample in samples]
 
 
-def _locate_all(repository: Repository, samples: Sequence[Sample]) -> dict[str, _Located]:
+def _locate_all(repository: Repository, samples: Sequence[Sample]) -> dict[str, Sample]:
     import git
 
     environment = dict.fromkeys(secret_names(), "") | {"GIT_DIR": str(repository.git_dir)}
@@ -67,7 +51,7 @@ def _locate_all(repository: Repository, samples: Sequence[Sample]) -> dict[str, 
         }
 
 
-def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _Located:
+def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> Sample:
     from pydriller.domain.commit import ModifiedFile
 
     class FileBefore(ModifiedFile):  # type: ignore[misc]
@@ -77,13 +61,13 @@ def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _L
 
     root_causes = sample.paths("root_cause_files")
     known_spans = sample.spans
-    spans: list[_GoldSpan] = []
+    spans: list[Span] = []
     symbols: list[str] = []
     # Only these are read, since the repository may lack the content of others.
     wanted = {*sample.gold_files, *root_causes}
     paths = tuple(paths_of(file for file in files if file.old_path in wanted))
     if not paths:
-        return _Located(gold_spans=[], root_cause_symbols=[])
+        return sample.updated(gold={"gold_spans": [], "root_cause_symbols": []})
     base = repo.commit(sample.base_commit)
     diffs = base.diff(sample.fix_commit, paths, create_patch=True, unified=0, no_textconv=True, text=True)
     for diff in diffs:
@@ -96,15 +80,11 @@ def _locate(repo: "git.Repo", sample: Sample, files: Sequence[FileChange]) -> _L
             # A proof has narrowed the spans; methods that the failure does not need are left out.
             hunks = [hunk for hunk in hunks if Span(path, *hunk.base_lines) in known_spans]
         if path in sample.gold_files:
-            spans += [_span_of(path, hunk) for hunk in hunks]
+            spans += [Span(path, *hunk.base_lines) for hunk in hunks]
         if path in root_causes:
             symbols += _touched_methods(file.methods_before, hunks)
-    return _Located(gold_spans=spans, root_cause_symbols=list(dict.fromkeys(symbols)))
-
-
-def _span_of(path: str, hunk: Hunk) -> _GoldSpan:
-    start, end = hunk.base_lines
-    return _GoldSpan(path=path, start_line=start, end_line=end, reason="changed by the fix")
+    rows = [{**span._asdict(), "reason": "changed by the fix"} for span in spans]
+    return sample.updated(gold={"gold_spans": rows, "root_cause_symbols": list(dict.fromkeys(symbols))})
 
 
 def _touched_methods(methods: Iterable[_Method], hunks: Sequence[Hunk]) -> list[str]:

@@ -5,7 +5,7 @@ from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.edits import distinctive
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
@@ -16,13 +16,6 @@ _SMALL_CHANGE_FILES = 3
 # In a change this small, even a slight edit to a test belongs to it.
 _TINY_CHANGE_FILES = 2
 _VERB_BY_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
-
-
-class TestEvidence(Evidence):
-    """What ties the gold tests to the change."""
-
-    # Tests that the change adds. They cannot be gold, since the base commit lacks them.
-    new_test_files: list[str]
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
@@ -88,10 +81,9 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         "small_change": Signal(len(sources) <= _SMALL_CHANGE_FILES, weight=0.1),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    evidence = TestEvidence(
-        **score_evidence("same_change_tests", base=0.2, signals=signals),
-        new_test_files=[file.path for file in new_tests],
-    )
+    # Tests that the change adds cannot be gold, since the base commit lacks them.
+    new_paths = [file.path for file in new_tests]
+    evidence = score_evidence("same_change_tests", base=0.2, signals=signals, new_test_files=new_paths)
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 

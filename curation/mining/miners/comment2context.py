@@ -37,20 +37,6 @@ _MAX_PLAIN_REPLY_WORDS = 15
 _Claims = Mapping[FileChange, Sequence[Claim]]
 
 
-class ReviewEvidence(Evidence):
-    """The comment, and the revision that answered it."""
-
-    review_comment_id: int | str
-    comment_url: str
-    commented_at: str
-    reviewed_commit: str
-    # The answer is what the author changed from the first of these to the second.
-    answer_base: str
-    answer_commit: str
-    # The comment names a gold file, or an identifier that one holds at the base. Lexical search has it easier then.
-    comment_names_gold: bool
-
-
 def mine(analysis: ChangeAnalysis) -> Outcomes:
     change = analysis.change
     unfit = analysis.check_origin()
@@ -164,7 +150,7 @@ def _doubtful_files(analysis: ChangeAnalysis, outcome: Outcome, gold: _Claims) -
 
 def _evidence(
     analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Response, gold: _Claims
-) -> ReviewEvidence:
+) -> Evidence:
     best_claims = [max(claims, key=lambda claim: claim.score) for claims in gold.values()]
     comment = clean_text(thread.body)
     # In a long discussion, the author often ends up doing something other than what was first asked.
@@ -179,12 +165,15 @@ def _evidence(
         "answered_at_once": Signal(outcome.answers_before == 0, weight=0.1),
         "reads_as_a_request": Signal(why_not_a_request(comment) is None, weight=0.05),
     }
-    return ReviewEvidence(
-        **score_evidence("review_answer", base=0.1, signals=signals),
+    return score_evidence(
+        "review_answer",
+        base=0.1,
+        signals=signals,
         review_comment_id=thread.id,
         comment_url=thread.url,
         commented_at=timestamp(thread.created_at),
         reviewed_commit=thread.reviewed_commit,
+        # The answer is what the author changed from the first of these to the second.
         answer_base=answer.previous,
         answer_commit=answer.commit,
         comment_names_gold=_names_gold(analysis, thread, list(gold)),
@@ -192,6 +181,7 @@ def _evidence(
 
 
 def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileChange]) -> bool:
+    """Whether the comment names a gold file, or an identifier that one holds. Lexical search has it easier then."""
     request = CommentRequest(clean_text(thread.body))
     contents = analysis.repo.git.read_available(file.old_blob for file in gold)
     texts = [content.decode(errors="replace") for _blob, content in contents]
@@ -200,7 +190,7 @@ def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileCha
 
 
 def _sample(
-    analysis: ChangeAnalysis, thread: Thread, gold: _Claims, supporting: list[str], evidence: ReviewEvidence
+    analysis: ChangeAnalysis, thread: Thread, gold: _Claims, supporting: list[str], evidence: Evidence
 ) -> Sample:
     query = {
         "review_comment": clean_text(thread.body),

@@ -10,7 +10,7 @@ from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines
 from curation.mining.edits import distinctive, turned_names
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.samples.sample import Sample
@@ -20,15 +20,6 @@ _MAX_ANCHOR_CHARS = 3_000
 _ANCHOR_CONTEXT_LINES = 3
 _NAMES_RECORDED = 5
 _DEFINING_KEYWORDS = tuple("def fn func function class struct enum trait type interface pub public".split())
-
-
-class RippleEvidence(Evidence):
-    """What ties each gold file to the anchor."""
-
-    # For each gold file, some of the names that changed both there and in the anchor.
-    names: dict[str, list[str]]
-    # For each gold file that has one, the member of `Lead` that points to it at the base commit.
-    leads: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -111,8 +102,11 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         "explains_every_file": Signal(not unrelated, weight=0.2),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    evidence = RippleEvidence(
-        **score_evidence("shared_changed_names", base=0.1, signals=signals),
+    evidence = score_evidence(
+        "shared_changed_names",
+        base=0.1,
+        signals=signals,
+        # For each gold file, some of the names that changed both there and in the anchor.
         names={file.old_path: sorted(names)[:_NAMES_RECORDED] for file, names in anchor.ripples.items()},
         leads={path: lead.value for path, lead in leads.items()},
     )

@@ -11,7 +11,7 @@ from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.base_branch import base_branch_change
 from curation.mining.change import Check, Extra
 from curation.mining.edits import is_substantive
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.commits import merge_base
 from curation.repos.diffs import FileChange, changed_files
@@ -20,21 +20,6 @@ from curation.samples.sample import SHORTLISTED, Sample
 from curation.samples.tasks.trace2code import TASK
 
 _SMALL_CHANGE_FILES = 2
-
-
-class ShortlistEvidence(Evidence):
-    """A candidate whose tests have not been run yet."""
-
-    # The change's title, since the query is still empty.
-    title: str
-
-
-class JobEvidence(Evidence):
-    """The CI job that failed."""
-
-    failure_kind: str
-    # The job's URL.
-    job: str
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
@@ -74,9 +59,8 @@ def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
         "no_new_source_file": Signal(not adds_source_file, weight=0.1),
         "called_a_fix": Signal("fix" in analysis.title.lower(), weight=0.05),
     }
-    evidence = ShortlistEvidence(
-        **score_evidence(SHORTLISTED, base=0.1, signals=signals), title=analysis.title
-    )
+    # The title is recorded since the query is still empty.
+    evidence = score_evidence(SHORTLISTED, base=0.1, signals=signals, title=analysis.title)
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
@@ -124,10 +108,8 @@ def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
         "one_file": Signal(len(sources) == 1, weight=0.15),
         "excerpt_is_a_window": Signal(excerpt.is_window, weight=-0.2),
     }
-    evidence = JobEvidence(
-        **score_evidence("ci_red_to_green", base=0.35, signals=signals),
-        failure_kind=excerpt.kind,
-        job=red.url,
+    evidence = score_evidence(
+        "ci_red_to_green", base=0.35, signals=signals, failure_kind=excerpt.kind, job=red.url
     )
     return fix.sample(TASK.name, query=query, gold=gold, evidence=evidence, key=f"job {red.id}")
 
