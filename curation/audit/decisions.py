@@ -52,6 +52,10 @@ class Decision:
     outdated: int = 0
 
     @property
+    def all_verdicts(self) -> list[Verdict]:
+        return [*self.overwritten, *self.verdicts]
+
+    @property
     def deciding(self) -> Sequence[Verdict]:
         """The verdicts that count: the last adjudicator's, or else everyone's."""
         adjudications = [verdict for verdict in self.verdicts if verdict.adjudicates]
@@ -79,7 +83,7 @@ class Decision:
 
     @property
     def has_lost_a_verdict(self) -> bool:
-        """Someone's verdict was overwritten, and they have given no other. The server no longer knows what it was."""
+        """Whether an auditor's only verdict was overwritten. The server no longer knows what it was."""
         heard = {verdict.auditor for verdict in self.verdicts}
         overwritten = {verdict.overwrote for verdict in self.deciding if not verdict.adjudicates} - {""}
         return not overwritten <= heard
@@ -90,7 +94,7 @@ class Decision:
 
     @property
     def gold_stood(self) -> bool:
-        """It is accepted with the gold that was proposed."""
+        """Whether the sample is accepted with the gold that was proposed."""
         return self.state is State.ACCEPTED and self.gold == sorted(self.sample.gold_files)
 
     @property
@@ -155,7 +159,7 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
     by_sample: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in latest(lines):
         by_sample[verdict.sample_id].append(verdict)
-    last_words = {
+    last_lines = {
         (line.annotation, line.auditor): line for line in sorted(lines, key=lambda line: line.revision)
     }
     decisions = []
@@ -163,7 +167,7 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
         digest = judged_digest(sample)
         verdicts = [verdict for verdict in by_sample[sample.id] if verdict.digest == digest]
         replaced = [(verdict.annotation, verdict.overwrote) for verdict in verdicts]
-        overwritten = [last_words[key] for key in replaced if key in last_words]
+        overwritten = [last_lines[key] for key in replaced if key in last_lines]
         decisions.append(Decision(sample, verdicts, overwritten, len(by_sample[sample.id]) - len(verdicts)))
     return decisions
 
@@ -180,5 +184,5 @@ def unchosen_gold_warning(decisions: Iterable[Decision]) -> str | None:
 
 
 def public_name(auditor: str) -> str:
-    """Label Studio knows auditors by their e-mail address, which a release must not carry."""
+    """An auditor's name for a release, which must not carry the e-mail address that Label Studio knows them by."""
     return auditor.partition("@")[0]

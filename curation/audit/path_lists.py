@@ -14,7 +14,7 @@ def joined(paths: Iterable[str]) -> str:
 
 
 def split_paths(text: str, known: Collection[str] = ()) -> list[str]:
-    """Paths are set apart by `;`, `,` or line ends. One that holds those is in quotes, or is among the `known`.
+    """Split a text at `;`, `,` and line ends. A path that holds those is in quotes, or is among the `known`.
 
     A ValueError says where a comma or a space could be either.
     """
@@ -41,10 +41,9 @@ def _split_plain(text: str, known: Collection[str]) -> list[str]:
     paths = []
     for part in re.split(r"[;\n]|,\s", text):
         *before_commas, last = part.strip(", \t\r").split(",")
-        if _SPACE_AFTER_A_FILE.search(part) and part.strip() not in known:
+        unknown = [path for path in map(str.strip, before_commas) if path not in known]
+        has_odd_space = _SPACE_AFTER_A_FILE.search(part) and part.strip() not in known
+        if has_odd_space or not all(map(_HAS_EXTENSION.search, unknown)):
             raise ValueError(_AMBIGUOUS.format(part.strip()))
-        for path in before_commas:
-            if not _HAS_EXTENSION.search(path.strip()) and path.strip() not in known:
-                raise ValueError(_AMBIGUOUS.format(part.strip()))
         paths += [*before_commas, last]
     return paths

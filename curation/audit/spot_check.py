@@ -49,7 +49,7 @@ class SpotCheckPlan(Struct, frozen=True, kw_only=True):
 
 
 def draw(samples: Sequence[Sample], *, share: float, at_least: int | None, seed: int) -> SpotCheckPlan:
-    """A larger share with the same seed draws the same samples, and more.
+    """Draw samples from each group at random. A larger share with the same seed draws the same ones, and more.
 
     Without `at_least`, no group gets so few that it would miss the default bar even if all of them were right.
     """
@@ -76,21 +76,20 @@ def write_draw(plan: SpotCheckPlan, samples: Sequence[Sample], out: Path) -> Non
     """Write the drawn candidates, to be audited like any others, and the plan beside them."""
     drawn = {sample_id for group in plan.groups for sample_id in group.drawn}
     with locked(out):
-        write_json(plan_path(out), to_json(plan))
+        write_json(_plan_path(out), to_json(plan))
         write_jsonl(out, (sample.row for sample in samples if sample.id in drawn))
 
 
-def plan_path(path: Path) -> Path:
-    """For the file of drawn candidates, or for the plan itself."""
+def _plan_path(path: Path) -> Path:
+    """The path of the plan, given that of the drawn candidates or its own."""
     return path if path.name.endswith(_PLAN_SUFFIX) else path.with_name(path.stem + _PLAN_SUFFIX)
 
 
 def read_plan(path: Path) -> SpotCheckPlan:
-    if not plan_path(path).exists():
-        raise DataError(
-            "there is no plan of a spot check", path=plan_path(path), fix="Run `arb audit spot-check`."
-        )
-    return read_checked(SpotCheckPlan, "spot-check", plan_path(path))
+    path = _plan_path(path)
+    if not path.exists():
+        raise DataError("there is no plan of a spot check", path=path, fix="Run `arb audit spot-check`.")
+    return read_checked(SpotCheckPlan, "spot-check", path)
 
 
 def judge(plan: SpotCheckPlan, decisions: Sequence[Decision], bar: float) -> list[SpotCheckedGroup]:
@@ -109,10 +108,9 @@ def _judge_group(group: DrawnGroup, decisions: Mapping[str, Decision], bar: floa
     read = [decision for decision in drawn if decision.state in (State.ACCEPTED, State.REJECTED)]
     # The rest enter with the gold that was proposed, so one that needed a correction counts as wrong.
     right = sum(decision.gold_stood for decision in read)
-    is_complete = len(read) == len(group.drawn)
-    interval = (
-        precision_of_rest(size=len(group.members), read=len(read), right=right) if is_complete else None
-    )
+    interval = None
+    if len(read) == len(group.drawn):
+        interval = precision_of_rest(size=len(group.members), read=len(read), right=right)
     passes = interval is not None and interval[0] >= bar
     unread = [sample_id for sample_id, decision in members.items() if decision.is_unread]
     return SpotCheckedGroup(
@@ -129,7 +127,7 @@ def _judge_group(group: DrawnGroup, decisions: Mapping[str, Decision], bar: floa
 
 
 def admitted_unread(sample: Sample) -> Sample:
-    """Whatever the row said of an audit before, nobody has read it in this one."""
+    """The sample, marked as let in by a spot check, and without what its row said of an earlier audit."""
     unaudited = Sample({key: value for key, value in sample.row.items() if key != "audit"})
     return unaudited.updated(metadata={"admitted_by": SPOT_CHECK})
 

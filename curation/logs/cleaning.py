@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from curation.logs.paths import home_folders, shorten_paths
+from curation.logs.paths import shorten_paths
 from curation.logs.secrets import mask_secrets
 
 _TERMINAL_CODE = re.compile(
@@ -18,12 +18,12 @@ _EMAIL = re.compile(
 
 
 def strip_terminal_codes(text: str) -> str:
-    """Without colours, cursor moves and control characters other than tabs and line ends."""
+    """The text without colours, cursor moves and control characters other than tabs and line ends."""
     return _TERMINAL_CODE.sub("", text)
 
 
 def scrub(text: str, *, roots: Sequence[str] = ()) -> str:
-    """Without colour codes, secrets, e-mail addresses, and home and runner paths.
+    """The text without colour codes, secrets, e-mail addresses, and home and runner paths.
 
     Paths below `roots` become relative.
     """
@@ -35,8 +35,3 @@ def scrub(text: str, *, roots: Sequence[str] = ()) -> str:
         if cleaned == text:
             return text
         text = cleaned
-
-
-def find_home_folders(text: str) -> list[str]:
-    """The distinct home folders that paths in the text start with, written with forward slashes."""
-    return home_folders(text)

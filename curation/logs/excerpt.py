@@ -15,8 +15,8 @@ from curation.logs.cleaning import scrub
 from curation.logs.cursor import Cursor
 from curation.logs.folding import fold_diffs
 from curation.logs.frames import find_frames, is_library
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use
-from curation.logs.layout import MAX_ERRORS, Error, FailedTest, lay_out
+from curation.logs.framework import MAX_FAILURES, Framework, Part, Use
+from curation.logs.layout import MAX_ERRORS, Error, lay_out
 from curation.logs.paths import shorten_installed_paths
 from curation.logs.reading import decoded_blocks, joined_blocks, plain_lines
 from curation.logs.volatile import stabilise
@@ -44,14 +44,14 @@ class Excerpt:
 
     @property
     def is_window(self) -> bool:
-        """No known layout fitted, so the text is only the stretch of the log that most looks like a failure."""
+        """Whether no known layout fitted, so that the text is only the stretch that most looks like a failure."""
         return self.framework == WINDOW
 
 
 def excerpt_lines(
     lines: Iterable[str], *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS
 ) -> Excerpt | None:
-    """None where no test failed. Paths below `roots` become relative."""
+    """The failure in a log's lines, or None where no test failed. Paths below `roots` become relative."""
     return _excerpt(joined_blocks(lines), roots, limit)
 
 
@@ -117,36 +117,26 @@ def _clean(text: str, roots: Sequence[str]) -> str:
     return _QUOTED_PATCH.sub("…", _PATCH_HEADER.sub("", text))
 
 
-def _cleaned(failure: Failure, roots: Sequence[str]) -> Failure:
-    return replace(
-        failure,
-        name=_clean(failure.name, roots),
-        heading=_clean(failure.heading, roots),
-        body=_clean("\n".join(failure.body), roots).split("\n"),
-    )
-
-
 def _distinct_errors(framework: Framework, roots: Sequence[str]) -> list[Error]:
     """The first errors, each once, with the tests that it failed."""
     errors: dict[tuple[Part, ...], Error] = {}
     for raw in framework.failures:
-        failure = _cleaned(raw, roots)
+        body = _clean("\n".join(raw.body), roots).split("\n")
+        failure = replace(raw, name=_clean(raw.name, roots), heading=_clean(raw.heading, roots), body=body)
         parts = framework.parts(failure)
         if failure.kind != "compile_error":
             parts = fold_diffs(parts)
         error = errors.setdefault(tuple(parts), Error(parts))
-        error.tests.append(FailedTest(failure.heading, failure.name))
+        error.tests.append(failure)
         if len(errors) > MAX_ERRORS:
             break
     return list(errors.values())
 
 
 def _kind(framework: Framework, parts: Sequence[Part]) -> str:
-    """Judged by the exception that ended the test, which is the one beside the outermost frame."""
-    messages: list[list[str]] = []
-    for use, run in groupby(parts, key=lambda part: part.use):
-        if use is Use.MESSAGE:
-            messages.append([part.text for part in run])
+    """The kind of a failure, judged by the exception that ended the test: the one beside the outermost frame."""
+    runs = groupby(parts, key=lambda part: part.use)
+    messages = [[part.text for part in run] for use, run in runs if use is Use.MESSAGE]
     if not messages:
         return framework.kind_of("")
     message = messages[-1] if framework.innermost_frame_last else messages[0]

@@ -45,15 +45,15 @@ def _looks_random(value: str) -> bool:
 
 @dataclass(frozen=True)
 class _Shape:
-    """Group 1 of `pattern` is the secret, if `accepts` agrees."""
+    """A form that credentials have. Group 1 of `pattern` is the secret, if `accepts` agrees."""
 
     kind: str
     pattern: re.Pattern[str]
     accepts: Callable[[str], bool] = bool
 
 
-def _token(kind: str, body: str, accepts: Callable[[str], bool] = bool) -> _Shape:
-    return _Shape(kind, re.compile(rf"(?<![A-Za-z0-9_-])({body})"), accepts)
+def _token(kind: str, body: str) -> _Shape:
+    return _Shape(kind, re.compile(rf"(?<![A-Za-z0-9_-])({body})"))
 
 
 _SHAPES = (

@@ -7,8 +7,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+import zstandard
+
 from curation.checks.dropped import DropSubject
 from curation.checks.reasons import Reason
+from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.issues import Issue
 from curation.repos.commits import Commit
 from curation.repos.diffs import FileChange, changed_files
@@ -82,6 +85,13 @@ class Check:
     # The job ran on a merge of the commit with the base branch, as that stood when the job started.
     merges_base: bool = False
 
+    def read_failure(self) -> Excerpt | Reason:
+        """The failure in the job's log, or why none can be quoted."""
+        if self.log is None:
+            return self.no_log
+        with zstandard.open(self.log) as stream:
+            return excerpt_stream(stream) or Reason.NO_TEST_FAILURE
+
 
 class ChangeMetadata(TypedDict):
     """What a sample's `metadata` says of its change."""
@@ -120,7 +130,7 @@ class Change:
     chosen_thread: int | str | None = None
     # For a change with threads: those that the repository holds, each after its parents and what it replaces.
     revisions: Sequence[Revision] = ()
-    # Oldest first.
+    # Its CI jobs, oldest first.
     checks: Sequence[Check] = ()
     # The issues that it closes.
     issues: Sequence[Issue] = ()

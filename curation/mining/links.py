@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 from curation.mining.change import Thread
-from curation.mining.comments import CommentRequest, confirms, names_used, read_request
+from curation.mining.comments import CommentRequest, confirms, names_used
 from curation.mining.edits import (
     code_lines,
     declared_names,
@@ -36,98 +36,59 @@ _TEST_AFFIX = re.compile(r"^test_?|[_-]?(?:tests?|spec)$", re.IGNORECASE)
 class Link(StrEnum):
     """A reason to believe that an edit answers a thread. A gold file lists its links as its evidence."""
 
-    COMMENTED_LINES = "edits_the_commented_lines"
-    COMMENTED_FILE = "edits_the_commented_file"
-    NAME_IN_COMMENT = "edits_a_name_in_the_comment"
-    NAME_IN_SUGGESTION = "edits_a_name_in_the_suggested_code"
-    NAME_IN_REPLY = "edits_a_name_in_the_reply"
-    NAME_ON_LINES = "edits_a_name_on_the_commented_lines"
-    FOLLOWS_REWORK = "follows_the_reworked_lines"
-    USES_DECLARATION = "uses_the_reworked_declaration"
-    DECLARES_FOR_REWORK = "declares_what_the_reworked_lines_use"
-    MOVED_DECLARATION = "takes_over_the_commented_declaration"
-    MOVED_LINES = "receives_the_commented_lines"
-    REPEATED_EDIT = "repeats_the_commented_edit"
-    PLACE_NAMED = "is_in_a_place_that_the_comment_names"
-    FOLDER_ASKED_FOR = "adds_code_to_the_folder_asked_for"
-    TEST_ASKED_FOR = "adds_the_test_asked_for"
-    TESTS_THE_FILE = "tests_the_commented_code"
-    ONLY_TEST = "is_the_only_test_added"
-    ONLY_THREAD = "no_other_thread_is_open"
-    AUTHOR_CONFIRMS = "author_confirms"
+    # What it adds to the thread's score.
+    weight: float
+
+    def __new__(cls, name: str, weight: float) -> Self:
+        link = str.__new__(cls, name)
+        link._value_ = name
+        link.weight = weight
+        return link
+
+    COMMENTED_LINES = "edits_the_commented_lines", 6.0
+    COMMENTED_FILE = "edits_the_commented_file", 1.0
+    NAME_IN_COMMENT = "edits_a_name_in_the_comment", 2.0
+    NAME_IN_SUGGESTION = "edits_a_name_in_the_suggested_code", 1.0
+    NAME_IN_REPLY = "edits_a_name_in_the_reply", 1.0
+    NAME_ON_LINES = "edits_a_name_on_the_commented_lines", 1.5
+    FOLLOWS_REWORK = "follows_the_reworked_lines", 1.0
+    USES_DECLARATION = "uses_the_reworked_declaration", 3.0
+    DECLARES_FOR_REWORK = "declares_what_the_reworked_lines_use", 1.5
+    MOVED_DECLARATION = "takes_over_the_commented_declaration", 1.5
+    MOVED_LINES = "receives_the_commented_lines", 3.0
+    REPEATED_EDIT = "repeats_the_commented_edit", 3.0
+    PLACE_NAMED = "is_in_a_place_that_the_comment_names", 1.5
+    FOLDER_ASKED_FOR = "adds_code_to_the_folder_asked_for", 3.0
+    TEST_ASKED_FOR = "adds_the_test_asked_for", 2.0
+    TESTS_THE_FILE = "tests_the_commented_code", 1.0
+    ONLY_TEST = "is_the_only_test_added", 1.0
+    ONLY_THREAD = "no_other_thread_is_open", 1.0
+    AUTHOR_CONFIRMS = "author_confirms", 0.5
     # These count against. A request for words explains no edit of code, and a rename passes through any line.
-    UNASKED_RENAME = "follows_a_rename_that_was_not_asked_for"
-    ASKS_FOR_DOCS = "comment_asks_for_documentation"
+    UNASKED_RENAME = "follows_a_rename_that_was_not_asked_for", -4.0
+    ASKS_FOR_DOCS = "comment_asks_for_documentation", -3.0
 
 
-WEIGHTS = {
-    Link.COMMENTED_LINES: 6.0,
-    Link.COMMENTED_FILE: 1.0,
-    Link.NAME_IN_COMMENT: 2.0,
-    Link.NAME_IN_SUGGESTION: 1.0,
-    Link.NAME_IN_REPLY: 1.0,
-    Link.NAME_ON_LINES: 1.5,
-    Link.FOLLOWS_REWORK: 1.0,
-    Link.USES_DECLARATION: 3.0,
-    Link.DECLARES_FOR_REWORK: 1.5,
-    Link.MOVED_DECLARATION: 1.5,
-    Link.MOVED_LINES: 3.0,
-    Link.REPEATED_EDIT: 3.0,
-    Link.PLACE_NAMED: 1.5,
-    Link.FOLDER_ASKED_FOR: 3.0,
-    Link.TEST_ASKED_FOR: 2.0,
-    Link.TESTS_THE_FILE: 1.0,
-    Link.ONLY_TEST: 1.0,
-    Link.ONLY_THREAD: 1.0,
-    Link.AUTHOR_CONFIRMS: 0.5,
-    Link.UNASKED_RENAME: -4.0,
-    Link.ASKS_FOR_DOCS: -3.0,
-}
-
-
-@dataclass(frozen=True, eq=False)
 class Edit:
     """One hunk of an answer."""
 
-    # The file's path before and after the answer.
-    old_path: str
-    path: str
-    is_test: bool
-    hunk: Hunk
-
-    @cached_property
-    def is_substantive(self) -> bool:
-        return bool(self.added or self.removed) and is_substantive(self.path, [self.hunk])
-
-    @cached_property
-    def added(self) -> list[str]:
-        return _really_changed(self.path, self.hunk.added, other_side=self.hunk.removed)
-
-    @cached_property
-    def removed(self) -> list[str]:
-        return _really_changed(self.path, self.hunk.removed, other_side=self.hunk.added)
-
-    @cached_property
-    def names(self) -> set[str]:
-        """The names on the changed lines of code."""
-        return names_in([*self.added, *self.removed])
-
-    @cached_property
-    def brought(self) -> set[str]:
-        return self.names - names_in(self.removed)
-
-    @cached_property
-    def taken(self) -> set[str]:
-        return self.names - names_in(self.added)
-
-    @cached_property
-    def turned(self) -> set[str]:
-        """The names that it brings or takes away, without those that are on its lines before and after."""
-        return self.brought | self.taken
-
-    @cached_property
-    def declared(self) -> set[str]:
-        return declared_names(self.added)
+    def __init__(self, old_path: str, path: str, is_test: bool, hunk: Hunk):
+        # The file's path before and after the answer.
+        self.old_path = old_path
+        self.path = path
+        self.is_test = is_test
+        self.hunk = hunk
+        self.added = _really_changed(path, hunk.added, other_side=hunk.removed)
+        self.removed = _really_changed(path, hunk.removed, other_side=hunk.added)
+        self.is_substantive = bool(self.added or self.removed) and is_substantive(path, [hunk])
+        self.adds_a_test = is_test and len(self.added) > len(self.removed)
+        # The names on the changed lines of code.
+        self.names = names_in([*self.added, *self.removed])
+        # The names that it brings or takes away, without those that are on its lines before and after.
+        self.brought = self.names - names_in(self.removed)
+        self.taken = self.names - names_in(self.added)
+        self.turned = self.brought | self.taken
+        self.declared = declared_names(self.added)
 
     @cached_property
     def only_renames(self) -> bool:
@@ -138,60 +99,28 @@ class Edit:
 
         return bool(self.taken) and masked(self.removed, self.taken) == masked(self.added, self.brought)
 
-    @property
-    def adds_a_test(self) -> bool:
-        return self.is_test and len(self.added) > len(self.removed)
 
-
-@dataclass(frozen=True, eq=False)
 class ThreadTopic:
     """What a thread is about."""
 
-    thread: Thread
-
-    @cached_property
-    def request(self) -> CommentRequest:
-        return read_request(self.thread.body)
-
-    @cached_property
-    def reply_names(self) -> set[str]:
-        """The names that the author's replies add to the comment's."""
-        return _union(names_used(reply) for reply in self.thread.author_replies) - self.request.names
-
-    @cached_property
-    def is_confirmed(self) -> bool:
-        return confirms(self.thread.author_replies)
-
-    @cached_property
-    def line_count(self) -> int:
-        thread = self.thread
-        return max(thread.line - thread.start_line + 1, 1) if thread.line and thread.start_line else 1
-
-    @cached_property
-    def rows(self) -> list[str]:
-        """The reviewed part of the diff, without its header."""
-        return self.thread.diff_hunk.split("\n")[1:]
-
-    @cached_property
-    def commented_code(self) -> list[str]:
-        """The commented lines, without the sign that the diff gives each."""
-        lines = [row[1:] for row in self.rows[-self.line_count :]]
-        return [line.strip() for line in code_lines(lines, self.thread.path)]
-
-    @cached_property
-    def commented_names(self) -> set[str]:
-        return names_in(self.commented_code)
-
-    @cached_property
-    def mentioned(self) -> frozenset[str]:
-        """Every word of the comment, and the names in its code and in the author's replies."""
-        return self.request.words | self.request.names_in_code | self.reply_names
-
-    @cached_property
-    def added_in_view(self) -> list[str]:
-        """The lines of code that the reviewer saw added."""
-        added = [row.removeprefix("+") for row in self.rows[-_LINES_IN_VIEW:] if row.startswith("+")]
-        return [line.strip() for line in code_lines(added, self.thread.path)]
+    def __init__(self, thread: Thread):
+        self.thread = thread
+        self.request = CommentRequest(thread.body)
+        self.is_confirmed = confirms(thread.author_replies)
+        # The names that the author's replies add to the comment's.
+        self.reply_names = _union(map(names_used, thread.author_replies)) - self.request.names
+        # Every word of the comment, and the names in its code and in the author's replies.
+        self.mentioned = self.request.words | self.request.names_in_code | self.reply_names
+        lines_above = thread.line - thread.start_line if thread.line and thread.start_line else 0
+        self.line_count = max(lines_above, 0) + 1
+        _header, *rows = thread.diff_hunk.split("\n")
+        # The commented lines, without the sign that the diff gives each.
+        commented = [row[1:] for row in rows[-self.line_count :]]
+        self.commented_code = [line.strip() for line in code_lines(commented, thread.path)]
+        self.commented_names = names_in(self.commented_code)
+        # The lines of code that the reviewer saw added.
+        added = [row.removeprefix("+") for row in rows[-_LINES_IN_VIEW:] if row.startswith("+")]
+        self.added_in_view = [line.strip() for line in code_lines(added, thread.path)]
 
 
 class Claimant:
@@ -207,7 +136,7 @@ class Claimant:
             edit for edit in self._own_edits if line and _is_near(edit.hunk, line, topic.line_count)
         ]
         focused = [edit for edit in self.rework if len(edit.added) + len(edit.removed) <= _MAX_REWORK_LINES]
-        # Elsewhere in the file, and in a rewrite, only what the thread speaks of is laid to it.
+        # Elsewhere in the file, and in a rewrite, only what the thread speaks of is attributed to it.
         self._brought = _union(edit.brought for edit in focused)
         self._brought |= _union(edit.brought for edit in self.rework) & topic.mentioned
         self._taken = _union(edit.taken for edit in self.rework) & topic.commented_names
@@ -222,7 +151,7 @@ class Claimant:
 
     @property
     def is_answered_in_place(self) -> bool:
-        """Code that is to move has not done so when its lines are merely edited."""
+        """Whether the commented lines were edited. Where the request is to move them, they must have shrunk."""
         if self.topic.request.for_move:
             return any(len(edit.hunk.removed) > len(edit.hunk.added) for edit in self.rework)
         return bool(self.rework)
@@ -253,7 +182,7 @@ class Claimant:
             yield Link.NAME_IN_REPLY
 
     def _links_by_rework(self, edit: Edit) -> Iterator[Link]:
-        """The edit goes with what became of the commented lines: a rename, a removal, a move or a new signature."""
+        """The edit's links to what became of the commented lines: a rename, a removal, a move or a new signature."""
         request = self.topic.request
         both_take = edit.taken & self._taken
         both_bring = edit.brought & self._brought
@@ -283,12 +212,8 @@ class Claimant:
             yield Link.PLACE_NAMED
         if self._moves_to_folder_named(edit):
             yield Link.FOLDER_ASKED_FOR
-        moved = [
-            line for line in self._removed_lines.intersection(edit.added) if len(line) >= _MIN_TELLING_CHARS
-        ]
-        if len(moved) >= _MIN_MOVED_LINES and (
-            request.for_move or set(moved) & set(self.topic.commented_code)
-        ):
+        moved = {line for line in edit.added if len(line) >= _MIN_TELLING_CHARS} & self._removed_lines
+        if len(moved) >= _MIN_MOVED_LINES and (request.for_move or moved & set(self.topic.commented_code)):
             yield Link.MOVED_LINES
         if request.for_elsewhere and self._is_repeated_by(edit):
             yield Link.REPEATED_EDIT
@@ -337,7 +262,7 @@ class Claimant:
 
 
 def score(links: Sequence[Link]) -> float:
-    return sum(WEIGHTS[link] for link in links)
+    return sum(link.weight for link in links)
 
 
 def _really_changed(path: str, lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:
@@ -358,7 +283,7 @@ def _union(sets: Iterable[set[str]]) -> set[str]:
 
 
 def _subject(path: str) -> str:
-    """`basket` for both `Basket.java` and `tests/test_basket.py`."""
+    """What a file is about: `basket` for both `Basket.java` and `tests/test_basket.py`."""
     return _TEST_AFFIX.sub("", _stem(path)).lower()
 
 

@@ -16,7 +16,7 @@ def users_of(project: Project, paths: Iterable[str], tests: Sequence[str]) -> li
     texts = {test: project.text(test) for test in tests}
     users = set()
     for path in paths:
-        users.update(_naming(path, texts) or _beside(path, tests))
+        users.update(_naming(path, texts) or _nearest(path, tests)[:_MAX_NEIGHBOURS])
     return sorted(users)
 
 
@@ -53,12 +53,8 @@ def _names_of(path: str) -> Iterator[str]:
     yield stem_of(path)
 
 
-def _beside(path: str, tests: Sequence[str]) -> list[str]:
-    return _nearest(path, tests)[:_MAX_NEIGHBOURS]
-
-
 def _nearest(path: str, tests: Sequence[str]) -> list[str]:
-    """Those that share the most folders with the path. A test at the top shares none."""
+    """The tests that share the most folders with the path. A test at the top shares none."""
     shared = {test: len(posixpath.commonpath([path, test])) for test in tests}
     most = max(shared.values(), default=0)
     return [test for test in tests if shared[test] == most and (most or "/" not in test)]

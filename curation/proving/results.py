@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,7 +63,7 @@ class Results:
 
 
 def tally(results: Iterable[tuple[str, bool]]) -> dict[str, bool]:
-    """A test that is reported several times has passed only if it always did."""
+    """Whether each test passed. One that is reported several times has passed only if it always did."""
     passed: dict[str, bool] = {}
     for test, ok in results:
         passed[test] = passed.get(test, True) and ok
@@ -90,16 +91,14 @@ class Events:
         self._events: list[tuple[str, str]] = []
         for report in reports(out, r"events\.jsonl"):
             for line in report.splitlines():
-                try:
+                with suppress(msgspec.DecodeError, UnicodeDecodeError):
                     self._events.append(msgspec.json.decode(line, type=tuple[str, str]))
-                except (msgspec.DecodeError, UnicodeDecodeError):
-                    continue
 
     def names(self, *events: str) -> list[str]:
         return list(dict.fromkeys(name for event, name in self._events if event in events))
 
     def results(self, prefix: str, output: str) -> Results:
-        """For a tool that runs one test at a time, so that a test which started and never ended killed it."""
+        """The results, for a tool that runs one test at a time: a test that started and never ended killed it."""
         ended = set(self.names("passed", "failed", "skipped"))
         fatal = [name for name in self.names("started") if name not in ended]
         outcomes = [(name, True) for name in self.names("passed")]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from curation.core.errors import DataError
 from curation.repos.commits import merge_base
-from curation.repos.git import Repository, decode_path, git, split_terminated
+from curation.repos.git import Repository, decode_path, git, split_terminated, stdin_lines
 from curation.repos.patches import PRISTINE
 from curation.sandbox.sealed_history import BRANCH, SealedHistory, create_repository
 
@@ -25,7 +25,7 @@ class _Layer(NamedTuple):
 
 
 class SealedCheckout:
-    """Only the files that differ are written on a move, so that a search tool can update its index."""
+    """A working tree on which a move writes only the files that differ, so that a search tool can update its index."""
 
     def __init__(self, source: Repository, root: Path):
         # The top of the working tree.
@@ -49,7 +49,7 @@ class SealedCheckout:
         return self._paths
 
     def move_to(self, commit: str) -> None:
-        """Edits to the commit's files are undone. Other files stay for as long as history only moves forward."""
+        """Check the commit out, undoing edits to its files. Other files stay while history only moves forward."""
         if not self.root.exists():
             create_repository(self.root, like=commit)
         goes_back = self._drop_layers_not_before(commit)
@@ -124,6 +124,6 @@ def ancestors_first(repository: Repository, commits: Sequence[str]) -> list[str]
     given_as = defaultdict(list)
     for commit in commits:
         given_as[repository.resolve(commit) if len(commit) < 40 else commit].append(commit)
-    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    stdin = stdin_lines(commits)
     history = repository.run("rev-list", "--topo-order", "--reverse", "--stdin", stdin=stdin).decode().split()
     return [given for commit in history for given in given_as.get(commit, ())]

@@ -33,8 +33,6 @@ class Turn:
 
 @dataclass(frozen=True, kw_only=True)
 class AgentLog:
-    # The name of its format.
-    agent: str
     turns: Sequence[Turn]
     # What the log calls its task.
     task_names: Sequence[str] = ()
@@ -56,7 +54,7 @@ def agent_log_in(record: Record) -> AgentLog | None:
 
 
 def text_of(content: object) -> str:
-    """A message's content is a text, or a list of parts of which some are."""
+    """The text of a message's content, which is a text, or a list of parts of which some are."""
     if isinstance(content, list):
         return "\n".join(
             str(part.get("text") or "") if isinstance(part, dict) else str(part) for part in content

@@ -14,7 +14,7 @@ from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_f
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role
 
 NODE = ToolchainKind(
     name="node",
@@ -205,11 +205,13 @@ class Node(Ecosystem):
             path.endswith((".js", ".mjs", ".cjs")) and "/." not in f"/{path}" for path in made_by_install
         )
         if plan.has(BUILD) or plan.has(FULL_BUILD) or was_built:
-            steps += self._build_commands(with_checks=plan.has(FULL_BUILD))
+            first = "" if plan.has(FULL_BUILD) else 'node "$ARB_OUT/skip-checks.cjs" && '
+            for folder, script in self._builds.items():
+                steps.append(in_folder(folder, f"{first}{self._manager.name} run {script}"))
         return steps
 
     def is_build_input(self, path: str) -> bool:
-        return role_of(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
+        return self.project.roles(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
 
     def is_shared(self, repair: Repair) -> bool:
         return repair.kind not in (BUILD, FULL_BUILD, LINK_BROWSER)
@@ -261,12 +263,8 @@ class Node(Ecosystem):
             words = ["yarn", "install", "--immutable" if is_locked else "--no-immutable"]
             no_scripts = "--mode=skip-build"
         elif manager.name == "yarn":
-            words = [
-                "yarn",
-                "install",
-                "--ignore-engines",
-                "--frozen-lockfile" if is_locked else "--non-interactive",
-            ]
+            locking = "--frozen-lockfile" if is_locked else "--non-interactive"
+            words = ["yarn", "install", "--ignore-engines", locking]
         elif is_locked:
             words = ["npm", "ci", "--legacy-peer-deps"]
         else:
@@ -288,15 +286,8 @@ class Node(Ecosystem):
         named = [name for name in ("build", "compile", "prepare") if name in scripts]
         return {"": named[0]} if named else {}
 
-    def _build_commands(self, *, with_checks: bool) -> list[str]:
-        first = "" if with_checks else 'node "$ARB_OUT/skip-checks.cjs" && '
-        return [
-            in_folder(folder, f"{first}{self._manager.name} run {script}")
-            for folder, script in self._builds.items()
-        ]
-
     def _is_own_package(self, name: str) -> bool:
-        """A package of the project's own must never be taken from the registry."""
+        """Whether the project has a package of this name, which must then never be taken from the registry."""
         manifests = [path for path in self.project.files if posixpath.basename(path) == "package.json"]
         return any(self.project.json(path).get("name") == name for path in manifests)
 

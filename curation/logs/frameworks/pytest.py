@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from curation.logs.cursor import Cursor
-from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, messages
-from curation.logs.frameworks._python import CARETS, CHAINING, FILE_LINE, frame_part, traceback_parts
+from curation.logs.framework import MAX_FAILURES, Failure, Framework, Part, Use, frame_part, messages
+from curation.logs.frameworks._python import CARETS, CHAINING, FILE_LINE, traceback_parts
 
 _TITLE = r"_++ (?!_ )(.+) _++$"
 _TOTALS = r"(?:=++ )?(?:\d++ \w++|no tests ran).* in [\d.]++ ?s"
@@ -113,7 +113,7 @@ class Pytest(Framework):
 
 
 def _longer_ids(line: str, entry: re.Match[str]) -> list[str]:
-    """A parameter may hold the ` - ` that otherwise ends the id."""
+    """The other node ids that the line could hold, since a parameter may contain the ` - ` that ends an id."""
     ends = [match.end() for match in _PARAMETERS_END.finditer(line, entry.end(2))]
     return [line[entry.start(2) : end] for end in ends] if "[" in entry[2] else []
 
@@ -126,7 +126,7 @@ def _failure(title: str, body: Sequence[str]) -> Failure:
 
 
 @dataclass
-class _Entry:
+class _TracebackEntry:
     """What a traceback entry of the long style holds. Its location comes last, so all this waits for it."""
 
     function: str = ""
@@ -149,16 +149,16 @@ class _Entry:
 
 
 def _styled_parts(lines: Sequence[str]) -> list[Part]:
-    """In the short style, whichever was used: a frame's location, its failing line, then the error."""
+    """A traceback of any style, rewritten in the short one: a frame's location, its failing line, then the error."""
     parts: list[Part] = []
-    entry = _Entry()
+    entry = _TracebackEntry()
     for above, line in pairwise(["", *lines]):
         if location := _LOCATION.match(line):
             if _is_short_location(line):
                 parts += [*entry.errors, frame_part(location[1], line)]
             else:
                 parts += [frame_part(location[1], entry.in_short_style(line)), *entry.errors]
-            entry = _Entry()
+            entry = _TracebackEntry()
         elif line.startswith("    ") and _is_short_location(above):
             parts[-1] = Part(parts[-1].use, f"{parts[-1].text}\n{line}")
         elif _ERROR_LINE.match(line):
@@ -166,7 +166,7 @@ def _styled_parts(lines: Sequence[str]) -> list[Part]:
                 entry.errors += messages([line])
         elif line.startswith(CHAINING):
             parts += [*entry.errors, Part(Use.CONTEXT, line)]
-            entry = _Entry()
+            entry = _TracebackEntry()
         elif not entry.errors:
             entry.read_source(line)
     return parts + entry.errors

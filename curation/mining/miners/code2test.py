@@ -4,9 +4,8 @@ from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
-from curation.mining.described import check_title, rewritten
 from curation.mining.edits import distinctive
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
@@ -19,20 +18,12 @@ _TINY_CHANGE_FILES = 2
 _VERB_BY_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
-class TestEvidence(Evidence):
-    """What ties the gold tests to the change."""
-
-    # Tests that the change adds. They cannot be gold, since the base commit lacks them.
-    new_test_files: list[str]
-
-
 def mine(analysis: ChangeAnalysis) -> Outcomes:
     drop = (
         analysis.check_change()
         or _check_files(analysis)
         or analysis.check_source_edit()
         or analysis.check_text()
-        or check_title(analysis)
     )
     yield drop or _sample(analysis)
 
@@ -53,7 +44,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(
             Reason.TRIVIAL_TEST_CHANGE, "only comments, imports or layout changed in the tests"
         )
-    tests = rewritten(analysis, tests)
+    tests = analysis.rewritten(tests)
     if not tests:
         return analysis.drop(Reason.ONLY_MOVED)
     if len(tests) > TASK.max_gold:
@@ -90,10 +81,9 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         "small_change": Signal(len(sources) <= _SMALL_CHANGE_FILES, weight=0.1),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    evidence = TestEvidence(
-        **score_evidence("same_change_tests", base=0.2, signals=signals),
-        new_test_files=[file.path for file in new_tests],
-    )
+    # Tests that the change adds cannot be gold, since the base commit lacks them.
+    new_paths = [file.path for file in new_tests]
+    evidence = score_evidence("same_change_tests", base=0.2, signals=signals, new_test_files=new_paths)
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
@@ -102,7 +92,7 @@ def _lines_added(analysis: ChangeAnalysis, files: list[FileChange]) -> int:
 
 
 def _summary(analysis: ChangeAnalysis, file: FileChange) -> str:
-    """Such as `shop/prices.py modified (+3 -1)`."""
+    """A line on what happened to the file, such as `shop/prices.py modified (+3 -1)`."""
     hunks = analysis.hunks[file.path]
     added = sum(len(hunk.added) for hunk in hunks)
     removed = sum(len(hunk.removed) for hunk in hunks)

@@ -9,9 +9,8 @@ from curation.languages.roles import Role
 from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines
-from curation.mining.described import check_title, rewritten
 from curation.mining.edits import distinctive, turned_names
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.samples.sample import Sample
@@ -21,15 +20,6 @@ _MAX_ANCHOR_CHARS = 3_000
 _ANCHOR_CONTEXT_LINES = 3
 _NAMES_RECORDED = 5
 _DEFINING_KEYWORDS = tuple("def fn func function class struct enum trait type interface pub public".split())
-
-
-class RippleEvidence(Evidence):
-    """What ties each gold file to the anchor."""
-
-    # For each gold file, some of the names that changed both there and in the anchor.
-    names: dict[str, list[str]]
-    # For each gold file that has one, the member of `Lead` that points to it at the base commit.
-    leads: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -55,13 +45,13 @@ class _Anchor:
         definitions = [line for line in self.hunk.added if line.strip().startswith(_DEFINING_KEYWORDS)]
         return any(name in line for line in definitions for name in names)
 
-    def merit(self) -> tuple[int, bool, int]:
-        """The best anchor reaches the most source files, and then defines what the others use."""
+    def rank(self) -> tuple[int, bool, int]:
+        """The sort key: the best anchor reaches the most source files, and then defines what the others use."""
         return self.sources_reached, self.defines_shared_name, len(self.shared_names)
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text() or check_title(analysis)
+    drop = analysis.check_change() or _check_files(analysis) or analysis.check_text()
     yield drop or _sample(analysis)
 
 
@@ -74,7 +64,7 @@ def _check_files(analysis: ChangeAnalysis) -> Drop | None:
 
 
 def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
-    edited = rewritten(analysis, analysis.edited(Role.SOURCE, Role.TEST))
+    edited = analysis.rewritten(analysis.edited(Role.SOURCE, Role.TEST))
     sources = [file for file in analysis.edited(Role.SOURCE) if file in edited]
     if len(sources) < 2:
         return analysis.drop(Reason.ONLY_MOVED)
@@ -82,7 +72,7 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     anchors = [anchor for anchor in _anchors(analysis, sources, edited, texts) if anchor.sources_reached]
     if not anchors:
         return analysis.drop(Reason.NO_RIPPLE, "no other source file changed the names of any one hunk")
-    anchor = max((anchor for anchor in anchors if not anchor.is_passive), key=_Anchor.merit, default=None)
+    anchor = max((anchor for anchor in anchors if not anchor.is_passive), key=_Anchor.rank, default=None)
     if anchor is None:
         return analysis.drop(Reason.PASSIVE_ANCHOR)
     if len(anchor.ripples) > TASK.max_gold:
@@ -112,8 +102,11 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         "explains_every_file": Signal(not unrelated, weight=0.2),
         "explained": Signal(analysis.is_explained, weight=0.1),
     }
-    evidence = RippleEvidence(
-        **score_evidence("shared_changed_names", base=0.1, signals=signals),
+    evidence = score_evidence(
+        "shared_changed_names",
+        base=0.1,
+        signals=signals,
+        # For each gold file, some of the names that changed both there and in the anchor.
         names={file.old_path: sorted(names)[:_NAMES_RECORDED] for file, names in anchor.ripples.items()},
         leads={path: lead.value for path, lead in leads.items()},
     )
@@ -126,9 +119,8 @@ def _intent(analysis: ChangeAnalysis) -> str:
 
 def _texts(analysis: ChangeAnalysis, files: Iterable[FileChange]) -> dict[str, str]:
     """The files before and after the change, by blob id. A blob that the clone lacks is empty."""
-    git = analysis.repo.git
     texts = {blob: "" for file in files for blob in (file.old_blob, file.blob)}
-    for blob, content in git.read_blobs(git.sizes(list(texts))):
+    for blob, content in analysis.repo.git.read_available(texts):
         texts[blob] = content.decode(errors="replace")
     return texts
 

@@ -1,20 +1,17 @@
 """Failures: CI jobs that went from red to green, and a shortlist of changes for `arb reproduce` to run."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import zstandard
 from msgspec import structs
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.languages.roles import Role
-from curation.logs.excerpt import Excerpt, excerpt_stream
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.base_branch import base_branch_change
 from curation.mining.change import Check, Extra
 from curation.mining.edits import is_substantive
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.evidence import Signal
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.commits import merge_base
 from curation.repos.diffs import FileChange, changed_files
@@ -23,21 +20,6 @@ from curation.samples.sample import SHORTLISTED, Sample
 from curation.samples.tasks.trace2code import TASK
 
 _SMALL_CHANGE_FILES = 2
-
-
-class ShortlistEvidence(Evidence):
-    """A candidate whose tests have not been run yet."""
-
-    # The change's title, since the query is still empty.
-    title: str
-
-
-class JobEvidence(Evidence):
-    """The CI job that failed."""
-
-    failure_kind: str
-    # The job's URL.
-    job: str
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
@@ -77,17 +59,15 @@ def _shortlist(analysis: ChangeAnalysis) -> Sample | Drop:
         "no_new_source_file": Signal(not adds_source_file, weight=0.1),
         "called_a_fix": Signal("fix" in analysis.title.lower(), weight=0.05),
     }
-    evidence = ShortlistEvidence(
-        **score_evidence(SHORTLISTED, base=0.1, signals=signals), title=analysis.title
-    )
+    # The title is recorded since the query is still empty.
+    evidence = score_evidence(SHORTLISTED, base=0.1, signals=signals, title=analysis.title)
     return analysis.sample(TASK.name, query=query, gold=gold, evidence=evidence)
 
 
 def _with_inline_tests(analysis: ChangeAnalysis) -> dict[FileChange, SplitHunks]:
     """The source files whose own tests changed, with their hunks."""
     files = [file for file in analysis.files(Role.SOURCE) if file.is_edit and may_hold_tests(file.path)]
-    git = analysis.repo.git
-    blobs = dict(git.read_blobs(git.sizes([blob for file in files for blob in (file.old_blob, file.blob)])))
+    blobs = dict(analysis.repo.git.read_available(blob for file in files for blob in file.blobs))
     found = {}
     for file in files:
         if file.old_blob in blobs and file.blob in blobs:
@@ -102,11 +82,9 @@ def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
     green = _next_pass(analysis, red)
     if isinstance(green, Drop):
         return green
-    if red.log is None:
-        return analysis.drop(red.no_log)
-    excerpt = _read_failure(red.log)
-    if excerpt is None:
-        return analysis.drop(Reason.NO_TEST_FAILURE)
+    excerpt = red.read_failure()
+    if isinstance(excerpt, Reason):
+        return analysis.drop(excerpt)
     fix = _change_between(analysis, red, green)
     if isinstance(fix, Drop):
         return fix
@@ -130,10 +108,8 @@ def _from_failed_job(analysis: ChangeAnalysis, red: Check) -> Sample | Drop:
         "one_file": Signal(len(sources) == 1, weight=0.15),
         "excerpt_is_a_window": Signal(excerpt.is_window, weight=-0.2),
     }
-    evidence = JobEvidence(
-        **score_evidence("ci_red_to_green", base=0.35, signals=signals),
-        failure_kind=excerpt.kind,
-        job=red.url,
+    evidence = score_evidence(
+        "ci_red_to_green", base=0.35, signals=signals, failure_kind=excerpt.kind, job=red.url
     )
     return fix.sample(TASK.name, query=query, gold=gold, evidence=evidence, key=f"job {red.id}")
 
@@ -150,11 +126,6 @@ def _next_pass(analysis: ChangeAnalysis, red: Check) -> Check | Drop:
     if not later[0].passed:
         return analysis.drop(Reason.STILL_RED, "a later failure stands for it")
     return later[0]
-
-
-def _read_failure(log: Path) -> Excerpt | None:
-    with log.open("rb") as compressed:
-        return excerpt_stream(zstandard.ZstdDecompressor().stream_reader(compressed))
 
 
 def _change_between(analysis: ChangeAnalysis, red: Check, green: Check) -> ChangeAnalysis | Drop:

@@ -33,9 +33,8 @@ class JvmRunner(Runner):
         return 10 * len(changed) + 3 if self._test_files else 0
 
     def project_folder(self) -> str:
-        return next(
-            reversed(self.project.folders_with(next(iter(self._test_files), ""), *self.build_files)), ""
-        )
+        folders = self.project.folders_with(next(iter(self._test_files), ""), *self.build_files)
+        return folders[-1] if folders else ""
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         found = reports(environment.checkout.root, self.report_files)
@@ -47,7 +46,7 @@ class JvmRunner(Runner):
         return Results(passed, finished.output, frozenset([""] if is_broken else []), is_compile_error)
 
     def selection(self, only: Sequence[str], separator: str) -> list[str]:
-        """Methods where the id names one; a parameterised or renamed test brings its whole class."""
+        """The classes to run, or methods where the id names one. A parameterised or renamed test brings its class."""
         if not only:
             return list(map(self._class_name, self._test_files))
         chosen = set()

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +12,7 @@ from typing import ClassVar
 from curation.environments.ecosystem import as_argument, in_folder
 from curation.environments.ecosystems.node import Node
 from curation.environments.node_packages import declared_packages, scripts_of, workspace_root
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role
 from curation.proving.data_users import users_of
 from curation.proving.runner import Runner
 
@@ -49,8 +50,7 @@ class NodeRunner(Runner):
         if not self.files or not (is_imported or is_declared or self.invocations):
             return 0
         changed = set(self.files).intersection(self.project.tests)
-        signs = [is_imported, is_imported, is_imported, is_declared, bool(self.invocations)]
-        return 10 * len(changed) + sum(signs)
+        return 10 * len(changed) + 3 * is_imported + is_declared + bool(self.invocations)
 
     def project_folder(self) -> str:
         return workspace_root(self.project, next(iter(self.files), "")) or ""
@@ -66,24 +66,18 @@ class NodeRunner(Runner):
         changed += filter(self._is_test_file, snapshots)
         if changed or not any(self.project.folders_with(path, "package.json") for path in self.project.tests):
             return sorted(set(changed))
-        tests = [
-            path for path in self.project.files if role_of(path) is Role.TEST and self._is_test_file(path)
-        ]
-        return users_of(self.project, self.project.tests, tests)
+        tests = self.project.roles.having([Role.TEST], self.project.files)
+        return users_of(self.project, self.project.tests, list(filter(self._is_test_file, tests)))
 
     @cached_property
     def working_folder(self) -> str:
         """The nearest package above the tests whose scripts call the tool."""
-        return next(
-            (folder for folder in self._folders if self._invocations_in(folder)), self.project_folder()
-        )
+        return next(filter(self._invocations_in, self._folders), self.project_folder())
 
     @cached_property
     def invocations(self) -> list[Invocation]:
-        """Those that set no variable come first, since they are the plain way to run the tests."""
-        return sorted(
-            self._invocations_in(self.working_folder), key=lambda invocation: len(invocation.variables)
-        )
+        """The scripts' calls of the tool. Those that set no variable, the plain way to run it, come first."""
+        return sorted(self._invocations_in(self.working_folder), key=lambda each: len(each.variables))
 
     def shell(self, invocation: Invocation, program: str, *arguments: str) -> str:
         """A shell command that calls the tool as the project's own script does."""
@@ -128,7 +122,7 @@ class NodeRunner(Runner):
         return found
 
 
-def name_pattern(names: list[str]) -> str:
+def name_pattern(names: Iterable[str]) -> str:
     """A JavaScript pattern for titles that end in one of these."""
     escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names))]
     return f"({'|'.join(escaped)})$"

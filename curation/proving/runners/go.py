@@ -93,10 +93,8 @@ class GoTestRunner(Runner):
             folder = posixpath.dirname(path.partition("testdata/")[0])
             while folder and folder not in with_tests:
                 folder = posixpath.dirname(folder)
-            if (
-                folder in with_tests
-                and (self.project.nearest(posixpath.join(folder, "x"), "go.mod") or "") == module
-            ):
+            own_module = self.project.nearest(posixpath.join(folder, "x"), "go.mod") or ""
+            if folder in with_tests and own_module == module:
                 changed.setdefault(folder, []).append(path)
         return dict(sorted(changed.items()))
 
@@ -108,7 +106,7 @@ class GoTestRunner(Runner):
         ]
 
     def _tests_in(self, files: Sequence[str]) -> list[str]:
-        """Their test functions. None, which runs the whole package, where other tests may reach what changed."""
+        """The files' test functions. None, which runs the whole package, where other tests may reach what changed."""
         texts = [self.project.text(path) for path in files]
         if not all(path.endswith("_test.go") for path in files) or any(map(_SUITE_METHOD.search, texts)):
             return []

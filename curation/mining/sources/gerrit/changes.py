@@ -86,7 +86,7 @@ def _why_unusable(review: Review, landed: Commit | None) -> Reason | None:
         return Reason.NOT_ON_A_BRANCH
     if not landed.parents:
         return Reason.ROOT_COMMIT
-    return Reason.MERGES_A_BRANCH if len(landed.parents) > 1 else None
+    return Reason.MERGES_A_BRANCH if landed.is_merge else None
 
 
 def _revisions(review: Review, commits: Mapping[str, Commit]) -> list[Revision]:
@@ -175,7 +175,7 @@ def _url_prefix(repo: MinedRepository) -> str:
 
 
 def _url(review: Review, landed: Commit | None, url_prefix: str) -> str:
-    """The notes do not name their server. The commit message may."""
+    """The review's URL. The notes do not name their server, but the commit message may."""
     for prefix, number in _REVIEWED_ON.findall(landed.body if landed else ""):
         if number == str(review.number):
             return f"{prefix}{number}"
