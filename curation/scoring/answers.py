@@ -38,8 +38,8 @@ def answer_row(
         items = [item for item in items if is_eligible(path_of_hit(item))]
     ranking = replace(Ranking.of(items, snapshot), confidence=answer.confidence if answer else None)
     row = details_row(sample, ranking, snapshot, candidate_filter, rules=rules)
-    note_outcome(row, ranking.files, snapshot, answer.cost if answer else None)
     row["ranked_files"] = as_answered(answer.items if answer else [], sample, rules)
+    note_outcome(row, ranking.files, snapshot, answer.cost if answer else None)
     row["repeated_paths"] = len(items) - len(set(items))
     if answer is None or answer.failed:
         row["status"] = FAILED if answer else MISSING
@@ -68,7 +68,8 @@ def note_outcome(
     row: SampleResult, files: Sequence[str], snapshot: Snapshot | None, cost: Cost | None
 ) -> None:
     """A wrong path keeps its place in the ranking, since an agent would have wasted that place too."""
-    wrong_paths = [path for path in files if path not in snapshot.files] if snapshot else []
+    named = dict.fromkeys(hit if isinstance(hit, str) else str(hit["path"]) for hit in row["ranked_files"])
+    wrong_paths = [path for path in named if path not in snapshot.files] if snapshot else []
     row["status"] = "ok" if files else "abstained"
     row["ranked"] = len(files)
     row["paths_not_in_snapshot"] = wrong_paths[:_MOST_WRONG_PATHS_LISTED]

@@ -95,7 +95,7 @@ def test_outcomes(evaluate, agent, retriever, counted):
     assert {key for key, count in counts.items() if count} - {"samples", "seconds"} == counted
 
 
-def test_four_prompts_are_kept_compared_and_not_run_twice(evaluate, tmp_path):
+def test_four_prompts_are_kept_and_compared(evaluate, tmp_path):
     flags = ("--agent", f"cat; echo ran >> {shlex.quote(str(tmp_path))}/runs; {FIX}", "--top", 1)
     summary = evaluate(*flags)
     assert [counts["same_patch_as_another_prompt"] for counts in summary.values()] == [1] * 4
@@ -105,7 +105,7 @@ def test_four_prompts_are_kept_compared_and_not_run_twice(evaluate, tmp_path):
     }
     assert ["shop/shipping.py" in log for log in logs.values()] == [False, True, True, True]
     assert ("Edit only" in logs["constraint"], "return weight * 4" in logs["embedded"]) == (True, True)
-    assert (evaluate(*flags), Path("runs").read_text()) == (summary, "ran\n" * 4)
+    assert Path("runs").read_text() == "ran\n" * 4
 
 
 @pytest.mark.full

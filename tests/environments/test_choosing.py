@@ -17,7 +17,7 @@ from curation.environments.plan import Repair
 from curation.environments.project import Project
 from curation.environments.python_needs import PythonProject
 from curation.languages.roles import Roles
-from curation.repos.settings import load_settings
+from curation.repos.settings import read_settings
 from curation.sandbox.tree import File
 
 WORKFLOW = ".github/workflows/ci.yml"
@@ -325,13 +325,13 @@ def test_any_files_give_a_plan(files):
         assert kind(project(files)).first_plan().ecosystem == name
 
 
-def test_settings_can_differ_by_period(finder):
+def test_settings_can_differ_by_period():
     Path("shop.toml").write_text(
         '[tests]\ntimeout = 5\ntoolchain = "3.12"\n'
         '[[tests.periods]]\nuntil = 2021-12-31\ntoolchain = "3.8"\n'
         '[[tests.periods]]\nsince = "2021-12-31"\npackages = ["numpy<2"]\n'
     )
-    tests = load_settings("acme/shop", finder, Path("shop.toml")).tests
+    tests = read_settings(Path("shop.toml")).tests
     on_days = [tests.on(day) for day in (date(2020, 1, 1), date(2021, 12, 31), date(2022, 1, 1))]
     assert [(settings.timeout, settings.toolchain, settings.packages) for settings in on_days] == [
         (5, "3.8", None),

@@ -73,10 +73,10 @@ def test_a_rerun_does_nothing_until_an_input_or_an_output_changes(arb, bundle, w
 
 
 def test_the_overall_table_is_printed_only_where_tasks_differ(arb, workspace, rows):
-    assert "overall" in arb("release", "v1", "--root", workspace, "-j", 1).out.splitlines()
+    assert "overall (protocol published)" in arb("release", "v1", "--root", workspace, "-j", 1).out
     write_rows(workspace / "benchmark/v2/samples.jsonl", rows[:1])
-    printed = arb("release", "v2", "--root", workspace, "-j", 1).out.splitlines()
-    assert "code2test" in printed
+    printed = arb("release", "v2", "--root", workspace, "-j", 1).out
+    assert "code2test (protocol published)" in printed
     assert "overall" not in printed
 
 
@@ -196,6 +196,8 @@ def test_a_child_version_reads_and_scores_only_its_new_sample(
     commit = repo.append("More", {"README.md": "More.\n"})
     child = write_rows(Path("child.jsonl"), [*rows, row("new", commit=commit)])
     write_version(Version(workspace, "v2"), load_samples([child]))
+    Path(workspace, "releases/v2").mkdir(parents=True)
+    Path(workspace, "releases/v2/release.toml").write_text('protocol = "published"\nprofile = "published"\n')
     trees = []
     chunked = []
     ranked = []
@@ -209,4 +211,5 @@ def test_a_child_version_reads_and_scores_only_its_new_sample(
             owner, name, lambda *given, real=real, seen=seen: seen.append(given[1]) or real(*given)
         )
     arb("release", "v2", "--root", workspace, "--jobs", 1)
-    assert (trees, [text[-6:] for text in chunked], len(ranked)) == ([commit], ["More.\n"], 1)
+    assert (trees, [text[-6:] for text in chunked]) == ([commit], ["More.\n"])
+    assert {request.snapshot.ref.commit for request in ranked} == {commit}

@@ -154,8 +154,8 @@ def test_the_protocols_never_share_a_table_a_comparison_or_a_release(arb, worksp
         arb("eval", "bm25", *V1, "--protocol", protocol, "--out", f"e/{protocol}_summary.json")
     arb("report-models", "--eval-dir", "e", "--out", "r.md")
     assert re.findall(r"## overall (.*)", Path("r.md").read_text()) == [
-        "(protocol fair)",
         "(protocol published)",
+        "(protocol fair)",
     ]
     assert (
         "by the protocol fair"
@@ -206,7 +206,7 @@ def test_roles_travel_with_a_version_and_reach_the_controls(arb, own_roles):
 def test_controls_that_cannot_reach_any_gold_pass_no_gate(arb, own_roles):
     arb("mine", "acme/shop", "--task", "code2test", "--config", "own.toml", "--out", "c.jsonl", "-j", 1)
     Path("releases/v1").mkdir(parents=True)
-    Path("releases/v1/release.toml").write_text("[gates]\nmax_control_mrr = 0.5\n")
+    Path("releases/v1/release.toml").write_text('protocol = "published"\n[gates]\nmax_control_mrr = 0.5\n')
     arb("freeze", "v1", "c.jsonl", "--allow-unaudited")
     assert "whose gold all has another role" in arb("health", "v1", code=1).err
 

@@ -131,7 +131,10 @@ def test_a_fair_release_shows_all_samples_and_the_hard_ones(arb, candidates):
     board = arb("release", "v1", "-j", 1, "--json").json["leaderboard"]
     assert {result["samples"] for result in board["rows"]} == {6}
     assert {result["samples"] for result in board["slice_rows"]} == {1}
-    assert "## overall (protocol fair, hard samples)" in Path("reports/v1/model_leaderboard.md").read_text()
+    assert (
+        "## overall (protocol fair, profile syntax, hard samples)"
+        in Path("reports/v1/model_leaderboard.md").read_text()
+    )
     assert "Hard samples" in Path("reports/v1/index.html").read_text()
     health = json.loads(Path("reports/v1/health.json").read_text())
     assert health["tasks"]["overall"]["shortcuts"]["answered"]["named"] == 2

@@ -6,6 +6,7 @@ from pathlib import Path
 from curation.core.records import read_checked
 from curation.health.report import Health
 from curation.reports.leaderboard import Leaderboard, read_leaderboard
+from curation.reports.leaderboard_tables import tables
 from curation.samples.frozen import frozen_roles, load_frozen
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.run import read_run
@@ -24,7 +25,7 @@ def test_its_manifest_recipe_results_and_reports_open(arb):
     assert (
         read_checked(Health, "health", version.reports / "health.json").tasks["overall"].shortcuts.hard == 1
     )
-    titles = [table.title for table in Leaderboard.from_json(read_leaderboard(version.reports)).tables()]
+    titles = [table.title for table in tables(Leaderboard.from_json(read_leaderboard(version.reports)))]
     assert "overall (protocol fair, hard samples)" in titles
     scored = arb(
         "score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1", "--slice", "hard", "--json"

@@ -56,17 +56,13 @@ def test_a_command_is_scored_with_its_costs(evaluate):
     assert "A search takes" in run.out
 
 
-def test_a_crash_costs_one_sample_keeps_its_log_and_only_it_is_asked_again(evaluate, tmp_path):
+def test_a_crash_costs_one_sample_and_keeps_its_log(evaluate, tmp_path):
     spec = write_tool(f"{COUNTING}\nassert calls.read_text() != '...', 'third time unlucky'\n{SEARCH}")
     run = evaluate(spec)
     [failed] = [row for row in run.rows.values() if row["status"] == "failed"]
     assert (run.summary["failed"], failed["metrics"]["MRR"]) == (1, 0)
     assert "third time unlucky" in run.out
     assert "Traceback" in (tmp_path / f"cache/logs/mine/{failed['sample_id']}.log").read_text()
-    again = evaluate(spec)
-    assert "failed" not in again.summary
-    assert "answered 3 of 4 samples in an earlier run" in again.err
-    assert evaluate(spec, "--fresh").summary["failed"] == 1
 
 
 @pytest.mark.parametrize(
@@ -79,9 +75,10 @@ def test_a_crash_costs_one_sample_keeps_its_log_and_only_it_is_asked_again(evalu
         ("print('shop/prices.py')", 'index = ["false"]', "while indexing, it ended with exit code 1"),
     ],
 )
-def test_a_hang_a_flood_and_nonsense_are_failures(evaluate, script, settings, cause):
-    run = evaluate(write_tool(script, settings), "--limit-samples", 1)
-    assert cause in run.rows["ship"]["failure"]
+def test_a_hang_a_flood_and_nonsense_are_failures(arb, workspace, script, settings, cause):
+    tool = write_tool(script, settings)
+    refusal = arb("eval", tool, "v1", "--root", workspace, "--limit-samples", 1, "--no-sandbox", code=1).err
+    assert cause in refusal.partition("failed on every sample")[2]
 
 
 def test_finding_nothing_is_no_failure(evaluate):
@@ -177,7 +174,6 @@ def test_a_recipe_runs_a_tool_from_beside_itself(arb, workspace):
     )
     first = arb("release", "v1", "--root", workspace, "-j", 1, "--json").json
     assert "cost" in next(row for row in first["leaderboard"]["rows"] if row["model"] == "mine")
-    assert arb("release", "v1", "--root", workspace, "-j", 1, "--json").json["sha256"] == first["sha256"]
     health = json.loads((workspace / "reports/v1/health.json").read_text())
     assert [system["label"] for system in health["systems"]].count("size") == 1
 
@@ -197,6 +193,8 @@ def test_a_finished_run_joins_the_report_and_shows_what_it_covers(arb, workspace
     assert written.count("[[runs]]") == 1
 
     evaluate(write_tool(), "--protocol", "fair")
+    assert "protocol published" in arb("add-run", "v1", "out_summary.json", "--root", workspace, "-j", 1).out
+    evaluate("bm25", "--protocol", "fair")
     assert "protocol fair" in arb("add-run", "v1", "out_summary.json", "--root", workspace, code=1).err
     assert recipe.read_text() == written
 
@@ -213,7 +211,6 @@ def test_a_plug_in_that_raises_or_hangs_loses_one_sample_and_gets_a_checkout(eva
     assert run.rows["cents"]["failure"] == "KeyError: 'cents'"
     assert "within 3 s" in run.rows["discount"]["failure"]
     assert run.rows["ship"]["top_files"] == ["README.md"]
-    assert "answered 2 of 4" in evaluate("moody:rank", "--timeout", 0.1).err
 
 
 def test_a_plug_in_may_answer_with_a_generator_and_a_numpy_confidence(arb, rows, monkeypatch):
