@@ -1,5 +1,6 @@
 """Chooses the candidate that `arb grow` proves next. Choosing reads no clock, file or repository, and changes nothing."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +8,11 @@ from curation.proving.prover import Attempt
 from curation.samples.sample import Sample
 
 _MOST_FAILURES_PER_PROOF = 15
+# A repository's first try may take this share of the budget at most, or this long where there is no budget.
+_PROBE_SHARE = 0.1
+_PROBE_SECONDS = 600
+# Commits this close in time can usually share an environment and a build.
+_NEAR_DAYS = 30
 
 
 @dataclass(eq=False)
@@ -42,17 +48,53 @@ class Backlog:
             self.waiting.append(attempt.candidate)
 
 
+def next_backlog(backlogs: Sequence[Backlog], for_variety: Sequence[Backlog]) -> Backlog | None:
+    """Chooses the repository. `for_variety` are those whose language or name the recipe still asks for."""
+    if unprobed := [each for each in backlogs if not each.attempts and not each.running]:
+        return unprobed[0]
+    # However slow they are, these get one proof at a time.
+    if for_variety and not any(each.running for each in for_variety):
+        return max(for_variety, key=proofs_per_second)
+    return max(backlogs, key=proofs_per_second, default=None)
+
+
+def proofs_per_second(backlog: Backlog) -> float:
+    """Estimates a repository's yield. One proof is credited in advance, so that a bad start is not final."""
+    seconds = sum(attempt.cost.total for attempt in backlog.attempts)
+    return (len(backlog.proven) + 1) / (seconds + 1) if backlog.attempts else 0
+
+
 def next_candidate(backlog: Backlog, candidates: Iterable[Sample]) -> Sample | None:
-    return next(iter(candidates), None)
+    """Chooses among a repository's candidates. Those that were postponed wait for all the others."""
+    postponed = {attempt.candidate.id for attempt in backlog.attempts}
+    proven_days = sorted(map(_day, backlog.proven))
+
+    def promise(candidate: Sample) -> tuple[bool, bool, int, int]:
+        is_near = _is_near(_day(candidate), proven_days)
+        return candidate.id not in postponed, is_near, -_shortcut_count(backlog, candidate), _day(candidate)
+
+    return max(candidates, key=promise, default=None)
 
 
-def probe_seconds(a: float | None, b: int, c: int) -> float:
-    return 100
+def _day(candidate: Sample) -> int:
+    return candidate.date.toordinal() if candidate.date else 0
 
 
-def next_backlog(backlogs: Sequence[Backlog], v: Sequence[Backlog]) -> Backlog | None:
-    return min(backlogs, key=lambda b: len(b.attempts), default=None)
+def _is_near(day: int, sorted_days: Sequence[int]) -> bool:
+    return bisect_left(sorted_days, day - _NEAR_DAYS) < bisect_right(sorted_days, day + _NEAR_DAYS)
+
+
+def _shortcut_count(backlog: Backlog, candidate: Sample) -> int:
+    return len(backlog.likely_shortcuts.get(candidate.id, ()))
+
+
+def probe_seconds(budget_seconds: float | None, repo_count: int, jobs: int) -> float:
+    """Returns how long a repository's first try may take, so that all of them fit into half of the budget."""
+    if budget_seconds is None:
+        return _PROBE_SECONDS
+    return budget_seconds * min(_PROBE_SHARE, jobs / repo_count / 2)
 
 
 def time_limit(backlog: Backlog, probe_seconds: float) -> float:
-    return max([probe_seconds, *(2 * a.cost.total for a in backlog.attempts)])
+    """Returns how long the next try may take before it is postponed: twice the repository's longest so far."""
+    return max([probe_seconds, *(2 * attempt.cost.total for attempt in backlog.attempts)])
