@@ -25,10 +25,10 @@ from curation.cli import (
     versions,
 )
 from curation.cli.flag_groups import with_flag_groups
-from curation.cli.output import escape_controls
 from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError
 from curation.core.files import noting_inputs
+from curation.core.progress import notice
 from curation.original import data, evaluations, reports
 
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
@@ -161,5 +161,5 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _complain(message: str, exit_code: int) -> int:
-    print(f"error: {escape_controls(hide_credentials(message))}", file=sys.stderr)
+    notice(f"error: {hide_credentials(message)}")
     return exit_code

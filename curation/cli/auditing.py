@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_meanings
 from curation.cli import options as opt
-from curation.cli.output import escape_controls, print_fields, print_json, print_table, say
+from curation.cli.output import print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
+from curation.core.progress import notice
 from curation.workspace.guard import check_outputs, refuse_frozen
 from curation.workspace.version import place_of
 
@@ -119,7 +120,6 @@ def pull(
     from curation.audit import pulling
     from curation.audit.server import find_access
     from curation.audit.studio import Studio
-    from curation.core.progress import notice
 
     if auditor and not kind:
         raise UsageError("--auditor needs --kind")
@@ -141,18 +141,10 @@ def pull(
     print_fields(counts, as_json=as_json)
     for line in pulled.logged:
         if line.overwrote and not line.withdrawn:
-            notice(
-                escape_controls(
-                    f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}."
-                )
-            )
+            notice(f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}.")
     if outdated:
         ids = some(dict.fromkeys(verdict.sample_id for verdict in outdated))
-        notice(
-            escape_controls(
-                f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}"
-            )
-        )
+        notice(f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}")
     if pulled.rejected:
         fix = "The rest is in the log. Mend these on the server."
         raise DataError(f"rejected {some(pulled.rejected)}", fix=fix)
@@ -236,7 +228,6 @@ def import_(
 
     from curation.audit.sheet import SheetAuthor, import_sheet
     from curation.audit.verdicts import append_to_log
-    from curation.core.progress import notice
 
     refuse_frozen(log)
     author = SheetAuthor(name=auditor or getpass.getuser(), kind=kind, adjudicates=adjudicate)
@@ -244,9 +235,7 @@ def import_(
     added = append_to_log(log, verdicts)
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
     if not verdicts:
-        notice(
-            escape_controls(f"No row of {sheet} has a verdict. Fill in that column, save, and import again.")
-        )
+        notice(f"No row of {sheet} has a verdict. Fill in that column, save, and import again.")
     elif not as_json:
         command = shlex.join(
             ["arb", "audit", "status", *(str(place_of(name, root)) for name in names), "--log", str(log)]
@@ -270,13 +259,12 @@ def status(
     from curation.audit.decisions import decide, unchosen_gold_warning
     from curation.audit.spot_check import judge, read_plan
     from curation.audit.verdicts import read_log_so_far
-    from curation.core.progress import notice
 
     if not log.exists():
         notice(f"There is no log at {log} yet.")
     decisions = decide(opt.samples(names, root), read_log_so_far(log))
     if warning := unchosen_gold_warning(decisions):
-        notice(escape_controls(warning))
+        notice(warning)
     report = agreement.status(decisions)
     groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
     if as_json:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from curation.cli import options as opt
-from curation.cli.output import drawn, escape_controls, print_json, print_tables, say
+from curation.cli.output import drawn, print_json, print_tables, say
 from curation.cli.proving import stopping_as_on_ctrl_c
 from curation.cli.releasing import print_release
 from curation.core.errors import DataError
+from curation.core.progress import hide_progress, notice
 from curation.workspace.version import Version
 
 if TYPE_CHECKING:
@@ -131,14 +132,9 @@ def _watching() -> Iterator["Watcher"]:
     from rich.live import Live
 
     from curation.campaigns.grow.status import counts_so_far, status_tables
-    from curation.core.progress import hide_progress, notice
 
     if not sys.stderr.isatty():
-
-        def print_line(status: "GrowthStatus", step: str) -> None:
-            notice(escape_controls(f"{step} [{counts_so_far(status)}]"))
-
-        yield print_line
+        yield lambda status, step: notice(f"{step} [{counts_so_far(status)}]")
         return
     with (
         Live("Mining", console=Console(stderr=True), transient=True, auto_refresh=False) as live,

@@ -1,24 +1,18 @@
 """Printing results. Text from users and repositories is never read as markup or as a terminal command."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from curation.core.progress import escape_controls
+from curation.core.table import Table
+
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from curation.core.table import Table
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # Piped tables are never folded.
 _UNLIMITED_WIDTH = 10_000
-
-
-def escape_controls(text: str) -> str:
-    """Returns the text with its control characters shown as escapes."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def is_piped() -> bool:
@@ -42,12 +36,10 @@ def say(text: str = "") -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", note: str = ""
 ) -> None:
-    from curation.core.table import Table
-
     print_tables([Table(title, headers, list(rows), note)])
 
 
-def print_tables(tables: Iterable["Table"]) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
     from rich.console import Console
 
     console = Console(width=_UNLIMITED_WIDTH if is_piped() else None)
@@ -55,7 +47,7 @@ def print_tables(tables: Iterable["Table"]) -> None:
         console.print(drawn(table))
 
 
-def drawn(table: "Table") -> "RenderableType":
+def drawn(table: Table) -> "RenderableType":
     """Draws the table with its title and its note. Columns of numbers are aligned to the right."""
     from rich import box
     from rich.console import Group

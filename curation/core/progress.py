@@ -1,5 +1,6 @@
 """Progress and notices, on standard error."""
 
+import re
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ Advance = Callable[[int], object]
 
 SECONDS_BETWEEN_LINES: float = 30
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _hidden = ContextVar("progress_hidden", default=False)
 
 
@@ -82,5 +84,10 @@ def _bar(label: str, total: int | None) -> Iterator[Advance]:
         yield lambda steps: bar.advance(task, steps)
 
 
+def escape_controls(text: str) -> str:
+    """Returns the text with its control characters shown as escapes, so that no terminal obeys them."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def notice(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(escape_controls(message), file=sys.stderr, flush=True)

@@ -18,7 +18,7 @@ from curation.corpus.chunk_lines import BlankLines, blank_lines, filled_in
 from curation.corpus.corpus import StoredCorpus
 from curation.corpus.manifest import (
     CORPUS_MANIFEST,
-    DEFAULT_PROFILE,
+    PUBLISHED_PROFILE,
     ManifestRow,
     manifest_row,
     read_corpus_manifest,
@@ -111,7 +111,9 @@ class ChunkFileCorpus(StoredCorpus):
         super().__init__()
         self._folder = folder
         self._rows = read_corpus_manifest(folder)
-        profiles = {row.get("profile", DEFAULT_PROFILE) for row in self._rows.values()} or {DEFAULT_PROFILE}
+        profiles = {row.get("profile", PUBLISHED_PROFILE) for row in self._rows.values()} or {
+            PUBLISHED_PROFILE
+        }
         if len(profiles) > 1:
             cause = f"mixes the profiles {sorted(profiles)}"
             raise DataError(cause, path=folder / CORPUS_MANIFEST, fix=_REBUILD)

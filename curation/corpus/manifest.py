@@ -15,7 +15,7 @@ from curation.samples.sample import SnapshotRef
 from curation.workspace.fields import CommitId, Count, RepoName
 
 CORPUS_MANIFEST = "corpus_manifest.jsonl"
-DEFAULT_PROFILE = "published"
+PUBLISHED_PROFILE = "published"
 
 
 @stored_format("corpus-manifest")

@@ -35,7 +35,7 @@ class ShortcutCounts(Struct, frozen=True, kw_only=True):
     answered: dict[str, Count]
     # Those that none answers.
     hard: Count
-    # Those whose history or snapshot was not at hand. They are not taken for hard.
+    # Those whose history or snapshot was not available. They are not taken for hard.
     untagged: Count
 
 

@@ -7,7 +7,7 @@ from curation.benchmark import Benchmark
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.jsonl import read_records
-from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.corpus.manifest import PUBLISHED_PROFILE
 from curation.samples.sample import Sample
 from curation.scoring.outside import OutsideRun, mrr_cutoff, read_outside_run
 from curation.scoring.records import About, SampleResult
@@ -61,7 +61,7 @@ def _run_from_details(path: Path, benchmark: Benchmark) -> Run:
     about = About(
         mrr_cutoff=mrr_cutoff(details),
         candidate_filter=details[0].get("candidate_filter", "all_files"),
-        profile=details[0].get("profile", DEFAULT_PROFILE),
+        profile=details[0].get("profile", PUBLISHED_PROFILE),
     )
     if not benchmark.rules.is_published:
         about["protocol"] = benchmark.protocol

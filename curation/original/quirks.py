@@ -9,7 +9,7 @@ from curation.checks import leaks
 from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import digest
 from curation.corpus.corpus import Corpus
-from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.corpus.manifest import PUBLISHED_PROFILE
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.samples.sample import Sample, SnapshotRef
 from curation.samples.tasks import edit2ripple
@@ -50,7 +50,7 @@ def _names_of(path: PurePosixPath) -> list[str]:
 class DryRunCorpus(Corpus):
     """Only the paths that the samples name, each holding its own name. It shows that a command works, and no more."""
 
-    profile = DEFAULT_PROFILE
+    profile = PUBLISHED_PROFILE
 
     def __init__(self, samples: Sequence[Sample]):
         self._paths: defaultdict[SnapshotRef, set[str]] = defaultdict(set)

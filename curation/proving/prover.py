@@ -65,8 +65,7 @@ class Attempt:
         else:
             cause, _, _ = self.result.detail.partition("\n")
             summary = cause if self.is_postponed else f"{self.reason}, {cause[:200]}"
-        # What tests printed must not reach the terminal as control codes.
-        return f"{''.join(filter(str.isprintable, summary))} ({self.cost.total:.0f} s)"
+        return f"{summary} ({self.cost.total:.0f} s)"
 
 
 class Prover:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from curation.core.table import Table
-from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.corpus.manifest import PUBLISHED_PROFILE
 from curation.reports import markdown
 from curation.reports.leaderboard import Leaderboard, Standing
 from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
@@ -21,7 +21,7 @@ def tables(leaderboard: Leaderboard, *, without_repeats: bool = False) -> Iterat
         if without_repeats and has_one_task and task == OVERALL:
             continue
         notes = [f"protocol {protocol}"] if any(each.protocol != PUBLISHED for each in conditions) else []
-        if any(each.profile != DEFAULT_PROFILE for each in conditions):
+        if any(each.profile != PUBLISHED_PROFILE for each in conditions):
             notes.append(f"profile {profile}")
         if slice_name:
             notes.append(f"{slice_name} samples")

@@ -125,7 +125,7 @@ def _is_licence_file(path: str) -> bool:
 
 
 def _whole_text(snapshot: Snapshot, path: str, finder: RepoFinder) -> str:
-    """Chunk files cut a long licence off, so a clone that is at hand is asked for the rest."""
+    """Chunk files cut a long licence off, so a local clone is asked for the rest."""
     document = snapshot.files[path]
     whole_file, _ = document.unpack()
     text = whole_file or document.head.text

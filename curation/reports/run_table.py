@@ -100,7 +100,7 @@ def _wrong_paths(run: Run) -> Iterator[str]:
     kinds = {
         "Paths that do not exist at the base commit": absent,
         "Paths that exist, but that the corpus leaves out": left_out,
-        "Paths not in the corpus (with the repository at hand, arb could tell whether they exist)": unknown,
+        "Paths not in the corpus (with a clone of the repository, arb could tell whether they exist)": unknown,
     }
     for kind, paths in kinds.items():
         if paths:

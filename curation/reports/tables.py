@@ -10,6 +10,7 @@ from curation.scoring.shortcut import shortcuts
 
 CONTROLS_NOTE = "twin only matches file names; the other controls never read the query."
 _IDS_SHOWN = 4
+_KINDS = {True: "control", False: "baseline"}
 
 
 def health_tables(report: Health) -> list[Table]:
@@ -25,11 +26,10 @@ def health_tables(report: Health) -> list[Table]:
 
 
 def systems_table(report: Health) -> Table:
-    rows = []
-    for system in sorted(report.systems, key=lambda system: -system.mrr.get(OVERALL, 0)):
-        kind = "control" if system.control else "baseline"
-        mrrs = [system.mrr.get(task) for task in report.tasks]
-        rows.append((system.label, kind, system.samples, *mrrs))
+    rows = [
+        (system.label, _KINDS[system.control], system.samples, *map(system.mrr.get, report.tasks))
+        for system in sorted(report.systems, key=lambda system: -system.mrr.get(OVERALL, 0))
+    ]
     note = f"Protocol {report.protocol}. {CONTROLS_NOTE}"
     for label, repos in report.not_computed.items():
         note += f" {label} is not computed for {', '.join(repos)}."
@@ -40,14 +40,12 @@ def systems_table(report: Health) -> Table:
 
 def hard_tables(report: Health) -> list[Table]:
     """One table, or none where no sample is hard."""
-    rows = []
-    for system in sorted(report.systems, key=lambda system: -system.hard_mrr.get(OVERALL, 0)):
-        if system.hard_mrr:
-            kind = "control" if system.control else "baseline"
-            rows.append((system.label, kind, *(system.hard_mrr.get(task) for task in report.tasks)))
-    if not rows:
-        return []
-    return [Table("MRR on the hard samples", ("System", "Kind", *report.tasks), rows)]
+    rows = [
+        (system.label, _KINDS[system.control], *map(system.hard_mrr.get, report.tasks))
+        for system in sorted(report.systems, key=lambda system: -system.hard_mrr.get(OVERALL, 0))
+        if system.hard_mrr
+    ]
+    return [Table("MRR on the hard samples", ("System", "Kind", *report.tasks), rows)] if rows else []
 
 
 def shortcut_tables(report: Health) -> list[Table]:
@@ -63,7 +61,9 @@ def shortcut_tables(report: Health) -> list[Table]:
     meanings = "; ".join(f"{name}: {shortcut.meaning}" for name, shortcut in shortcuts().items())
     note = f"Samples with a gold file that is: {meanings}. Hard samples have none of these."
     if counts[OVERALL].untagged:
-        note += f" {counts[OVERALL].untagged} samples are not tagged, since their history is not at hand."
+        note += (
+            f" {counts[OVERALL].untagged} samples are not tagged, since their history is not on this machine."
+        )
     return [Table("Shortcuts", ("Task", "Samples", *names, "Hard"), rows, note)]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 from msgspec import Meta
 
 from curation.core.records import stored_format
-from curation.corpus.manifest import DEFAULT_PROFILE
+from curation.corpus.manifest import PUBLISHED_PROFILE
 from curation.scoring.rules import PUBLISHED
 from curation.workspace.fields import Count, Positive, Text
 
@@ -60,7 +60,7 @@ class SampleResult(TypedDict):
     ranked: NotRequired[int | None]
     repeated_paths: NotRequired[int]
     paths_not_in_snapshot: NotRequired[list[str]]
-    # Those of them that the commit has, but that the corpus leaves out. Absent where the commit was not at hand.
+    # Those of them that the commit has, but that the corpus leaves out. Absent where the commit was not available.
     paths_left_out: NotRequired[list[str]]
     # Why the system gave no answer.
     failure: NotRequired[str]
@@ -154,7 +154,7 @@ def label_of(about: About) -> str:
 
 def profile_of(about: About) -> str:
     """The corpus profile. The original's summaries name none, since it has only one."""
-    return about.get("profile") or DEFAULT_PROFILE
+    return about.get("profile") or PUBLISHED_PROFILE
 
 
 def protocol_of(about: About) -> str:

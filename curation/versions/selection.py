@@ -1,4 +1,4 @@
-"""The best-evidenced set of candidates that meets a recipe's targets and caps, as an integer problem."""
+"""The best-evidenced set of candidates that meets a recipe's targets and caps, by mixed-integer linear programming."""
 
 import math
 from collections import defaultdict

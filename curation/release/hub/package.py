@@ -136,7 +136,7 @@ def _require_no_secrets(frozen: Frozen, recipe: Recipe) -> None:
         if find_secrets(sample.query.plain) and sample.id not in recipe.publish.accept_secrets
     ]
     if suspect:
-        fix = f"If it is harmless, list the id under [publish] accept_secrets in {recipe.path}."
+        fix = f"If it is none, list the id under [publish] accept_secrets in {recipe.path}."
         raise DataError(f"something shaped like a live secret is in the query of {some(suspect)}", fix=fix)
 
 

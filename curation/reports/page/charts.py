@@ -82,37 +82,25 @@ def cost_charts(board: Board) -> list[CostChart]:
 
 def recall_chart(board: Board) -> LineChart:
     def x_of(k: int) -> float:
-        return round(_LEFT + (_RIGHT - _LEFT) * (k - 1) / (TOP_FILES - 1), 1)
+        return _x_of((k - 1) / (TOP_FILES - 1))
 
     lines = []
     for standing in reversed(board.compared):
         points = [f"{x_of(k)},{_y_of(share)}" for k, share in enumerate(hits(standing), 1)]
         lines.append((standing.source, " ".join(points)))
-    return LineChart(
-        x_ticks=[Tick(x_of(k), str(k)) for k in (1, 5, 10, 15, 20)],
-        y_ticks=[Tick(_y_of(level / 4), f"{level / 4:.0%}") for level in range(5)],
-        lines=lines,
-    )
+    return LineChart([Tick(x_of(k), str(k)) for k in (1, 5, 10, 15, 20)], _ticks(_y_of), lines)
 
 
 def risk_chart(entries: Sequence[Entry]) -> LineChart | None:
     """Risk against coverage. None unless some samples have no gold, and some system says how sure it is."""
-
-    def x_of(share: float) -> float:
-        return round(_LEFT + (_RIGHT - _LEFT) * share, 1)
-
     lines = []
     for entry in reversed(entries):
         cases = cases_of([row for row in entry.run.details if row.get("status") != MISSING])
         if cases and not all(case.has_gold for case in cases):
             tallies = [point.tally for point in sweep(cases) if point.tally.returned]
-            lines.append(
-                (entry.label, " ".join(f"{x_of(each.coverage)},{_y_of(each.risk)}" for each in tallies))
-            )
-    shares = [level / 4 for level in range(5)]
-    x_ticks = [Tick(x_of(share), f"{share:.0%}") for share in shares]
-    y_ticks = [Tick(_y_of(share), f"{share:.0%}") for share in shares]
-    return LineChart(x_ticks, y_ticks, lines) if lines else None
+            points = [f"{_x_of(each.coverage)},{_y_of(each.risk)}" for each in tallies]
+            lines.append((entry.label, " ".join(points)))
+    return LineChart(_ticks(_x_of), _ticks(_y_of), lines) if lines else None
 
 
 def _cost_chart(
@@ -143,8 +131,7 @@ def _cost_chart(
         if of_kind:
             marks.append(_mark(max(of_kind, key=lambda standing: standing.mrr.mean), None, labels))
     x_ticks = [Tick(x_of(power), written(10.0**power)) for power in range(lowest, highest + 1)]
-    y_ticks = [Tick(_y_of(level / 4), f"{level / 4:.2f}") for level in range(5)]
-    return CostChart(title, x_label, x_ticks, y_ticks, marks)
+    return CostChart(title, x_label, x_ticks, _ticks(_y_of, ".2f"), marks)
 
 
 def _mark(standing: Standing, x: float | None, labels: Labels) -> Mark:
@@ -155,6 +142,14 @@ def _mark(standing: Standing, x: float | None, labels: Labels) -> Mark:
     return Mark(
         standing.source, x, y, _y_of(low), _y_of(high), text, round(label.left, 1), round(label.baseline, 1)
     )
+
+
+def _ticks(position_of: Callable[[float], float], form: str = ".0%") -> list[Tick]:
+    return [Tick(position_of(level / 4), format(level / 4, form)) for level in range(5)]
+
+
+def _x_of(share: float) -> float:
+    return round(_LEFT + (_RIGHT - _LEFT) * share, 1)
 
 
 def _y_of(share: float) -> float:
