@@ -53,7 +53,7 @@ def issue_signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     rarity = {term: idf(sum(term in file.terms for file in facts), len(facts)) for term in asked}
     title_rarity = {term: rarity[term] for term in count_terms(title)}
     phrases = _shared_phrases(text, texts)
-    frames = FileFinder(files).in_frames(whole)
+    frames = FileFinder(files).in_frames(whole, request.roles)
     twins = _twins_of_similar_tests(request, asked)
 
     values: dict[str, Sequence[float] | Floats] = {

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from curation.languages.registry import all_languages
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import Role, Roles
 from curation.logs.frames import find_frames
 from curation.samples.sample import Query
 
@@ -40,13 +40,14 @@ class FileFinder:
         for path in paths:
             self._by_name[path.rpartition("/")[2]].append(path)
 
-    def in_frames(self, text: str) -> list[str]:
+    def in_frames(self, text: str, roles: Roles) -> list[str]:
+        """The files in the text's stack frames."""
         found = []
         for frame in find_frames(text):
             written = frame.path.removeprefix("./")
             if files := self._resolve(written):
                 found += files
-            elif role_of(written) is Role.TEST:
+            elif roles(written) is Role.TEST:
                 # A test that is new in the change is at no base commit, and its name still tells.
                 found.append(written)
         return found

@@ -86,7 +86,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
 def _anchors(request: Request) -> _Anchors:
     query = request.query
     finder = FileFinder(request.snapshot.files)
-    framed = finder.in_frames(query.prose)
+    framed = finder.in_frames(query.prose, request.roles)
     mentioned = finder.mentioned_in(query.prose)
     return _Anchors(list(dict.fromkeys([*query.given_files, *framed, *mentioned])), framed, mentioned)
 

@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Document
+from curation.languages.roles import Roles
 from curation.retrieval.file_facts import RunningCounter, count_terms
 from curation.retrieval.registry import parse_retriever
+from curation.retrieval.signals import signals
+from curation.scoring.shortcuts import frame
 from tests.support.embedder import Embedder
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
@@ -42,6 +45,22 @@ def test_fusion_adds_reciprocal_ranks_and_plug_ins_load_by_name(arb, workspace):
     Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
     Path("mine-1.dist-info/entry_points.txt").write_text("[arb.retrievers]\nmy-system = my_rankers:first\n")
     assert arb("eval", "my-system", *V1, "--json").json["model"] == "my-system"
+
+
+def test_hybrid_puts_first_what_the_repository_itself_calls_a_test():
+    files = {"checks/cart.py": "cart", "tests/test_cart.py": "cart"}
+    roles = Roles({"test": ["checks/*"], "fixture": ["tests/*"]})
+    hybrid = parse_retriever("hybrid")
+    assert hybrid.rank(request_for(files, "cart", "code2test")).files[0] == "tests/test_cart.py"
+    assert hybrid.rank(request_for(files, "cart", "code2test", roles=roles)).files[0] == "checks/cart.py"
+
+
+@pytest.mark.parametrize(("overrides", "is_test"), [({}, False), ({"test": ["checks/*"]}, True)])
+def test_a_new_file_in_a_frame_counts_where_the_repository_calls_it_a_test(overrides, is_test):
+    trace = 'Traceback (most recent call last):\n  File "checks/cart.py", line 3, in total\nKeyError: 1'
+    request = request_for({"shop/cart.py": "-", "shop/tax.py": "-"}, trace, roles=Roles(overrides))
+    assert signals(request, request.candidates)["twin"].tolist() == [is_test, False]
+    assert frame.SHORTCUT.files(request) == (["checks/cart.py"] if is_test else [])
 
 
 def test_hybrid_uses_the_past_and_nothing_after_the_base_can_move_it(arb, repo, tmp_path, monkeypatch):

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 
 from curation.core.resources import resource
-from curation.languages.roles import role_of
 from curation.retrieval.issue_signals import issue_signals
 from curation.retrieval.ordering import best_first, with_confidence
 from curation.retrieval.protocol import Ranking, Request, Retriever
@@ -28,9 +27,8 @@ def contenders(request: Request) -> tuple[list[str], list[str]]:
     query = request.query
     given = query.given_files
     paths = [path for path in request.candidates if path not in given]
-    in_role = [path for path in paths if role_of(path) in query.task.gold_roles]
-    others = [path for path in paths if role_of(path) not in query.task.gold_roles]
-    return in_role, others
+    in_role = request.roles.having(query.task.gold_roles, paths)
+    return in_role, sorted(set(paths).difference(in_role))
 
 
 @dataclass(frozen=True)
