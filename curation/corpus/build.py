@@ -44,7 +44,7 @@ def write_corpus(
 
 
 def _write_chunk_files(corpus: Corpus, refs: Sequence[SnapshotRef], folder: Path) -> list[ManifestRow]:
-    """Files that an earlier run finished, and nothing has touched since, are left as they are."""
+    """Write the chunk files, except those that an earlier run finished and nothing has touched since."""
     written = Cache("written")
     renderer = ChunkRenderer(corpus.profile, folder.as_posix())
     rows: list[ManifestRow] = []
@@ -59,11 +59,10 @@ def _write_chunk_files(corpus: Corpus, refs: Sequence[SnapshotRef], folder: Path
             if earlier:
                 rows.append(orjson.loads(earlier))
             else:
-                snapshot = corpus.snapshot(ref)
-                content, row = renderer.render(snapshot)
+                chunk_file = renderer.chunk_file(corpus.snapshot(ref))
                 with atomic_writer(path, sync=False) as stream:
-                    stream.write(content)
-                written.put(cache_key(ref, path), orjson.dumps(row))
-                rows.append(row)
+                    stream.writelines(chunk_file.blocks)
+                written.put(cache_key(ref, path), orjson.dumps(chunk_file.row))
+                rows.append(chunk_file.row)
             advance(1)
     return rows

@@ -2,10 +2,11 @@
 
 import codecs
 import hashlib
+from binascii import hexlify
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import orjson
@@ -14,15 +15,8 @@ from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import stat_signature
 from curation.core.records import stored_format
-from curation.corpus.chunk_lines import BlankLines, blank_lines, filled_in
-from curation.corpus.corpus import StoredCorpus
-from curation.corpus.manifest import (
-    CORPUS_MANIFEST,
-    DEFAULT_PROFILE,
-    ManifestRow,
-    manifest_row,
-    read_corpus_manifest,
-)
+from curation.corpus.corpus import FolderCorpus
+from curation.corpus.manifest import CORPUS_MANIFEST, DEFAULT_PROFILE, ManifestRow, manifest_row
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.repos.finder import folder_name
 from curation.samples.sample import SnapshotRef
@@ -35,6 +29,14 @@ _KEY_DIGITS = 40
 # A `Chunk` as a plain tuple, which is quicker to make.
 _Fields = tuple[str, str, int, int, str]
 _FIELD_TYPES = (str, str, int, int, str)
+# A line as `jsonl.dumps` would write it, before and after the chunk's id.
+_LINE_HEAD = b'{"base_commit": "%b", "chunk_id": "'
+_LINE_TAIL = (
+    b'", "end_line": %d, "kind": %b, "path": %b, "repo": %b, "start_line": %d, "symbol": %b, "text": %b}\n'
+)
+_ID_BYTES = 12
+# A chunk file can take hundreds of megabytes, so it is never in memory whole.
+_FILES_PER_BLOCK = 64
 
 
 @stored_format("chunk")
@@ -64,43 +66,74 @@ class ChunkFile:
 
     row: ManifestRow
     size: int
-    blocks: Iterator[bytearray]
+    blocks: Iterator[bytes]
+
+
+class _EscapedFile(NamedTuple):
+    """What a file's chunk lines have in common in all snapshots of a repository."""
+
+    # For each chunk, the end of the text that its id is the hash of, and its line after the id.
+    tails: list[tuple[bytes, bytes]]
+    tail_bytes: int
+    symbol_count: int
 
 
 class ChunkRenderer:
-    """Writes snapshots byte for byte as the original does, escaping each file once while it stays unchanged."""
+    """Writes snapshots byte for byte as the original does."""
 
     def __init__(self, profile: str, recorded_folder: str):
         self._profile = profile
         self._recorded_folder = recorded_folder
-        self._previous: dict[tuple[str, int, str, str], BlankLines] = {}
-
-    def render(self, snapshot: Snapshot) -> tuple[bytes, ManifestRow]:
-        """The chunk file and its manifest row."""
-        chunk_file = self.chunk_file(snapshot)
-        return b"".join(chunk_file.blocks), chunk_file.row
+        # Stands for escaping every file anew for each snapshot, though few change from one to the next.
+        self._previous: dict[tuple[str, str, str], _EscapedFile] = {}
 
     def chunk_file(self, snapshot: Snapshot) -> ChunkFile:
-        repo, commit = snapshot.ref
+        ref = snapshot.ref
         current = {}
         for path, document in snapshot.files.items():
-            key = (repo, len(commit), path, document.key)
-            current[key] = self._previous.get(key) or blank_lines(snapshot.ref, path, document)
+            key = (ref.repo, path, document.key)
+            current[key] = self._previous.get(key) or _escaped(ref.repo, path, document)
         self._previous = current
 
         files = list(current.values())
-        row = manifest_row(
-            snapshot,
-            self._profile,
-            chunk_count=sum(len(lines.id_tails) for lines in files),
-            symbol_count=sum(lines.symbol_count for lines in files),
+        chunk_count = sum(len(file.tails) for file in files)
+        symbol_count = sum(file.symbol_count for file in files)
+        row = manifest_row(snapshot, self._profile, chunk_count=chunk_count, symbol_count=symbol_count)
+        row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(ref)}"
+        head_bytes = len(_LINE_HEAD % ref.commit.encode()) + 2 * _ID_BYTES
+        size = chunk_count * head_bytes + sum(file.tail_bytes for file in files)
+        starts = range(0, len(files), _FILES_PER_BLOCK)
+        return ChunkFile(
+            row, size, (_lines(ref, files[start : start + _FILES_PER_BLOCK]) for start in starts)
         )
-        row["chunks_path"] = f"{self._recorded_folder}/{chunks_name(snapshot.ref)}"
-        size = sum(len(lines.text) for lines in files)
-        return ChunkFile(row, size, filled_in(snapshot.ref, files))
 
 
-class ChunkFileCorpus(StoredCorpus):
+def _escaped(repo: str, path: str, document: Document) -> _EscapedFile:
+    _, chunks = document.unpack()
+    quote = orjson.dumps
+    place = (quote(path), quote(repo))
+    tails = []
+    for kind, symbol, start, end, text in chunks:
+        id_tail = f"{path}\x1f{kind}\x1f{symbol}\x1f{start}\x1f{end}".encode()
+        tails.append((id_tail, _LINE_TAIL % (end, quote(kind), *place, start, quote(symbol), quote(text))))
+    symbol_count = sum(chunk.kind == "symbol" for chunk in chunks)
+    return _EscapedFile(tails, sum(len(line_tail) for _, line_tail in tails), symbol_count)
+
+
+def _lines(ref: SnapshotRef, files: Sequence[_EscapedFile]) -> bytes:
+    head = _LINE_HEAD % ref.commit.encode()
+    # Stands for `Snapshot.chunk_id`. Copying a hash that has begun is quicker than beginning one.
+    begun = hashlib.sha256(f"{ref.repo}\x1f{ref.commit}\x1f".encode())
+    pieces: list[bytes] = []
+    for file in files:
+        for id_tail, line_tail in file.tails:
+            chunk_hash = begun.copy()
+            chunk_hash.update(id_tail)
+            pieces += (head, hexlify(chunk_hash.digest()[:_ID_BYTES]), line_tail)
+    return b"".join(pieces)
+
+
+class ChunkFileCorpus(FolderCorpus):
     """A corpus folder in the published layout."""
 
     @property
@@ -108,23 +141,18 @@ class ChunkFileCorpus(StoredCorpus):
         return False
 
     def __init__(self, folder: Path):
-        super().__init__()
-        self._folder = folder
-        self._rows = read_corpus_manifest(folder)
+        super().__init__(folder)
         profiles = {row.get("profile", DEFAULT_PROFILE) for row in self._rows.values()} or {DEFAULT_PROFILE}
         if len(profiles) > 1:
             cause = f"mixes the profiles {sorted(profiles)}"
             raise DataError(cause, path=folder / CORPUS_MANIFEST, fix=_REBUILD)
         self.profile = profiles.pop()
 
-    def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
-        return [ref for ref in refs if ref not in self._rows]
-
     def _identity(self, ref: SnapshotRef) -> object:
         return stat_signature(self._locate(ref)), self._rows[ref].get("chunk_count")
 
     def _locate(self, ref: SnapshotRef) -> Path:
-        """The chunk file. The manifest's path is tried last, since a corpus is often moved after it is built."""
+        """Find the chunk file. The manifest's path is tried last, since a corpus is often moved after it is built."""
         usual = self._folder / chunks_name(ref)
         chunks_path = self._rows[ref].get("chunks_path") or chunks_name(ref)
         recorded = PurePosixPath(chunks_path.replace("\\", "/"))
@@ -150,7 +178,7 @@ class ChunkFileCorpus(StoredCorpus):
                     files[path] = self._document(ref, path, chunks)
                     new.append(files[path])
             self.store.add(new)
-            snapshots.append(Snapshot(ref, files, self._rows[ref].get("skipped_large", 0)))
+            snapshots.append(self._snapshot_of(ref, files))
             previous_chunks = chunks_by_path
             previous_files = files
         return snapshots

@@ -20,7 +20,7 @@ _BYTES_PER_JOB = 2 * 2**20
 _NOT_TEXT = b""
 
 
-class _File(NamedTuple):
+class _Blob(NamedTuple):
     """A blob to be chunked, and the key under which the store will hold it."""
 
     key: str
@@ -29,9 +29,9 @@ class _File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ChunkingJob:
     profile: Profile
-    files: list[_File]
+    files: list[_Blob]
 
 
 @dataclass(frozen=True)
@@ -61,34 +61,27 @@ class Chunker:
             self.store.add(new)
             documents.update((document.key, document) for document in new)
         texts = {entry: documents[key] for entry, key in keys.items() if documents[key].packed != _NOT_TEXT}
-        return [_by_path(listing, texts) for listing in listings]
+        return [
+            {path: texts[path, blob] for path, blob in each if (path, blob) in texts} for each in listings
+        ]
 
-    def _jobs(self, wanted: Mapping[str, Mapping[str, str]], read: ReadBlobs) -> Iterator[_Job]:
+    def _jobs(self, wanted: Mapping[str, Mapping[str, str]], read: ReadBlobs) -> Iterator[_ChunkingJob]:
         if not wanted:
             return
-        files: list[_File] = []
+        files: list[_Blob] = []
         job_bytes = 0
         for blob, data in read(list(wanted)):
-            files.extend(_File(key, dialect, data) for key, dialect in wanted[blob].items())
+            files.extend(_Blob(key, dialect, data) for key, dialect in wanted[blob].items())
             job_bytes += len(data)
             if job_bytes >= _BYTES_PER_JOB:
-                yield _Job(self.profile, files)
+                yield _ChunkingJob(self.profile, files)
                 files = []
                 job_bytes = 0
         if files:
-            yield _Job(self.profile, files)
+            yield _ChunkingJob(self.profile, files)
 
 
-def _by_path(listing: Listing, texts: Mapping[tuple[str, str], Document]) -> dict[str, Document]:
-    files = {}
-    for entry in listing:
-        if document := texts.get(entry):
-            path, _ = entry
-            files[path] = document
-    return files
-
-
-def _chunk_files(job: _Job) -> list[Document]:
+def _chunk_files(job: _ChunkingJob) -> list[Document]:
     documents = []
     for key, dialect, data in job.files:
         if b"\0" in data:

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import groupby
+from pathlib import Path
 
 from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import digest
 from curation.core.progress import progress
 from curation.core.resources import code_digest
-from curation.corpus.snapshot import Snapshot
+from curation.corpus.manifest import read_corpus_manifest
+from curation.corpus.snapshot import Document, Snapshot
 from curation.corpus.store import FileStore
 from curation.samples.sample import SnapshotRef
 
@@ -33,7 +35,7 @@ class Corpus(ABC):
 
     @abstractmethod
     def fingerprint(self, ref: SnapshotRef) -> str:
-        """Changes whenever the snapshot does, and costs no reading."""
+        """A digest that changes whenever the snapshot does, and costs no reading."""
 
     @abstractmethod
     def prepare(self, refs: Sequence[SnapshotRef], workers: Workers = SERIAL) -> None:
@@ -45,10 +47,7 @@ class Corpus(ABC):
     def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
         """Those of the paths that each snapshot holds."""
         self.prepare(list(paths))
-        held = {}
-        for snapshot in self.snapshots(paths):
-            held[snapshot.ref] = set(paths[snapshot.ref] & snapshot.files.keys())
-        return held
+        return {each.ref: set(paths[each.ref] & each.files.keys()) for each in self.snapshots(paths)}
 
     def snapshots(self, refs: Iterable[SnapshotRef]) -> Iterator[Snapshot]:
         for ref in refs:
@@ -94,6 +93,21 @@ class StoredCorpus(Corpus):
         fingerprints = {ref: self.fingerprint(ref) for ref in refs}
         known = self.store.known(fingerprints.values())
         return [ref for ref, fingerprint in fingerprints.items() if fingerprint not in known]
+
+
+class FolderCorpus(StoredCorpus):
+    """A corpus on disk, which has the snapshots that its manifest lists."""
+
+    def __init__(self, folder: Path):
+        super().__init__()
+        self._folder = folder
+        self._rows = read_corpus_manifest(folder)
+
+    def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
+        return [ref for ref in refs if ref not in self._rows]
+
+    def _snapshot_of(self, ref: SnapshotRef, files: Mapping[str, Document]) -> Snapshot:
+        return Snapshot(ref, files, self._rows[ref].get("skipped_large", 0))
 
 
 def by_repo(refs: Iterable[SnapshotRef]) -> Iterator[tuple[str, list[SnapshotRef]]]:

@@ -46,7 +46,7 @@ class GitCorpus(StoredCorpus):
         return absent
 
     def holding(self, paths: Mapping[SnapshotRef, Set[str]]) -> dict[SnapshotRef, set[str]]:
-        """Reads only the files asked for, since a miner asks about thousands of snapshots."""
+        """Read only the files asked for, since a miner asks about thousands of snapshots."""
         unread = set(self._not_stored(list(paths)))
         held = super().holding({ref: wanted for ref, wanted in paths.items() if ref not in unread})
         for repo, refs in by_repo(unread):
@@ -119,5 +119,5 @@ def _unreachable_error(errors: Mapping[str, DataError], finder: RepoFinder) -> D
 
 @cache
 def _tell_of_large_file(git_dir: Path, path: str) -> None:
-    """Once for each file."""
+    """Say, once for each file, that the mirror lacks it."""
     notice(f"{git_dir} is a mirror without its very large files, so {path} counts as too large.")

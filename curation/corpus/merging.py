@@ -24,7 +24,7 @@ class Merge(Struct, frozen=True, kw_only=True):
 
 
 def merge_manifests(folders: Mapping[str, Path], out: Path) -> Merge:
-    """`folders` has each corpus by its version's name. Of a snapshot's rows, the first that was built wins."""
+    """Write one manifest for corpora, given by version. Of a snapshot's rows, the first that was built wins."""
     merged: dict[SnapshotRef, ManifestRow] = {}
     counts = {}
     for name, folder in folders.items():
@@ -50,7 +50,7 @@ def merge_manifests(folders: Mapping[str, Path], out: Path) -> Merge:
 
 
 def _findable(row: ManifestRow, folder: Path) -> ManifestRow:
-    """As it is, unless it names a place that its chunk file has since been moved from."""
+    """The row, with a new path if its chunk file has been moved from the place that it names."""
     here = folder / chunks_name(ref_of(row))
     recorded = Path(row.get("chunks_path") or "")
     names_its_folder = folder.name in recorded.parts

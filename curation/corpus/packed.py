@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from curation.core.errors import DataError
 from curation.core.executor import Workers
 from curation.core.files import atomic_writer, stat_signature
 from curation.corpus.chunking import Chunker
-from curation.corpus.corpus import StoredCorpus
-from curation.corpus.manifest import ManifestRow, manifest_row, read_corpus_manifest
+from curation.corpus.corpus import FolderCorpus
+from curation.corpus.manifest import ManifestRow, manifest_row
 from curation.corpus.profile import Profile, profile_named
-from curation.corpus.snapshot import Snapshot
+from curation.corpus.snapshot import Document, Snapshot
 from curation.samples.sample import SnapshotRef
 
 FILES_TABLE = "files.parquet"
@@ -32,69 +32,48 @@ _QUOTED_ERROR_CHARS = 120
 _Columns = list[list[str]]
 
 
-class _Metadata(TypedDict):
-    """What both tables say of themselves, as JSON under the key `arb`."""
-
-    schema_version: int
-    # As `Profile.settings` gives them.
-    profile: dict[str, str | int]
-
-
-def write_packed(
-    folder: Path, snapshots: Iterable[Snapshot], profile: Profile, level: int = 3
-) -> list[ManifestRow]:
-    """Write both tables at a zstd level, and return the manifest's rows."""
+def write_packed(folder: Path, snapshots: Iterable[Snapshot], profile: Profile) -> list[ManifestRow]:
+    """Write both tables, and return the manifest's rows."""
     listed = list(snapshots)
-    metadata = _Metadata(schema_version=_FORMAT_VERSION, profile=profile.settings())
-    files = _FilesTable(listed)
-    _write_table(folder / FILES_TABLE, ["blob", "text"], files.row_groups(), metadata=metadata, level=level)
-    _write_table(
-        folder / SNAPSHOTS_TABLE,
-        ["repo", "base_commit", "path", "blob"],
-        _snapshot_row_groups(listed),
-        metadata=metadata,
-        level=level,
-    )
+    # Each document is sorted by where it is first seen.
+    places = {}
+    for snapshot in reversed(listed):
+        for path, document in snapshot.files.items():
+            places[document] = (snapshot.ref.repo, path)
+    documents = sorted(places, key=lambda document: (*places[document], document.blob))
+    counts: dict[Document, tuple[int, int]] = {}
+    _write_table(folder / FILES_TABLE, ["blob", "text"], _file_row_groups(documents, counts), profile)
+    columns = ["repo", "base_commit", "path", "blob"]
+    _write_table(folder / SNAPSHOTS_TABLE, columns, _snapshot_row_groups(listed), profile)
     rows = []
     for snapshot in listed:
-        documents = snapshot.files.values()
-        chunk_count = sum(files.chunk_counts[document.key] for document in documents)
-        symbol_count = sum(files.symbol_counts[document.key] for document in documents)
+        by_file = [counts[document] for document in snapshot.files.values()]
+        chunk_count = sum(chunks for chunks, _ in by_file)
+        symbol_count = sum(symbols for _, symbols in by_file)
         rows.append(manifest_row(snapshot, profile.label, chunk_count=chunk_count, symbol_count=symbol_count))
     return rows
 
 
-class _FilesTable:
-    """The distinct texts of snapshots. Their chunks are counted on the way, so that each is unpacked once."""
-
-    def __init__(self, snapshots: Sequence[Snapshot]):
-        # Each document is sorted by where it is first seen.
-        places = {}
-        for snapshot in reversed(snapshots):
-            for path, document in snapshot.files.items():
-                places[document] = (snapshot.ref.repo, path)
-        self._documents = sorted(places, key=lambda document: (*places[document], document.blob))
-        self.chunk_counts: dict[str, int] = {}
-        self.symbol_counts: dict[str, int] = {}
-
-    def row_groups(self) -> Iterator[_Columns]:
-        written = set()
-        texts: dict[str, str] = {}
-        group_chars = 0
-        for document in self._documents:
-            text, chunks = document.unpack()
-            self.chunk_counts[document.key] = len(chunks)
-            self.symbol_counts[document.key] = sum(chunk.kind == "symbol" for chunk in chunks)
-            if text is not None and document.blob not in written:
-                written.add(document.blob)
-                texts[document.blob] = text
-                group_chars += len(text)
-            if group_chars >= _CHARS_PER_ROW_GROUP:
-                yield [list(texts), list(texts.values())]
-                texts = {}
-                group_chars = 0
-        if texts:
+def _file_row_groups(
+    documents: list[Document], counts: dict[Document, tuple[int, int]]
+) -> Iterator[_Columns]:
+    """Yield the distinct texts, and note on the way how many chunks and symbols each document has."""
+    written = set()
+    texts: dict[str, str] = {}
+    group_chars = 0
+    for document in documents:
+        text, chunks = document.unpack()
+        counts[document] = (len(chunks), sum(chunk.kind == "symbol" for chunk in chunks))
+        if text is not None and document.blob not in written:
+            written.add(document.blob)
+            texts[document.blob] = text
+            group_chars += len(text)
+        if group_chars >= _CHARS_PER_ROW_GROUP:
             yield [list(texts), list(texts.values())]
+            texts = {}
+            group_chars = 0
+    if texts:
+        yield [list(texts), list(texts.values())]
 
 
 def _snapshot_row_groups(snapshots: Sequence[Snapshot]) -> Iterator[_Columns]:
@@ -112,17 +91,15 @@ def _snapshot_row_groups(snapshots: Sequence[Snapshot]) -> Iterator[_Columns]:
         yield columns
 
 
-def _write_table(
-    path: Path, names: list[str], groups: Iterable[_Columns], *, metadata: _Metadata, level: int
-) -> None:
+def _write_table(path: Path, names: list[str], groups: Iterable[_Columns], profile: Profile) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    fields = [(name, pa.string()) for name in names]
-    schema = pa.schema(fields, metadata={"arb": json.dumps(metadata, sort_keys=True)})
+    about = json.dumps({"schema_version": _FORMAT_VERSION, "profile": profile.settings()}, sort_keys=True)
+    schema = pa.schema([(name, pa.string()) for name in names], metadata={"arb": about})
     options = {
         "compression": "zstd",
-        "compression_level": level,
+        "compression_level": 3,
         "data_page_size": _PAGE_BYTES,
         "use_dictionary": "text" not in names,
         "write_statistics": "text" not in names,
@@ -135,7 +112,7 @@ def _write_table(
 
 
 def _string_array(values: list[str]) -> Any:
-    """`pyarrow.array` would load pandas, where it is installed, which takes longer than a small corpus does."""
+    """Stands for `pyarrow.array`, which would take the time to load pandas wherever that is installed."""
     import pyarrow as pa
 
     encoded = [value.encode() for value in values]
@@ -143,13 +120,11 @@ def _string_array(values: list[str]) -> Any:
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
-class PackedCorpus(StoredCorpus):
+class PackedCorpus(FolderCorpus):
     """A corpus folder in the packed form. Files are chunked as they are read."""
 
     def __init__(self, folder: Path):
-        super().__init__()
-        self._folder = folder
-        self._rows = read_corpus_manifest(folder)
+        super().__init__(folder)
         with self._table(SNAPSHOTS_TABLE) as table:
             about = json.loads(table.schema_arrow.metadata[b"arb"])
         if about["schema_version"] != _FORMAT_VERSION:
@@ -160,9 +135,6 @@ class PackedCorpus(StoredCorpus):
         self.rules = profile_named(source=folder / SNAPSHOTS_TABLE, **about["profile"])
         self.profile = self.rules.label
         self._signature = " ".join(stat_signature(folder / name) for name in (FILES_TABLE, SNAPSHOTS_TABLE))
-
-    def missing(self, refs: Sequence[SnapshotRef]) -> list[SnapshotRef]:
-        return [ref for ref in refs if ref not in self._rows]
 
     def _identity(self, ref: SnapshotRef) -> object:
         return self._signature
@@ -178,10 +150,7 @@ class PackedCorpus(StoredCorpus):
                 raise DataError(cause, path=self._folder / SNAPSHOTS_TABLE, fix=_REBUILD)
         chunker = Chunker(self.rules, self.store, origin=self._signature)
         chunked = chunker.files(list(listings.values()), self._texts, workers)
-        return [
-            Snapshot(ref, files, self._rows[ref].get("skipped_large", 0))
-            for ref, files in zip(refs, chunked, strict=True)
-        ]
+        return list(map(self._snapshot_of, refs, chunked))
 
     def _texts(self, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
         lacking = set(blobs)

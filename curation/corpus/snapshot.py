@@ -1,6 +1,5 @@
 """A snapshot is a list of (path, document); a document is one distinct file, chunked once."""
 
-import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,20 +23,11 @@ class Chunk(NamedTuple):
     text: str
 
 
-class _Codecs(threading.local):
-    """Making one takes longer than a small file does, and threads cannot share one."""
-
-    def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=1)
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_ZSTD = _Codecs()
 _CONTENT = msgspec.msgpack.Decoder(tuple[str | None, list[Chunk]])
 
 
 class Document:
-    """Held compressed until it is read, so that it is cheap to keep, cache and send to a worker."""
+    """One distinct file, held compressed until it is read so that it is cheap to keep, cache and send."""
 
     def __init__(self, key: str, packed: bytes):
         self.key = key
@@ -46,14 +36,14 @@ class Document:
     @classmethod
     def of(cls, key: str, chunks: Iterable[Chunk], whole_text: str | None) -> "Document":
         content = msgspec.msgpack.encode([whole_text, list(chunks)])
-        return cls(key, _ZSTD.compressor.compress(content))
+        return cls(key, zstandard.compress(content, level=1))
 
     def __reduce__(self) -> tuple[type["Document"], tuple[str, bytes]]:
         return Document, (self.key, self.packed)
 
     def unpack(self) -> tuple[str | None, list[Chunk]]:
         """The whole text, where the corpus has it, and the chunks. Nothing is kept in memory."""
-        return _CONTENT.decode(_ZSTD.decompressor.decompress(self.packed))
+        return _CONTENT.decode(zstandard.decompress(self.packed))
 
     @cached_property
     def chunks(self) -> list[Chunk]:

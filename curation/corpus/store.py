@@ -10,7 +10,8 @@ from curation.core.cache import Cache
 from curation.corpus.snapshot import Document, Snapshot
 from curation.samples.sample import SnapshotRef
 
-# A release goes through its snapshots six times. The first that fit in so many compressed bytes stay in memory.
+# A release goes through its snapshots six times. The first that fit in so many compressed bytes stay in memory,
+# which stands for loading each from the cache every time.
 _KEPT_BYTES = 32 * 2**20
 # What a snapshot's listing takes in memory for each file.
 _BYTES_PER_PATH = 100

@@ -19,7 +19,7 @@ _RULES_BEFORE_METHODS = (
 )
 _DECLARATION = re.compile(rf"\s*+(?:{'|'.join(_RULES_BEFORE_METHODS)})")
 _TYPE = re.compile(rf"\s*+(?:public\s++)?(?:class|interface|enum|record)\s++{_NAME}")
-# How each of those rules begins. Most lines fail this, which is far quicker than failing the rules.
+# Stands for trying those rules on every line. Most lines fail this, which is far quicker than failing them.
 _KEYWORD = re.compile(r"\s*+(?:async|class|const|def|enum|export|fn|func|interface|let|pub|record|var)")
 _MODIFIERS = re.compile(r"(?:\s|public|private|protected|static|final|abstract|synchronized)++")
 _RETURN_TYPE = re.compile(r"[\w<>\[\], ?]++")

@@ -49,7 +49,7 @@ def definitions(text: str, dialect: str) -> list[Definition]:
 
 
 def _all_definitions(text: str, dialect: str) -> list[Definition]:
-    """Versions of a file share most of their top-level blocks, so each block is parsed by itself, once."""
+    """Stands for parsing the whole text. Versions of a file share most top-level blocks, so each is parsed once."""
     found = []
     lines_before = 0
     for block in _BLOCK_GAP.split(text):
@@ -65,7 +65,7 @@ def _all_definitions(text: str, dialect: str) -> list[Definition]:
 
 @lru_cache(maxsize=2**13)
 def _block_definitions(block: str, dialect: str) -> list[Definition] | None:
-    """None unless the block is whole by itself."""
+    """The definitions in a block, or None unless it is whole by itself."""
     root = _parsed(f"{block}\n\n", dialect)
     return None if root.has_error else _definitions_below(root, dialect)
 

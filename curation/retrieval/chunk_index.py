@@ -1,7 +1,6 @@
 """Token counts of a shard's distinct chunks. A snapshot is a selection of its rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Request, Shard
-from curation.retrieval.tokens import TokenCounter, TokenCounts
+from curation.retrieval.tokens import TokenCounts, token_counts
 from curation.retrieval.words import tokenize
 
 
@@ -44,14 +43,9 @@ class DistinctChunks:
         return np.concatenate(by_file) if by_file else np.empty(0, np.int32)
 
 
-def token_counter(shard: Shard) -> TokenCounter:
-    """One for all the indexes of a shard, whose texts overlap."""
-    return TokenCounter()
-
-
 def chunk_tokens(shard: Shard) -> TokenCounts:
     """The tokens of each distinct chunk: of its path, kind and symbol as well as its text."""
-    return shard.index(token_counter).counts(map(" ".join, shard.index(DistinctChunks).chunks))
+    return token_counts(map(" ".join, shard.derived(DistinctChunks).chunks))
 
 
 class ChunkMatches(NamedTuple):
@@ -64,13 +58,9 @@ class ChunkMatches(NamedTuple):
     # A sparse matrix of counts, row by term.
     counts: Any
 
-    @classmethod
-    def of(cls, tokens: TokenCounts, rows: Ints, query: Iterable[str]) -> "ChunkMatches":
-        terms = tokens.known(query)
-        return cls(rows, terms, tokens.select(rows, terms))
-
 
 def chunk_matches(request: Request) -> ChunkMatches:
-    tokens = request.shard.index(chunk_tokens)
-    rows = request.shard.index(DistinctChunks).rows(request)
-    return ChunkMatches.of(tokens, rows, tokenize(request.query.text))
+    tokens = request.shard.derived(chunk_tokens)
+    rows = request.shard.derived(DistinctChunks).rows(request)
+    terms = tokens.known(tokenize(request.query.text))
+    return ChunkMatches(rows, terms, tokens.select(rows, terms))

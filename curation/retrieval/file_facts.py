@@ -1,6 +1,6 @@
 """What `hybrid` knows of a file: its terms, its real symbols and its imports. Worked out once per blob, ever."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,38 +55,13 @@ def _singular(word: str) -> str:
 
 
 def count_terms(text: str) -> dict[str, int]:
-    """An identifier counts as its parts and as a whole, so `parse_args` meets both `parseArgs` and "parse"."""
+    """Count each identifier as its parts and as a whole, so that `parse_args` meets `parseArgs` and "parse"."""
     terms: dict[str, int] = {}
     identifiers = text.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
     for identifier, count in Counter(identifiers).items():
         for term in _terms_of(identifier):
             terms[term] = terms.get(term, 0) + count
     return terms
-
-
-class RunningCounter:
-    """`count_terms` for one version of a file after another. Only the paragraphs that differ are read."""
-
-    def __init__(self) -> None:
-        self._text = ""
-        self._terms: dict[str, int] = {}
-
-    def count(self, text: str) -> dict[str, int]:
-        self._terms = self._changed_to(text) if self._text else count_terms(text)
-        self._text = text
-        return self._terms
-
-    def _changed_to(self, text: str) -> dict[str, int]:
-        before = Counter(self._text.split("\n\n"))
-        after = Counter(text.split("\n\n"))
-        terms = dict(self._terms)
-        for term, count in count_terms(" ".join((after - before).elements())).items():
-            terms[term] = terms.get(term, 0) + count
-        for term, count in count_terms(" ".join((before - after).elements())).items():
-            terms[term] -= count
-            if not terms[term]:
-                del terms[term]
-        return terms
 
 
 def whole_term(identifier: str) -> str:
@@ -96,11 +71,11 @@ def whole_term(identifier: str) -> str:
 
 
 def file_facts(request: Request, paths: Sequence[str]) -> list[FileFacts]:
-    """For each of these files of the snapshot. Only what is asked for is parsed: often the tests alone."""
+    """The facts of these files of the snapshot. Only what is asked for is parsed: often the tests alone."""
     files = request.snapshot.files
-    known = request.shard.index(_known_facts)
+    known = request.shard.derived(_known_facts)
     entries = [(path, files[path]) for path in paths]
-    known |= _facts_of([entry for entry in entries if entry not in known], request.shard.index(_counters))
+    known |= _facts_of([entry for entry in entries if entry not in known])
     return [known[entry] for entry in entries]
 
 
@@ -108,29 +83,18 @@ def _known_facts(shard: Shard) -> dict[_Entry, FileFacts]:
     return {}
 
 
-def _counters(shard: Shard) -> defaultdict[str, RunningCounter]:
-    """By path."""
-    return defaultdict(RunningCounter)
-
-
-def _facts_of(
-    entries: Sequence[_Entry], counters: defaultdict[str, RunningCounter]
-) -> dict[_Entry, FileFacts]:
-    """From the cache where it has them."""
+def _facts_of(entries: Sequence[_Entry]) -> dict[_Entry, FileFacts]:
+    """The files' facts, from the cache where it has them."""
     cache = Cache("facts")
     code = code_digest("languages", "retrieval", "corpus")
     keys = {(path, document): f"{code}:{document.key}:{path}" for path, document in entries}
     cached = cache.get_many(keys.values())
-    new = {
-        key: _read_facts(path, document, counters[path])
-        for (path, document), key in keys.items()
-        if key not in cached
-    }
+    new = {key: _read_facts(*entry) for entry, key in keys.items() if key not in cached}
     cache.put_many({key: msgspec.msgpack.encode(facts) for key, facts in new.items()})
     return {entry: new.get(key) or _FACTS.decode(cached[key]) for entry, key in keys.items()}
 
 
-def _read_facts(path: str, document: Document, counter: RunningCounter) -> FileFacts:
+def _read_facts(path: str, document: Document) -> FileFacts:
     whole_text, chunks = document.unpack()
     text = (whole_text or document.text)[:_MAX_CHARS]
     # Only the published profile has `file` chunks. Its symbols are guesses; any other's were parsed already.
@@ -138,6 +102,6 @@ def _read_facts(path: str, document: Document, counter: RunningCounter) -> FileF
         names = [definition.name for definition in definitions(text, dialect_of(path))]
     else:
         names = [chunk.symbol for chunk in chunks]
-    terms = counter.count(text)
+    terms = count_terms(text)
     symbols = frozenset(map(whole_term, names)) - {""}
     return FileFacts(terms, sum(terms.values()), symbols, LANGUAGE_IMPORTS.imports_of(path, text))

@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 
-import numpy as np
-
 from curation.languages.roles import Role
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts, whole_term
 from curation.retrieval.mentions import FileFinder, module_name, module_path
-from curation.retrieval.ordering import Floats, best_first, scaled
+from curation.retrieval.ordering import Floats, best_first, each_scaled
 from curation.retrieval.protocol import Request
-from curation.retrieval.signals import bm25, idf, signals
-from curation.retrieval.words import twin_stem
+from curation.retrieval.signals import bm25, signals
+from curation.retrieval.words import idf, twin_stem
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]++`|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
@@ -72,7 +70,7 @@ def issue_signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         "twin_of_similar_test": [twins.get(twin_stem(path), 0) for path in paths],
         "definitions": [math.log(1 + len(file.symbols)) for file in facts],
     }
-    return general | {name: scaled(np.array(by_file, np.float64)) for name, by_file in values.items()}
+    return general | each_scaled(values)
 
 
 def _names(text: str) -> set[str]:
@@ -89,7 +87,7 @@ def _code_names(text: str) -> set[str]:
 
 
 def _defines(names: Set[str], facts: Sequence[FileFacts]) -> list[float]:
-    """A name is worth more the fewer files use it, and is shared among the files that define it."""
+    """For each file, the worth of the names that it defines. A rare name is worth more, and its definers share it."""
     defined_by_file = [file.symbols & names for file in facts]
     definers = Counter(name for defined in defined_by_file for name in defined)
     worth = {}
@@ -116,7 +114,7 @@ def _passages(text: str) -> list[dict[str, int]]:
 
 
 def _best_passage(rarity: Mapping[str, float], passages: Iterable[Mapping[str, int]]) -> float:
-    """A long file has most words somewhere, but only the right one has them together."""
+    """The score of a file's best passage. A long file has most words somewhere, but seldom together."""
     best = 0.0
     for terms in passages:
         shared = rarity.keys() & terms.keys()
@@ -141,7 +139,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def _at_either_end(frames: Sequence[str], paths: Sequence[str]) -> list[float]:
-    """Python prints the innermost frame last and most languages print it first, so both ends count."""
+    """How near each file is to an end of the trace. Python prints the innermost frame last, and most others first."""
     candidates = set(paths)
     ranked = [path for path in frames if path in candidates]
     nearness: dict[str, float] = {}
@@ -152,7 +150,7 @@ def _at_either_end(frames: Sequence[str], paths: Sequence[str]) -> list[float]:
 
 
 def _twins_of_similar_tests(request: Request, asked: Mapping[str, int]) -> dict[str, float]:
-    """By twin stem. A report's example reads more like a module's tests than like the module."""
+    """Scores for the twin stems of the tests most like the report, whose example often reads like a test."""
     files = request.snapshot.files
     tests = sorted(path for path in files if request.roles(path) is Role.TEST)
     if not tests:

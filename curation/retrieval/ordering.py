@@ -1,6 +1,6 @@
 """From scores to rankings, with the published rules for ties."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -14,11 +14,9 @@ from curation.retrieval.protocol import Ranking, Request
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
-_SORTED_AT_FIRST = 128
-
 
 def best_first(paths: Sequence[str], scores: Floats) -> list[str]:
-    """Ties keep the order of `paths`."""
+    """The paths by falling score. Ties keep their order."""
     return [paths[position] for position in np.argsort(-scores, kind="stable").tolist()]
 
 
@@ -30,7 +28,7 @@ def chunk_offsets(request: Request) -> Ints:
 
 
 def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
-    """`scores` has one value for each chunk of each candidate. A file ranks where its best chunk does."""
+    """Rank each candidate where its best chunk does. `scores` has one value for each chunk of each."""
     paths = request.candidates
     snapshot = request.snapshot
     if not paths:
@@ -38,10 +36,11 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
     starts = request.derived(chunk_offsets)
 
     def chunks() -> Iterator[tuple[str, Chunk]]:
-        """Ties go by path, and within a file by chunk id."""
+        """The chunks, best first. Ties go by path, and within a file by chunk id."""
         # For each chunk, the position of its file among the candidates.
         owners = np.repeat(np.arange(len(paths)), np.diff(starts, append=len(scores)))
-        for (_, owner), tied in groupby(_best_rows_first(scores), key=lambda row: (scores[row], owners[row])):
+        rows = np.argsort(-scores, kind="stable")
+        for (_, owner), tied in groupby(rows, key=lambda row: (scores[row], owners[row])):
             path = paths[owner]
             found = [snapshot.files[path].chunks[row - starts[owner]] for row in tied]
             if len(found) > 1:
@@ -52,18 +51,8 @@ def rank_by_chunks(request: Request, scores: Floats) -> Ranking:
     return with_confidence(Ranking(best_first(paths, np.maximum.reduceat(scores, starts)), chunks), scores)
 
 
-def _best_rows_first(scores: Floats) -> Iterator[int]:
-    """Ties keep their order. Most callers stop after a few rows, so the rest is sorted only when it is reached."""
-    is_top = np.ones(len(scores), bool)
-    if len(scores) > _SORTED_AT_FIRST:
-        is_top = scores >= np.partition(scores, -_SORTED_AT_FIRST)[-_SORTED_AT_FIRST]
-    for is_in_part in (is_top, ~is_top):
-        rows = np.flatnonzero(is_in_part)
-        yield from rows[np.argsort(-scores[rows], kind="stable")].tolist()
-
-
 def with_confidence(ranking: Ranking, scores: Floats) -> Ranking:
-    """With the best of the scores as its confidence."""
+    """The ranking, with the best of the scores as its confidence."""
     if len(scores) < 2:
         return replace(ranking, confidence=float(scores[0])) if len(scores) else ranking
     second, best = np.partition(scores, -2)[-2:].tolist()
@@ -74,3 +63,7 @@ def scaled(values: Floats) -> Floats:
     """The values over the largest of their absolute values."""
     largest = np.abs(values).max(initial=0)
     return values / largest if largest else values
+
+
+def each_scaled(features: Mapping[str, Sequence[float] | Floats]) -> dict[str, Floats]:
+    return {name: scaled(np.array(values, np.float64)) for name, values in features.items()}

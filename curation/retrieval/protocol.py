@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
@@ -15,31 +15,38 @@ from curation.repos.history import History
 from curation.samples.sample import Query, Span
 from curation.sandbox.sealed_checkout import SealedCheckout
 
-Index = TypeVar("Index")
+Derived = TypeVar("Derived")
 # Keys for a run's summary, with JSON values. Each retriever chooses its own, besides `mode`.
 Description = dict[str, object]
 
 
+class _Memo:
+    """Keeps what is worked out from an object, for as long as the object lives."""
+
+    def derived(self, build: Callable[[Self], Derived]) -> Derived:
+        """What `build` makes of this object, made once for all who ask."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        built: Derived = self._derived[build]
+        return built
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+
 @dataclass(eq=False)
-class Shard:
+class Shard(_Memo):
     """Snapshots of one repository that are scored together, so that one index serves them all."""
 
     snapshots: Sequence[Snapshot]
     # What will be asked of it, for retrievers that work in batches.
     queries: Sequence[Query] = ()
-    _indexes: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
     def entries(self) -> list[tuple[str, Document]]:
         """Every distinct (path, document)."""
         return list(dict.fromkeys(entry for snapshot in self.snapshots for entry in snapshot.files.items()))
-
-    def index(self, build: Callable[["Shard"], Index]) -> Index:
-        """What `build` makes of this shard, made once for all retrievers and queries."""
-        if build not in self._indexes:
-            self._indexes[build] = build(self)
-        built: Index = self._indexes[build]
-        return built
 
 
 def _no_checkout() -> SealedCheckout:
@@ -47,7 +54,7 @@ def _no_checkout() -> SealedCheckout:
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class Request(_Memo):
     """One question. It holds nothing of the answer."""
 
     query: Query
@@ -70,17 +77,6 @@ class Request:
         """The paths to rank, sorted. Retrievers share the list, so copy it to change it."""
         paths = sorted(filter(FILTERS[self.candidate_filter], self.snapshot.files))
         return list(filter(self.is_eligible, paths)) if self.is_eligible else paths
-
-    def derived(self, build: Callable[["Request"], Index]) -> Index:
-        """What `build` makes of this request, made once for all retrievers that are given it."""
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        built: Index = self._derived[build]
-        return built
-
-    @cached_property
-    def _derived(self) -> dict[object, Any]:
-        return {}
 
     def with_history(self, depth: int) -> "Request":
         """The same question, with no more than `depth` changes of history."""
@@ -126,7 +122,7 @@ class Ranking:
 
     @classmethod
     def of(cls, hits: Sequence[str | Span], snapshot: Snapshot | None) -> "Ranking":
-        """From paths and spans. In a budget, a span stands as its lines, and a path as its file's first chunk."""
+        """Rank paths and spans. In a budget, a span stands as its lines, and a path as its file's first chunk."""
 
         def chunks() -> Iterator[tuple[str, Chunk]]:
             for hit in dict.fromkeys(hits):
@@ -141,7 +137,7 @@ class Ranking:
         return cls(list(dict.fromkeys(map(path_of_hit, hits))), chunks)
 
     def only(self, is_eligible: Callable[[str], bool] | None) -> "Ranking":
-        """Without the files that are not eligible, and without their chunks."""
+        """The same ranking without the files that are not eligible, and without their chunks."""
         if is_eligible is None:
             return self
         files = list(filter(is_eligible, self.files))
@@ -151,7 +147,7 @@ class Ranking:
         return replace(self, files=files, chunks=lambda: (pair for pair in chunks() if is_eligible(pair[0])))
 
     def ranked_chunks(self, snapshot: Snapshot) -> Iterable[tuple[str, Chunk]]:
-        """(path, chunk), best first."""
+        """The chunks, each after its path, best first."""
         if self.chunks:
             return self.chunks()
         return ((path, snapshot.files[path].head) for path in self.files if path in snapshot.files)
@@ -162,7 +158,7 @@ def path_of_hit(hit: str | Span) -> str:
 
 
 class Retriever(Protocol):
-    """Subclass it as a frozen dataclass whose fields are its settings, and write `rank`."""
+    """A way to rank files. Subclass it as a frozen dataclass whose fields are its settings, and write `rank`."""
 
     # The `mode` of its summaries.
     mode: ClassVar[str] = "custom"
@@ -181,7 +177,7 @@ class Retriever(Protocol):
 
     @property
     def portable(self) -> bool:
-        """Its `repr` decides its rankings and it pickles, so results are cached and workers share the work."""
+        """Whether its `repr` decides its rankings and it pickles, so that results are cached and workers share the work."""
         return type(self).__module__.startswith("curation.")
 
     @property

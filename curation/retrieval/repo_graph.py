@@ -7,7 +7,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ from numpy.typing import NDArray
 
 from curation.corpus.filters import TEST_FOLDERS, is_code, is_test
 from curation.corpus.snapshot import Snapshot
-from curation.retrieval.chunk_index import token_counter
-from curation.retrieval.imports import PUBLISHED_IMPORTS, ImportTable
+from curation.retrieval.imports import PUBLISHED_IMPORTS, resolve_imports
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Shard
-from curation.retrieval.tokens import TokenCounts, count_items, sparse_rows
+from curation.retrieval.tokens import TokenCounts, count_items, sparse_rows, token_counts
 from curation.retrieval.words import tokenize, twin_stem
 
 GENERIC = frozenset(
@@ -56,9 +54,7 @@ class RepoIndex:
     """What RepoMap needs of each distinct file of a shard, worked out once."""
 
     def __init__(self, shard: Shard):
-        # In path order, so that the rows of any snapshot ascend.
-        entries = sorted(shard.entries, key=itemgetter(0))
-        paths = [path for path, _ in entries]
+        entries = shard.entries
         self._row_of = {entry: row for row, entry in enumerate(entries)}
         symbols = []
         names = []
@@ -67,34 +63,20 @@ class RepoIndex:
             symbols.append(file_symbols)
             names.append(f"{path} {' '.join(file_symbols)}")
         texts = (f"{name} {document.head.text}" for name, (_, document) in zip(names, entries, strict=True))
-        counter = shard.index(token_counter)
-        self.tokens = counter.counts(texts)
-        self.name_tokens = counter.counts(names)
-        self.path_tokens = counter.counts(paths)
-        imports = (PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries)
-        self._imports = ImportTable(paths, imports)
-        self._is_test_or_code = np.array([is_test(path) or is_code(path) for path in paths], bool)
-        self._twinned = _twinned(paths)
+        self.tokens = token_counts(texts)
+        self.name_tokens = token_counts(names)
+        self.path_tokens = token_counts(path for path, _ in entries)
+        self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
+        self._is_test_or_code = np.array([is_test(path) or is_code(path) for path, _ in entries], bool)
         self._symbols = _SymbolUses(symbols, self.tokens)
-        self._last_graph: dict[tuple[Snapshot, int], RepoGraph] = {}
 
     def graph(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
-        """Queries come snapshot by snapshot, so only the last graph is kept."""
-        key = (snapshot, max_symbol_refs)
-        if key not in self._last_graph:
-            self._last_graph = {key: self._build(snapshot, max_symbol_refs)}
-        return self._last_graph[key]
-
-    def _build(self, snapshot: Snapshot, max_symbol_refs: int) -> RepoGraph:
         paths = sorted(snapshot.files)
-        rows = np.sort(np.fromiter(map(self._row_of.__getitem__, snapshot.files.items()), np.int32))
+        rows = np.array([self._row_of[path, snapshot.files[path]] for path in paths], np.int32)
         code = np.flatnonzero(self._is_test_or_code[rows])
-        # Few files have a twin in any snapshot, and only those are looked at.
-        twinned = np.flatnonzero(self._twinned[rows])
-        twins = _twins([paths[position] for position in twinned.tolist()])
         kinds: list[tuple[float, Any]] = [
-            (_IMPORT_WEIGHT, self._imports.pairs(rows)),
-            (_TWIN_WEIGHT, twinned[np.array(twins, np.int32)]),
+            (_IMPORT_WEIGHT, resolve_imports(paths, [self._imports[row] for row in rows.tolist()])),
+            (_TWIN_WEIGHT, _twins(paths)),
             (_SYMBOL_WEIGHT, self._symbols.pairs(rows, code, max_symbol_refs)),
         ]
         pairs = np.concatenate([np.array(found, np.int32).reshape(-1, 2) for _, found in kinds])
@@ -104,7 +86,7 @@ class RepoIndex:
 
 
 class _SymbolUses:
-    """A file uses a symbol when it holds all of the symbol's parts."""
+    """Finds which files use which others' symbols. A file uses a symbol when it holds all of its parts."""
 
     def __init__(self, symbols: list[list[str]], tokens: TokenCounts):
         # Columns in key order, since ties between symbols go by key.
@@ -154,7 +136,7 @@ def _row_sizes(matrix: Any) -> Ints:
 
 def _first_of_each_user(pairs: Ints, file_count: int, limit: int) -> Ints:
     """The distinct (user, definer) pairs of two different files, sorted, at most `limit` for each user."""
-    # One number for each pair sorts many times faster than rows do.
+    # Stands for `np.unique(pairs, axis=0)`. One number for each pair sorts many times faster than rows do.
     codes = np.sort(pairs[:, 0] * file_count + pairs[:, 1])
     users, definers = np.divmod(codes[np.diff(codes, prepend=-1) > 0], file_count)
     pairs = np.column_stack([users, definers])[users != definers]
@@ -175,6 +157,7 @@ def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
     if symbol_count <= _MAX_SYMBOLS_TRIED:
         return users, symbols
 
+    # The rest stands for a stable sort of each file's symbols by their parts present, cut off at the limit.
     # For each file, the fewest parts present of any symbol that it tries, and how many symbols have more.
     fewest = np.ones(file_count, present.dtype)
     while True:
@@ -190,7 +173,7 @@ def _complete_uses(held: Any, parts: Any) -> tuple[Ints, Ints]:
 
 
 def _count_by_column(flags: NDArray[np.bool_]) -> Ints:
-    """Adding in the smallest type that suffices is several times as fast."""
+    """The same as `flags.sum(axis=0)`, but several times as fast for adding in the smallest type that suffices."""
     counts: Ints = flags.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(flags)))
     return counts.astype(np.int32)
 
@@ -210,7 +193,7 @@ def _last_tried(present: Ints, fewest: Ints, room: Ints) -> Ints:
 
 @lru_cache(maxsize=2**17)
 def _key(symbol: str) -> str:
-    """Empty for a symbol that does not count."""
+    """The symbol's tokens joined, or the empty string for a symbol that does not count."""
     key = "".join(tokenize(symbol))
     return key if len(key) >= _MIN_KEY_CHARS and not key.isdigit() and key not in GENERIC else ""
 
@@ -223,13 +206,6 @@ def _parts(symbol: str) -> list[str]:
     if len(parts) == 1 and len(parts[0]) < _MIN_LONE_PART_CHARS:
         return []
     return parts
-
-
-def _twinned(paths: list[str]) -> NDArray[np.bool_]:
-    """For each path, whether it has a stem that both a test and another file have."""
-    of_tests = {twin_stem(path) for path in paths if is_test(path)}
-    shared = of_tests.intersection(twin_stem(path) for path in paths if not is_test(path))
-    return np.array([twin_stem(path) in shared for path in paths], bool)
 
 
 def _twins(paths: list[str]) -> list[tuple[int, int]]:

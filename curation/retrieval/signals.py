@@ -5,17 +5,17 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts
-from curation.retrieval.imports import aliases, resolve_imports
+from curation.retrieval.imports import resolve_imports
 from curation.retrieval.mentions import FileFinder, question_text
-from curation.retrieval.ordering import Floats, scaled
+from curation.retrieval.ordering import Floats, each_scaled
 from curation.retrieval.protocol import Request
-from curation.retrieval.words import twin_stem
+from curation.retrieval.words import idf, twin_stem
 
 # BM25's saturation and length normalisation.
 _K1 = 1.2
@@ -43,7 +43,7 @@ class _Past(NamedTuple):
 
 
 def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
-    """For `paths`, which are weighed against one another."""
+    """Each signal's values for `paths`, which are weighed against one another."""
     query = request.query
     files = request.snapshot.files
     facts = file_facts(request, paths)
@@ -80,7 +80,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         **_from_history(request.derived(_past), paths),
         "size": [math.log(1 + file.length) for file in facts],
     }
-    return {name: scaled(np.array(by_file, np.float64)) for name, by_file in values.items()}
+    return each_scaled(values)
 
 
 def _anchors(request: Request) -> _Anchors:
@@ -125,10 +125,6 @@ def _overlap(wanted: Collection[str], terms_by_file: Sequence[frozenset[str]]) -
     return scores
 
 
-def idf(holders: int, total: int) -> float:
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
-
-
 @lru_cache(maxsize=2**16)
 def _path_terms(path: str) -> frozenset[str]:
     return frozenset(count_terms(posixpath.splitext(path)[0])) - _TEST_WORDS
@@ -144,14 +140,8 @@ def _import_links(
     """For each path, whether it imports an anchor or an anchor imports it."""
     everything = dict(zip(paths, facts, strict=True)) | dict(anchors)
     order = list(everything)
-    # Of other files' imports, only those that may mean an anchor need resolving.
-    anchor_aliases = _union(map(aliases, anchors))
-    imports = [
-        file.imports if path in anchors else list(filterfalse(anchor_aliases.isdisjoint, file.imports))
-        for path, file in everything.items()
-    ]
     linked = set()
-    for importer, imported in resolve_imports(order, imports):
+    for importer, imported in resolve_imports(order, [file.imports for file in everything.values()]):
         if order[importer] in anchors:
             linked.add(order[imported])
         if order[imported] in anchors:
@@ -179,12 +169,9 @@ def _from_history(past: _Past, paths: Sequence[str]) -> dict[str, list[float]]:
     """How often each path changed with an anchor (`co_change`), and at all (`churn`)."""
     churn, together = past
     # Each anchor has one vote, shared among the files that changed with it.
-    votes = []
-    for _, partners in sorted(together.items()):
-        total = 0.5 + math.fsum(partners.get(path, 0) for path in paths)
-        votes.append((partners, total))
     shares = defaultdict(list)
-    for partners, total in votes:
+    for partners in together.values():
+        total = 0.5 + math.fsum(partners.get(path, 0) for path in paths)
         for path, weight in partners.items():
             shares[path].append(weight / total)
     co_change = [math.sqrt(math.fsum(shares.get(path, ()))) for path in paths]

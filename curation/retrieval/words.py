@@ -1,8 +1,9 @@
-"""The published tokenisers, and the stem that a file shares with its test.
+"""The published tokenisers, BM25's weight of a term, and the stem that a file shares with its test.
 
 All are frozen specifications of the published baselines, and treat every language alike.
 """
 
+import math
 import posixpath
 import re
 from functools import lru_cache
@@ -10,19 +11,6 @@ from functools import lru_cache
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BUDGET_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S")
 _RUN = re.compile(r"[A-Za-z0-9]+")
-_NUMBER_THEN_NAME = re.compile(rb" 0++a")
-
-
-def _kind(character: str) -> str:
-    if character.isalpha() or character == "_":
-        return "a"
-    if character.isdigit():
-        return "0"
-    return " " if character.isspace() else "#"
-
-
-# A translation table from each byte to its kind.
-_KINDS = "".join(_kind(chr(byte)) for byte in range(256)).encode()
 
 
 def tokenize(text: str) -> list[str]:
@@ -31,13 +19,13 @@ def tokenize(text: str) -> list[str]:
 
 
 def count_tokens(text: str) -> int:
-    """As budgets count them: each name, each number and each other sign is one."""
-    if not text.isascii():
-        return len(_BUDGET_TOKEN.findall(text))
-    # The same count, without making a string of each token.
-    kinds = text.encode().translate(_KINDS)
-    words = b" " + kinds.replace(b"#", b" ")
-    return kinds.count(b"#") + words.count(b" a") + words.count(b" 0") + len(_NUMBER_THEN_NAME.findall(words))
+    """The text's size in a budget, where each name, each number and each other sign is one token."""
+    return len(_BUDGET_TOKEN.findall(text))
+
+
+def idf(holders: int, total: int) -> float:
+    """The inverse document frequency of a term that `holders` of `total` texts have."""
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 @lru_cache(maxsize=2**16)

@@ -11,14 +11,12 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from curation.core.errors import UsageError
-from curation.retrieval.imports import ImportTable, aliases, resolve_imports
-from curation.retrieval.ordering import _best_rows_first
+from curation.retrieval.imports import aliases, resolve_imports
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex, _complete_uses
-from curation.retrieval.retrievers.bm25 import bm25_scores
 from curation.retrieval.retrievers.repomap import RepoMap
-from curation.retrieval.tokens import TokenCounter, TokenCounts
+from curation.retrieval.tokens import token_counts
 from curation.retrieval.words import count_tokens, tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
@@ -77,28 +75,19 @@ def test_other_snapshots_in_a_shard_change_nothing(name, files, others, query):
 
 @given(st.text("aB1_ é-zQ\n"))
 def test_the_fast_counter_equals_the_tokeniser(text):
-    counts = TokenCounts.of([text])
+    counts = token_counts([text])
     expected = Counter(
         run.lower() for run in re.findall("[A-Za-z0-9]+", re.sub("([a-z])([A-Z])", r"\1 \2", text))
     )
     assert {token: counts.matrix[0, column] for token, column in counts.vocabulary.items()} == expected
 
 
-@given(st.lists(st.lists(texts, max_size=3), max_size=3))
-def test_a_counter_that_has_seen_other_texts_counts_the_same(calls):
-    counter = TokenCounter()
-    for some_texts in calls:
-        counts = counter.counts(some_texts)
-        for found, text in zip(counts.matrix.toarray(), some_texts, strict=True):
-            assert Counter({token: found[column] for token, column in counts.vocabulary.items()}) == Counter(
-                tokenize(text)
-            )
-
-
-@given(st.integers(0, 400), st.integers(1, 300))
-def test_rows_that_are_sorted_in_two_parts_come_as_in_one_sort(size, distinct):
-    scores = np.random.default_rng(size).integers(distinct, size=size).astype(float)
-    assert list(_best_rows_first(scores)) == np.argsort(-scores, kind="stable").tolist()
+@given(st.lists(texts, max_size=3))
+def test_texts_that_share_words_are_each_counted_alone(some_texts):
+    counts = token_counts(some_texts)
+    for found, text in zip(counts.matrix.toarray(), some_texts, strict=True):
+        by_token = {token: found[column] for token, column in counts.vocabulary.items()}
+        assert Counter(by_token) == Counter(tokenize(text))
 
 
 def test_a_symbol_of_more_parts_than_a_byte_counts_is_used_only_where_all_are():
@@ -107,9 +96,9 @@ def test_a_symbol_of_more_parts_than_a_byte_counts_is_used_only_where_all_are():
     assert edges(files) == {("a.py", "b.py"): 1.0}
 
 
-@given(st.one_of(st.text(st.characters(codec="ascii")), st.text("a1_ #\n\x1c"), st.text("a1 é٣.")))
-def test_a_budget_counts_each_name_number_and_sign(text):
-    assert count_tokens(text) == len(re.findall(r"[A-Za-z_][A-Za-z0-9_]*|\d+|\S", text))
+@pytest.mark.parametrize(("text", "count"), [("a_1 = 12b;", 5), (" \n\x1c", 0), ("é٣٣.", 3)])
+def test_a_budget_counts_each_name_number_and_sign(text, count):
+    assert count_tokens(text) == count
 
 
 def edges(files):
@@ -190,28 +179,16 @@ def naive_import_pairs(paths, imports):
 importing_files = st.tuples(
     st.sampled_from(["a/mod.rs", "b/mod.rs", "mod.rs", "a/io.rs"]),
     st.lists(st.sampled_from([("mod",), ("a/mod", "io"), ("b/mod",), ("gone",)]), max_size=3),
-    st.booleans(),
 )
 
 
 @given(st.lists(importing_files, max_size=30))
-def test_imports_resolve_among_some_files_as_if_there_were_no_others(files):
-    table = ImportTable([path for path, _, _ in files], [imports for _, imports, _ in files])
-    chosen = np.flatnonzero([is_chosen for _, _, is_chosen in files])
-    paths = [files[file][0] for file in chosen]
-    imports = [files[file][1] for file in chosen]
-    expected = naive_import_pairs(paths, imports)
-    assert list(map(tuple, table.pairs(chosen).tolist())) == expected
-    assert resolve_imports(paths, imports) == expected
+def test_imports_resolve_as_if_each_were_tried_on_each_file(files):
+    paths = [path for path, _ in files]
+    imports = [of_file for _, of_file in files]
+    assert resolve_imports(paths, imports) == naive_import_pairs(paths, imports)
 
 
-def test_an_import_means_the_first_eight_files_that_the_snapshot_has():
-    paths = [f"{folder}/mod.rs" for folder in "abcdefghijkl"]
-    table = ImportTable(paths, [[]] * 11 + [[("mod",)]])
-    assert table.pairs(np.arange(2, 12)).tolist() == [[9, imported] for imported in range(8)]
-
-
-def test_bm25_scores_some_rows_as_a_collection_of_their_own():
-    texts = ["cart total", "cart cart", "tax"]
-    among_all = bm25_scores(TokenCounts.of(texts), np.array([0, 2]), ["cart"])
-    assert among_all.tolist() == pytest.approx([math.log(2) * 2.5 / (1 + 1.5 * (0.25 + 0.75 * 2 / 1.5)), 0])
+def test_an_import_means_the_first_eight_files():
+    paths = [f"{folder}/mod.rs" for folder in "abcdefghij"]
+    assert resolve_imports(paths, [[]] * 9 + [[("mod",)]]) == [(9, imported) for imported in range(8)]

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Document
 from curation.languages.roles import Roles
-from curation.retrieval.file_facts import RunningCounter, count_terms
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.signals import signals
 from curation.scoring.shortcuts import frame
@@ -152,11 +151,3 @@ def test_each_text_is_embedded_once_through_an_api(arb, rows, monkeypatch, pause
             "path: shop/basket.py\nkind: file",
             "path: shop/basket.py\nkind: symbol\nsymbol: empty",
         ]
-
-
-@given(
-    st.lists(st.lists(st.sampled_from(["cart", "loadAll", "_", " ", "\n", "\n\n"])).map("".join), max_size=4)
-)
-def test_terms_that_are_counted_from_the_last_version_are_those_of_the_whole_text(versions):
-    counter = RunningCounter()
-    assert [counter.count(text) for text in versions] == list(map(count_terms, versions))

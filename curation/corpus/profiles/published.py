@@ -65,7 +65,7 @@ def _is_listed(path: str) -> bool:
 
 @lru_cache(maxsize=2**16)
 def _is_quoted(path: str) -> bool:
-    """The original cannot open a path that git prints in quotes, and so leaves it out."""
+    """Whether git prints the path in quotes. The original cannot open such a file, and so leaves it out."""
     return _QUOTED_BY_GIT.search(path) is not None
 
 

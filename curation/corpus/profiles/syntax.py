@@ -82,7 +82,7 @@ def _owners(lines: list[str], found: list[Definition]) -> list[Definition | None
 
 
 def _escaped(path: str) -> str:
-    """JSON cannot hold a name that is not UTF-8, so its odd bytes are written as escapes."""
+    """The path with escapes for the bytes that are not UTF-8, which JSON cannot hold."""
     return path.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 

@@ -14,7 +14,7 @@ _DOCUMENT_PROMPTS = ("document", "passage", "nl2code_document")
 
 @cache
 def load(kind: str, model: str, device: str, trust_remote_code: bool) -> Any:
-    """`kind` is the library's class: `SentenceTransformer` or `CrossEncoder`."""
+    """Load a model. `kind` is the library's class: `SentenceTransformer` or `CrossEncoder`."""
     try:
         import sentence_transformers
     except ImportError as error:

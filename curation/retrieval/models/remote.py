@@ -25,12 +25,12 @@ def own_prompt(model: str, *, for_queries: bool) -> str:
 
 
 def _acceptable(text: str) -> str:
-    """Neither too long nor empty."""
+    """The text, made neither too long nor empty."""
     return text[:_MAX_CHARS] or " "
 
 
 def _openai(endpoint: Endpoint, model: str, texts: Sequence[str], for_queries: bool) -> Vectors:
-    """Only the server can count tokens, so a batch that it finds too long is halved until the text is found."""
+    """Embed a batch. Only the server can count tokens, so one that is too long is halved until the text is found."""
     try:
         answer = endpoint.post("embeddings", {"model": model, "input": [_acceptable(text) for text in texts]})
     except BadRequestError as error:
@@ -43,7 +43,7 @@ def _openai(endpoint: Endpoint, model: str, texts: Sequence[str], for_queries: b
 
 
 def _cut_to_fit(text: str, error: BadRequestError) -> str:
-    """A chunk's text starts with its path."""
+    """Cut a text that has too many tokens, and name it by its first line, which holds a chunk's path."""
     named = repr(text.partition("\n")[0][:_QUOTED_CHARS])
     cut = text.encode()[:_BYTES_THAT_ALWAYS_FIT].decode(errors="ignore")
     if cut == text:

@@ -12,10 +12,6 @@ from curation.retrieval.words import twin_stem
 
 def in_role(request: Request) -> list[str]:
     """The candidates that are of the kind that the task asks for."""
-    return list(request.derived(_having_gold_role))
-
-
-def _having_gold_role(request: Request) -> list[str]:
     return request.roles.having(request.query.task.gold_roles, request.candidates)
 
 
@@ -67,14 +63,9 @@ class Twin(Retriever):
     mode = "control"
 
     def rank(self, request: Request) -> Ranking:
-        named = mentioned_files(request)
+        named = [*request.query.given_files, *(frame.path for frame in find_frames(request.query.prose))]
         stems = set(map(twin_stem, named)) - {""}
         return Ranking([path for path in in_role(request) if twin_stem(path) in stems and path not in named])
-
-
-def mentioned_files(request: Request) -> list[str]:
-    """The files that the query gives, and those in its stack frames."""
-    return [*request.query.given_files, *(frame.path for frame in find_frames(request.query.prose))]
 
 
 RETRIEVERS = {"random": Random, "churn": Churn, "size": Size, "twin": Twin}

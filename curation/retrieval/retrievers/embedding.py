@@ -77,11 +77,11 @@ class Embedding(Retriever):
         return {"mode": self.mode, "model": self.model, "model_label": self.label, "prompts": prompts}
 
     def rank(self, request: Request) -> Ranking:
-        distinct = request.shard.index(DistinctChunks)
+        distinct = request.shard.derived(DistinctChunks)
         rows = distinct.rows(request).tolist()
         if not rows:
             return Ranking([])
-        vectors = request.shard.index(self._no_vectors_yet)
+        vectors = request.shard.derived(self._no_vectors_yet)
         new_rows = [row for row in dict.fromkeys(rows) if row not in vectors.by_row]
         if new_rows:
             passages = [passage(*distinct.chunks[row]) for row in new_rows]
@@ -174,7 +174,7 @@ class Embedding(Retriever):
         return vectors
 
     def _no_vectors_yet(self, shard: Shard) -> _Vectors:
-        """A method, so that the shard keeps one for each retriever."""
+        """Make an empty store. It is a method, so that the shard keeps one for each retriever."""
         return _Vectors()
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +14,7 @@ from curation.core.errors import UsageError
 from curation.core.resources import resource
 from curation.languages.roles import Role
 from curation.retrieval.mentions import module_path
-from curation.retrieval.ordering import Floats, best_first, scaled
+from curation.retrieval.ordering import Floats, best_first, each_scaled
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.retrievers.controls import Churn, Size, in_role
 
@@ -28,7 +28,7 @@ _TOP = 5
 
 @cache
 def weights() -> dict[str, dict[str, float]]:
-    """By the slice that they were fitted on, as `make tune` writes them."""
+    """The features' weights, by the slice that `make tune` fitted them on."""
     return dict(json.loads(resource("retrieval", "fitted_weights.json").read_bytes())["weights"])
 
 
@@ -67,7 +67,7 @@ def blind_features(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     """For each feature, one value from 0 to 1 per file, from the snapshot and its history alone."""
     changes: Counter[str] = Counter()
     recent: Counter[str] = Counter()
-    focused: dict[str, float] = {}
+    focused: defaultdict[str, float] = defaultdict(float)
     last_changed: dict[str, int] = {}
     for age, changed in enumerate(request.history):
         changes.update(changed)
@@ -75,12 +75,11 @@ def blind_features(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
             recent.update(changed)
         if len(changed) <= _MAX_FILES_CHANGED:
             for path in changed:
-                focused[path] = focused.get(path, 0) + 0.5 ** (age / _HALF_LIFE) / len(changed)
+                focused[path] += 0.5 ** (age / _HALF_LIFE) / len(changed)
                 last_changed.setdefault(path, age)
-    in_folder: dict[str, float] = {}
+    in_folder: defaultdict[str, float] = defaultdict(float)
     for path, weight in focused.items():
-        folder = posixpath.dirname(path)
-        in_folder[folder] = in_folder.get(folder, 0) + weight
+        in_folder[posixpath.dirname(path)] += weight
     hottest = Churn().rank(request.with_history(Churn().commits)).files[:_TOP]
     biggest = Size().rank(request).files[:_TOP]
     files = request.snapshot.files
@@ -97,7 +96,7 @@ def blind_features(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         "among_hottest": [path in hottest for path in paths],
         "among_biggest": [path in biggest for path in paths],
     }
-    return {name: scaled(np.array(by_file, np.float64)) for name, by_file in values.items()}
+    return each_scaled(values)
 
 
 RETRIEVERS = {"fitted": Fitted}

@@ -65,9 +65,9 @@ class Grep(Retriever):
     def rank(self, request: Request) -> Ranking:
         if not request.candidates:
             return Ranking([])
-        rows = request.shard.index(DistinctChunks).rows(request).tolist()
+        rows = request.shard.derived(DistinctChunks).rows(request).tolist()
         starts = request.derived(chunk_offsets)
-        lowered = request.shard.index(_lowered)
+        lowered = request.shard.derived(_lowered)
         paths = [lowered[row].path for row in rows]
         names = [path.rpartition("/")[2] for path in paths]
         symbols = [lowered[row].symbol for row in rows]
@@ -91,7 +91,7 @@ def _holding(term: str, texts: list[str]) -> Floats:
 
 
 def _lowered(shard: Shard) -> list[DistinctChunk]:
-    chunks = shard.index(DistinctChunks).chunks
+    chunks = shard.derived(DistinctChunks).chunks
     return [
         DistinctChunk(path.lower(), kind, symbol.lower(), text.lower()) for path, kind, symbol, text in chunks
     ]

@@ -16,7 +16,7 @@ from curation.samples.tasks import issue2code
 
 @cache
 def weights() -> dict[str, dict[str, float]]:
-    """By task, as `make tune` fits them."""
+    """The signals' weights for each task, as `make tune` fits them."""
     return dict(json.loads(resource("retrieval", "hybrid_weights.json").read_bytes())["weights"])
 
 

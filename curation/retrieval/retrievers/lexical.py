@@ -25,7 +25,7 @@ class Lexical(Retriever):
         return {"mode": self.mode, "ranker": self.label}
 
     def rank(self, request: Request) -> Ranking:
-        counts = request.shard.index(chunk_tokens)
+        counts = request.shard.derived(chunk_tokens)
         rows, terms, frequencies = request.derived(chunk_matches)
         present = frequencies.sign()
         weights = [
@@ -33,7 +33,7 @@ class Lexical(Retriever):
             for repeats, frequency in zip(terms.values(), np.diff(present.indptr).tolist(), strict=True)
         ]
         scores = present @ np.array(weights)
-        for names in request.shard.index(_names):
+        for names in request.shard.derived(_names):
             scores += names.bonuses(request.query.text.lower(), rows)
         return rank_by_chunks(request, scores / np.sqrt(np.maximum(counts.distinct[rows], 1)))
 
@@ -55,7 +55,7 @@ class _Names:
 
 
 def _names(shard: Shard) -> list[_Names]:
-    chunks = shard.index(DistinctChunks).chunks
+    chunks = shard.derived(DistinctChunks).chunks
     return [
         _Names([chunk.path for chunk in chunks], _PATH_BONUS),
         _Names([chunk.path.rpartition("/")[2] for chunk in chunks], _FILE_NAME_BONUS),

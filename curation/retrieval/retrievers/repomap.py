@@ -65,7 +65,7 @@ class RepoMap(Retriever):
     def rank(self, request: Request) -> Ranking:
         if not request.candidates:
             return Ranking([])
-        index = request.shard.index(RepoIndex)
+        index = request.shard.derived(RepoIndex)
         graph = index.graph(request.snapshot, self.max_symbol_refs_per_file)
         match = _query_scores(index, graph, request.query)
         affinity = _affinity(graph, request.query)

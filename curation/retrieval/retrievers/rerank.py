@@ -41,7 +41,7 @@ class Rerank(Retriever):
         return False
 
     def rank(self, request: Request) -> Ranking:
-        """A file is shown to the model as the chunk that the first stage liked best."""
+        """Show each file to the model as the chunk that the first stage liked best."""
         first = self.first.rank(request).only(request.is_eligible)
         top = [path for path in first.files[: self.depth] if path in request.snapshot.files]
         if not top:

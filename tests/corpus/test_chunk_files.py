@@ -22,8 +22,8 @@ def plainly_written(snapshot):
             yield json.dumps(row, ensure_ascii=False, sort_keys=True).encode() + b"\n"
 
 
-@given(trees, st.lists(st.tuples(commits, trees), min_size=1, max_size=3), st.sampled_from([1, 500, 2**20]))
-def test_lines_that_are_filled_in_are_those_that_json_would_write(files, changes, block_bytes):
+@given(trees, st.lists(st.tuples(commits, trees), min_size=1, max_size=3), st.sampled_from([1, 2, 64]))
+def test_lines_that_are_pieced_together_are_those_that_json_would_write(files, changes, files_per_block):
     renderer = ChunkRenderer("published", "corpus")
     for commit, changed in changes:
         documents = {
@@ -32,7 +32,7 @@ def test_lines_that_are_filled_in_are_those_that_json_would_write(files, changes
         }
         snapshot = Snapshot(SnapshotRef("acme/shop", commit), documents)
         expected = list(plainly_written(snapshot))
-        with patch("curation.corpus.chunk_lines._BLOCK_BYTES", block_bytes):
+        with patch("curation.corpus.chunk_files._FILES_PER_BLOCK", files_per_block):
             chunk_file = renderer.chunk_file(snapshot)
             assert b"".join(chunk_file.blocks) == b"".join(expected)
         assert chunk_file.size == sum(map(len, expected))
