@@ -90,7 +90,7 @@ def _document(text: str) -> Document:
 
 
 def per_query(qrels: Mapping[str, Grades], rankings: Rankings, level: int) -> dict[str, Metrics]:
-    """A grade below the level has no gain and counts in no binary metric. An unanswered query scores zero."""
+    """Each query's metrics. A grade below the level counts for nothing, and an unanswered query scores zero."""
     measured = _trec_eval(qrels, rankings, level)
     scores = {}
     for query, grades in qrels.items():

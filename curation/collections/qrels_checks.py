@@ -7,7 +7,7 @@ from curation.core.errors import some
 
 
 def warnings_about(collection: Collection) -> Iterator[str]:
-    """Published collections have such faults too, so they are scored as their own tools score them."""
+    """Describe the faults. They are no errors, since published collections have them and their tools score them."""
     topics = {topic.id: topic for topic in collection.topics}
     if unasked := [query for query in collection.qrels if query not in topics]:
         yield f"{len(unasked)} judged queries are not among the queries, and are not scored: {some(unasked)}."

@@ -55,7 +55,7 @@ class Collection:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _TableRow:
     """A row of someone else's table."""
 
     values: Json
@@ -80,7 +80,7 @@ class _Row:
 
 
 _Value = TypeVar("_Value")
-_ReadTable = Callable[[str], Iterator[_Row]]
+_ReadTable = Callable[[str], Iterator[_TableRow]]
 
 
 def read_collections(place: str, split: str | None, tasks: list[str] | None) -> list[Collection]:
@@ -114,17 +114,17 @@ def _coreb_tables(place: str, split: str | None) -> _ReadTable:
     raise DataError("this is neither a folder nor a dataset id on the Hub", path=place)
 
 
-def _table_in_folder(folder: Path, name: str) -> Iterator[_Row]:
+def _table_in_folder(folder: Path, name: str) -> Iterator[_TableRow]:
     jsonl = folder / f"{name}.jsonl"
     parquet = folder / f"{name}.parquet"
     if jsonl.exists():
         yield from _jsonl_rows(jsonl)
     elif parquet.exists():
         for number, values in enumerate(read_parquet(parquet), 1):
-            yield _Row(values, f"{parquet}:{number}")
+            yield _TableRow(values, f"{parquet}:{number}")
 
 
-def _table_on_hub(repo_id: str, split: str, name: str) -> Iterator[_Row]:
+def _table_on_hub(repo_id: str, split: str, name: str) -> Iterator[_TableRow]:
     import datasets
 
     try:
@@ -132,12 +132,12 @@ def _table_on_hub(repo_id: str, split: str, name: str) -> Iterator[_Row]:
     except Exception as error:  # It raises a dozen unrelated types.
         raise ServiceError(f"cannot load {name} of {repo_id}: {str(error).splitlines()[0]}") from error
     for number, values in enumerate(table, 1):
-        yield _Row(values, f"{repo_id}/{name}:{number}")
+        yield _TableRow(values, f"{repo_id}/{name}:{number}")
 
 
-def _jsonl_rows(path: Path) -> Iterator[_Row]:
+def _jsonl_rows(path: Path) -> Iterator[_TableRow]:
     for record in read_records(path):
-        yield _Row(record.value, f"{path}:{record.line}")
+        yield _TableRow(record.value, f"{path}:{record.line}")
 
 
 def _grade(typed: str, place: str) -> int:

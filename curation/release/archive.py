@@ -86,7 +86,7 @@ def check_digest(stream: BufferedReader, bundle: Path) -> str:
 
 
 class _BoundedHeader(tarfile.TarInfo):
-    """tarfile reads extended headers into memory, whatever size they claim."""
+    """Refuses a huge extended header, which tarfile would read into memory whatever size it claims."""
 
     def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
         if self.size > _MAX_HEADER_BYTES and not self.isreg():
@@ -98,17 +98,15 @@ class _BoundedHeader(tarfile.TarInfo):
 def read_archive(stream: BinaryIO, bundle: Path) -> Iterator[tuple[PurePosixPath, Iterator[bytes]]]:
     """Each file's name and blocks. Anything but plain files inside one version's four folders is refused."""
     decompressor = zstandard.ZstdDecompressor(max_window_size=2**_WINDOW_LOG)
-    try:
-        with (
-            decompressor.stream_reader(stream, read_across_frames=True, closefd=False) as plain,
-            tarfile.open(fileobj=plain, mode="r:", tarinfo=_BoundedHeader) as archive,
-        ):
-            for name, member in _accepted_members(archive, bundle):
-                yield name, _blocks(archive.extractfile(member), bundle)
-            # Reading to the end has zstd check its own checksum.
-            plain.read(_BLOCK_BYTES)
-    except (tarfile.TarError, zstandard.ZstdError) as error:
-        raise _damaged(bundle, error) from error
+    with (
+        _reporting_damage(bundle),
+        decompressor.stream_reader(stream, read_across_frames=True, closefd=False) as plain,
+        tarfile.open(fileobj=plain, mode="r:", tarinfo=_BoundedHeader) as archive,
+    ):
+        for name, member in _accepted_members(archive, bundle):
+            yield name, _blocks(archive.extractfile(member), bundle)
+        # Reading to the end has zstd check its own checksum.
+        plain.read(_BLOCK_BYTES)
 
 
 def _accepted_members(
@@ -152,31 +150,29 @@ def _accepted_name(member: tarfile.TarInfo, bundle: Path) -> PurePosixPath | Non
     """The member's path; None for one that is to be passed over. Raises for one that must not be extracted."""
     name = PurePosixPath(member.name)
     if name.is_absolute() or ".." in name.parts or re.search(r"[\\:\x00-\x1f]", member.name):
-        raise DataError(
-            f"refusing the member {member.name!r}: its path leads outside the workspace", path=bundle
-        )
+        fault = "its path leads outside the workspace"
     # macOS adds `._name` files to hold attributes.
-    if member.isdir() or (member.isreg() and name.name.startswith("._")):
+    elif member.isdir() or (member.isreg() and name.name.startswith("._")):
         return None
-    if not member.isreg() or member.issparse():
-        raise DataError(
-            f"refusing the member {member.name!r}: it is a link or a device, not a file", path=bundle
-        )
+    elif not member.isreg() or member.issparse():
+        fault = "it is a link or a device, not a file"
     # A member's path reads <folder>/<version>/<file>.
-    if len(name.parts) < 3 or name.parts[0] not in BUNDLED_FOLDERS:
-        raise DataError(
-            f"refusing the member {member.name!r}: it is in none of a version's folders", path=bundle
-        )
-    return name
+    elif len(name.parts) < 3 or name.parts[0] not in BUNDLED_FOLDERS:
+        fault = "it is in none of a version's folders"
+    else:
+        return name
+    raise DataError(f"refusing the member {member.name!r}: {fault}", path=bundle)
 
 
 def _blocks(member: IO[bytes] | None, bundle: Path) -> Iterator[bytes]:
-    try:
+    with _reporting_damage(bundle):
         while member and (block := member.read(_BLOCK_BYTES)):
             yield block
+
+
+@contextmanager
+def _reporting_damage(bundle: Path) -> Iterator[None]:
+    try:
+        yield
     except (tarfile.TarError, zstandard.ZstdError) as error:
-        raise _damaged(bundle, error) from error
-
-
-def _damaged(bundle: Path, error: Exception) -> DataError:
-    return DataError(f"not a whole .tar.zst archive ({error})", path=bundle, fix=_GET_AGAIN)
+        raise DataError(f"not a whole .tar.zst archive ({error})", path=bundle, fix=_GET_AGAIN) from error

@@ -34,7 +34,7 @@ class ExportListing(Struct, frozen=True, kw_only=True):
     files: list[str]
 
 
-class _File(NamedTuple):
+class _CorpusFile(NamedTuple):
     ref: SnapshotRef
     path: str
     text: str
@@ -53,7 +53,11 @@ def export(form: str, samples: Sequence[Sample], corpus: Corpus, out: Path, runs
         FORMATS[form](samples, corpus, folder)
         for number, run in enumerate(runs, 1):
             name = "run.trec" if number == 1 else f"run.{number}.trec"
-            _write_lines(folder / name, _trec_run(samples, run))
+            rankings = {
+                sample.id: [document_id(sample.ref, path) for path in row["top_files"]]
+                for sample, row in zip(samples, run.details, strict=True)
+            }
+            _write_lines(folder / name, run_lines(rankings, run.label))
         listing = ExportListing(
             schema_version=1, format=form, profile=corpus.profile, files=_files_in(folder)
         )
@@ -65,7 +69,7 @@ def _files_in(folder: Path) -> list[str]:
 
 
 def _foreign_files(out: Path) -> list[str]:
-    """The folder is replaced whole, so it may hold only what an earlier export lists."""
+    """The files that no earlier export lists, which replacing the folder would destroy."""
     if out.is_file():
         return [out.name]
     try:
@@ -76,7 +80,7 @@ def _foreign_files(out: Path) -> list[str]:
 
 
 def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
-    """BEIR has one corpus for all queries, so each snapshot is a dataset of its own."""
+    """Write each snapshot as a dataset of its own, since BEIR has one corpus for all queries."""
     samples_at = by_snapshot(samples)
     judged = [ref for ref, group in samples_at.items() if any(sample.gold_files for sample in group)]
     if not judged:
@@ -144,25 +148,18 @@ def _coreb(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
 
 
 def _gold_only(qrel: Qrel) -> int:
-    """BEIR's and TREC's tools count any positive grade as relevant, so a hard negative is judged 0."""
+    """The grade with hard negatives as 0, since BEIR's and TREC's tools count any positive grade as relevant."""
     return GOLD_GRADE if qrel.relevance == GOLD_GRADE else 0
 
 
-def _corpus_files(samples: Sequence[Sample], corpus: Corpus) -> Iterator[_File]:
+def _corpus_files(samples: Sequence[Sample], corpus: Corpus) -> Iterator[_CorpusFile]:
     for snapshot in corpus.snapshots(snapshot_refs(samples)):
         for path, document in snapshot.files.items():
-            yield _File(snapshot.ref, path, document.text)
-
-
-def _trec_run(samples: Sequence[Sample], run: Run) -> Iterator[str]:
-    rankings = {}
-    for sample, row in zip(samples, run.details, strict=True):
-        rankings[sample.id] = [document_id(sample.ref, path) for path in row["top_files"]]
-    return run_lines(rankings, run.label)
+            yield _CorpusFile(snapshot.ref, path, document.text)
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
-    """A line at a time, since a corpus may not fit in memory."""
+    """Write a line at a time, since a corpus may not fit in memory."""
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         stream.writelines(f"{line}\n" for line in lines)
 

@@ -37,7 +37,7 @@ class Extraction:
         self._marker = version.releases / ".extracted"
 
     def holds(self, download_digest: str) -> bool:
-        """The download with this digest is the one that was installed last."""
+        """Whether the download with this digest is the one that was installed last."""
         return self._recorded() == download_digest
 
     def refuse_to_replace(self, download_digest: str) -> None:
@@ -73,7 +73,7 @@ class Extraction:
 
 
 def corpus_folder_of(version: Version) -> Path:
-    """Its own, or the one of another name that came in its bundle."""
+    """The version's own corpus folder, or the one of another name that came in its bundle."""
     name = version.releases / _CORPUS_NAME
     if name.exists() and not version.corpus.exists():
         return version.corpus.with_name(name.read_text(errors="replace"))
@@ -81,13 +81,13 @@ def corpus_folder_of(version: Version) -> Path:
 
 
 def _is_shared(version: Version) -> bool:
-    """Another version's bundle has put snapshots into this one's corpus folder."""
+    """Whether another version's bundle has put snapshots into this one's corpus folder."""
     names = version.releases.parent.glob(f"*/{_CORPUS_NAME}")
     return any(name.read_text(errors="replace") == version.name for name in names)
 
 
 def _add_corpus(staged: Path, folder: Path) -> None:
-    """Other versions may have snapshots in that folder, which stay."""
+    """Move a staged corpus into a folder, and keep the snapshots that other versions have there."""
     is_listed = (folder / CORPUS_MANIFEST).exists() and (staged / CORPUS_MANIFEST).exists()
     if is_listed:
         rows = {ref_of(row): row for row in (*read_manifest_rows(folder), *read_manifest_rows(staged))}

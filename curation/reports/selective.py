@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from curation.core.errors import DataError
@@ -18,6 +19,8 @@ from curation.scoring.selective.sweep import Figures, Point, Tally, operating_po
 from curation.workspace.guard import refuse_frozen
 
 _COLUMNS = ("Answers", "Risk", "Has gold: answers", "No gold: abstains", "Balanced accuracy", "Success@20")
+# A tally's figure for each of those columns.
+_cells = attrgetter("coverage", "risk", "pass_rate", "abstain_rate", "balanced_accuracy", "success")
 _MEANINGS = (
     "Answers is the share of all queries that get an answer (coverage), and risk the share of those answers that have "
     "no gold in their top 20. Success counts a right abstention, or an answer with gold in its top 20."
@@ -46,7 +49,7 @@ class SelectiveFiles:
 
 
 def write_selective(run: Run, files: SelectiveFiles) -> tuple[Figures, list[Table]]:
-    """Returns the summary, and the tables of the report."""
+    """Write a run's four files. Returns the summary, and the tables of the report."""
     refuse_frozen(files.summary, files.details, files.sweep, files.report)
     cases = cases_of(run.details)
     if not cases:
@@ -67,7 +70,7 @@ def write_selective(run: Run, files: SelectiveFiles) -> tuple[Figures, list[Tabl
 def write_cross_validation(
     paths: Mapping[str, Path], folds: int, report: Path, data: Path
 ) -> tuple[Figures, list[Table]]:
-    """`paths` has each method's details, by its name. Returns what is written to `data`, and the report's tables."""
+    """Compare methods, whose details `paths` has by name. Returns what is written to `data`, and the tables."""
     refuse_frozen(report, data)
     methods = {name: read_cases(path) for name, path in paths.items()}
     results.require_same_samples(methods, paths)
@@ -90,17 +93,6 @@ def write_cross_validation(
     write_json(data, content)
     write_file(report, _document(f"Abstention, with thresholds chosen out of fold ({folds} folds)", tables))
     return content, tables
-
-
-def _cells(tally: Tally) -> tuple[float, ...]:
-    return (
-        tally.coverage,
-        tally.risk,
-        tally.pass_rate,
-        tally.abstain_rate,
-        tally.balanced_accuracy,
-        tally.success,
-    )
 
 
 def _out_of_fold_table(cases: Sequence[Prediction]) -> Table:

@@ -63,7 +63,7 @@ def built_in() -> dict[str, Callable[..., Retriever]]:
 
 
 def _built_in(name: str) -> Callable[..., Retriever] | None:
-    """A module of the same name is tried alone first, which spares loading the others and SciPy."""
+    """Stands for `built_in().get(name)`. Trying a module of the same name first spares loading the others."""
     module = f"curation.retrieval.retrievers.{name}"
     if name.isidentifier() and find_spec(module):
         table: dict[str, Callable[..., Retriever]] = getattr(

@@ -18,6 +18,7 @@ LINE_BUDGET_TOKENS = 8_000
 LINE_RECALL = f"line_recall@{LINE_BUDGET_TOKENS}_tokens"
 SELECTIVE_SUCCESS = "selective_success@20"
 
+# Stands for counting a file's tokens anew for each ranking that it is near the top of.
 _token_counts: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
 
 
@@ -123,7 +124,7 @@ def blocks_among(taken: Sequence[tuple[str, Chunk]]) -> list[Span]:
 
 
 def block_metrics(gold: Sequence[Span], predicted: Sequence[Span], budget: str = "8k") -> Metrics:
-    """Two blocks match if they share a line. Empty where a sample has no gold blocks."""
+    """How well the blocks match, where two that share a line do. Empty where a sample has no gold blocks."""
     if not gold:
         return {}
     matched = sum(any(_share_a_line(block, other) for other in predicted) for block in gold)
@@ -174,7 +175,7 @@ def budgeted_line_recall(
 def _distinct_lines(
     chunks: Iterable[tuple[str, Chunk]], snapshot: Snapshot
 ) -> Iterator[tuple[str, int, str]]:
-    """(path, number, text). The text is the file's own, since a chunk's may be cut short of the lines it claims."""
+    """Each line's path, number and text. The text is the file's own, since a chunk's may be cut short."""
     seen = set()
     for path, chunk in chunks:
         if path not in snapshot.files:

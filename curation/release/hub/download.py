@@ -31,8 +31,8 @@ class Download(Struct, frozen=True, kw_only=True):
 
     version: str
     # The bundle and its checksum file. A packed download has neither.
-    archive: str | None
-    checksum: str | None
+    archive: str | None = None
+    checksum: str | None = None
     # Of the bundle, or of the packed files' digests.
     sha256: str
     downloaded: bool
@@ -63,19 +63,14 @@ class DatasetRevision:
                 bundles[match["version"]] = name
         return bundles
 
-    def fetch(self, name: str, folder: Path) -> Path:
-        """A small file whose digest is not known."""
+    def fetch(self, name: str, folder: Path, sha256: str | None = None) -> Path:
+        """Fetch a file. With its digest, the download resumes and is checked, since the client checks only sizes."""
         from curation.release.hub.remote import with_retries
 
-        return with_retries(lambda: self.hub.fetch(self.state, name, folder), self.hub.repo_id)
-
-    def fetch_checked(self, name: str, folder: Path, sha256: str) -> Path:
-        """The client checks only sizes. A damaged file is deleted, so that the next try does not trust it."""
-        from curation.release.hub.remote import with_retries
-
-        path = with_retries(lambda: self.hub.fetch_resuming(self.state, name, folder), self.hub.repo_id)
-        actual = sha256_file(path)
-        if actual != sha256:
+        fetch = self.hub.fetch if sha256 is None else self.hub.fetch_resuming
+        path = with_retries(lambda: fetch(self.state, name, folder), self.hub.repo_id)
+        if sha256 is not None and (actual := sha256_file(path)) != sha256:
+            # Otherwise the next try would trust it.
             path.unlink()
             raise DataError(
                 f"wrong checksum: {actual}, not {sha256}", path=name, fix="Run the command again."
@@ -98,24 +93,22 @@ def versions_offered(source: DatasetRevision | None, workspace: Path) -> list[Ve
 def download_each(
     versions: Sequence[Version], source: DatasetRevision | None, *, packed: bool, force: bool, unpack: bool
 ) -> tuple[list[Download], dict[str, ArbError]]:
-    """One that fails stops none of the others. Its error is returned by the version's name."""
+    """Download the versions. One that fails stops no other, and its error is returned by its name."""
     done = []
     failures = {}
     for version in versions:
         try:
             if source and packed:
-                done.append(download_packed(version, source, force=force))
+                done.append(_download_packed(version, source, force=force))
             else:
-                done.append(download(version, source, force=force, unpack=unpack))
+                done.append(_download(version, source, force=force, unpack=unpack))
         except ArbError as error:
             failures[version.name] = error
     return done, failures
 
 
-def download(
-    version: Version, source: DatasetRevision | None, *, force: bool = False, unpack: bool = True
-) -> Download:
-    """With no source, use the bundle that is already in the workspace."""
+def _download(version: Version, source: DatasetRevision | None, *, force: bool, unpack: bool) -> Download:
+    """Fetch a bundle, or with no source take the one in the workspace, and check or extract it."""
     with locked(version.releases):
         bundle = _fetch_bundle(version, source, force=force) if source else _local_bundle(version)
         if unpack:
@@ -133,8 +126,8 @@ def download(
     )
 
 
-def download_packed(version: Version, source: DatasetRevision, *, force: bool = False) -> Download:
-    """The samples and the packed corpus, and nothing else."""
+def _download_packed(version: Version, source: DatasetRevision, *, force: bool) -> Download:
+    """Fetch the samples and the packed corpus, and nothing else."""
     _published_bundle(version, source)
     with locked(version.releases):
         files = _packed_files(version, source)
@@ -145,18 +138,11 @@ def download_packed(version: Version, source: DatasetRevision, *, force: bool = 
                 extraction.refuse_to_replace(files_digest)
             extraction.install(_stage_packed(version, source, files), files_digest)
         remove(_staging(version))
-    return Download(
-        version=version.name,
-        archive=None,
-        checksum=None,
-        sha256=files_digest,
-        downloaded=True,
-        extracted=True,
-    )
+    return Download(version=version.name, sha256=files_digest, downloaded=True, extracted=True)
 
 
 def _is_whole(version: Version, files: Mapping[str, str]) -> bool:
-    """False where a file is gone. Raises where one has changed."""
+    """Whether all the files are still there. Raises where one has changed."""
     digests = {
         version.folder(Path(name).parent.name) / Path(name).name: sha256 for name, sha256 in files.items()
     }
@@ -184,7 +170,7 @@ def _packed_files(version: Version, source: DatasetRevision) -> dict[str, str]:
 def _stage_packed(version: Version, source: DatasetRevision, files: Mapping[str, str]) -> Version:
     """Fetch the files, and lay them out as a workspace beside the real one."""
     staging = _staging(version)
-    fetched = [source.fetch_checked(name, staging, sha256) for name, sha256 in files.items()]
+    fetched = [source.fetch(name, staging, sha256) for name, sha256 in files.items()]
     staged = Version(staging / "workspace", version.name)
     for path in fetched:
         folder = staged.folder(path.parent.name)
@@ -194,7 +180,7 @@ def _stage_packed(version: Version, source: DatasetRevision, files: Mapping[str,
 
 
 def _staging(version: Version) -> Path:
-    """Outlives a failure, so that the next run goes on from what has arrived."""
+    """The folder for downloads. It outlives a failure, so that the next run goes on from what has arrived."""
     return version.releases / ".download"
 
 
@@ -218,7 +204,7 @@ def _fetch_bundle(version: Version, source: DatasetRevision, *, force: bool) -> 
             raise DataError(
                 "another bundle of this name is here", path=bundle, fix="Pass --force to replace it."
             )
-        source.fetch_checked(name, staging, sha256).replace(bundle)
+        source.fetch(name, staging, sha256).replace(bundle)
     checksum.replace(checksum_path(bundle))
     remove(staging)
     return bundle

@@ -13,7 +13,7 @@ _KNOWN = """
 
 
 def licence_metadata(typed: str) -> dict[str, str]:
-    """`MIT`, `Apache 2.0` and `GPL-3.0-only` are all on its list."""
+    """The card's keys for a licence as someone typed it, such as `MIT`, `Apache 2.0` or `GPL-3.0-only`."""
     name = re.sub(r"[^a-z0-9.]+", "-", typed.lower()).strip("-")
     listed = re.sub(r"-(?:licen[sc]e|only|or-later)\b", "", name)
     if listed in _KNOWN:

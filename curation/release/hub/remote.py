@@ -36,7 +36,7 @@ class RemoteState:
     sizes: Mapping[str, int] = field(default_factory=dict)
 
     def holds(self, name: str, path: Path) -> bool:
-        """The repository's file of this name has the same bytes as the local one."""
+        """Whether the repository's file of this name has the same bytes as the local one."""
         known = self.files.get(name, "")
         if len(known) == _BLOB_ID_LENGTH:
             return known == blob_id(path.read_bytes())
@@ -149,7 +149,7 @@ class Hub:
         )
 
     def fetch_resuming(self, state: RemoteState, name: str, folder: Path) -> Path:
-        """`hf_hub_download` starts a file anew in each process, and a bundle can be gigabytes."""
+        """Fetch a file from where an earlier process stopped, which `hf_hub_download` cannot do."""
         path = folder / name
         if path.exists() and state.holds(name, path):
             return path

@@ -62,7 +62,7 @@ def _sample_row(sample: Sample, split_of: Mapping[str, str]) -> _SampleRow:
 
 
 def _write_parquet(path: Path, rows: Sequence[_SampleRow | Qrel]) -> None:
-    """Column types follow from the row's fields, so that they are the same for every version."""
+    """Write rows with the column types of their fields, so that these are the same for every version."""
     import datasets
 
     datasets.disable_progress_bars()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from curation.retrieval.chunk_index import DistinctChunks, chunk_matches, chunk_tokens
-from curation.retrieval.ordering import Floats, Ints, rank_by_chunks
+from curation.retrieval.ordering import Ints, rank_by_chunks
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever, Shard
 from curation.retrieval.tokens import count_items
 
@@ -33,34 +33,25 @@ class Lexical(Retriever):
             for repeats, frequency in zip(terms.values(), np.diff(present.indptr).tolist(), strict=True)
         ]
         scores = present @ np.array(weights)
-        for names in request.shard.derived(_names):
-            scores += names.bonuses(request.query.text.lower(), rows)
+        text = request.query.text.lower()
+        for bonus, names, name_of_row in request.shard.derived(_names):
+            is_named = np.array([name != "" and name in text for name in names], bool)
+            scores += bonus * is_named[name_of_row[rows]]
         return rank_by_chunks(request, scores / np.sqrt(np.maximum(counts.distinct[rows], 1)))
 
 
-class _Names:
-    """One name per chunk, and the bonus that it earns as a substring of the query."""
-
-    def __init__(self, names: list[str], bonus: float):
-        matrix, distinct = count_items([names])
-        # For each chunk, the position of its name among the distinct ones.
-        self._of_row = matrix.indices
-        self._distinct = [name.lower() for name in distinct]
-        self._bonus = bonus
-
-    def bonuses(self, query: str, rows: Ints) -> Floats:
-        named = np.array([name != "" and name in query for name in self._distinct], np.float64)
-        earned: Floats = self._bonus * named[self._of_row[rows]]
-        return earned
-
-
-def _names(shard: Shard) -> list[_Names]:
+def _names(shard: Shard) -> list[tuple[float, list[str], Ints]]:
+    """For paths, file names and symbols: their bonus, the distinct ones, and which of those each chunk has."""
     chunks = shard.derived(DistinctChunks).chunks
-    return [
-        _Names([chunk.path for chunk in chunks], _PATH_BONUS),
-        _Names([chunk.path.rpartition("/")[2] for chunk in chunks], _FILE_NAME_BONUS),
-        _Names([chunk.symbol for chunk in chunks], _SYMBOL_BONUS),
-    ]
+    kinds = []
+    for bonus, names in (
+        (_PATH_BONUS, [chunk.path for chunk in chunks]),
+        (_FILE_NAME_BONUS, [chunk.path.rpartition("/")[2] for chunk in chunks]),
+        (_SYMBOL_BONUS, [chunk.symbol for chunk in chunks]),
+    ):
+        matrix, distinct = count_items([names])
+        kinds.append((bonus, [name.lower() for name in distinct], matrix.indices))
+    return kinds
 
 
 RETRIEVERS = {"lexical": Lexical}

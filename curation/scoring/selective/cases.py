@@ -36,7 +36,7 @@ class Prediction:
         return self.no_gold_reason == WRONG_REPO
 
 
-class _Row(Struct, frozen=True, kw_only=True):
+class _DetailsLine(Struct, frozen=True, kw_only=True):
     """What is read of a line of details, selective or not."""
 
     sample_id: str
@@ -55,12 +55,12 @@ class _Row(Struct, frozen=True, kw_only=True):
 
 
 def cases_of(details: Iterable[SampleResult]) -> list[Prediction] | None:
-    """None where the system ranks files without saying how sure it is."""
-    return _cases([from_json(_Row, dict(row)) for row in details])
+    """A run's cases, or None where the system ranks files without saying how sure it is."""
+    return _cases([from_json(_DetailsLine, dict(row)) for row in details])
 
 
 def read_cases(path: Path) -> list[Prediction]:
-    rows = [from_json(_Row, record.value, path, record.line) for record in read_records(path)]
+    rows = [from_json(_DetailsLine, record.value, path, record.line) for record in read_records(path)]
     ids = [row.sample_id for row in rows]
     if len(set(ids)) < len(ids):
         raise DataError("these details hold a duplicate sample", path=path)
@@ -71,14 +71,14 @@ def read_cases(path: Path) -> list[Prediction]:
     return cases
 
 
-def _cases(rows: list[_Row]) -> list[Prediction] | None:
+def _cases(rows: list[_DetailsLine]) -> list[Prediction] | None:
     stated = [row.confidence for row in rows if row.confidence is not None]
     if not stated or any(row.confidence is None and row.top_files for row in rows):
         return None
     below_all = min(*stated, 1) - 1
     above_all = max(stated) + 1
 
-    def confidence_of(row: _Row) -> float:
+    def confidence_of(row: _DetailsLine) -> float:
         if row.confidence is not None:
             return row.confidence
         # A crash is no abstention, so it must earn nothing on a sample without gold.

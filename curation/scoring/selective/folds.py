@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from curation.core.errors import DataError
 from curation.scoring.selective.cases import Prediction
-from curation.scoring.selective.sweep import Point, Tally, most_balanced, sweep
+from curation.scoring.selective.sweep import Point, Tally, best_by, sweep
 
 USUAL_FOLDS = 5
 
 
-class _Size(NamedTuple):
+class _SampleCounts(NamedTuple):
     """What a repository or a fold holds."""
 
     positives: float = 0
@@ -20,12 +20,12 @@ class _Size(NamedTuple):
     samples: float = 0
     repos: float = 0
 
-    def plus(self, other: "_Size") -> "_Size":
-        return _Size(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+    def plus(self, other: "_SampleCounts") -> "_SampleCounts":
+        return _SampleCounts(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
 
 # How much it matters that a fold has its share of each.
-_WEIGHTS = _Size(positives=1, no_gold=1, samples=0.25, repos=0.01)
+_WEIGHTS = _SampleCounts(positives=1, no_gold=1, samples=0.25, repos=0.01)
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,17 @@ def assign_folds(cases: Sequence[Prediction], count: int) -> dict[str, int]:
     """Each repository's fold. Raises where a fold would lack samples with gold, or samples without."""
     positives = Counter(case.repo for case in cases if case.has_gold)
     sizes = {
-        repo: _Size(positives[repo], samples - positives[repo], samples, 1)
+        repo: _SampleCounts(positives[repo], samples - positives[repo], samples, 1)
         for repo, samples in Counter(case.repo for case in cases).items()
     }
-    target = _Size(*(sum(column) / count for column in zip(*sizes.values(), strict=True)))
+    target = _SampleCounts(*(sum(column) / count for column in zip(*sizes.values(), strict=True)))
 
     def precedence(repo: str) -> tuple[float, float, str]:
         size = sizes[repo]
         share = max(size.positives / max(target.positives, 1), size.no_gold / max(target.no_gold, 1))
         return -share, -size.samples, repo
 
-    folds = [_Size()] * count
+    folds = [_SampleCounts()] * count
     fold_of = {}
     for repo in sorted(sizes, key=precedence):
         options = []
@@ -72,7 +72,7 @@ def assign_folds(cases: Sequence[Prediction], count: int) -> dict[str, int]:
     return dict(sorted(fold_of.items()))
 
 
-def _miss(fold: _Size, target: _Size) -> float:
+def _miss(fold: _SampleCounts, target: _SampleCounts) -> float:
     columns = zip(fold, target, _WEIGHTS, strict=True)
     return sum(weight * ((has - wanted) / max(wanted, 1)) ** 2 for has, wanted, weight in columns)
 
@@ -82,7 +82,7 @@ def cross_validate(cases: Sequence[Prediction], fold_of: Mapping[str, int]) -> l
     for index in sorted(set(fold_of.values())):
         others = [case for case in cases if fold_of[case.repo] != index]
         own = [case for case in cases if fold_of[case.repo] == index]
-        folds.append(Fold(most_balanced(sweep(others)), own))
+        folds.append(Fold(best_by("balanced_accuracy", sweep(others)), own))
     return folds
 
 

@@ -87,7 +87,7 @@ def require_same_samples(methods: Mapping[str, Sequence[Prediction]], paths: Map
 
 
 def cross_validation(methods: Mapping[str, Sequence[Prediction]], fold_count: int) -> Figures:
-    """For methods that were run on the same samples."""
+    """The folds, and each method's figures on them. All methods must have been run on the same samples."""
     cases = next(iter(methods.values()))
     fold_of = assign_folds(cases, fold_count)
     folds = []

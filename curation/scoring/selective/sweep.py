@@ -1,7 +1,7 @@
 """What comes of abstaining below a threshold, for every threshold that makes a difference."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -28,14 +28,14 @@ class Tally:
 
     @classmethod
     def of(cls, decisions: Iterable[tuple[Prediction, bool]]) -> "Tally":
-        """Each case with whether the system abstained."""
+        """Count decisions, each of which is a case and whether the system abstained."""
         tally = cls()
         for case, has_abstained in decisions:
             tally = tally.changed(case, abstained=has_abstained, by=1)
         return tally
 
     def changed(self, case: Prediction, *, abstained: bool, by: int) -> "Tally":
-        """With one such decision more, or one fewer."""
+        """The tally with one such decision more, or one fewer."""
         if not case.has_gold and abstained:
             return replace(self, no_gold_abstained=self.no_gold_abstained + by)
         if not case.has_gold:
@@ -123,7 +123,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Point:
-    """A system abstains where its confidence is below the threshold."""
+    """A threshold below which a system abstains, and what comes of it."""
 
     index: int
     threshold: float
@@ -155,7 +155,7 @@ class Point:
 
 
 def sweep(cases: Sequence[Prediction]) -> list[Point]:
-    """From answering everything to answering nothing."""
+    """A point for each threshold, from answering everything to answering nothing."""
     if not cases:
         return []
     by_confidence = attrgetter("confidence")
@@ -173,32 +173,23 @@ def sweep(cases: Sequence[Prediction]) -> list[Point]:
     return points
 
 
-def most_balanced(points: Sequence[Point]) -> Point:
-    """Of equals the lowest threshold wins, here and below."""
-    return max(
-        points, key=lambda point: (point.tally.balanced_accuracy, point.tally.accuracy, point.tally.success)
-    )
+def best_by(aim: str, points: Iterable[Point]) -> Point:
+    """The point whose tally has the most of this property. Of equals, the lowest threshold wins."""
+    merit = attrgetter(aim, "balanced_accuracy", "accuracy", "success")
+    return max(points, key=lambda point: merit(point.tally))
 
 
 def operating_points(points: Sequence[Point]) -> dict[str, Point | None]:
     """The best threshold for each of several aims. They are chosen on the samples that they are scored on."""
-
-    def best(among: Iterable[Point], aim: Callable[[Tally], float]) -> Point | None:
-        def merit(point: Point) -> tuple[float, ...]:
-            tally = point.tally
-            return aim(tally), tally.balanced_accuracy, tally.accuracy, tally.success
-
-        return max(among, key=merit, default=None)
-
     cautious = [point for point in points if point.tally.abstain_rate >= 0.8]
     bold = [point for point in points if point.tally.pass_rate >= 0.9]
     return {
         "no_abstain": points[0],
-        "best_selective_accuracy": best(points, attrgetter("accuracy")),
-        "best_balanced_accuracy": most_balanced(points),
-        "best_selective_success@20": best(points, attrgetter("success")),
-        "target_no_gold_abstain_80": best(cautious, attrgetter("pass_rate")),
-        "target_positive_pass_90": best(bold, attrgetter("abstain_rate")),
+        "best_selective_accuracy": best_by("accuracy", points),
+        "best_balanced_accuracy": best_by("balanced_accuracy", points),
+        "best_selective_success@20": best_by("success", points),
+        "target_no_gold_abstain_80": best_by("pass_rate", cautious) if cautious else None,
+        "target_positive_pass_90": best_by("abstain_rate", bold) if bold else None,
     }
 
 

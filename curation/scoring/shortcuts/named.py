@@ -15,7 +15,7 @@ _PUNCTUATION = re.compile(r"[\W_]")
 
 
 def _files(request: Request) -> list[str]:
-    """`json_reader.py` and `JsonReaderTest.java` are both spelled by `JsonReader`, but not by "JSON reader"."""
+    """The files that one word spells: `JsonReader` spells both `json_reader.py` and `JsonReaderTest.java`."""
     text = question_text(request.query).lower()
     words = {_PUNCTUATION.sub("", word) for word in (*_WORD.findall(text), *_HYPHENATED.findall(text))}
     words.discard("")

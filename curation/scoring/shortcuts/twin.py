@@ -1,4 +1,4 @@
-"""`foo_test.go` for `foo.go`, and the reverse."""
+"""Open `foo_test.go` for `foo.go`, and the reverse."""
 
 from collections.abc import Sequence
 
