@@ -14,12 +14,13 @@ from curation.core.errors import UsageError
 from curation.retrieval.imports import aliases, resolve_imports
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
-from curation.retrieval.repo_graph import RepoIndex, _complete_uses
+from curation.retrieval.repo_graph import RepoIndex, _complete_uses, _first_of_each_user
 from curation.retrieval.retrievers.repomap import RepoMap
 from curation.retrieval.tokens import token_counts
 from curation.retrieval.words import count_tokens, tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
+from tools.speed import plain
 
 words = st.sampled_from(
     ["def loadAll(", "class Cart", "\n", "\n", " ", "cart", "HTTPServer", "a_b", "x.py", "é"]
@@ -152,8 +153,9 @@ def test_a_wrong_specification_says_why(spec, message):
         parse_retriever(spec)
 
 
+@pytest.mark.parametrize("complete_uses", [_complete_uses, plain.complete_uses])
 @pytest.mark.parametrize("seed", range(5))
-def test_a_file_uses_the_whole_symbols_among_the_320_that_it_holds_most_of(seed):
+def test_a_file_uses_the_whole_symbols_among_the_320_that_it_holds_most_of(seed, complete_uses):
     random = np.random.default_rng(seed)
     held = random.random((12, 20)) < random.random((12, 1))
     parts = np.array([random.permutation(20) < random.integers(1, 5) for _ in range(900)])
@@ -162,9 +164,15 @@ def test_a_file_uses_the_whole_symbols_among_the_320_that_it_holds_most_of(seed)
         present = (parts & tokens).sum(axis=1)
         tried = sorted(range(len(parts)), key=lambda symbol: -present[symbol])[:320]
         expected |= {(user, symbol) for symbol in tried if present[symbol] == parts[symbol].sum()}
-    users, symbols = _complete_uses(csr_array(held.astype(np.int16)), csr_array(parts.astype(np.int16)))
+    users, symbols = complete_uses(csr_array(held.astype(np.uint8)), csr_array(parts.astype(np.uint8)))
     assert expected
     assert set(zip(users.tolist(), symbols.tolist(), strict=True)) == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))), st.integers(0, 4))
+def test_pairs_that_are_sorted_as_numbers_come_as_sorted_rows_do(pairs, limit):
+    rows = np.array(pairs, np.int32).reshape(-1, 2)
+    assert _first_of_each_user(rows, 6, limit).tolist() == plain.first_of_each_user(rows, 6, limit).tolist()
 
 
 def naive_import_pairs(paths, imports):
