@@ -96,7 +96,7 @@ def _streams(
     if options.prove:
         prover = Prover(options.proof, empty.finder, profile, Journal(work / "journal.jsonl"), work / "logs")
     changes = SourceOptions(since=options.since, raw_dir=work / "raw")
-    mining = MiningOptions(changes=changes, profile=profile, proves_next=True)
+    mining = MiningOptions(changes=changes, profile=profile, proves_next=True, finds_spans=False)
     return [
         SampleStream(RepositoryMiner(repo, mining, empty.workers), chosen_miners, prover, empty)
         for repo in repos

@@ -9,10 +9,12 @@ from typing import TypeVar
 
 from curation.benchmark import Benchmark
 from curation.core.errors import some
+from curation.core.executor import SERIAL
 from curation.core.progress import hide_progress, notice
 from curation.mining.change import Change
 from curation.mining.miner import Miner
 from curation.mining.pipeline import RepositoryMiner
+from curation.mining.spans import with_spans
 from curation.proving.prover import Prover
 from curation.samples.sample import Sample
 
@@ -24,6 +26,8 @@ _BATCH = 100
 # Mining goes on until there are so many hard samples to choose from, or so many samples have been tagged.
 _HARD_TO_CHOOSE_FROM = 15
 _MOST_TAGGED = 600
+# If all were hard, passing over the biggest and the most changed files would be a shortcut itself.
+_ONE_EASY_IN = 3
 _MAX_FAILED_PROOFS_IN_A_ROW = 12
 _REASONS_SHOWN = 5
 
@@ -57,39 +61,36 @@ class SampleStream:
         return f"no change of {self.repo} makes a sample; dropped as {some(counts, _REASONS_SHOWN)}"
 
     def _spread(self, miners: Sequence[Miner]) -> Iterator[Sample]:
-        """Yields hard samples before easy ones, each as unlike those before it as it can be."""
+        """Yields mostly hard samples, each as unlike those before it as it can be."""
         batches = in_turn(self._mined_in_batches(miner) for miner in miners)
+        spans_from_fix = {miner.task for miner in miners if miner.spans_from_fix}
         pool: list[Sample] = []
         tags: dict[str, list[str]] = {}
         taken: Counter[str] = Counter()
 
         def order(sample: Sample) -> tuple[bool, int, int, int, float]:
-            task = sample.task.name
-            return (
-                taken[task] > 0,
-                len(tags.get(sample.id, ())),
-                taken[task],
-                sum(map(taken.__getitem__, _traits(sample))),
-                -sample.strength,
-            )
+            of_its_task = taken[sample.task.name]
+            shortcuts = len(tags.get(sample.id, ()))
+            misfit = int(not shortcuts) if (of_its_task + 1) % _ONE_EASY_IN == 0 else shortcuts
+            likeness = sum(taken[trait] for trait in _traits(sample))
+            return of_its_task > 0, misfit, of_its_task, likeness, -sample.strength
+
+        def has_choice() -> bool:
+            hard = sum(not tags.get(each.id) for each in pool)
+            return bool(pool) and (hard >= _HARD_TO_CHOOSE_FROM or len(tags) >= _MOST_TAGGED)
 
         while True:
-            while not pool or (
-                len(tags) < _MOST_TAGGED
-                and sum(not tags.get(each.id) for each in pool) < _HARD_TO_CHOOSE_FROM
-            ):
-                more = list(islice(batches, len(miners)))
-                if not more:
-                    break
-                found = list(chain(*more))
+            while not has_choice() and (more := list(islice(batches, len(miners)))):
                 with hide_progress():
-                    tags |= self._benchmark.with_samples(found).tags
-                pool += found
+                    tags |= self._benchmark.with_samples(list(chain(*more))).tags
+                pool += chain(*more)
             if not pool:
                 return
             sample = min(pool, key=order)
             pool.remove(sample)
             taken.update([sample.task.name, *_traits(sample)])
+            if sample.task.name in spans_from_fix:
+                [sample] = with_spans([sample], self._mining.repo.git, SERIAL)
             yield sample
 
     def _mined_in_batches(self, miner: Miner) -> Iterator[list[Sample]]:

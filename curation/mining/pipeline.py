@@ -40,6 +40,8 @@ class MiningOptions:
     # The candidates go straight to their proofs, which check their gold and find their spans. Few of
     # thousands are ever proven.
     proves_next: bool = False
+    # False where the caller keeps few of the candidates, and finds the spans of those.
+    finds_spans: bool = True
 
 
 class RepositoryMiner:
@@ -78,7 +80,7 @@ class RepositoryMiner:
         funnel.replace_kept(
             [*ranked[:limit], *(Drop(Reason.OVER_LIMIT, sample=each) for each in ranked[limit:])]
         )
-        if miner.spans_from_fix and not is_left_to_proofs:
+        if options.finds_spans and miner.spans_from_fix and not is_left_to_proofs:
             funnel.replace_kept(with_spans(funnel.kept, self.repo.git, self._workers))
         self.repo.keep(commit for sample in funnel.kept for commit in sample.commits)
         return funnel

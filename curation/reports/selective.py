@@ -16,7 +16,7 @@ from curation.scoring.selective import results
 from curation.scoring.selective.cases import Prediction, cases_of, read_cases
 from curation.scoring.selective.folds import assign_folds, cross_validate, most_folds, pooled
 from curation.scoring.selective.sweep import Figures, Point, Tally, operating_points, sweep
-from curation.workspace.guard import refuse_frozen
+from curation.workspace.guard import check_outputs
 
 _COLUMNS = ("Answers", "Risk", "Has gold: answers", "No gold: abstains", "Balanced accuracy", "Success@20")
 # A tally's figure for each of those columns.
@@ -50,7 +50,7 @@ class SelectiveFiles:
 
 def write_selective(run: Run, files: SelectiveFiles) -> tuple[Figures, list[Table]]:
     """Write a run's four files. Returns the summary, and the tables of the report."""
-    refuse_frozen(files.summary, files.details, files.sweep, files.report)
+    check_outputs(files.summary, files.details, files.sweep, files.report)
     cases = cases_of(run.details)
     if not cases:
         fix = "A plug-in returns Ranking(files, confidence=…), and a tool's JSON needs a `score` field."
@@ -71,8 +71,8 @@ def write_cross_validation(
     paths: Mapping[str, Path], folds: int, report: Path, data: Path
 ) -> tuple[Figures, list[Table]]:
     """Compare methods, whose details `paths` has by name. Returns what is written to `data`, and the tables."""
-    refuse_frozen(report, data)
     methods = {name: read_cases(path) for name, path in paths.items()}
+    check_outputs(report, data)
     results.require_same_samples(methods, paths)
     content = results.cross_validation(methods, folds)
     tables = [_methods_table("All samples", methods, folds)]

@@ -8,8 +8,7 @@ import numpy as np
 
 from curation.retrieval.ordering import Ints
 from curation.retrieval.protocol import Request, Shard
-from curation.retrieval.tokens import TokenCounts, token_counts
-from curation.retrieval.words import tokenize
+from curation.retrieval.tokens import TokenCounts, token_counts, tokens_in
 
 
 class DistinctChunk(NamedTuple):
@@ -45,7 +44,7 @@ class DistinctChunks:
 
 def chunk_tokens(shard: Shard) -> TokenCounts:
     """The tokens of each distinct chunk: of its path, kind and symbol as well as its text."""
-    return token_counts(map(" ".join, shard.derived(DistinctChunks).chunks))
+    return token_counts(map(" ".join, shard.derived(DistinctChunks).chunks), ascii_only=shard.ascii_only)
 
 
 class ChunkMatches(NamedTuple):
@@ -62,5 +61,5 @@ class ChunkMatches(NamedTuple):
 def chunk_matches(request: Request) -> ChunkMatches:
     tokens = request.shard.derived(chunk_tokens)
     rows = request.shard.derived(DistinctChunks).rows(request)
-    terms = tokens.known(tokenize(request.query.text))
+    terms = tokens.known(tokens_in(request.query.text, ascii_only=request.shard.ascii_only))
     return ChunkMatches(rows, terms, tokens.select(rows, terms))

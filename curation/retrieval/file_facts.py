@@ -13,6 +13,7 @@ from curation.corpus.snapshot import Document
 from curation.corpus.syntax import definitions, dialect_of
 from curation.retrieval.imports import LANGUAGE_IMPORTS, Import
 from curation.retrieval.protocol import Request, Shard
+from curation.retrieval.unicode_words import words_beyond_ascii
 from curation.retrieval.words import tokenize
 
 # A path and one version of its file.
@@ -56,7 +57,7 @@ def _singular(word: str) -> str:
 
 def count_terms(text: str) -> dict[str, int]:
     """Count each identifier as its parts and as a whole, so that `parse_args` meets `parseArgs` and "parse"."""
-    terms: dict[str, int] = {}
+    terms = dict(Counter(words_beyond_ascii(text)))
     identifiers = text.encode(errors="replace").translate(_KEEP_IDENTIFIERS).split()
     for identifier, count in Counter(identifiers).items():
         for term in _terms_of(identifier):

@@ -42,6 +42,8 @@ class Shard(_Memo):
     snapshots: Sequence[Snapshot]
     # What will be asked of it, for retrievers that work in batches.
     queries: Sequence[Query] = ()
+    # Under the published protocol, the published baselines see no letter outside ASCII.
+    ascii_only: bool = False
 
     @cached_property
     def entries(self) -> list[tuple[str, Document]]:

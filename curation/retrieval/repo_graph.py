@@ -63,9 +63,9 @@ class RepoIndex:
             symbols.append(file_symbols)
             names.append(f"{path} {' '.join(file_symbols)}")
         texts = (f"{name} {document.head.text}" for name, (_, document) in zip(names, entries, strict=True))
-        self.tokens = token_counts(texts)
-        self.name_tokens = token_counts(names)
-        self.path_tokens = token_counts(path for path, _ in entries)
+        self.tokens = token_counts(texts, ascii_only=shard.ascii_only)
+        self.name_tokens = token_counts(names, ascii_only=shard.ascii_only)
+        self.path_tokens = token_counts((path for path, _ in entries), ascii_only=shard.ascii_only)
         self._imports = [PUBLISHED_IMPORTS.imports_of(path, document.head.text) for path, document in entries]
         self._is_test_or_code = np.array([is_test(path) or is_code(path) for path, _ in entries], bool)
         self._symbols = _SymbolUses(symbols, self.tokens)

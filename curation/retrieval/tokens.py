@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from curation.retrieval.ordering import Floats
+from curation.retrieval.unicode_words import words_beyond_ascii
 from curation.retrieval.words import tokenize
 
 Item = TypeVar("Item")
@@ -80,14 +81,23 @@ class TokenCounts:
         return sums
 
 
-def token_counts(texts: Iterable[str]) -> TokenCounts:
-    """Stands for `count_items(map(tokenize, texts))`, but splits each distinct word only once."""
-    spaced = (text.encode(errors="replace").translate(_KEEP_ALPHANUMERIC) for text in texts)
-    words_in_texts, words = count_items(map(bytes.split, spaced))
+def tokens_in(text: str, *, ascii_only: bool) -> list[str]:
+    """Returns the published tokens, and unless it is `ascii_only` the words of other scripts too."""
+    return tokenize(text) + ([] if ascii_only else words_beyond_ascii(text))
+
+
+def token_counts(texts: Iterable[str], *, ascii_only: bool) -> TokenCounts:
+    """Stands for `count_items(map(tokens_in, texts))`, but splits each distinct word only once."""
+
+    def words_in(text: str) -> list[bytes | str]:
+        words = text.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split()
+        return [*words, *(() if ascii_only else words_beyond_ascii(text))]
+
+    words_in_texts, words = count_items(map(words_in, texts))
     tokens_in_words, vocabulary = count_items(map(_tokens_of, words))
     return TokenCounts(words_in_texts @ tokens_in_words, vocabulary)
 
 
 @lru_cache(maxsize=2**17)
-def _tokens_of(word: bytes) -> list[str]:
-    return tokenize(word.decode())
+def _tokens_of(word: bytes | str) -> list[str]:
+    return tokenize(word.decode()) if isinstance(word, bytes) else [word]

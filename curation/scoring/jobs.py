@@ -43,7 +43,8 @@ class ScoringJob:
     rules: Rules
 
     def requests(self) -> Iterator[tuple[Question, Request]]:
-        shard = Shard(self.snapshots, [question.sample.query for question in self.questions])
+        queries = [question.sample.query for question in self.questions]
+        shard = Shard(self.snapshots, queries, ascii_only=self.rules.is_published)
         snapshots = {snapshot.ref: snapshot for snapshot in self.snapshots}
         for ref, questions in groupby(self.questions, key=lambda question: question.sample.ref):
             # Systems that ask alike get one request, and so share what is derived from it.

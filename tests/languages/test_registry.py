@@ -43,7 +43,7 @@ assert role_of("lib/a_check.rb") == "test"
 assert role_of("lib/a_spec.rb") == "source"
 assert find_frames("lib/cart.rb:3:in 'total'") == [Frame("lib/cart.rb", 3, "total")]
 assert scrub("/var/lib/gems/rack/a.rb") == "gems/rack/a.rb"
-assert code_lines(["require_relative 'cart'"]) == []
+assert code_lines(["require_relative 'cart'"], "a.rb") == []
 assert names_in(["elsif total"]) == {"total"}
 assert LANGUAGE_IMPORTS.imports_of("a.rb", "require_relative 'cart'") == [("cart", "cart")]
 assert PUBLISHED_IMPORTS.imports_of("a.rb", "require_relative 'cart'") == []

@@ -27,5 +27,5 @@ def test_roles_follow_segments_and_conventions(role, path):
 
 
 def test_a_repository_can_override_them():
-    roles = Roles({"test": ["checks/*.py"]})
+    roles = Roles({"test": ["checks/**/*.py"]})
     assert (roles("checks/deep/a.py"), roles("src/a.py")) == ("test", "source")

@@ -106,7 +106,12 @@ def test_bots_sweeping_changes_and_gold_outside_the_corpus(shop, mine):
     shop.append(TITLE, CUSTOMS | {"tests/test_café.py": "Y = 2\n"})
     shop.author = "dependabot[bot]"
     shop.append(TITLE, BOTH)
-    assert mine().reasons == ["sweeping_change", "bot", "gold_not_in_corpus"]
+    assert mine().reasons == ["sweeping_change", "bot"]
+    assert mine("code2test", "--profile", "published").reasons == [
+        "sweeping_change",
+        "bot",
+        "gold_not_in_corpus",
+    ]
 
 
 def test_of_near_duplicates_the_first_stays_and_a_version_can_be_excluded(shop, mine):

@@ -77,7 +77,7 @@ def test_the_overall_table_is_printed_only_where_tasks_differ(arb, workspace, ro
     write_rows(workspace / "benchmark/v2/samples.jsonl", rows[:1])
     printed = arb("release", "v2", "--root", workspace, "-j", 1).out
     assert "code2test (protocol published)" in printed
-    assert "overall" not in printed
+    assert "overall (" not in printed
 
 
 def test_a_changed_frozen_file_stops_the_release(arb, workspace):

@@ -16,7 +16,7 @@ from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.repo_graph import RepoIndex, _complete_uses, _first_of_each_user
 from curation.retrieval.retrievers.repomap import RepoMap
-from curation.retrieval.tokens import token_counts
+from curation.retrieval.tokens import token_counts, tokens_in
 from curation.retrieval.words import count_tokens, tokenize
 from tests.support.repos import SHOP
 from tests.support.snapshots import request_for, snapshot_of
@@ -76,19 +76,19 @@ def test_other_snapshots_in_a_shard_change_nothing(name, files, others, query):
 
 @given(st.text("aB1_ é-zQ\n"))
 def test_the_fast_counter_equals_the_tokeniser(text):
-    counts = token_counts([text])
+    counts = token_counts([text], ascii_only=True)
     expected = Counter(
         run.lower() for run in re.findall("[A-Za-z0-9]+", re.sub("([a-z])([A-Z])", r"\1 \2", text))
     )
     assert {token: counts.matrix[0, column] for token, column in counts.vocabulary.items()} == expected
 
 
-@given(st.lists(texts, max_size=3))
-def test_texts_that_share_words_are_each_counted_alone(some_texts):
-    counts = token_counts(some_texts)
+@given(st.lists(texts | st.text("aB é购物车Ａ。́"), max_size=3), st.booleans())
+def test_texts_that_share_words_are_each_counted_alone(some_texts, ascii_only):
+    counts = token_counts(some_texts, ascii_only=ascii_only)
     for found, text in zip(counts.matrix.toarray(), some_texts, strict=True):
         by_token = {token: found[column] for token, column in counts.vocabulary.items()}
-        assert Counter(by_token) == Counter(tokenize(text))
+        assert Counter(by_token) == Counter(tokens_in(text, ascii_only=ascii_only))
 
 
 def test_a_symbol_of_more_parts_than_a_byte_counts_is_used_only_where_all_are():
@@ -104,7 +104,7 @@ def test_a_budget_counts_each_name_number_and_sign(text, count):
 
 def edges(files):
     snapshot = snapshot_of(files)
-    graph = RepoIndex(Shard([snapshot])).graph(snapshot, 80)
+    graph = RepoIndex(Shard([snapshot], ascii_only=True)).graph(snapshot, 80)
     return {(graph.paths[a], graph.paths[b]): w for (a, b), w in graph.weights.todok().items() if a < b}
 
 

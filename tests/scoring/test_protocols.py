@@ -86,7 +86,11 @@ def test_filtering_a_run_beforehand_does_not_change_its_score(items):
         run = OutsideRun({"s": Answer(ranked)})
         settings = {"candidate_filter": "all_files", "rules": Rules(FAIR), "finder": RepoFinder(Path("none"))}
         [details] = score_outside_run(run, [sample], OneSnapshot(), name="x", **settings).details
-        return {key: value for key, value in details.items() if key != "ranked_files"}
+        return {
+            key: value
+            for key, value in details.items()
+            if key not in ("ranked_files", "paths_not_in_snapshot")
+        }
 
     def is_kept(item):
         path = item if isinstance(item, str) else item.path

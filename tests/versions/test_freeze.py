@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -164,6 +165,22 @@ def test_selection_meets_the_caps_with_the_best_evidence_in_any_order():
         sample.repo for sample in chosen(pool(), targets={"trace2code": 3}, balance=Balance(min_repos=3))
     } == {"a/hot", "a/r0", "a/r1"}
     assert chosen(pool(), targets={"trace2code": "unchanged"}) == []
+
+
+@pytest.mark.parametrize("cap", ["max_pr_share", "max_gold_file_share", "max_repo_share"])
+def test_memory_for_a_cap_grows_only_in_step_with_the_samples(cap):
+    def peak(count):
+        samples = [
+            Sample(row(f"s{n}", gold=[f"tests/test_{n}.py"], repo=f"acme/r{n}", metadata={"pr": n + 1}))
+            for n in range(count)
+        ]
+        tracemalloc.start()
+        assert len(select([], samples, Recipe(Path(), balance=Balance(**{cap: 0.5})), {}, {})) == count
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(800) < 8 * peak(200)
 
 
 def test_what_is_lacking_is_said_with_where_to_mine():

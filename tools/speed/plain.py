@@ -51,8 +51,8 @@ def string_array(values):
     return pa.array(values, pa.string())
 
 
-def token_counts(texts):
-    matrix, vocabulary = tokens.count_items(map(words.tokenize, texts))
+def token_counts(texts, *, ascii_only):
+    matrix, vocabulary = tokens.count_items(tokens.tokens_in(text, ascii_only=ascii_only) for text in texts)
     matrix.sum_duplicates()
     return tokens.TokenCounts(matrix, vocabulary)
 

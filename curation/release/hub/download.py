@@ -17,7 +17,7 @@ from curation.release.archive import check_digest, checksum_path, recorded_diges
 from curation.release.extract import Extraction, damaged_error, extract
 from curation.release.hub.original import CURRENT_IDS
 from curation.workspace.recipe import PUBLISHED_NAME
-from curation.workspace.version import Version
+from curation.workspace.version import HEALTH, Version
 
 # The Hub's client is slow to import, and a bundle that is already here does not need it.
 if TYPE_CHECKING:
@@ -143,16 +143,14 @@ def _download_packed(version: Version, source: DatasetRevision, *, force: bool) 
 
 def _is_whole(version: Version, files: Mapping[str, str]) -> bool:
     """Whether all the files are still there. Raises where one has changed."""
-    digests = {
-        version.folder(Path(name).parent.name) / Path(name).name: sha256 for name, sha256 in files.items()
-    }
+    digests = {_place_of(name, version): sha256 for name, sha256 in files.items()}
     if changed := [path for path, sha256 in digests.items() if path.exists() and sha256_file(path) != sha256]:
         raise damaged_error(changed, version)
     return all(map(Path.exists, digests))
 
 
 def _packed_files(version: Version, source: DatasetRevision) -> dict[str, str]:
-    """The digest of each `packed/<v>/<folder>/<file>` that the version's index lists."""
+    """Returns the digest of each `packed/<v>/<folder>/<file>`, and of the report that says how it was scored."""
     # The index's type brings the scoring code with it, which no other download needs.
     from curation.release.hub.index import ReleaseIndex, index_path
 
@@ -163,7 +161,7 @@ def _packed_files(version: Version, source: DatasetRevision) -> dict[str, str]:
     written = read_json(source.fetch(name, _staging(version)))
     require("release", written, Path(name))
     index = from_valid_json(ReleaseIndex, written, Path(name))
-    packed = re.compile(rf"packed/{version.name}/\w+/\w[\w.-]*")
+    packed = re.compile(rf"packed/{version.name}/\w+/\w[\w.-]*|reports/{version.name}/{HEALTH}")
     return {path: sha256 for path, sha256 in index.sha256.items() if packed.fullmatch(path)}
 
 
@@ -172,11 +170,16 @@ def _stage_packed(version: Version, source: DatasetRevision, files: Mapping[str,
     staging = _staging(version)
     fetched = [source.fetch(name, staging, sha256) for name, sha256 in files.items()]
     staged = Version(staging / "workspace", version.name)
-    for path in fetched:
-        folder = staged.folder(path.parent.name)
-        folder.mkdir(parents=True, exist_ok=True)
-        path.replace(folder / path.name)
+    for name, path in zip(files, fetched, strict=True):
+        _place_of(name, staged).parent.mkdir(parents=True, exist_ok=True)
+        path.replace(_place_of(name, staged))
     return staged
+
+
+def _place_of(name: str, version: Version) -> Path:
+    """Returns where a file of the dataset goes in a workspace."""
+    path = Path(name)
+    return version.folder("reports" if path.name == HEALTH else path.parent.name) / path.name
 
 
 def _staging(version: Version) -> Path:

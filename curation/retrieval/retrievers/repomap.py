@@ -12,7 +12,7 @@ from curation.corpus.filters import is_code, is_test
 from curation.retrieval.ordering import Floats, best_first, scaled, with_confidence
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.repo_graph import RepoGraph, RepoIndex
-from curation.retrieval.words import tokenize
+from curation.retrieval.tokens import tokens_in
 from curation.samples.sample import Query
 
 _PATH_BONUS = 20.0
@@ -82,7 +82,8 @@ class RepoMap(Retriever):
 
 def _query_scores(index: RepoIndex, graph: RepoGraph, query: Query) -> Floats:
     """How well each file's path, symbols and text match the query."""
-    terms = index.tokens.known(tokenize(query.text))
+    # Words of other scripts are known only to an index that counts them.
+    terms = index.tokens.known(tokens_in(query.text, ascii_only=False))
     holders = np.diff(index.tokens.select(graph.rows, terms).indptr).tolist()
     weights = {
         token: (1 + math.log(repeats)) * (math.log((len(graph.paths) + 1) / (count + 1)) + 1)

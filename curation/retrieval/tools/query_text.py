@@ -4,6 +4,7 @@ import re
 
 from curation.retrieval.mentions import module_name
 from curation.retrieval.tools.definition import QueryForm
+from curation.retrieval.unicode_words import words_beyond_ascii
 from curation.samples.sample import Query, strings_in
 
 _MAX_KEYWORDS = 20
@@ -42,7 +43,9 @@ def keywords(query: Query) -> list[str]:
     words = _WORD.findall(_LINK.sub(" ", f"{prose}\n{hunks}"))
     identifiers = filter(_CODE_LIKE.search, words)
     distinct: dict[str, str] = {}
-    for word in (*headline, *file_names, *identifiers, *words):
+    # In a script without spaces, a whole clause is one of `words`, and would match nothing.
+    pieces = [word for word in words_beyond_ascii(prose) if len(word) > 1]
+    for word in (*headline, *file_names, *identifiers, *pieces, *words):
         if word.lower() not in _STOP_WORDS:
             distinct.setdefault(word.lower(), word)
     return list(distinct.values())[:_MAX_KEYWORDS]

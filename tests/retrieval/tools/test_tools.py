@@ -194,7 +194,7 @@ def test_a_finished_run_joins_the_report_and_shows_what_it_covers(arb, workspace
 
     evaluate(write_tool(), "--protocol", "fair")
     assert "protocol published" in arb("add-run", "v1", "out_summary.json", "--root", workspace, "-j", 1).out
-    evaluate("bm25", "--protocol", "fair")
+    evaluate("bm25", "--protocol", "fair", "--name", "ours")
     assert "protocol fair" in arb("add-run", "v1", "out_summary.json", "--root", workspace, code=1).err
     assert recipe.read_text() == written
 
