@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench
+.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench figures
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -100,3 +100,9 @@ tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..
 
 bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
+
+figures: $(VENV)/.installed-dev ## Measure the scheduler, drafts, a release's speed and each speed trick again
+	$(BIN)/python -m tools.figures.schedulers
+	$(BIN)/python -m tools.figures.drafts
+	$(BIN)/python -m tools.figures.release_speed
+	$(BIN)/python -m tools.speed.tricks

@@ -34,7 +34,7 @@ class FileFacts:
 
     # How often each term of `count_terms` occurs.
     terms: dict[str, int]
-    # The sum of those counts.
+    # The sum of the ASCII terms' counts, on which the weights were fitted.
     length: int
     # The names that it defines, each as `whole_term` gives it.
     symbols: frozenset[str]
@@ -105,4 +105,5 @@ def _read_facts(path: str, document: Document) -> FileFacts:
         names = [chunk.symbol for chunk in chunks]
     terms = count_terms(text)
     symbols = frozenset(map(whole_term, names)) - {""}
-    return FileFacts(terms, sum(terms.values()), symbols, LANGUAGE_IMPORTS.imports_of(path, text))
+    length = sum(count for term, count in terms.items() if term.isascii())
+    return FileFacts(terms, length, symbols, LANGUAGE_IMPORTS.imports_of(path, text))

@@ -69,7 +69,9 @@ def test_rankings_follow_the_definition(name, files, query, candidate_filter):
 def test_other_snapshots_in_a_shard_change_nothing(name, files, others, query):
     alone = request_for(files, query)
     shared = Request(
-        alone.query, alone.snapshot, Shard([snapshot_of(others, commit="b" * 40), alone.snapshot])
+        alone.query,
+        alone.snapshot,
+        Shard([snapshot_of(others, commit="b" * 40), alone.snapshot], ascii_only=True),
     )
     assert parse_retriever(name).rank(shared).files == parse_retriever(name).rank(alone).files
 

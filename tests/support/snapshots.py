@@ -18,4 +18,4 @@ def snapshot_of(files, profile="published", commit="a" * 40):
 def request_for(files, fields, task="trace2code", **more):
     snapshot = snapshot_of(files)
     fields = {tasks()[task].prose_fields[0]: fields} if isinstance(fields, str) else fields
-    return Request(Query(tasks()[task], fields), snapshot, Shard([snapshot]), **more)
+    return Request(Query(tasks()[task], fields), snapshot, Shard([snapshot], ascii_only=True), **more)

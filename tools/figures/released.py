@@ -1,5 +1,6 @@
 """The released commit that speeds are compared with."""
 
+import compileall
 import os
 import subprocess
 from pathlib import Path
@@ -12,7 +13,8 @@ def environment(folder: Path) -> dict[str, str]:
     """Unpacks its `curation` into the folder, and returns an environment in which `python -P` imports that one."""
     folder.mkdir(parents=True, exist_ok=True)
     archive = subprocess.run(
-        ["git", "archive", COMMIT, "curation"], cwd=ROOT, check=True, capture_output=True
+        ["git", "archive", COMMIT, "curation", "schemas"], cwd=ROOT, check=True, capture_output=True
     )
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    compileall.compile_dir(folder, quiet=1)
     return os.environ | {"PYTHONPATH": f"{folder.absolute()}{os.pathsep}{ROOT}"}

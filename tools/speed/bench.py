@@ -5,7 +5,6 @@ Both programs are timed by the wall clock in one run, so nothing else should run
 
 import argparse
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,10 +12,11 @@ from statistics import median
 
 from curation.repos.finder import RepoFinder
 from curation.versions.freeze import write_version
+from curation.workspace.manifest import Provenance
 from curation.workspace.version import Version
 from tools.speed.bound import print_bound
 from tools.speed.timing import measure
-from tools.speed.workloads import ARB, WORKLOADS, mined
+from tools.speed.workloads import ARB, WORKLOADS, mined, new_workspace
 
 SAMPLES = ["--derived", "data/benchmark/v1"]
 BASELINES = {
@@ -27,15 +27,9 @@ BASELINES = {
 COLD_RUNS = 3
 
 
-def fresh(folder):
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
-
-
 def original_steps(program, folder, samples):
     """Yields the wall seconds of its corpus, of its three baselines and of a bundle."""
-    write_version(Version(fresh(folder) / "data", "v1"), samples)
+    new_workspace(folder, samples)
     # It fetches into its repositories, so it gets clones of its own.
     for repo in {sample.repo for sample in samples}:
         source = RepoFinder.configured().path(repo)
@@ -57,13 +51,15 @@ def time_release(name, folder, version):
 
 
 def time_cold_release(folder, samples):
-    write_version(Version(fresh(folder) / "data", "v1"), samples)
+    new_workspace(folder, samples)
     return time_release("cold", folder, "v1")
 
 
 def time_later_releases(folder, samples, extra):
     time_release("nothing changed", folder, "v1")
-    write_version(Version(folder / "data", "v2"), samples + extra)
+    write_version(
+        Version(folder / "data", "v2"), samples + extra, Provenance(protocol="published", profile="published")
+    )
     time_release("child with one more sample", folder, "v2")
 
 
@@ -112,7 +108,7 @@ def bench(name, folder, original):
     time_later_releases(folder / "ours", samples, extra)
     [bundle] = (folder / "ours/data/releases/v1").glob("*.zst")
     print_bound(samples, bundle, cold_wall)
-    write_version(Version(fresh(folder / "hybrid") / "data", "v1"), samples)
+    new_workspace(folder / "hybrid", samples)
     time_hybrid(folder / "hybrid")
     if original:
         check_agreement(folder / "ours", folder / "original")

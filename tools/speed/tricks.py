@@ -10,12 +10,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import median
 
-from curation.versions.freeze import write_version
-from curation.workspace.version import Version
 from tools.speed import plain
-from tools.speed.bench import SAMPLES, fresh
+from tools.speed.bench import SAMPLES
 from tools.speed.timing import measure
-from tools.speed.workloads import ARB, WORKLOADS, mined
+from tools.speed.workloads import ARB, WORKLOADS, mined, new_workspace
 
 FORKING = "forking"
 DESCRIPTIONS = {name: trick.description for name, trick in plain.TRICKS.items()} | {
@@ -35,7 +33,7 @@ main()
 
 
 def time_cold(name, command, folder, samples):
-    write_version(Version(fresh(folder) / "data", "v1"), samples)
+    new_workspace(folder, samples)
     return measure(name, command, folder, folder / "cache")
 
 

@@ -1,11 +1,15 @@
 """The samples that the speed benchmark works on, mined from the repositories in ARB_REPOS."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 
+from curation.core.files import write_file
 from curation.core.jsonl import write_jsonl
 from curation.samples.reading import load_samples
+from curation.versions.freeze import write_version
+from curation.workspace.version import Version
 
 ARB = [sys.executable, "-m", "curation"]
 
@@ -28,6 +32,14 @@ WORKLOADS = {
     ],
     "small": [Share("gin-gonic/gin", 30, "2021-01-01"), Share("pallets/click", 30, "2024-01-01")],
 }
+
+
+def new_workspace(folder, samples, protocol="published", profile="published"):
+    """Empties the folder, and freezes the samples as `data/benchmark/v1` in it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    version = Version(folder / "data", "v1")
+    write_version(version, samples)
+    write_file(version.releases / "release.toml", f'protocol = "{protocol}"\nprofile = "{profile}"\n')
 
 
 def mined(shares, folder):
