@@ -187,7 +187,7 @@ class Benchmark:
         return {sample.id: list(known[sample.id]) for sample in self.samples if sample.id in known}
 
     def shortcuts(self) -> dict[str, list[str]]:
-        """Returns the shortcuts that answer each sample, by its id. Repositories are cloned for it if need be."""
+        """Returns `tags` for every sample, cloning what that takes, or else raises."""
         new = [sample for sample in self.samples if sample.id not in self.frozen_tags]
         for repo, refs in by_repo(snapshot_refs(new)):
             self.finder.get(repo, [ref.commit for ref in refs])
@@ -241,7 +241,8 @@ class Benchmark:
         `split` and `after` narrow the samples as they do in `load`, and `slice="hard"` to those that no shortcut
         answers. `protocol` takes the place of the version's own.
         """
-        system = System(as_retriever(retriever), candidate_filter=candidate_filter, name=name)
+        spec = retriever if isinstance(retriever, str) else ""
+        system = System(as_retriever(retriever), candidate_filter, name, spec=spec)
         [run] = self.under(protocol=protocol).narrowed(split=split, after=after).sliced(slice).run([system])
         return run
 
@@ -279,7 +280,8 @@ def open_samples(
 ) -> Benchmark:
     """Opens versions, folders and files as one benchmark. The first version among them gives the recipe.
 
-    With `offline`, a snapshot that is not on this machine counts as missing.
+    A queue of `arb grow` takes the recipe and the parent of the version that is growing. With `offline`, a snapshot
+    that is not on this machine counts as missing.
     """
     places = [place_of(name, root) for name in names]
     samples = load_checked(places)

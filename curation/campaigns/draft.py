@@ -67,7 +67,7 @@ def draft(repos: Sequence[MinedRepository], root: Path, options: DraftOptions, w
     for repo in repos:
         finder = finder.with_sources(repo.finder.sources)
     version = Version(root, DRAFT)
-    workers.start_as_copies()
+    workers.fork_now()
     # Another draft in this workspace would replace the samples under this one's release.
     with locked(version.releases.with_name(f"{DRAFT}-campaign")):
         is_own_recipe = _has_own_recipe(version)

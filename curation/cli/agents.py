@@ -193,7 +193,7 @@ def eval_agent(
             hidden=[*(place_of(name, workspace.root) for name in choice.names), out],
         )
     experiment = Experiment(
-        benchmark=choice.of(whole.with_samples(proven)),
+        benchmark=choice.narrow(whole.with_samples(proven)),
         agent=patcher,
         prompts=prompts,
         retriever=retriever,

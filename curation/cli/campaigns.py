@@ -75,7 +75,7 @@ def grow(
     version: opt.VersionName,
     repo: Annotated[
         list[str] | None,
-        Argument(help="Paths, URLs or owner/name. Default: the recipe's, or the last run's."),
+        Argument(help="Paths, URLs or owner/name. They add to the recipe's, and to those of earlier runs."),
     ] = None,
     parent: Annotated[str | None, Option(help="The version that this one grows from.")] = None,
     budget: Annotated[str | None, Option(help="Stop after this long, such as 2h or 10m.")] = None,
@@ -150,7 +150,7 @@ def _print_growth(
     from curation.core.records import to_json
 
     folder = GrowthFolder(version)
-    log = log or folder.log
+    log = log or Path(status.log or folder.verdict_log)
     files = [str(folder.queue), "--log", str(log)]
     settings = ["--config", str(config)] if config else []
     freeze = ["arb", "freeze", version.name, *files, *settings]
@@ -162,8 +162,8 @@ def _print_growth(
         print_json({**to_json(status), "queue": folder.queue, "log": log, "freeze": shlex.join(freeze)})
         return
     print_tables(status_tables(status))
-    if folder.logs.exists():
-        say(f"What the tests printed is in {folder.logs}")
+    if folder.test_logs.exists():
+        say(f"What the tests printed is in {folder.test_logs}")
     say(_ENDINGS[status.ending])
     if status.queued:
         export = ["arb", "audit", "export", str(folder.queue), "--out", "sheet.csv"]

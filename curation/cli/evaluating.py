@@ -45,7 +45,7 @@ class RetrieverChoice:
     no_sandbox: opt.NoSandbox = False
 
     def run(self, flags: opt.Evaluation, workspace: opt.Workspace, *, with_confidence: bool = False) -> "Run":
-        from curation.retrieval.registry import parse_retriever, plug_in_key
+        from curation.retrieval.registry import parse_retriever
         from curation.retrieval.retrievers.tool import Tool
         from curation.scoring.system import System
 
@@ -60,11 +60,11 @@ class RetrieverChoice:
             candidate_filter=flags.candidate_filter.value,
             name=self.name,
             timeout=timeout,
-            plug_in_key=plug_in_key(self.retriever),
+            spec=self.retriever,
             with_confidence=with_confidence,
         )
         with hide_progress(flags.no_progress):
-            benchmark = flags.of(flags.open(workspace))
+            benchmark = flags.narrow(flags.open(workspace))
             [run] = benchmark.run([system], allow_skips=flags.allow_skips, resume=not self.fresh)
         run.require_an_answer()
         return run
@@ -82,7 +82,7 @@ def eval_(chosen: RetrieverChoice, flags: opt.Evaluation, workspace: opt.Cluster
     print_run(run, as_json=flags.as_json)
     if flags.out and not flags.as_json:
         say(f"Saved {flags.out}, and each sample's result in {flags.details or details_path(flags.out)}")
-    elif not flags.as_json:
+    elif not flags.as_json and not flags.details:
         say("Nothing was saved. Pass --out NAME_summary.json to keep a run, and give two to `arb compare`.")
 
 
@@ -112,7 +112,7 @@ def score(
     rankings = read_outside_run(run)
     whole = flags.open(workspace, offline=True)
     rankings.require_some_of(whole.samples, run)
-    benchmark = flags.of(whole)
+    benchmark = flags.narrow(whole)
     # An answer to a sample that was left out on purpose is not an unknown id.
     rankings = rankings.without({each.id for each in whole.samples} - {each.id for each in benchmark.samples})
     name = name or run.stem.removesuffix("_details")

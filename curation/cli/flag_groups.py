@@ -11,7 +11,10 @@ from curation.cli.options import Workspace
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Returns the command as Typer needs it, with a parameter for each flag. The command's own flags come first."""
+    """Returns the command as Typer needs it, with a parameter for each flag. The command's own flags come first.
+
+    A workspace's workers are open for as long as the command runs.
+    """
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {
         name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)

@@ -108,7 +108,7 @@ class Workspace:
 
 @dataclass(frozen=True)
 class ParallelWorkspace(Workspace):
-    """The same, for a command that uses all cores."""
+    """The workspace of a command that uses all cores."""
 
     jobs: Jobs = None
 
@@ -121,7 +121,7 @@ class ParallelWorkspace(Workspace):
 
 @dataclass(frozen=True)
 class ClusterWorkspace(ParallelWorkspace):
-    """The same, for a command whose jobs can also go to a cluster."""
+    """The workspace of a command whose jobs can also go to a cluster."""
 
     scheduler: Annotated[str | None, Option(help="Run on the Dask cluster at this address.")] = None
 
@@ -151,7 +151,7 @@ class SampleNames:
 
 @dataclass(frozen=True)
 class SampleChoice(SampleNames):
-    """The same, and the flags that choose among them."""
+    """The samples that a command works on, and the flags that choose among them."""
 
     repo: Annotated[list[str] | None, Option(help="Only the samples of this owner/name; repeats.")] = None
     task: Annotated[list[str] | None, Option(help="Only the samples of this task; repeats.")] = None
@@ -164,7 +164,7 @@ class SampleChoice(SampleNames):
     no_keep_list: Annotated[bool, Option("--no-keep-list", help="Ignore --keep-list.")] = False
     limit_samples: LimitSamples = None
 
-    def of(self, benchmark: "Benchmark") -> "Benchmark":
+    def narrow(self, benchmark: "Benchmark") -> "Benchmark":
         """Returns the chosen part of the benchmark."""
         from curation.audit.keep_lists import kept_by
 
@@ -173,7 +173,10 @@ class SampleChoice(SampleNames):
         benchmark = benchmark.narrowed(
             split=self.split, after=self.after, repos=self.repo or (), tasks=self.task or ()
         )
-        return benchmark.with_samples(benchmark.samples[: self.limit_samples]).sliced(self.slice)
+        if limit := self.limit_samples:
+            chosen_by = benchmark.chosen_by | {"limit_samples": limit}
+            benchmark = replace(benchmark, samples=benchmark.samples[:limit], chosen_by=chosen_by)
+        return benchmark.sliced(self.slice)
 
 
 @dataclass(frozen=True)
@@ -194,7 +197,7 @@ class Scoring(SampleChoice):
     as_json: AsJson = False
 
     def open(self, workspace: Workspace, *, offline: bool = False) -> "Benchmark":
-        """Opens all the samples, under the protocol and on the corpus that were asked for."""
+        """Opens all the samples, under the protocol and on the corpus that were asked for, and checks the outputs."""
         from curation.corpus.opening import open_corpus
         from curation.scoring.run import details_path
         from curation.workspace.guard import check_outputs
@@ -204,12 +207,14 @@ class Scoring(SampleChoice):
         )
         # Writing refuses these too, but only once the work is done.
         check_outputs(self.out, self.details or (self.out and details_path(self.out)))
+        if folder := next((path for path in (self.out, self.details) if path and path.is_dir()), None):
+            raise UsageError("this is a folder", path=folder, fix="Name a file in it.")
         return replace(benchmark, corpus=open_corpus(self.corpus)) if self.corpus else benchmark
 
 
 @dataclass(frozen=True)
 class Evaluation(Scoring):
-    """The same, for a command that runs the retriever itself."""
+    """The flags of a command that runs a retriever and scores it."""
 
     allow_skips: AllowSkips = False
     no_progress: Annotated[bool, Option("--no-progress", help="Show no progress bar.")] = False
@@ -230,7 +235,7 @@ class TestRuns:
 
 @dataclass(frozen=True)
 class Proving(TestRuns):
-    """The same, and how thorough a proof is."""
+    """The limits on running tests, and how thorough a proof is."""
 
     repeats: Annotated[int, Option(min=1, help="Runs of each side before a test counts as stable.")] = (
         ProofOptions.repeats

@@ -49,6 +49,7 @@ def add_run(
     version: opt.VersionName,
     run: Annotated[Path, Argument(help="A summary, a details file, or a run as `arb score` reads it.")],
     name: Annotated[str | None, Option(help="Its name on the leaderboard. Default: its own.")] = None,
+    allow_skips: opt.AllowSkips = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """Add a finished run to a version's recipe, and write its report again.
@@ -58,7 +59,8 @@ def add_run(
     from curation.release import pinning, pipeline
 
     pinning.add_run(workspace.open_version(version), run, name=name)
-    print_release(pipeline.release(workspace.open_version(version)), as_json=as_json, in_brief=True)
+    built = pipeline.release(workspace.open_version(version), allow_skips=allow_skips)
+    print_release(built, as_json=as_json, in_brief=True)
 
 
 def verify(

@@ -54,6 +54,10 @@ class Cache:
         if rows:
             self._attempt(lambda db: db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows))
 
+    def delete_many(self, keys: Iterable[str]) -> None:
+        if rows := [(key,) for key in keys]:
+            self._attempt(lambda db: db.executemany("DELETE FROM entries WHERE key = ?", rows))
+
     def _attempt(self, action: Callable[[sqlite3.Connection], object]) -> None:
         """Run the action in one transaction. A failure is passed over, and a damaged file is deleted."""
         try:

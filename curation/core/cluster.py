@@ -39,7 +39,7 @@ class Cluster(Workers):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def start_as_copies(self, *modules: str) -> None:
+    def fork_now(self, *modules: str) -> None:
         """A cluster's workers are running already."""
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:

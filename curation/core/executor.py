@@ -56,7 +56,7 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
-    def start_as_copies(self, *modules: str) -> None:
+    def fork_now(self, *modules: str) -> None:
         """Fork the workers now where that is safe, which spares each the loading of all that is loaded here.
 
         They load the modules besides, while the caller goes on.

@@ -43,7 +43,7 @@ def assess(benchmark: Benchmark, *, allow_skips: bool = False, against: Sequence
     baselines = recipe_systems(recipe)
     stored_runs = {entry.name: pinned_run(entry, benchmark) for entry in recipe.runs}
     for name in stored_runs.keys() & baselines.keys():
-        if not baselines[name].retriever.portable:
+        if not baselines[name].retriever.is_cacheable:
             notice(f"{name} is not asked, since the recipe pins a run of that name.")
             del baselines[name]
     if len(baselines.keys() | stored_runs.keys()) < len(baselines) + len(recipe.runs):
@@ -54,7 +54,7 @@ def assess(benchmark: Benchmark, *, allow_skips: bool = False, against: Sequence
     }
     unlisted = [each for each in controls(benchmark) if (each.label, each.candidate_filter) not in listed]
     scored = benchmark.run([*baselines.values(), *unlisted], allow_skips=allow_skips)
-    runs = dict(zip(baselines, scored, strict=False)) | stored_runs
+    runs = dict(zip(baselines, scored[: len(baselines)], strict=True)) | stored_runs
     control_runs = scored[len(baselines) :]
 
     overlap_with = {name: recipe.file(name) for name in recipe.gates.overlap_with}
@@ -67,13 +67,15 @@ def with_fair_runs(assessment: Assessment, benchmark: Benchmark, *, allow_skips:
     """Adds each system's run under `fair`. One from outside arb is scored again, and not asked again."""
     fair = benchmark.under(protocol=FAIR)
     ours = {
-        stem: system for stem, system in recipe_systems(benchmark.recipe).items() if system.retriever.portable
+        stem: system
+        for stem, system in recipe_systems(benchmark.recipe).items()
+        if system.retriever.is_cacheable
     }
     runs = dict(zip(ours, fair.run(list(ours.values()), allow_skips=allow_skips), strict=True))
     for stem, run in assessment.runs.items():
         if stem not in ours:
             scored = fair.with_samples(fair.scorable(allow_skips=allow_skips)).score(
-                answers_in(run.details, stem), name=run.label
+                answers_in(run.details, stem), name=run.label, candidate_filter=run.about["candidate_filter"]
             )
             runs[stem] = replace(scored, about={**scored.about, "mode": run.about["mode"]})
     return replace(assessment, fair_runs=runs)
@@ -87,7 +89,7 @@ def recipe_systems(recipe: Recipe) -> dict[str, System]:
             retriever = parse_retriever(baseline.retriever, recipe.path.parent)
         except UsageError as error:
             raise DataError(f"baselines: {error.cause}", path=recipe.path, fix=error.fix) from error
-        system = System(retriever, candidate_filter=baseline.candidate_filter, name=baseline.name or "")
+        system = System(retriever, baseline.candidate_filter, baseline.name or "", spec=baseline.retriever)
         if system.file_stem in systems:
             cause = f"two baselines are called {system.label}"
             raise DataError(cause, path=recipe.path, fix="Give one a `name`.")

@@ -69,7 +69,7 @@ def build_corpus(
     from curation.samples.sample import snapshot_refs
 
     refuse_frozen(out)
-    benchmark = choice.of(workspace.open(with_usual_samples(choice).names))
+    benchmark = choice.narrow(workspace.open(with_usual_samples(choice).names))
     # The limit counts snapshots by name, but they are built by age, so that neighbours share their files.
     refs = snapshot_refs(benchmark.samples)
     within_limit = set(sorted(refs)[:limit_pairs])

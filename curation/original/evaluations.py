@@ -110,7 +110,7 @@ def _open(flags: opt.Evaluation, workspace: opt.Workspace) -> "Benchmark":
     if not version_of(place_of(flags.names[0], workspace.root)):
         usual_corpus = _CORPUS if is_corpus(_CORPUS) and not flags.profile else None
         flags = replace(flags, corpus=flags.corpus or usual_corpus, profile=flags.profile or "published")
-    return flags.of(flags.open(workspace))
+    return flags.narrow(flags.open(workspace))
 
 
 def _run(

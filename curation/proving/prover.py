@@ -137,7 +137,7 @@ class Prover:
         return Attempt(candidate, funnel.kept[0] if funnel.kept else funnel.dropped[0], outcome.cost)
 
     def _key(self, candidate: Sample) -> str:
-        """Returns a digest of all that decides a proof."""
+        """Returns a digest of what decides a proof. arb's code is left out, so that an upgrade loses no hours."""
         runs = {"repeats": self._options.repeats, "hunk_runs": self._options.hunk_runs}
         fix = candidate.patches or candidate.fix_commit
         return digest([candidate.ref, fix, self._settings_of(candidate.repo), runs])

@@ -45,8 +45,11 @@ class BundleWriter:
         for name, content in sorted(files.items()):
             self._add(name, len(content), [content])
 
-    def add_corpus(self, corpus: Corpus, refs: Sequence[SnapshotRef]) -> Iterator[None]:
-        """Adds a chunk file at each step that the caller takes, and at the end the corpus manifest."""
+    def corpus_steps(self, corpus: Corpus, refs: Sequence[SnapshotRef]) -> Iterator[None]:
+        """Adds a chunk file at each step that the caller takes, and at the end the corpus manifest.
+
+        Nothing else may be added until the last step has been taken.
+        """
         folder = f"corpus/{self._version.name}"
         # The original looks for chunk files from the folder that holds `data/`.
         renderer = ChunkRenderer(corpus.profile, f"data/{folder}")

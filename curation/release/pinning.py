@@ -29,7 +29,7 @@ def add_run(benchmark: FrozenBenchmark, path: Path, *, name: str | None = None) 
         raise UsageError(f"{name!r} is not {NAME_RULE['description']}", fix="Give another with --name.")
     with locked(version.releases):
         baseline = recipe_systems(recipe).get(name)
-        if baseline and baseline.retriever.portable:
+        if baseline and baseline.retriever.is_cacheable:
             raise UsageError(f"{version.name} has a baseline called {name}", fix="Give another with --name.")
         read_stored_run(path, benchmark)
         content = path.read_bytes()

@@ -49,7 +49,7 @@ def release(benchmark: FrozenBenchmark, *, allow_skips: bool = False) -> Release
         stamps = Stamps(plan.target)
         was_up_to_date = stamps.is_fresh("release", plan.inputs_digest)
         if was_up_to_date:
-            _keep_corpus(plan, stamps)
+            _write_corpus_if_stale(plan, stamps)
         else:
             _build(plan, stamps)
         return Release(
@@ -63,53 +63,53 @@ def release(benchmark: FrozenBenchmark, *, allow_skips: bool = False) -> Release
 
 def _build(plan: Plan, stamps: Stamps) -> None:
     benchmark = plan.benchmark
-    benchmark.workers.start_as_copies(_SLOW_TO_LOAD)
-    stamps.claim("release")
+    benchmark.workers.fork_now(_SLOW_TO_LOAD)
     clear_scratch(plan.target.releases)
     benchmark.corpus.prepare(plan.scorable_refs, benchmark.workers)
     with bundle_writer(plan.target, plan.name) as bundle:
         folder = f"benchmark/{plan.target.name}"
         bundle.add_files({f"{folder}/{path.name}": path.read_bytes() for path in benchmark.frozen.files})
         # The corpus needs no scores, so it is packed while they are worked out.
-        with in_background("Packing the bundle", bundle.add_corpus(benchmark.corpus, plan.refs)):
-            assessment = _assess(plan)
+        with in_background("Packing the bundle", bundle.corpus_steps(benchmark.corpus, plan.refs)):
+            assessment = _score_and_check_gates(plan)
             licences = survey(benchmark.corpus.snapshots(plan.scorable_refs), benchmark.finder)
             results = result_files(benchmark, plan.name, assessment, licences)
         bundle.add_files(results)
+        stamps.begin("release")
         for name, content in results.items():
             write_file(plan.target.root / name, content)
-    _verify_and_keep_corpus(plan, stamps)
-    _record_outputs(plan, results, stamps)
+    _verify_and_write_corpus(plan, stamps)
+    _prune_and_stamp(plan, results, stamps)
 
 
-def _assess(plan: Plan) -> Assessment:
+def _score_and_check_gates(plan: Plan) -> Assessment:
     benchmark = plan.benchmark
     assessment = assess(benchmark, allow_skips=plan.allow_skips)
     assessment.require_gates(benchmark.recipe)
     if benchmark.rules.is_published and benchmark.is_from_original:
         assessment = with_fair_runs(assessment, benchmark, allow_skips=plan.allow_skips)
     # No clock may reach a release whose bytes are meant to repeat.
-    may_vary = plan.inputs_digest is None or plan.target.name == DRAFT
+    may_vary = not plan.is_reproducible or plan.target.name == DRAFT
     if may_vary and any(run.cost for run in assessment.runs.values()):
         assessment = with_own_searches_timed(assessment, benchmark)
     return assessment
 
 
-def _verify_and_keep_corpus(plan: Plan, stamps: Stamps) -> None:
-    """Neither needs the other, so the bundle is verified in a thread while the corpus is written."""
+def _verify_and_write_corpus(plan: Plan, stamps: Stamps) -> None:
+    """Verifies the bundle in a thread while the corpus is written."""
     with progress("Verifying the bundle"), ThreadPoolExecutor(1) as thread:
         # The copied context tells the thread that a progress bar is already showing.
         verification = thread.submit(copy_context().run, verify, plan.bundle)
-        _keep_corpus(plan, stamps)
+        _write_corpus_if_stale(plan, stamps)
         verification.result()
 
 
-def _keep_corpus(plan: Plan, stamps: Stamps) -> None:
-    """Leave the corpus in the workspace for later evaluations: packed, where whole files are known."""
+def _write_corpus_if_stale(plan: Plan, stamps: Stamps) -> None:
+    """Leaves the corpus in the workspace for later evaluations: packed, where whole files are known."""
     if has_foreign_corpus(plan.benchmark.frozen.version) or stamps.is_fresh("corpus", plan.corpus_digest):
         return
     folder = plan.target.corpus
-    stamps.claim("corpus")
+    stamps.begin("corpus")
     clear_scratch(folder)
     corpus = plan.benchmark.corpus
     write_corpus(
@@ -118,8 +118,8 @@ def _keep_corpus(plan: Plan, stamps: Stamps) -> None:
     stamps.record("corpus", plan.corpus_digest, [path for path in folder.rglob("*") if path.is_file()])
 
 
-def _record_outputs(plan: Plan, result_names: Iterable[str], stamps: Stamps) -> None:
-    """Stamp what was written, and delete what only an earlier release of this version wrote."""
+def _prune_and_stamp(plan: Plan, result_names: Iterable[str], stamps: Stamps) -> None:
+    """Deletes what only an earlier release of this version wrote, and stamps what this one did."""
     outputs = [plan.bundle, checksum_path(plan.bundle)]
     outputs += [plan.target.root / name for name in result_names]
     for stale in set(stamps.outputs("release")) - set(outputs):

@@ -21,6 +21,7 @@ from curation.release.stamps import Stamps
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, lineage
 from curation.samples.sample import SnapshotRef, snapshot_refs
+from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
 from curation.workspace.recipe import PUBLISHED_NAME, STARTER_NAME, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -33,6 +34,7 @@ _DRAFT_NAME = "arb"
 class Plan:
     """Everything that the steps of a release share."""
 
+    # Its corpus is never one that an earlier release wrote here.
     benchmark: FrozenBenchmark
     # The bundle is `<name>_<v>.tar.zst`.
     name: str
@@ -52,11 +54,16 @@ class Plan:
         return digest([self.benchmark.corpus.fingerprint(ref) for ref in self.scorable_refs])
 
     @cached_property
+    def is_reproducible(self) -> bool:
+        """No tool, model or plug-in is asked, so the same inputs give the same bytes."""
+        return all(system.retriever.is_cacheable for system in recipe_systems(self.benchmark.recipe).values())
+
+    @cached_property
     def inputs_digest(self) -> str | None:
         """A digest of all that decides the bundle. None where a plug-in or a model may answer differently."""
         benchmark = self.benchmark
         recipe = benchmark.recipe
-        if not all(system.retriever.portable for system in recipe_systems(recipe).values()):
+        if not self.is_reproducible:
             return None
         files = [sha256_file(path) for path in (*benchmark.frozen.files, *recipe.named_files)]
         # Where the recipe and the repositories lie does not reach the bundle.
@@ -70,7 +77,7 @@ def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
     name = bundle_name(benchmark.frozen, benchmark.recipe)
     corpus = _corpus(version, profile_named(benchmark.corpus.profile), benchmark.finder)
     benchmark = replace(benchmark, corpus=corpus)
-    target = output_place(version)
+    target = output_place(version, benchmark.recipe)
     if (stamps := Stamps(version)).is_damaged:
         notice(
             f"{stamps.path} is damaged, so it is not known which of the version's results were built here."
@@ -99,17 +106,19 @@ def bundle_name(frozen: Frozen, recipe: Recipe) -> str:
     return _DRAFT_NAME if frozen.version.name == DRAFT else PUBLISHED_NAME
 
 
-def output_place(version: Version) -> Version:
-    """The workspace itself, unless that would overwrite a bundle or results that came from elsewhere."""
-    existing = [*version.bundles(), *version.eval.glob("[!.]*"), *version.reports.glob("[!.]*")]
-    if existing and not Stamps(version).claims("release"):
+def output_place(version: Version, recipe: Recipe) -> Version:
+    """Returns the workspace itself, unless that would overwrite a bundle or results that came from elsewhere."""
+    stems = [*recipe_systems(recipe), *(run.name for run in recipe.runs)]
+    results = [version.eval / f"{stem}{end}" for stem in stems for end in (SUMMARY_SUFFIX, DETAILS_SUFFIX)]
+    existing = [*version.bundles(), *filter(Path.exists, results), *version.reports.glob("[!.]*")]
+    if existing and not Stamps(version).has_begun("release"):
         return Version(version.root / REBUILT, version.name)
     return version
 
 
 def has_foreign_corpus(version: Version) -> bool:
     """The version has a corpus folder that no release here wrote, such as one that came with a download."""
-    return is_corpus(version.corpus) and not Stamps(version).claims("corpus")
+    return is_corpus(version.corpus) and not Stamps(version).has_begun("corpus")
 
 
 def _corpus(version: Version, profile: Profile, finder: RepoFinder) -> Corpus:

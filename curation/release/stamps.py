@@ -1,4 +1,7 @@
-"""What `arb release` made in a workspace, so that it skips what is done and overwrites only its own."""
+"""What `arb release` made in a workspace, so that it skips what is done and overwrites only its own.
+
+A workspace with reports but no stamps came from a download, and `corpus/conditions.py` treats it as one.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -46,8 +49,8 @@ class Stamps:
             # Without a stamp, what the workspace holds counts as someone else's, and is left alone.
             self.is_damaged = self.path.exists()
 
-    def claims(self, stage: Stage) -> bool:
-        """The stage has at least begun here, so its outputs are ours to overwrite."""
+    def has_begun(self, stage: Stage) -> bool:
+        """Says whether the stage has written anything here, which makes its outputs ours to overwrite."""
         return stage in self._stages
 
     def outputs(self, stage: Stage) -> list[Path]:
@@ -56,14 +59,14 @@ class Stamps:
         return [self._root / name for name in self._stages[stage].outputs]
 
     def is_fresh(self, stage: Stage, inputs: str | None) -> bool:
-        """The stage ran on these inputs, and nothing has touched its outputs since. None is never fresh."""
+        """Says whether the stage ran on these inputs, and nothing has touched its outputs since. None never did."""
         stamp = self._stages.get(stage)
         if stamp is None or stamp.inputs != inputs:
             return False
         return stamp.outputs == self._signatures(self.outputs(stage))
 
-    def claim(self, stage: Stage) -> None:
-        """Call before writing, so that what a kill leaves behind is known to be ours."""
+    def begin(self, stage: Stage) -> None:
+        """Notes that the stage is about to write, so that what a kill leaves behind is known to be ours."""
         self.record(stage, None, self.outputs(stage))
 
     def record(self, stage: Stage, inputs: str | None, outputs: Iterable[Path]) -> None:

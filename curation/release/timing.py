@@ -17,11 +17,10 @@ _TIMED_SAMPLES = 3
 
 def with_own_searches_timed(assessment: Assessment, benchmark: Benchmark) -> Assessment:
     """Adds to a few of each built-in baseline's results what one whole call of `arb locate` cost."""
-    recipe = benchmark.recipe
     specs = {
-        stem: baseline.retriever
-        for (stem, system), baseline in zip(recipe_systems(recipe).items(), recipe.baselines, strict=True)
-        if system.retriever.portable and system.retriever.mode != "control"
+        stem: system.spec
+        for stem, system in recipe_systems(benchmark.recipe).items()
+        if system.retriever.is_cacheable and system.retriever.mode != "control"
     }
     local = [
         each for each in benchmark.samples if each.gold_files and each.repo not in benchmark.without_history

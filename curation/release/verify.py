@@ -74,7 +74,7 @@ def _line_count(block: bytes) -> int:
 
 
 def verify(bundle: Path, keep_in: Path | None = None) -> Verified:
-    """With `keep_in`, the members that were checked, except the chunk files, stay in that folder."""
+    """Raises unless the bundle is sound. With `keep_in`, its members, except the chunk files, stay in that folder."""
     if not bundle.is_file():
         raise DataError("there is no such bundle", path=bundle)
     with TemporaryDirectory() as scratch, bundle.open("rb") as stream, progress("Verifying the bundle"):

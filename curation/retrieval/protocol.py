@@ -185,13 +185,16 @@ class Retriever(Protocol):
         return False
 
     @property
-    def portable(self) -> bool:
-        """Whether its `repr` decides its rankings and it pickles, so that results are cached and workers share the work."""
+    def is_cacheable(self) -> bool:
+        """Says whether its `repr` decides its rankings, so that results are cached and workers share the work.
+
+        That holds for arb's own code. Any other retriever is asked afresh, as `scoring/external.py` does it.
+        """
         return type(self).__module__.startswith("curation.")
 
     @property
     def resume_key(self) -> str | None:
-        """For one that is not portable: a digest of what decides its answers, under which each is saved as it comes."""
+        """Names a tool, so that an interrupted run of it can be finished. It is None where no tool takes part."""
         return None
 
     def describe(self) -> Description:

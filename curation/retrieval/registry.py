@@ -41,7 +41,7 @@ class FunctionRetriever(Retriever):
         return self.name
 
     @property
-    def portable(self) -> bool:
+    def is_cacheable(self) -> bool:
         return False
 
     def rank(self, request: Request) -> Ranking:
@@ -168,8 +168,8 @@ def _find(name: str) -> Any:
             sys.path.append(str(Path.cwd()))
         try:
             return getattr(importlib.import_module(module), attribute)
-        except (ImportError, AttributeError) as error:
-            raise UsageError(f"cannot load the retriever {name}: {error}") from error
+        except Exception as error:
+            raise UsageError(f"cannot load the retriever {name}: {type(error).__name__}: {error}") from error
     from importlib.metadata import entry_points
 
     plug_ins = entry_points(group=ENTRY_POINTS)

@@ -37,22 +37,26 @@ def evaluate(
     allow_skips: bool,
     resume: bool,
 ) -> list[Run]:
-    """A run for each system, in their order. Only what no earlier run has scored is worked on.
+    """Returns a run for each system, in their order.
 
-    Without `resume`, tools and plug-ins are asked again what they have answered before.
+    Cacheable systems are scored together on the workers, and only on what no earlier run has scored. Each of the others
+    is asked in this process, and with `resume` goes on from a run that was interrupted.
     """
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     sample_keys = {sample.id: result_key(sample, corpus, rules) for sample in scorable}
     questions_by_system = [_questions(system, scorable, sample_keys) for system in systems]
     ours = [
-        question for group in questions_by_system for question in group if question.system.retriever.portable
+        question
+        for group in questions_by_system
+        for question in group
+        if question.system.retriever.is_cacheable
     ]
     shared_answers = _answer_together(ours, corpus, finder, workers, rules)
     has_no_gold = any(sample.no_gold for sample in scorable)
     runs = []
     for system, questions in zip(systems, questions_by_system, strict=True):
         answers = shared_answers
-        if not system.retriever.portable:
+        if not system.retriever.is_cacheable:
             answers = ExternalRun(system, corpus, finder, rules).answers(questions, workers, resume=resume)
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:

@@ -17,6 +17,7 @@ from curation.core.executor import Workers
 from curation.core.files import clear_scratch, write_file
 from curation.core.progress import notice, progress
 from curation.corpus.corpus import Corpus
+from curation.corpus.filters import FILTERS
 from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import NoAnswerError, Ranking, Request
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_id
@@ -51,8 +52,7 @@ class ExternalRun:
         label = self._system.label
         cache = Cache("answers")
         saves = self._system.answers_key is not None
-        saved = cache.get_many(question.key for question in questions) if saves and resume else {}
-        answers = {key: row for key, row in saved.items() if row}
+        answers = cache.get_many(question.key for question in questions) if saves and resume else {}
         pending = [question for question in questions if question.key not in answers]
         if answers:
             notice(
@@ -71,7 +71,7 @@ class ExternalRun:
         if self._failures:
             notice(f"{label} failed on {self._failures} samples. The logs are in {self._logs}")
         # What it imports, reads or calls may change unseen, so a finished run is never served again.
-        cache.put_many(dict.fromkeys(answers, b"") if saves else {})
+        cache.delete_many(answers if saves else ())
         return answers
 
     @property
@@ -81,6 +81,7 @@ class ExternalRun:
     def _in_order(self, refs: list[SnapshotRef]) -> list[SnapshotRef]:
         repo = refs[0].repo
         commits = [ref.commit for ref in refs]
+        # A tool needs a checkout anyway, so its repository may be cloned now.
         find = self._finder.get if self._system.retriever.resume_key else self._finder.get_offline
         repository = find(repo, commits)
         if repository is None or repository.missing_commits(commits):
@@ -93,10 +94,12 @@ class ExternalRun:
             ranking = self._rank(replace(request, checkout=partial(self._checkout_at, sample.ref)))
         except NoAnswerError as failure:
             return self._failed_row(sample, request, failure)
+        answered = ranking.hits or ranking.files
+        ranking = ranking.only(FILTERS[system.candidate_filter])
         row = details_row(
             sample, ranking, request.snapshot, system.candidate_filter, depth=system.depth, rules=self._rules
         )
-        row["ranked_files"] = as_answered(ranking.hits or ranking.files, sample, self._rules)
+        row["ranked_files"] = as_answered(answered, sample, self._rules)
         if ranking.cost:
             note_outcome(row, ranking.only(request.is_eligible).files, request.snapshot, ranking.cost)
             if self._checkout and row["paths_not_in_snapshot"]:
@@ -104,7 +107,7 @@ class ExternalRun:
         return row
 
     def _rank(self, request: Request) -> Ranking:
-        """arb's own errors, such as a missing program or key, would be the same for every sample, and pass."""
+        """Asks the retriever. Only arb's own errors, such as a missing key, end the run, since each sample has them."""
         try:
             with time_limit(self._system.timeout):
                 ranking = self._system.retriever.rank(request)
@@ -152,7 +155,7 @@ class ExternalRun:
 
 @contextmanager
 def _scratch_in_cache() -> Iterator[Path]:
-    """An index can be larger than /tmp, which is often held in memory."""
+    """Yields a scratch folder on disk, since an index can be larger than a /tmp that is held in memory."""
     parent = cache_home() / "checkouts"
     parent.mkdir(parents=True, exist_ok=True)
     clear_scratch(parent, older_than=7 * _DAY_SECONDS)

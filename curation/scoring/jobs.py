@@ -74,7 +74,7 @@ def jobs(
     rules: Rules,
     order: Callable[[list[SnapshotRef]], list[SnapshotRef]] = list,
 ) -> Iterator[ScoringJob]:
-    """By repository. `order` is given the snapshots of one, by age."""
+    """Yields a job for each shard. `order` may reorder a repository's snapshots, which it is given by age."""
     questions_at: defaultdict[SnapshotRef, list[Question]] = defaultdict(list)
     for question in questions:
         questions_at[question.sample.ref].append(question)

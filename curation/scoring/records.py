@@ -107,6 +107,7 @@ class About(TypedDict, total=False):
     keep_list: str | None
     split: str | None
     after: str | None
+    limit_samples: int
     repos: list[str]
     tasks: list[str]
     # For an outside run: the ids that have each problem.

@@ -34,7 +34,7 @@ def protocols() -> dict[str, ScoringProtocol]:
 class Rules:
     """A protocol, and the file roles to which it is applied."""
 
-    protocol: str = PUBLISHED
+    protocol: str
     # By repository. One that is not listed follows the conventions.
     roles: Mapping[str, Roles] = field(default_factory=dict)
 

@@ -41,7 +41,6 @@ SUMMARY_SUFFIX = "_summary.json"
 DETAILS_SUFFIX = "_details.jsonl"
 # The keys of a summary that are not part of `About`.
 _DERIVED_KEYS = ("evaluated", "skipped", "gold_ineligible", "missing", "failed", "too_few", "cost", "metrics")
-PUBLISHED_RULES = Rules()
 
 
 @dataclass(frozen=True)
@@ -177,8 +176,9 @@ def details_row(
     ranking: Ranking,
     snapshot: Snapshot | None,
     candidate_filter: str,
+    *,
+    rules: Rules,
     depth: int | None = metrics.TOP_FILES,
-    rules: Rules = PUBLISHED_RULES,
 ) -> SampleResult:
     """One sample's row. Without the snapshot, the metrics that need file texts are left out."""
     ranking = ranking.only(rules.eligibility(sample))

@@ -1,10 +1,12 @@
-"""What is scored."""
+"""A system is a retriever, with the settings under which it is scored."""
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 from curation.retrieval.protocol import Retriever
+from curation.retrieval.registry import plug_in_key
 from curation.scoring.metrics import TOP_FILES
 from curation.scoring.records import About
 
@@ -22,8 +24,8 @@ class System:
     leave_out: tuple[str, ...] = ()
     # The seconds that a Python plug-in has for one sample. A tool's file sets its own.
     timeout: float | None = None
-    # For a plug-in: a digest of its code, under which its answers are saved until a run has them all.
-    plug_in_key: str | None = None
+    # How the retriever was named, as in `fusion(bm25, mine:search)`, if it was.
+    spec: str = ""
     # Whether its details say how sure it was. They always do where some sample has no gold.
     with_confidence: bool = False
 
@@ -45,12 +47,12 @@ class System:
         known = {"was told the task": retriever.uses_task, "read history": retriever.history_depth > 0}
         return [what for what, has_it in known.items() if has_it and retriever.mode != "control"]
 
-    @property
+    @cached_property
     def answers_key(self) -> str | None:
         """What its answers are saved under. None where they cannot be told from those of another system."""
-        if self.retriever.portable:
+        if self.retriever.is_cacheable:
             return repr(self.retriever)
-        return self.plug_in_key or self.retriever.resume_key
+        return plug_in_key(self.spec) or self.retriever.resume_key
 
     @property
     def file_stem(self) -> str:

@@ -8,7 +8,10 @@ from curation.workspace.version import MANIFEST
 
 
 def check_outputs(*outputs: Path | None) -> None:
-    """Raises if writing these files would replace an input, one another, or a part of a frozen version."""
+    """Raises if writing these files would replace an input, one another, or a part of a frozen version.
+
+    The inputs are the files that the command has read so far, so call it after reading them.
+    """
     refuse_frozen(*outputs)
     paths = [output for output in outputs if output]
     for number, path in enumerate(paths):

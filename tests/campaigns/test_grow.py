@@ -173,3 +173,16 @@ def test_more_repeats_screen_what_was_queued_with_fewer(arb, repo, local_pytest,
     screened = arb(*grow, "--repeats", 4, code=1)
     assert (screened.json["queued"], screened.json["lanes"][0]["main_reason"]) == (0, "flaky")
     assert "leaves the queue" in screened.err
+
+
+def test_a_rerun_adds_its_repositories_and_remembers_the_log(arb, repos):
+    recipe("[targets]\ncode2test = 50\n")
+    arb("grow", "v1.1", repos[0], "acme/mistyped", "--log", "mine.jsonl", *FLAGS)
+    status = arb("grow", "v1.1", repos[1], *FLAGS, "--json").json
+    assert (status["repos"], status["log"], status["targets"][0]["usable"]) == (repos, "mine.jsonl", 7)
+    assert "--log mine.jsonl" in arb("grow", "v1.1", "--status").out
+
+
+def test_since_holds_for_the_recipes_repositories_too(arb, repos):
+    recipe(f'[targets]\ncode2test = 50\n\n[[repos]]\nrepo = "{repos[0]}"\nsince = 2001-01-01\n')
+    assert "no repository gave a sample" in arb("grow", "v1.1", "--since", "2099-01-01", *FLAGS, code=1).err

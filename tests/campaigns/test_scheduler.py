@@ -3,7 +3,13 @@ from datetime import date, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.campaigns.grow.scheduler import Backlog, next_backlog, next_candidate, probe_seconds, time_limit
+from curation.campaigns.grow.scheduler import (
+    Backlog,
+    next_backlog,
+    next_candidate,
+    probe_seconds,
+    seconds_for_next_try,
+)
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.proving.outcomes import ProofCost
@@ -46,7 +52,7 @@ def test_a_postponed_candidate_goes_last_and_gets_twice_the_time():
     waiting = backlog(*[(Reason.NOT_REPRODUCED, 60)] * 20, waiting=[other])
     assert (len(waiting.waiting), waiting.is_given_up) == (21, False)
     assert next_candidate(waiting, waiting.waiting) is other
-    assert time_limit(waiting, probe_seconds=60) == 120
+    assert seconds_for_next_try(waiting, at_least=60) == 120
 
 
 def test_a_repository_is_given_up_only_after_many_more_failures_than_proofs():

@@ -213,3 +213,20 @@ def test_a_child_version_reads_and_scores_only_its_new_sample(
     arb("release", "v2", "--root", workspace, "--jobs", 1)
     assert (trees, [text[-6:] for text in chunked]) == ([commit], ["More.\n"])
     assert {request.snapshot.ref.commit for request in ranked} == {commit}
+
+
+def test_only_results_that_it_would_overwrite_send_a_release_elsewhere(arb, workspace):
+    def bundle_of():
+        return Path(arb("release", "v1", "--root", workspace, "-j", 1, "--json").json["bundle"])
+
+    recipe = workspace / "releases/v1/release.toml"
+    recipe.parent.mkdir(parents=True)
+    recipe.write_text("[gates]\nmax_repo_share = 0.1\n")
+    arb("release", "v1", "--root", workspace, "-j", 1, code=1)
+    recipe.unlink()
+    theirs = workspace / "eval/v1/bm25_summary.json"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("theirs")
+    assert ("rebuilt" in bundle_of().parts, theirs.read_text()) == (True, "theirs")
+    theirs.rename(theirs.with_name("other_summary.json"))
+    assert bundle_of().parent == recipe.parent

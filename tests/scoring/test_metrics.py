@@ -2,15 +2,20 @@ import pytest
 
 from curation.retrieval.protocol import Ranking
 from curation.samples.sample import Sample
+from curation.scoring.rules import Rules
 from curation.scoring.run import aggregate, details_row
 from tests.support.samples import row
 from tests.support.snapshots import snapshot_of
 
 
 def measure(files, gold, **more):
-    return details_row(Sample(row(gold=gold, **more)), Ranking(list(files)), snapshot_of(files), "all_files")[
-        "metrics"
-    ]
+    return details_row(
+        Sample(row(gold=gold, **more)),
+        Ranking(list(files)),
+        snapshot_of(files),
+        "all_files",
+        rules=Rules("published"),
+    )["metrics"]
 
 
 def test_rank_metrics():
@@ -59,7 +64,8 @@ def test_a_sample_with_no_gold_counts_only_in_selective_success():
     answered = Sample(row(gold=["a"]))
     no_gold = Sample(row("n", "abstention", gold=()))
     cases = [(answered, ["a"]), (no_gold, []), (no_gold, ["a"]), (answered, [])]
-    overall = aggregate(details_row(sample, Ranking(files), None, "all_files") for sample, files in cases)[
-        "overall"
-    ]
+    overall = aggregate(
+        details_row(sample, Ranking(files), None, "all_files", rules=Rules("published"))
+        for sample, files in cases
+    )["overall"]
     assert (overall["samples"], overall["MRR"], overall["selective_success@20"]) == (4, 0.5, 0.5)

@@ -105,7 +105,9 @@ def test_files_and_chunks_are_filtered_before_any_cut():
     order = [*docs, "tests/test_shipping.py"]
     ranking = Ranking(order, lambda: ((path, snapshot.files[path].head) for path in order))
     wanted = ("Recall@20", "gold_coverage@8k", "BCY@4000")
-    published = details_row(Sample(row()), ranking, snapshot, "all_files")["metrics"]
+    published = details_row(Sample(row()), ranking, snapshot, "all_files", rules=Rules("published"))[
+        "metrics"
+    ]
     fair = details_row(Sample(row()), ranking, snapshot, "all_files", rules=Rules(FAIR))["metrics"]
     assert [published[name] for name in wanted] == [0, 0, 0]
     assert [fair[name] for name in wanted] == [1, 1, 1]

@@ -24,7 +24,7 @@ WITHOUT = {
     "the repository with the best yield": ("proofs_per_second", lambda backlog: -len(backlog.attempts)),
     "candidates near a proof": ("_is_near", lambda *_: False),
     "hard candidates first": ("_shortcut_count", lambda *_: 0),
-    "time limits": ("time_limit", lambda *_: math.inf),
+    "time limits": ("seconds_for_next_try", lambda *_: math.inf),
 }
 
 
@@ -48,7 +48,7 @@ class Plain:
         candidate = scheduler.next_candidate(backlog, backlog.waiting)
         backlog.start(candidate)
         self.running[candidate.id] = backlog, candidate
-        return candidate.id, scheduler.time_limit(backlog, self.probe_seconds), math.inf
+        return candidate.id, scheduler.seconds_for_next_try(backlog, self.probe_seconds), math.inf
 
     def finish(self, sample_id, outcome, seconds):
         backlog, candidate = self.running.pop(sample_id)

@@ -27,7 +27,7 @@ YARDSTICKS = {
 WITHOUT_FORKING = """
 from curation.cli import main
 from curation.core.executor import Workers
-Workers.start_as_copies = lambda *_: None
+Workers.fork_now = lambda *_: None
 main()
 """
 

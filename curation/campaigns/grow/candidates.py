@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -19,6 +20,7 @@ from curation.core.errors import UsageError
 from curation.core.journal import Journal
 from curation.core.jsonl import Json, digest
 from curation.core.records import from_json, to_json
+from curation.core.resources import code_digest
 from curation.mining.miner import Miner
 from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
@@ -76,14 +78,14 @@ class RepoTask:
 
 
 class CandidateStore:
-    """Mines candidates into `work/<v>/mined/`, and mines again only when the refs or the settings have changed."""
+    """Mines candidates into `work/<v>/mined/`, and mines again only when the refs, the settings or arb have changed."""
 
     def __init__(self, folder: GrowthFolder, journal: Journal, inherited: Benchmark):
         self._folder = folder
         self._journal = journal
         self._inherited = inherited
 
-    def mining(self, entry: GrowRepo, repo: MinedRepository, miner: Miner) -> RepositoryMiner:
+    def open_miner(self, entry: GrowRepo, repo: MinedRepository, miner: Miner) -> RepositoryMiner:
         changes = SourceOptions(
             since=parse_date(entry.since) if entry.since else None,
             until=parse_date(entry.until, end_of_day=True) if entry.until else None,
@@ -116,13 +118,10 @@ class CandidateStore:
         }
         settings = repo.finder.settings(repo.name).identity()
         excluded = [sample.id for sample in self._inherited.samples]
-        key = digest(
-            [path.name, to_json(entry), source, tips, settings, excluded, self._inherited.corpus.profile]
-        )
+        rules = [self._inherited.corpus.profile, code_digest("mining", "checks", "languages")]
+        key = digest([path.name, to_json(entry), source, tips, settings, excluded, rules])
         if key in self._journal.results and path.exists():
-            return from_json(Mined, self._journal.results[key]), load_samples(
-                [path]
-            ) if path.stat().st_size else []
+            return from_json(Mined, self._journal.results[key]), samples_so_far(path)
 
         started = time.monotonic()
         cpu_before = sum(os.times()[:4])
@@ -144,8 +143,15 @@ class CandidateStore:
         return mined, funnel.kept
 
 
+def samples_so_far(path: Path) -> list[Sample]:
+    return load_samples([path]) if path.exists() and path.stat().st_size else []
+
+
 class _Format2Attempt(Struct, frozen=True, kw_only=True):
-    """A proof as the journals of format 2 hold it. It has either a sample or a reason."""
+    """A proof as `grow` stored it in the release of format 2, before it shared the prover's journal.
+
+    It has either a sample or a reason.
+    """
 
     sample: Json | None = None
     reason: Reason = Reason.NO_FAILURE

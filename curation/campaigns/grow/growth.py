@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from curation.audit.verdicts import read_log_so_far
 from curation.benchmark import open_candidates
 from curation.campaigns.grow import scheduler
-from curation.campaigns.grow.candidates import CandidateStore, RepoTask, format_2_attempts
+from curation.campaigns.grow.candidates import CandidateStore, RepoTask, format_2_attempts, samples_so_far
 from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, RepoStatus, read_status
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
@@ -28,8 +30,7 @@ from curation.mining.repository import open_repositories
 from curation.proving.options import ProofOptions
 from curation.proving.prover import Attempt, Prover
 from curation.repos.finder import RepoFinder
-from curation.samples.reading import load_samples
-from curation.samples.sample import Sample
+from curation.samples.sample import Sample, parse_date
 from curation.sandbox.process import require_bubblewrap
 from curation.versions.admission import load_parent
 from curation.versions.freeze import refuse_overwrite
@@ -42,17 +43,20 @@ Watcher = Callable[[GrowthStatus, str], None]
 
 @dataclass(frozen=True, kw_only=True)
 class GrowOptions:
+    """What a curator tells `arb grow`."""
+
     version: Version
     proof: ProofOptions
-    # Left out, each of these four is that of the last run. The repositories are mined besides the recipe's.
+    # These add to the recipe's and to those of earlier runs.
     repos: Sequence[str]
+    # Left out, each of these four is that of the last run.
+    log: Path | None
     parent: str | None
     branches: Sequence[str]
     since: str | None
     budget_seconds: float | None
     # The share of samples that the audit is expected to reject.
     margin: float
-    log: Path | None
 
 
 def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Watcher) -> GrowthStatus:
@@ -61,6 +65,7 @@ def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Wa
     with locked(GrowthFolder(options.version).path):
         growth = _Growth(options, finder, watcher)
         try:
+            # Leaving `workers` on an error stops the proofs that are under way, before the status is saved.
             with workers, time_limit(options.budget_seconds):
                 growth.open()
                 growth.mine()
@@ -76,6 +81,8 @@ def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Wa
 
 
 class _Growth:
+    """One run of `grow`. Its steps are `open`, `mine` and `prove`, and `save` may follow any moment of them."""
+
     def __init__(self, options: GrowOptions, finder: RepoFinder, watcher: Watcher):
         self._watcher = watcher
         self._started = time.monotonic()
@@ -91,9 +98,11 @@ class _Growth:
         )
         inherited = open_candidates([], options.version, self._parent, finder, offline=True)
         inherited = inherited.with_samples(self._parent.samples if self._parent else [])
-        queued = load_samples([folder.queue]) if folder.queue.exists() and folder.queue.stat().st_size else []
+        queued = samples_so_far(folder.queue)
         self._queue = {sample.id: sample for sample in queued}
-        self.targets = Targets(inherited, queued, read_log_so_far(options.log or folder.log), options.margin)
+        self.targets = Targets(
+            inherited, queued, read_log_so_far(options.log or folder.verdict_log), options.margin
+        )
         _announce(self.targets, inherited.recipe)
         self._repo_tasks = _repo_tasks(options, inherited.recipe, list(self.targets.counts))
         self._to_prove = [each for each in self._repo_tasks if each.miner.needs_proof]
@@ -120,7 +129,7 @@ class _Growth:
             if each.repo is None:
                 continue
             with self._failing_alone(each):
-                mining = store.mining(each.entry, each.repo, each.miner)
+                mining = store.open_miner(each.entry, each.repo, each.miner)
                 # Git is cheap to read, and more repositories make a better set. A crawl is only for what is lacking.
                 if (
                     self.targets.selection(each.miner.task).shortfall
@@ -135,14 +144,18 @@ class _Growth:
                     ]
                     each.backlog.likely_shortcuts = each.mined.likely_shortcuts
                     self.targets.add(each.samples)
-                    self._report(each, f"{len(each.candidates)} candidates")
+                    self._checkpoint(each, f"{len(each.candidates)} candidates")
 
     def prove(self, workers: Workers) -> None:
         if not self._to_prove:
             return
         benchmark = self.targets.benchmark
         prover = Prover(
-            self._options.proof, benchmark.finder, benchmark.corpus.profile, self._journal, self._folder.logs
+            self._options.proof,
+            benchmark.finder,
+            benchmark.corpus.profile,
+            self._journal,
+            self._folder.test_logs,
         )
         for each in self._to_prove:
             self._take_up_saved_attempts(each, prover)
@@ -152,6 +165,7 @@ class _Growth:
         running: dict[str, RepoTask] = {}
 
         def candidates() -> Iterator[Sample]:
+            # The prover draws one only when a worker is free, so each choice knows the results so far.
             while chosen := self._choose():
                 each, candidate = chosen
                 each.backlog.start(candidate)
@@ -159,17 +173,17 @@ class _Growth:
                 yield candidate
 
         def seconds_for(candidate: Sample) -> float:
-            return scheduler.time_limit(running[candidate.id].backlog, probe_seconds)
+            return scheduler.seconds_for_next_try(running[candidate.id].backlog, probe_seconds)
 
         # A proof that fails makes room for another, after the candidates may have run out.
         while self._choose():
             for attempt in prover.prove(candidates(), workers, seconds_for):
                 each = running[attempt.candidate.id]
                 self._record(each, attempt)
-                self._report(each, str(attempt))
+                self._checkpoint(each, str(attempt))
 
     def save(self, ending: Ending) -> GrowthStatus:
-        """Writes the queue and the status. Samples stay in the queue, so that no verdict is wasted."""
+        """Writes the queue and the status. Only a flaky sample ever leaves the queue, so no verdict is wasted."""
         # A task's samples are selected only once all its repositories have been mined.
         unmined = {each.miner.task for each in self._repo_tasks if each.awaits_mining}
         for task in self.targets.counts:
@@ -186,6 +200,7 @@ class _Growth:
             repos=list(self._options.repos),
             branches=list(self._options.branches),
             since=self._options.since,
+            log=str(self._options.log) if self._options.log else None,
             ending=ending,
             seconds=round(time.monotonic() - self._started, 1),
             queued=len(self._queue),
@@ -252,6 +267,7 @@ class _Growth:
     def _enqueue(self, samples: Sequence[Sample]) -> None:
         for sample in samples:
             if sample.id not in self._queue:
+                self.targets.queued_ids.add(sample.id)
                 tags = self.targets.tags.get(sample.id)
                 self._queue[sample.id] = (
                     sample if tags is None else sample.updated(metadata={"shortcuts": tags})
@@ -264,9 +280,10 @@ class _Growth:
             yield
         except Exception as error:
             each.failure = error.cause if isinstance(error, ArbError) else f"{type(error).__name__}: {error}"
-            self._report(each, each.failure)
+            self._checkpoint(each, each.failure)
 
-    def _report(self, each: RepoTask, outcome: str) -> None:
+    def _checkpoint(self, each: RepoTask, outcome: str) -> None:
+        """Saves the queue and the status, and tells the watcher what has just happened."""
         self._watcher(self.save("running"), f"{each.name} {each.miner.task}: {outcome}")
 
     def _is_spent(self, task: str) -> bool:
@@ -321,9 +338,15 @@ class _Growth:
 
 
 def _resumed(options: GrowOptions, earlier: GrowthStatus) -> GrowOptions:
+    # One that could not even be opened may have been mistyped, and makes way for those that are named now.
+    unopened = {row.repo for row in earlier.repo_tasks if options.repos and row.failure}
+    unopened -= {row.repo for row in earlier.repo_tasks if not row.failure}
     return replace(
         options,
-        repos=options.repos or earlier.repos,
+        repos=list(
+            dict.fromkeys([*(repo for repo in earlier.repos if repo not in unopened), *options.repos])
+        ),
+        log=options.log or (Path(earlier.log) if earlier.log else None),
         parent=options.parent or earlier.parent,
         branches=options.branches or earlier.branches,
         since=options.since or earlier.since,
@@ -340,14 +363,19 @@ def _announce(targets: Targets, recipe: Recipe) -> None:
 
 
 def _repo_tasks(options: GrowOptions, recipe: Recipe, tasks: Sequence[str]) -> list[RepoTask]:
-    entries = {entry.repo: entry for entry in recipe.repos}
-    for typed in options.repos:
-        entries.setdefault(typed, GrowRepo(repo=typed, branches=tuple(options.branches), since=options.since))
+    own = {entry.repo: entry for entry in recipe.repos}
+    entries = [own.get(repo, GrowRepo(repo=repo)) for repo in dict.fromkeys([*own, *options.repos])]
     if not entries:
         raise UsageError("no repository is named", fix="Name some, or list them as [[repos]] in the recipe.")
     return [
-        RepoTask(entry, miner_for(task))
+        RepoTask(_under_flags(entry, options), miner_for(task))
         for task in tasks
-        for entry in entries.values()
+        for entry in entries
         if task in (entry.tasks or [task])
     ]
+
+
+def _under_flags(entry: GrowRepo, options: GrowOptions) -> GrowRepo:
+    """Adds --branch to the entry's own branches, and takes the later of its date and --since."""
+    since = max(filter(None, [entry.since, options.since]), key=parse_date, default=None)
+    return structs.replace(entry, branches=(*entry.branches, *options.branches), since=since)

@@ -66,7 +66,7 @@ def proofs_per_second(backlog: Backlog) -> float:
 
 def next_candidate(backlog: Backlog, candidates: Iterable[Sample]) -> Sample | None:
     """Chooses among a repository's candidates. Those that were postponed wait for all the others."""
-    postponed = {attempt.candidate.id for attempt in backlog.attempts}
+    postponed = {attempt.candidate.id for attempt in backlog.attempts if attempt.is_postponed}
     proven_days = sorted(map(_day, backlog.proven))
 
     def promise(candidate: Sample) -> tuple[bool, bool, int, int]:
@@ -95,6 +95,6 @@ def probe_seconds(budget_seconds: float | None, repo_count: int, jobs: int) -> f
     return budget_seconds * min(_PROBE_SHARE, jobs / repo_count / 2)
 
 
-def time_limit(backlog: Backlog, probe_seconds: float) -> float:
+def seconds_for_next_try(backlog: Backlog, at_least: float) -> float:
     """Returns how long the next try may take before it is postponed: twice the repository's longest so far."""
-    return max([probe_seconds, *(2 * attempt.cost.total for attempt in backlog.attempts)])
+    return max([at_least, *(2 * attempt.cost.total for attempt in backlog.attempts)])

@@ -42,12 +42,11 @@ class GrowthFolder:
         return self.path / "queue.jsonl"
 
     @property
-    def log(self) -> Path:
+    def verdict_log(self) -> Path:
         return self.path / "verdicts.jsonl"
 
     @property
-    def logs(self) -> Path:
-        """Of the test runs."""
+    def test_logs(self) -> Path:
         return self.path / "logs"
 
     @property
@@ -97,7 +96,7 @@ class TargetStatus(Struct, frozen=True, kw_only=True):
 
 @stored_format("growth")
 class GrowthStatus(Struct, frozen=True, kw_only=True):
-    """work/<v>/status.json"""
+    """How far a growth has come, as work/<v>/status.json holds it."""
 
     schema_version: Literal[1]
     version: str
@@ -106,11 +105,14 @@ class GrowthStatus(Struct, frozen=True, kw_only=True):
     repos: list[str]
     branches: list[str] = []
     since: str | None = None
+    # The verdict log, where it is not the one beside the queue.
+    log: str | None = None
     ending: Ending
     # By the clock, over all runs.
     seconds: float
     queued: int
     targets: list[TargetStatus]
+    # The stored format has this name for them.
     repo_tasks: list[RepoStatus] = field(name="lanes")
     # What the balance rules still lack.
     shortfalls: list[str]

@@ -55,7 +55,7 @@ class Targets:
         self._selections: dict[str, Selection] = {}
         self._log = log
         self._margin = margin
-        self._queued_ids = {sample.id for sample in queued}
+        self.queued_ids = {sample.id for sample in queued}
         self._seen = Seen(inherited.samples)
         self._admit(queued)
 
@@ -169,7 +169,7 @@ class Targets:
         usable = self.usable[task]
         total = self._total(task)
         preference = {
-            sample.id: _QUEUED_WORTH * (sample.id in self._queued_ids)
+            sample.id: _QUEUED_WORTH * (sample.id in self.queued_ids)
             + _HARD_WORTH * (not self.tags.get(sample.id))
             for sample in usable
         }

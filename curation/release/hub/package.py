@@ -52,7 +52,7 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     version = in_workspace.version
     recipe = benchmark.recipe
     name = bundle_name(in_workspace, recipe)
-    bundle = output_place(version).bundle(name)
+    bundle = output_place(version, recipe).bundle(name)
     _require_publishable_names(in_workspace, repo_id)
     frozen = _unpack_verified(bundle, in_workspace, scratch / "bundle")
     _require_licences(frozen, recipe)

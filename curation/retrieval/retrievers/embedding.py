@@ -68,7 +68,7 @@ class Embedding(Retriever):
         return self.model.rstrip("/").rpartition("/")[2]
 
     @property
-    def portable(self) -> bool:
+    def is_cacheable(self) -> bool:
         # One process holds the model, and the API key.
         return False
 

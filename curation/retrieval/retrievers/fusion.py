@@ -30,19 +30,19 @@ class Fusion(Retriever):
         return any(part.uses_task for part in self.parts)
 
     @property
-    def portable(self) -> bool:
-        return all(part.portable for part in self.parts)
+    def is_cacheable(self) -> bool:
+        return all(part.is_cacheable for part in self.parts)
 
     @property
     def resume_key(self) -> str | None:
-        keys = [repr(part) if part.portable else part.resume_key for part in self.parts]
+        keys = [repr(part) if part.is_cacheable else part.resume_key for part in self.parts]
         return digest([keys, self.k]) if all(keys) else None
 
     def rank(self, request: Request) -> Ranking:
         scores: defaultdict[str, float] = defaultdict(float)
         for part in self.parts:
             # A plug-in may reorder the candidates, which would spoil what the others derive from them.
-            asked = request if part.portable else replace(request)
+            asked = request if part.is_cacheable else replace(request)
             ranking = part.rank(asked.with_history(part.history_depth)).only(request.is_eligible)
             for rank, path in enumerate(dict.fromkeys(ranking.files), 1):
                 scores[path] += 1 / (self.k + rank)

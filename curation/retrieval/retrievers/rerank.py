@@ -41,7 +41,7 @@ class Rerank(Retriever):
         return self.first.uses_task
 
     @property
-    def portable(self) -> bool:
+    def is_cacheable(self) -> bool:
         return False
 
     def rank(self, request: Request) -> Ranking:

@@ -28,7 +28,7 @@ class Tool(Retriever):
         return self.definition.name
 
     @property
-    def portable(self) -> bool:
+    def is_cacheable(self) -> bool:
         return False
 
     @property

@@ -224,3 +224,20 @@ def test_a_plug_in_may_answer_with_a_generator_and_a_numpy_confidence(arb, rows,
     twice = [row("whole", commit=rows[0]["base_commit"]), row("short", commit=rows[0]["base_commit"][:10])]
     scored = arb("eval", "lazy:Lazy", write_rows(Path("c.jsonl"), twice), "--json").json
     assert scored["metrics"]["overall"]["Recall@20"] == 1
+
+
+def test_the_candidate_filter_holds_for_a_plug_in_that_ignores_it(evaluate):
+    Path("everything.py").write_text("def rank(request):\n    return sorted(request.snapshot.files)\n")
+    run = evaluate("everything:rank", "--candidate-filter", "tests_only", "--limit-samples", 1)
+    assert run.rows["ship"]["top_files"] == ["tests/test_basket.py", "tests/test_shipping.py"]
+    assert run.summary["limit_samples"] == 1
+
+
+@pytest.mark.parametrize(("source", "cause"), [("def (", "SyntaxError"), ("int('x')", "ValueError")])
+def test_a_plug_in_that_cannot_be_imported_is_blamed_and_not_its_name(arb, workspace, source, cause):
+    Path("unsound.py").write_text(source)
+    assert f"unsound:rank: {cause}" in arb("eval", "unsound:rank", "v1", "--root", workspace, code=2).err
+
+
+def test_a_folder_is_refused_as_the_summary_before_anything_is_scored(arb, workspace):
+    assert "is a folder" in arb("eval", "bm25", "v1", "--root", workspace, "--out", workspace, code=2).err
