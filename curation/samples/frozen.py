@@ -51,7 +51,10 @@ class Frozen:
         labels = provenance.labels or {}
         cautions = []
         if self.is_starter:
-            cautions.append("This is the starter set, about arb's own history. It is not the published V1.")
+            cautions.append(
+                "This is the starter set, about arb's own history, which may favour arb's own search. "
+                "It is not the published V1."
+            )
         if provenance.unaudited:
             cautions.append(
                 f"Unaudited: no auditor has checked {provenance.unaudited} of these {len(self.samples)} samples."
@@ -62,7 +65,9 @@ class Frozen:
                 "task let them in."
             )
         if labels.get("model"):
-            cautions.append(f"The audit of {labels['model']} samples is model-labelled.")
+            cautions.append(
+                f"The audit of {labels['model']} samples is model-labelled: an AI model checked them."
+            )
         if provenance.model_written:
             cautions.append(f"The queries of {provenance.model_written} samples are model-written.")
         with_hindsight = sum(

@@ -68,7 +68,7 @@ def test_all_views_of_a_run_give_one_figure(arb, version, answers):
     page = Path("reports/v1/index.html").read_text()
     low, high = listed["MRR_interval"]
     own_row = re.search(r"(?s)</i>mine</span><div.*?</tr>", page)[0]
-    assert f'<b>{summary["MRR"]:.2f}</b> <span class="note">{low:.2f} to {high:.2f}<' in own_row
+    assert f'<b>{summary["MRR"]:.2f}</b><div class="note">({low:.2f} to {high:.2f})<' in own_row
 
 
 @pytest.mark.parametrize("flags", [[], ["--packed"]])

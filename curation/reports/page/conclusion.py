@@ -31,7 +31,7 @@ def headline(board: Board) -> str:
     if not (systems := systems_of(board)):
         return "Only controls were scored."
     best, *others = systems
-    start = f"{best.source} finds the needed files best, with a score of {best.mrr.mean:.2f}"
+    start = f"{best.source} scores highest, at {best.mrr.mean:.2f}"
     if control := _control_beating(board, best):
         return (
             f"{start}, but the control {control.source}, which only guesses, reaches {control.mrr.mean:.2f}."
@@ -41,7 +41,9 @@ def headline(board: Board) -> str:
     second = others[0]
     if second.mrr.mean == best.mrr.mean:
         return f"{best.source} and {second.source} share the highest score, {best.mrr.mean:.2f}."
-    lead = f"its lead of {best.mrr.mean - second.mrr.mean:.2f} over the next best, {second.source},"
+    lead = (
+        f"its lead of {best.mrr.mean - second.mrr.mean:.2f} over {second.source}, at {second.mrr.mean:.2f},"
+    )
     level = [other for other in others if board.groups[other.source] == board.groups[best.source]]
     if board.scores.is_too_few:
         return f"{start}; {lead} rests on too few samples to tell."
