@@ -28,11 +28,15 @@ class FileNames:
     data_tests: str = ""
     # Code that holds no tests although it is in a folder of tests.
     test_helpers: str = ""
+    # Searched in a file's text. Where this is set, a file among the tests that has neither it nor a test's name serves them.
+    test_markers: str = ""
     # Code that serves the tests, wherever it is.
     fixtures: str = ""
     # Lock files and the output of generators, in any letter case.
     generated: str = ""
     build_scripts: str = ""
+    # Files that make their folder the top of a project.
+    manifests: str = ""
     # Names, not patterns, of folders that hold other people's code or a tool's cache.
     vendored_folders: tuple[str, ...] = ()
     # True where no build writes source files, so that `build/` or `dist/` is an ordinary package.

@@ -8,23 +8,7 @@ TEST_CLASS = r"(?:\w*[a-z0-9A-Z](?:Tests?|TestCase|IT|Spec)|Test[A-Z]\w*)"
 TEST_SUFFIX = r".*_(?:test|tests|unittest|spec)"
 
 MINOR_LANGUAGES = (
-    Language(
-        name="C++",
-        extensions=("cc", "cpp", "cxx", "hh", "hpp", "hxx"),
-        files=FileNames(tests=rf"test_.*\.(?:cc|cpp)|{TEST_SUFFIX}\.(?:cc|cpp|cxx)", generated=r".*\.pb\.cc"),
-    ),
-    Language(
-        name="C#",
-        extensions=("cs",),
-        files=FileNames(test_classes=rf"{TEST_CLASS}\.cs", generated=r".*\.(?:g|designer)\.cs"),
-    ),
     Language(name="Objective-C", extensions=("m", "mm")),
-    Language(name="PHP", extensions=("php",), files=FileNames(test_classes=rf"{TEST_CLASS}\.php")),
-    Language(
-        name="Ruby",
-        extensions=("rb",),
-        files=FileNames(tests=rf"(?:test_.*|{TEST_SUFFIX})\.rb", test_helpers=r"\w+_helper\.rb"),
-    ),
     Language(
         name="Shell", extensions=("sh", "bash", "zsh", "fish"), files=FileNames(tests=rf"{TEST_SUFFIX}\.sh")
     ),
