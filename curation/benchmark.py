@@ -25,6 +25,7 @@ from curation.retrieval.protocol import Retriever
 from curation.retrieval.registry import RankFunction, as_retriever
 from curation.samples.frozen import (
     Frozen,
+    frozen_layouts,
     frozen_roles,
     load_checked,
     load_frozen,
@@ -32,7 +33,7 @@ from curation.samples.frozen import (
     read_provenance,
     role_patterns,
 )
-from curation.samples.sample import Sample, by_snapshot, parse_date, snapshot_refs
+from curation.samples.sample import Sample, by_snapshot, parse_date, snapshot_refs, stated_origins
 from curation.scoring.evaluate import evaluate, set_aside_unscorable
 from curation.scoring.outside import OutsideRun, score_outside_run
 from curation.scoring.recipe_names import load_checked_recipe
@@ -108,8 +109,9 @@ class Benchmark:
         samples = self.samples
         chosen_by = self.chosen_by.copy()
         if repos:
-            _require_among(repos, {sample.repo for sample in samples}, "repository")
-            samples = [sample for sample in samples if sample.repo in repos]
+            wanted = [repo.lower() for repo in repos]
+            _require_among(wanted, {sample.repo.lower() for sample in samples}, "repository")
+            samples = [sample for sample in samples if sample.repo.lower() in wanted]
             chosen_by["repos"] = sorted(repos)
         if tasks:
             _require_among(tasks, {sample.task.name for sample in samples}, "task")
@@ -266,6 +268,7 @@ def load(
 
 def open_version(version: Version, finder: RepoFinder, workers: Workers = SERIAL) -> FrozenBenchmark:
     frozen = load_frozen(version)
+    finder = _with_layouts_of(frozen.provenance, frozen.samples, finder)
     opened = _assemble(frozen.samples, [version], frozen.provenance, finder, workers, offline=False)
     return FrozenBenchmark(frozen=frozen, **vars(opened))
 
@@ -294,6 +297,8 @@ def open_samples(
         return open_candidates(samples, growing, parent, finder, workers, offline=offline)
     version = version_of(place)
     provenance = read_provenance(version.benchmark if version else place)
+    if provenance.layouts or (version and version.name != PROPOSALS):
+        finder = _with_layouts_of(provenance, samples, finder)
     return _assemble(samples, [version] if version else [], provenance, finder, workers, offline=offline)
 
 
@@ -315,25 +320,38 @@ def open_candidates(
         parent = Frozen(source, read_manifest(source.benchmark), [])
     if parent is None:
         return _assemble(samples, [version], Provenance(), finder, workers, offline=offline)
-    # A repository keeps the parent's roles, unless its settings now have others.
-    roles = {
+    # A repository keeps the parent's patterns, unless its settings now have others.
+    patterns = {
         repo: lines
         for repo, lines in (parent.provenance.roles or {}).items()
-        if role_patterns(finder.roles(repo)) in ([], lines)
+        if role_patterns(finder.settings(repo).roles) in ([], lines)
     }
+    # Its layout is surveyed again, where there is a clone to survey.
+    layouts = frozen_layouts(parent.provenance)
+    finder = replace(
+        finder, layouts={repo: each for repo, each in layouts.items() if not finder.get_offline(repo)}
+    )
+    inherited = Provenance(roles=patterns, origins=parent.provenance.origins)
+    opened = _assemble(samples, [version, parent.version], inherited, finder, workers, offline=offline)
     # A tag holds for as long as the roles do, and until a correction takes the sample's id.
-    kept = {sample.id for sample in parent.samples if sample.repo in roles} - {
+    alike = {repo for repo in patterns if opened.finder.roles(repo).layout == layouts.get(repo)}
+    kept = {sample.id for sample in parent.samples if sample.repo in alike} - {
         sample.id for sample in samples
     }
     tags = {id_: names for id_, names in (parent.provenance.shortcuts or {}).items() if id_ in kept}
-    inherited = Provenance(roles=roles, shortcuts=tags)
-    return _assemble(samples, [version, parent.version], inherited, finder, workers, offline=offline)
+    return replace(opened, frozen_tags=tags)
 
 
 def open_corpus_of(place: Path, finder: RepoFinder) -> Corpus:
     """Opens what this machine has of the corpus for a file or folder, whose samples may be malformed."""
     version = version_of(place)
     return _assemble([], [version] if version else [], Provenance(), finder, SERIAL, offline=True).corpus
+
+
+def _with_layouts_of(provenance: Provenance, samples: Sequence[Sample], finder: RepoFinder) -> RepoFinder:
+    """Has the finder keep to the layouts that a version was frozen with, even if that was none."""
+    layouts = frozen_layouts(provenance)
+    return replace(finder, layouts={sample.repo: layouts.get(sample.repo) for sample in samples})
 
 
 def _assemble(
@@ -349,7 +367,8 @@ def _assemble(
     recipes = [load_checked_recipe(version) for version in versions]
     recipe = recipes[0] if recipes else Recipe(Path())
     sources = {repo: source for each in reversed(recipes) for repo, source in each.sources.items()}
-    finder = replace(finder, frozen_roles=frozen_roles(provenance)).with_sources(sources)
+    finder = finder.with_sources(sources).with_origins(stated_origins(samples) | (provenance.origins or {}))
+    finder = replace(finder, frozen_roles=frozen_roles(provenance))
     conditions = Conditions()
     for version, its_recipe in zip(versions, recipes, strict=True):
         conditions = conditions.or_else(conditions_of(version, its_recipe))

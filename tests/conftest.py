@@ -59,6 +59,7 @@ def isolated(request, tmp_path, monkeypatch):
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ARB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config-home"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("ARB_REMOTE_BASE", str(tmp_path / "remote"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

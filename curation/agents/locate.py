@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,14 @@ from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Chunk, Snapshot
 from curation.corpus.store import FileStore
+from curation.languages.file_kinds import Role
+from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
 from curation.repos.git import Repository, TreeEntry, blob_id, decode_path, git
 from curation.repos.history import History, histories
+from curation.repos.naming import local_name
+from curation.repos.survey import layout_of
+from curation.retrieval.mentions import FileFinder
 from curation.retrieval.protocol import Request, Retriever, Shard
 from curation.samples.sample import Query, SnapshotRef
 
@@ -85,8 +90,27 @@ def _read_files(top: Path, paths: Sequence[str], workers: Workers) -> Snapshot:
     return Snapshot(SnapshotRef(_HERE, ""), files)
 
 
-def locate(query: Query, snapshot: Snapshot, history: History, retriever: Retriever, count: int) -> list[Hit]:
-    ranking = retriever.rank(Request(query, snapshot, Shard([snapshot]), history=history))
+def roles_at(folder: Path, commit: str | None, finder: RepoFinder) -> Roles:
+    """Returns the roles that mining would give the folder's files, as far as one commit shows them."""
+    try:
+        repository = Repository.open(folder)
+    except DataError:
+        return finder.settings(_HERE).roles
+    roles = finder.settings(local_name(repository, finder)).roles
+    tip = repository.resolve(commit or "HEAD")
+    return replace(roles, layout=layout_of(repository, tip)) if tip else roles
+
+
+def locate(
+    query: Query, snapshot: Snapshot, history: History, roles: Roles, retriever: Retriever, count: int
+) -> list[Hit]:
+    files = FileFinder(snapshot.files)
+    # Whatever its role, a file that the query names may be the one that is meant. A trace names its tests anyway.
+    named = set(files.mentioned_in(query.prose)) - set(
+        roles.having([Role.TEST], files.in_frames(query.prose, roles))
+    )
+    roles = replace(roles, exceptions=dict.fromkeys(named, query.task.gold_roles[0]))
+    ranking = retriever.rank(Request(query, snapshot, Shard([snapshot]), history=history, roles=roles))
     top = [path for path in ranking.files if path in snapshot.files][:count]
     return [Hit(path, best_chunks(path, snapshot.files[path], query.prose)[:_SPANS_PER_FILE]) for path in top]
 

@@ -46,6 +46,7 @@ def locate(
     rerank: Annotated[
         str | None, Option(help="A chat model at OPENAI_BASE_URL to reorder the files.")
     ] = None,
+    config: opt.Config = None,
     jobs: opt.Jobs = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -56,6 +57,7 @@ def locate(
     from curation.agents import locate as locating
     from curation.agents import packing
     from curation.core.executor import Workers
+    from curation.repos.finder import RepoFinder
     from curation.retrieval.registry import parse_retriever
     from curation.samples.sample import Query
     from curation.samples.task import tasks
@@ -73,7 +75,8 @@ def locate(
         snapshot, history = locating.read_place(repo, commit, ranker.history_depth, workers)
     if not snapshot.files:
         raise DataError("holds no text files", path=repo)
-    hits = locating.locate(query, snapshot, history, ranker, top)
+    roles = locating.roles_at(repo, commit, RepoFinder.configured(config=config))
+    hits = locating.locate(query, snapshot, history, roles, ranker, top)
     if rerank:
         hits = locating.rerank_by_chat(query.prose, hits, _chat(rerank))
     code = packing.pack(snapshot, [hit.path for hit in hits], query.prose, budget) if pack else None

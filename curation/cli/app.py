@@ -20,6 +20,7 @@ from curation.cli import (
     mining,
     proving,
     releasing,
+    roles,
     sharing,
     trajectories,
     versions,
@@ -46,6 +47,7 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
     "Score a retriever": [evaluating.eval_, evaluating.score, evaluating.compare, sharing.download_benchmark],
     "Pick a search tool": [campaigns.draft, releasing.add_run],
     "Curate step by step": [
+        roles.roles,
         mining.mine,
         mining.mine_no_gold,
         mining.import_,

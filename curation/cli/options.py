@@ -51,6 +51,7 @@ Repos = Annotated[
 RepoName = Annotated[
     str | None, Option("--name", help="The owner/name of a path or URL. Default: from its remote.")
 ]
+Config = Annotated[Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")]
 Since = Annotated[str | None, Option(help="Only changes merged from this date on (YYYY-MM-DD).")]
 Branches = Annotated[
     list[str] | None,
@@ -79,9 +80,7 @@ class Workspace:
     remote_base: Annotated[
         str | None, Option(help="Where missing repositories are cloned from. Default: GitHub.")
     ] = None
-    config: Annotated[
-        Path | None, Option(help="A repository's TOML, or a folder of <owner>__<name>.toml.")
-    ] = None
+    config: Config = None
 
     @cached_property
     def finder(self) -> "RepoFinder":

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from curation.languages.roles import extension_of
+from curation.languages.file_kinds import extension_of
 
 _CODE_EXTENSIONS = frozenset(
     "bash c cc cpp cs cxx fish go h hpp java js jsx kt kts m mm php proto py pyi rb rs scala sh swift ts tsx zsh".split()

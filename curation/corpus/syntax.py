@@ -5,9 +5,9 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.language import Grammar
 from curation.languages.registry import all_languages
-from curation.languages.roles import extension_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Query

@@ -6,7 +6,12 @@ from curation.languages.minor import TEST_SUFFIX
 LANGUAGE = Language(
     name="C",
     extensions=("c", "h"),
-    files=FileNames(tests=rf"(?:test_.*|tests?|{TEST_SUFFIX})\.c|tests_\w+\.[ch]", generated=r".*\.pb\.h"),
+    files=FileNames(
+        tests=rf"(?:test_.*|tests?|{TEST_SUFFIX})\.c|tests_\w+\.[ch]",
+        test_helpers=r"(?!tests_).*\.h",
+        test_markers=r"\b(?:\w*TEST\w*|main|test_\w+)\s*\(",
+        generated=r".*\.pb\.h",
+    ),
     imports=Imports(forms={"#include": r"""\s+[<"]([^>"]+)[>"]"""}),
     edits=Edits(
         comment_lines=SLASH_COMMENTS,

@@ -26,7 +26,7 @@ LANGUAGE = Language(
         only_tests=r"(?s:.*)_test\.go",
         data_tests=r".*\.txtar",
         generated=r".*\.pb\.go|.*_gen\.go|go\.sum|zz_generated.*",
-        has_no_output_folders=True,
+        manifests=r"go\.mod",
     ),
     grammars=(
         Grammar(

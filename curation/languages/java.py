@@ -12,7 +12,7 @@ from curation.languages.language import (
     Language,
     Traces,
 )
-from curation.languages.minor import TEST_CLASS
+from curation.languages.minor import JVM_TEST_MARKERS, TEST_CLASS
 
 _FRAME = re.compile(
     r"\s*+(?:(?:-> )?at )?(?:[\w.@-]*+/){0,2}(?P<owner>(?:[\w$]++\.)++)(?P<method>[^(.]++)"
@@ -35,7 +35,11 @@ def jvm_frame(line: str) -> Frame | None:
 LANGUAGE = Language(
     name="Java",
     extensions=("java",),
-    files=FileNames(test_classes=rf"{TEST_CLASS}\.java"),
+    files=FileNames(
+        test_classes=rf"{TEST_CLASS}\.java",
+        test_markers=JVM_TEST_MARKERS,
+        manifests=r"pom\.xml|build\.gradle(?:\.kts)?",
+    ),
     grammars=(
         Grammar(
             dialect="java",

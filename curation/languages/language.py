@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,41 @@ class Frame:
     symbol: str
 
 
+class Fact(StrEnum):
+    """What a repository says of one of its folders or files."""
+
+    # A folder with a manifest. The names of the folders in it count as they do at the repository's top.
+    PROJECT = "project"
+    # A part of the program, whatever its name says.
+    PACKAGE = "package"
+    IMPORTED = "imported"
+    TESTS = "tests"
+    # It is among the tests, and holds none.
+    SUPPORT = "support"
+    TOOLING = "tooling"
+    VENDORED = "vendored"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """Where a project's settings say what some of its folders are."""
+
+    # A pattern for the name of the file.
+    manifest: str
+    # It is searched in that file. Its group lists the folders, and without a group it is about the file's own.
+    pattern: str
+    fact: Fact
+    # The group lists patterns of files' names instead.
+    names_files: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileNames:
     """What the name of a file says of its role. Each pattern must match a whole name, without folders."""
 
     # Tests, wherever they are.
     tests: str = ""
-    # Tests that are named after a class. Below `src/main/`, such a name is ordinary code.
+    # Tests that are named after a class. Among the source, such a file is one only if it has `test_markers`.
     test_classes: str = ""
     # For a toolchain that itself decides what is a test: these are, and no other file of the language is.
     only_tests: str = ""
@@ -28,7 +57,7 @@ class FileNames:
     data_tests: str = ""
     # Code that holds no tests although it is in a folder of tests.
     test_helpers: str = ""
-    # Searched in a file's text. Where this is set, a file among the tests that has neither it nor a test's name serves them.
+    # Unlike the others, this is searched in a file's text. It tells tests from the code that serves them.
     test_markers: str = ""
     # Code that serves the tests, wherever it is.
     fixtures: str = ""
@@ -39,8 +68,9 @@ class FileNames:
     manifests: str = ""
     # Names, not patterns, of folders that hold other people's code or a tool's cache.
     vendored_folders: tuple[str, ...] = ()
-    # True where no build writes source files, so that `build/` or `dist/` is an ordinary package.
-    has_no_output_folders: bool = False
+    # Files that make their folder a package.
+    package_markers: str = ""
+    declarations: tuple[Declaration, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """PHP."""
 
-from curation.languages.language import FileNames, Language
+from curation.languages.language import Declaration, Fact, FileNames, Language
 from curation.languages.minor import TEST_CLASS
 
 LANGUAGE = Language(
@@ -12,5 +12,9 @@ LANGUAGE = Language(
         test_markers=r"function test|@test\b|#\[Test\b|\b(?:it|test)\(['\"]",
         build_scripts=r"phpstan.*|phpunit.*|psalm.*|rector\.php",
         manifests=r"composer\.json",
+        declarations=(
+            Declaration(r"composer\.json", r'"autoload"\s*:([^}]*)', Fact.PACKAGE),
+            Declaration(r"phpunit\.xml.*", r"(?s)<testsuites>(.*?)</testsuites>", Fact.TESTS),
+        ),
     ),
 )

@@ -4,7 +4,9 @@ import re
 
 from curation.languages.language import (
     HASH_COMMENTS,
+    Declaration,
     Edits,
+    Fact,
     FileNames,
     Frame,
     Grammar,
@@ -17,6 +19,9 @@ from curation.languages.minor import TEST_SUFFIX
 _FRAME = re.compile(r'File "(?P<path>[^"]{1,500}+)", line (?P<line>\d{1,9})(?:, in (?P<function>\S++))?')
 # Directives and fields of reStructuredText, which give away a line of a docstring.
 _DOCSTRING_LINES = (r"\.\. \w+::", ":(?:param|return|raise)")
+_PYTEST_SETTINGS = r"pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini"
+# A list in TOML, or the rest of the line with the indented ones below it.
+_VALUE = r" *= *(\[[^\]]*+\]|.*+(?:\n[ \t]++\S.*+)*+)"
 
 
 def _read_frame(line: str) -> Frame | None:
@@ -34,7 +39,13 @@ LANGUAGE = Language(
         test_helpers=r"conftest\.py|__init__\.py",
         fixtures=r"conftest\.py",
         generated=r".*_pb2(?:_grpc)?\.pyi?",
-        build_scripts=r"setup\.py|noxfile\.py",
+        build_scripts=r"noxfile\.py|setup\.cfg|tox\.ini",
+        manifests=r"setup\.py|pyproject\.toml",
+        package_markers=r"__init__\.py",
+        declarations=(
+            Declaration(_PYTEST_SETTINGS, rf"(?m)^\s*testpaths{_VALUE}", Fact.TESTS),
+            Declaration(_PYTEST_SETTINGS, rf"(?m)^\s*python_files{_VALUE}", Fact.TESTS, names_files=True),
+        ),
         vendored_folders=("__pycache__", ".venv", ".tox"),
     ),
     grammars=(

@@ -1,6 +1,6 @@
 """Ruby."""
 
-from curation.languages.language import FileNames, Language
+from curation.languages.language import Declaration, Fact, FileNames, Language
 from curation.languages.minor import TEST_SUFFIX
 
 LANGUAGE = Language(
@@ -13,5 +13,6 @@ LANGUAGE = Language(
         test_markers=r"""(?m)^\s*(?:def test|(?:RSpec\.)?describe\b|(?:test|it)[ (]['"])""",
         build_scripts=r"Gemfile.*|Rakefile|Guardfile|extconf\.rb|.*\.rake",
         manifests=r".*\.gemspec",
+        declarations=(Declaration(r".*\.gemspec", r"\.files *= *Dir(.*)", Fact.PACKAGE),),
     ),
 )

@@ -53,7 +53,7 @@ def _test_items(parent: "Node") -> list[range]:
 LANGUAGE = Language(
     name="Rust",
     extensions=("rs",),
-    files=FileNames(tests=rf"(?:tests?|{TEST_SUFFIX})\.rs"),
+    files=FileNames(tests=rf"(?:tests?|{TEST_SUFFIX})\.rs", manifests=r"Cargo\.toml"),
     inline_tests=_inline_tests,
     grammars=(
         Grammar(

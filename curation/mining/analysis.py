@@ -6,7 +6,7 @@ from functools import cached_property
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.change import Change
 from curation.mining.edits import changed_names, is_substantive
 from curation.mining.evidence import Evidence

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from curation.languages.roles import Role, Roles
+from curation.languages.file_kinds import Role
+from curation.languages.roles import Roles
 from curation.mining.answers import Response, line_after
 from curation.mining.change import Thread
 from curation.mining.links import Claimant, Edit, Link, ThreadTopic, score

@@ -4,7 +4,7 @@ import re
 
 import zstandard
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.change import Change, Check, timestamp
 from curation.mining.repository import MinedRepository
 from curation.repos.diffs import changed_files

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.registry import all_languages, any_of, languages_by_extension
-from curation.languages.roles import extension_of
 from curation.repos.diffs import Hunk
 
 _RULES = [language.edits for language in all_languages()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from curation.checks.gates import Drop, Funnel, strongest_first
 from curation.checks.reasons import Reason
-from curation.core.errors import some
+from curation.core.errors import UsageError, some
 from curation.core.executor import SERIAL, Workers
 from curation.core.progress import progress
 from curation.corpus.from_git import GitCorpus
@@ -14,8 +14,7 @@ from curation.mining.analysis import ChangeAnalysis, code_versions
 from curation.mining.change import Change, with_files
 from curation.mining.miner import Miner, Outcomes
 from curation.mining.repository import MinedRepository
-from curation.mining.sources.gerrit import has_reviews
-from curation.mining.sources.source import Source, SourceOptions, source_for
+from curation.mining.sources.source import Source, SourceOptions, source_for, sources
 from curation.mining.spans import with_spans
 from curation.repos.git import UnreadableObjectError
 from curation.samples.sample import Sample
@@ -54,10 +53,15 @@ class RepositoryMiner:
         self._changes: dict[str, list[Change]] = {}
 
     def source(self, miner: Miner) -> Source:
-        """Unless one is named, takes history where that is enough, then Gerrit, which needs no token, then GitHub."""
+        """Unless one is named, takes history where that is enough, and else the first source that knows the remote."""
         if self.options.source or not miner.needs:
             return source_for(self.options.source or "git", miner)
-        return source_for("gerrit" if has_reviews(self.repo) else "github", miner)
+        suitable = [source for source in sources().values() if not source.lacks(miner)]
+        for source in suitable:
+            if source.recognises(self.repo):
+                return source
+        titles = " or ".join(source.title for source in suitable)
+        raise UsageError(f"{miner.task} needs {titles}, and {self.repo.name} is on neither")
 
     def changes(self, miner: Miner) -> list[Change]:
         """Lists the changes, oldest first."""
@@ -70,6 +74,8 @@ class RepositoryMiner:
         """Returns the changes' candidates, strongest first. Of duplicates, the one that was given first stays."""
         options = self.options
         funnel = Funnel.of(_run_miner(self.repo, changes, miner))
+        self.repo.role_tally.report()
+        funnel.apply(self.repo.with_origin)
         is_left_to_proofs = options.proves_next and all(sample.awaits_reproduction for sample in funnel.kept)
         corpus = GitCorpus(self.repo.finder, profile_named(options.profile), offline=True)
         with progress("Checking gold against the corpus"):
@@ -103,6 +109,7 @@ def _run_miner(repo: MinedRepository, changes: Sequence[Change], miner: Miner) -
         for start in range(0, len(changes), _CHANGES_PER_BATCH):
             batch = with_files(repo.git, changes[start : start + _CHANGES_PER_BATCH])
             for change, unreadable in zip(batch, _read_ahead(batch, repo), strict=True):
+                repo.role_tally.add(change.files)
                 yield from _outcomes(ChangeAnalysis(change, repo), miner, unreadable)
                 advance(1)
 

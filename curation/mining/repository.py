@@ -10,11 +10,16 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, UsageError
 from curation.core.files import locked
 from curation.core.progress import progress
+from curation.languages.file_kinds import Role
+from curation.languages.layout import Ruling
+from curation.mining.role_checks import RoleTally, require_matching_patterns
 from curation.mining.text import template_lines
 from curation.repos.finder import BRANCHES, RepoFinder
-from curation.repos.generated import GeneratedFiles
+from curation.repos.generated import FileVersion, GeneratedFiles
 from curation.repos.git import Repository
 from curation.repos.naming import NamedRepository, open_repository, remotes_of
+from curation.repos.origin import Origin
+from curation.samples.sample import REPO_URL, Sample
 
 _FEW_COMMITS = 20
 _TEMPLATE_PATH = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/.+)?", re.IGNORECASE)
@@ -39,9 +44,34 @@ class MinedRepository:
         # Only this folder is mined. It ends in a slash, or is empty.
         self.folder = origin.folder
         self.roles = origin.finder.roles(origin.name)
+        self.origin = origin.finder.origin(origin.name)
+        self.role_tally = RoleTally(self.name, self.roles)
         self.generated = GeneratedFiles(self.git)
         self._offline = offline
         self._already_asked: set[str] = set()
+
+    def with_origin(self, sample: Sample) -> Sample:
+        """Has the sample say where its repository is published, so that another machine finds that."""
+        return (
+            sample.updated(metadata={REPO_URL: str(self._stated_origin)}) if self._stated_origin else sample
+        )
+
+    @cached_property
+    def _stated_origin(self) -> Origin | None:
+        return self.finder.stated_origin(self.name)
+
+    def rulings(self, paths: Sequence[str]) -> dict[str, Ruling]:
+        """Returns the role of each of the files, with its reason. Without paths, it takes all those at HEAD."""
+        head = self.git.resolve("HEAD") or ""
+        blobs = {
+            each.path: each.blob for each in (self.git.tree(head) if head else ()) if not each.is_submodule
+        }
+        paths = paths or [path for path in blobs if path.startswith(self.folder)]
+        code = self.roles.having((Role.SOURCE, Role.TEST), filter(blobs.__contains__, paths))
+        generated = {
+            each.path for each in self.generated.among(FileVersion(head, path, blobs[path]) for path in code)
+        }
+        return {path: self.roles.ruling_on(path, generated=path in generated) for path in paths}
 
     def fetch(self, commits: Iterable[str], *, refspecs: Sequence[str] = ()) -> None:
         """Try, once each, to get commits that the clone may lack, such as force-pushed ones.
@@ -128,8 +158,9 @@ class MinedRepository:
         if not self.git.borrows_from:
             return [self.finder]
         remotes = remotes_of(self.git)
-        if not self.name.startswith("local/"):
-            remotes.append(replace(self.finder, sources={}).remote(self.name))
+        if self.origin:
+            published = replace(self.finder, sources={}).with_origins({self.name: str(self.origin)})
+            remotes.append(published.remote(self.name))
         return [self.finder.with_sources({self.name: remote}) for remote in dict.fromkeys(remotes)]
 
 
@@ -145,7 +176,13 @@ def open_repositories(
     if name and len(locations) > 1:
         raise UsageError("--name names one repository, but several are given")
     origins = [open_repository(each, finder, name=name, update=update, offline=offline) for each in locations]
-    return [MinedRepository(origin, offline=offline) for origin in origins]
+    opened = [MinedRepository(origin, offline=offline) for origin in origins]
+    for repo in opened:
+        # One file of settings may serve several repositories.
+        settings = repo.finder.settings(repo.name)
+        served = [each.git for each in opened if each.finder.settings_path(each.name) == settings.path]
+        require_matching_patterns(settings, served)
+    return opened
 
 
 def _with_kept_objects(origin: NamedRepository) -> Repository:

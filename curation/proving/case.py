@@ -11,7 +11,8 @@ from curation.core.records import from_json
 from curation.environments.ecosystem import ecosystems
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.project import Project
-from curation.languages.roles import Role, Roles
+from curation.languages.file_kinds import Role
+from curation.languages.roles import Roles
 from curation.proving.runner import Runner, runner_for
 from curation.repos.commits import read_commits
 from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between
@@ -81,6 +82,7 @@ class Case:
     @classmethod
     def of(cls, sample: Sample, finder: RepoFinder) -> "Case":
         settings = finder.settings(sample.repo)
+        roles = finder.roles(sample.repo)
         recorded = _recorded_environment(sample)
         with fix_commits(sample, finder) as commits:
             repository = commits.repository
@@ -102,7 +104,7 @@ class Case:
         split = {
             edit.path: split_hunks(edit.path, base[edit.old_path].data, new[edit.path].data, hunks[edit.path])
             for edit in edits
-            if settings.roles(edit.path) is Role.SOURCE
+            if roles(edit.path) is Role.SOURCE
         }
         timing = _timing(finder.get(sample.repo, sample.commits), sample.commits[-1], base)
         test_settings = settings.tests.on(timing.day)
@@ -117,7 +119,7 @@ class Case:
             new=new,
             hunks=hunks | {path: parts.code for path, parts in split.items()},
             test_hunks={path: parts.tests for path, parts in split.items() if parts.tests},
-            roles=settings.roles,
+            roles=roles,
             test_paths=commits.test_paths,
             settings=test_settings,
             recorded=recorded if recorded and recorded.settings == test_settings else None,

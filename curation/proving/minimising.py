@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.proving.case import Case
 from curation.repos.diffs import FileChange, Hunk
 from curation.sandbox.tree import Files, edited

@@ -13,7 +13,7 @@ from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import from_json, stored_format, to_json
 from curation.corpus.corpus import Corpus
-from curation.languages.roles import language_of
+from curation.languages.file_kinds import language_of
 from curation.release.qrels import GOLD_GRADE, Qrel, qrels_of
 from curation.repos.finder import folder_name
 from curation.samples.sample import Sample, SnapshotRef, by_snapshot, snapshot_refs

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,13 +15,15 @@ from curation.core.environment import hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import notice, progress
+from curation.languages.layout import Layout
 from curation.languages.roles import Roles
 from curation.repos.completeness import filtered_packs, lacking_share, promisor_url
 from curation.repos.git import Repository, git
 from curation.repos.history import is_shallow
+from curation.repos.origin import GITHUB, ORIGIN_SETTING, Origin, on_github, origin_of
 from curation.repos.settings import RepoSettings, read_settings
+from curation.repos.survey import layout_of
 
-GITHUB = "https://github.com"
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
 _SEEDED = "arb-copied-from-a-clone"
 _REMOTE_HEAD = "refs/arb/HEAD"
@@ -31,6 +34,8 @@ _COMMITS_PER_FETCH = 500
 # Each commit that the remote refuses costs one more fetch.
 _MAX_REFUSED_COMMITS = 200
 _COMMIT_ID = re.compile(r"\b[0-9a-f]{40,64}\b")
+# The owner of a repository that is published nowhere.
+LOCAL = "local/"
 REPO_NAME = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
@@ -53,10 +58,13 @@ class RepoFinder:
     sources: Mapping[str, str] = field(default_factory=dict)
     # Where `repos_dir` is in the cache: the folder for copies of users' clones, which no remote could replace.
     lasting_dir: Path | None = None
-    # A repository's settings file, or a folder of `<owner>__<name>.toml`. By default such a file lies beside the clone.
+    # A repository's settings file, or a folder of `<owner>__<name>.toml`. `settings_path` has the default.
     config: Path | None = None
-    # The roles that a version was frozen with, by repository. They take the place of those in the settings.
+    # The patterns and the layouts that a version was frozen with, by repository. They take the place of today's.
     frozen_roles: Mapping[str, Roles] = field(default_factory=dict)
+    layouts: Mapping[str, Layout | None] = field(default_factory=dict)
+    # Where repositories are published, as samples and manifests say.
+    origins: Mapping[str, Origin] = field(default_factory=dict)
 
     @classmethod
     def configured(
@@ -72,15 +80,51 @@ class RepoFinder:
     def with_sources(self, sources: Mapping[str, str]) -> "RepoFinder":
         return replace(self, sources={**self.sources, **sources})
 
+    def with_origins(self, urls: Mapping[str, str]) -> "RepoFinder":
+        origins = {repo: origin for repo, url in urls.items() if (origin := Origin.of(url))}
+        return replace(self, origins={**self.origins, **origins})
+
+    def settings_path(self, repo: str) -> Path:
+        """Returns where the settings are: as --config says, else beside the clone, unless that is in the cache."""
+        name = f"{folder_name(repo)}.toml"
+        if self.config:
+            return _in_any_case(self.config / name) if self.config.is_dir() else self.config
+        beside = _in_any_case(self.repos_dir / name)
+        if not self.lasting_dir:
+            return beside
+        path = _in_any_case(platformdirs.user_config_path("arb") / "repos" / name)
+        if beside.exists() and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(beside, path)
+            notice(f"{beside} has been moved to {path}, since a cache may be deleted at any time.")
+        return path
+
     def settings(self, repo: str) -> RepoSettings:
-        place = self.config or self.repos_dir
-        is_one_file = self.config is not None and not self.config.is_dir()
-        path = place if is_one_file else place / f"{folder_name(repo)}.toml"
-        settings = read_settings(path) if is_one_file or path.exists() else RepoSettings()
+        """Returns what the user has written. `roles` adds what the repository itself says."""
+        path = self.settings_path(repo)
+        settings = read_settings(path) if path == self.config or path.exists() else RepoSettings()
         return replace(settings, roles=self.frozen_roles.get(repo, settings.roles))
 
     def roles(self, repo: str) -> Roles:
-        return self.frozen_roles[repo] if repo in self.frozen_roles else self.settings(repo).roles
+        patterns = self.frozen_roles[repo] if repo in self.frozen_roles else self.settings(repo).roles
+        if repo in self.layouts:
+            return replace(patterns, layout=self.layouts[repo])
+        repository = self.get_offline(repo)
+        return replace(patterns, layout=layout_of(repository)) if repository else patterns
+
+    def stated_origin(self, repo: str) -> Origin | None:
+        """Returns where the repository is published, as far as its samples, its source or its clone say."""
+        source = self.sources.get(repo, "")
+        if origin := self.origins.get(repo) or Origin.of(source):
+            return origin
+        for place in (source, self.path(repo)):
+            if place and Path(place).is_dir() and (origin := origin_of(Repository.open(Path(place)))):
+                return origin
+        return None if source or repo.startswith(LOCAL) else Origin.of(self._at_remote_base(repo))
+
+    def origin(self, repo: str) -> Origin | None:
+        """Returns where the repository is published. A name that comes with no host is one of GitHub's."""
+        return self.stated_origin(repo) or (None if repo.startswith(LOCAL) else on_github(repo))
 
     @property
     def folders(self) -> list[Path]:
@@ -89,17 +133,24 @@ class RepoFinder:
     def path(self, repo: str) -> Path:
         name = f"{folder_name(repo)}.git"
         if self.lasting_dir:
-            is_local = repo in self.sources and (
-                repo.startswith("local/") or Path(self.sources[repo]).is_dir()
-            )
-            if is_local or (self.lasting_dir / name).exists():
-                return self.lasting_dir / name
-        return self.repos_dir / name
+            is_local = repo in self.sources and (repo.startswith(LOCAL) or Path(self.sources[repo]).is_dir())
+            lasting = _in_any_case(self.lasting_dir / name)
+            if is_local or lasting.exists():
+                return lasting
+        return _in_any_case(self.repos_dir / name)
 
     def remote(self, repo: str) -> str:
-        """Where the repository is cloned and fetched from."""
+        """Returns where the repository is cloned and fetched from. Its name goes to no host but its own."""
         if repo in self.sources:
             return self.sources[repo]
+        usual = self._at_remote_base(repo)
+        origin = self.origin(repo)
+        if Path(usual).exists() or (origin and origin.is_github):
+            return usual
+        # One that is published nowhere has no more than its copy holds.
+        return str(origin or self.path(repo))
+
+    def _at_remote_base(self, repo: str) -> str:
         url = f"{self.remote_base.rstrip('/')}/{repo}"
         return url if Path(url).is_dir() else f"{url}.git"
 
@@ -108,7 +159,7 @@ class RepoFinder:
         wanted = list(commits)
         if held := self._holding(repo, wanted):
             return held
-        if Path(self.remote(repo)).exists() and repo in self.sources:
+        if repo in self.sources and Path(self.sources[repo]).exists():
             return self.get(repo, wanted)
         return Repository.open(self.path(repo)) if self.path(repo).exists() else None
 
@@ -244,17 +295,29 @@ class RepoFinder:
 
     def _clone(self, repo: str) -> None:
         remote = self._whole_origin(repo)
+        origin = self.stated_origin(repo)
         try:
             with atomic_folder(self.path(repo)) as scratch:
                 usual_remote_name = ("-c", "clone.defaultRemoteName=origin")
                 git(*usual_remote_name, "clone", "--quiet", "--bare", "--", remote, scratch)
                 # The URL may hold credentials, and every fetch names it anyway.
                 Repository(scratch).run("config", "--remove-section", "remote.origin")
+                if origin:
+                    Repository(scratch).run("config", ORIGIN_SETTING, str(origin))
         except DataError as error:
             raise DataError(
                 f"cannot clone {repo} from {hide_credentials(remote)} ({error.cause})",
                 fix=f"Put a clone at {self.path(repo)}, or set --repos-dir or --remote-base.",
             ) from error
+
+
+def _in_any_case(path: Path) -> Path:
+    """Returns the path as it is spelled on disk, since names on GitHub ignore case."""
+    if path.exists() or not path.parent.is_dir():
+        return path
+    return next(
+        (each for each in sorted(path.parent.iterdir()) if each.name.lower() == path.name.lower()), path
+    )
 
 
 def _is_filtered_folder(origin: str) -> bool:

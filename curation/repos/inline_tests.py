@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.registry import languages_by_extension
-from curation.languages.roles import extension_of
 from curation.repos.diffs import Hunk
 
 

@@ -10,6 +10,7 @@ from curation.core.errors import DataError, UsageError
 from curation.core.progress import notice
 from curation.repos.finder import REPO_NAME, RepoFinder
 from curation.repos.git import Repository, decode_path, git
+from curation.repos.origin import Origin, on_github, origin_of
 
 _NAME_IN_URL = re.compile(r"[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/*$", re.ASCII)
 
@@ -33,7 +34,8 @@ def open_repository(
     if path.is_dir():
         repository = Repository.open(path)
         _require_sha1(repository)
-        name = name or _local_name(repository)
+        finder = _as_named(finder, name, origin_of(repository))
+        name = name or local_name(repository, finder)
         finder = finder.with_sources({name: str(repository.git_dir)})
         if head := repository.resolve("HEAD") or next(iter(repository.refs("refs/heads").values()), None):
             finder.keep_copy(name, head)
@@ -43,7 +45,8 @@ def open_repository(
         name = name or _tidy("local", path.stem)
         finder = finder.with_sources({name: str(path.absolute())})
     elif _is_url(typed):
-        name = name or _name_in(typed)
+        finder = _as_named(finder, name, Origin.of(typed))
+        name = name or _name_of_url(typed, finder, offline=offline)
         finder = finder.with_sources({name: typed})
     elif REPO_NAME.fullmatch(typed):
         name = typed
@@ -94,28 +97,84 @@ def _is_url(text: str) -> bool:
     return ":" in text.partition("/")[0]
 
 
-def _local_name(repository: Repository) -> str:
+def local_name(repository: Repository, finder: RepoFinder) -> str:
+    """Names a clone after its remote, or else after its folder, and apart from any other that has that name."""
     folder = repository.git_dir.parent if repository.git_dir.name == ".git" else repository.git_dir
-    owner, separator, name = folder.name.removesuffix(".git").partition("__")
-    if separator and owner and name:
-        return _tidy(owner, name)
-    # A fork's `origin` is the fork, and its samples are about the project that it came from.
-    for remote in ("upstream", "origin"):
-        with suppress(DataError, UsageError):
-            url = repository.text("config", "--get", f"remote.{remote}.url")
-            if _is_url(url):
-                return _name_in(url)
-    return _tidy("local", folder.name.removesuffix(".git"))
+    stem = folder.name.removesuffix(".git")
+    if own := _spelled_out(stem):
+        return own
+    origin = origin_of(repository)
+    name = _name_of(origin) if origin else _tidy("local", stem)
+    kept = _kept_by_another(name, origin, finder)
+    if kept is None or _has_any(kept, _roots(repository)) or _has_any(repository, _roots(kept)):
+        return name
+    return _renamed(name, _name_with_host(origin) if origin else f"{name}-{''.join(_roots(repository))[:7]}")
 
 
-def _name_in(url: str) -> str:
-    match = _NAME_IN_URL.search(url)
-    if not match:
-        raise UsageError(f"cannot tell owner/name from {hide_credentials(url)}", fix="Give it with --name.")
-    owner, separator, name = match[2].partition("__")
-    if separator and owner and name:
-        return _tidy(owner, name)
-    return _tidy(match[1], match[2])
+def _name_of_url(url: str, finder: RepoFinder, *, offline: bool) -> str:
+    origin = Origin.of(url)
+    if origin is None:
+        match = _NAME_IN_URL.search(url)
+        if not match:
+            raise UsageError(
+                f"cannot tell owner/name from {hide_credentials(url)}", fix="Give it with --name."
+            )
+        return _spelled_out(match[2]) or _tidy(match[1], match[2])
+    name = _name_of(origin)
+    kept = _kept_by_another(name, origin, finder)
+    # A mirror, or a clone from before hosts were kept, has some of the commits that the remote lists.
+    if kept and (
+        offline
+        or not _has_any(kept, git("ls-remote", "--", url, "refs/tags/*", "HEAD").decode().split()[::2])
+    ):
+        return _renamed(name, _name_with_host(origin))
+    return name
+
+
+def _as_named(finder: RepoFinder, name: str | None, origin: Origin | None) -> RepoFinder:
+    """A name that is typed for a clone from GitHub says which project its fork is of."""
+    return (
+        finder.with_origins({name: str(on_github(name))}) if name and origin and origin.is_github else finder
+    )
+
+
+def _name_of(origin: Origin) -> str:
+    """Returns an owner/name whose owner stands for all the groups, as in `team.a/api`."""
+    groups, _, name = origin.path.rpartition("/")
+    return _spelled_out(name) or _tidy(groups.replace("/", ".") or origin.host, name)
+
+
+def _name_with_host(origin: Origin) -> str:
+    return _name_of(origin._replace(path=f"{origin.host}{origin.port}/{origin.path}"))
+
+
+def _spelled_out(folder: str) -> str | None:
+    owner, _, name = folder.partition("__")
+    return _tidy(owner, name) if owner and name else None
+
+
+def _kept_by_another(name: str, origin: Origin | None, finder: RepoFinder) -> Repository | None:
+    """Returns the clone that has this name already, unless it is known to have the same origin."""
+    if not finder.path(name).exists() or (origin and origin.is_same(finder.origin(name))):
+        return None
+    return Repository.open(finder.path(name))
+
+
+def _roots(repository: Repository) -> list[str]:
+    return repository.text("rev-list", "--max-parents=0", "--ignore-missing", "HEAD", "--branches").split()[
+        ::-1
+    ]
+
+
+def _has_any(repository: Repository, commits: list[str]) -> bool:
+    return len(repository.missing_commits(commits)) < len(set(commits))
+
+
+def _renamed(taken: str, name: str) -> str:
+    notice(
+        f"{taken} is the name of another repository here, so this one is called {name}. --name chooses another."
+    )
+    return name
 
 
 def _tidy(owner: str, name: str) -> str:

@@ -79,7 +79,7 @@ class RolesTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`<owner>__<name>.toml`: one repository's settings."""
 
-    # From 2 on, the patterns of `[roles]` read as in gitignore.
+    # The patterns of `[roles]` read as in gitignore. In 1 they also match a whole path, with `*` crossing folders.
     schema_version: Literal[1, 2] = 1
     roles: RolesTable = RolesTable()
     tests: TestsTable = TestsTable()
@@ -89,10 +89,12 @@ class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
 class RepoSettings:
     roles: Roles = field(default_factory=Roles)
     tests: TestsTable = field(default_factory=TestsTable)
+    # The file that they were read from, if there is one.
+    path: Path | None = None
 
     def identity(self) -> object:
         """Returns what saved results are keyed by, so that other settings never meet them."""
-        dialect = "gitignore" if self.roles.overrides and not self.roles.is_format_1 else "overrides"
+        dialect = "gitignore" if self.roles.overrides and self.roles.syntax == "gitignore" else "overrides"
         return {"roles": {dialect: self.roles.overrides}, "tests": to_json(self.tests)}
 
 
@@ -101,5 +103,7 @@ def read_settings(path: Path) -> RepoSettings:
     settings = from_json(SettingsFile, typed, path)
     # The roles are taken as typed, since their order in the file decides which pattern wins.
     patterns = typed.get("roles")
-    roles = Roles(patterns, is_format_1=settings.schema_version == 1) if patterns else Roles()
-    return RepoSettings(roles, settings.tests)
+    roles = (
+        Roles(patterns, "either" if settings.schema_version == 1 else "gitignore") if patterns else Roles()
+    )
+    return RepoSettings(roles, settings.tests, path)

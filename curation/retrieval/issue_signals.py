@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts, whole_term
 from curation.retrieval.mentions import FileFinder, module_name, module_path
 from curation.retrieval.ordering import Floats, best_first, each_scaled

@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from curation.languages.file_kinds import Role
 from curation.languages.registry import all_languages
-from curation.languages.roles import Role, Roles
+from curation.languages.roles import Roles
 from curation.logs.frames import find_frames
 from curation.samples.sample import Query
 

@@ -12,6 +12,8 @@ from curation.core.files import sha256_file
 from curation.core.jsonl import Json, read_json, read_records
 from curation.core.records import from_valid_json
 from curation.core.schemas import require_each
+from curation.languages.language import Fact
+from curation.languages.layout import Layout
 from curation.languages.roles import Roles
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample
@@ -117,19 +119,28 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def frozen_roles(provenance: Provenance) -> dict[str, Roles]:
-    """Returns the roles that a manifest holds, by repository."""
+    """Returns the patterns that a manifest holds, by repository."""
     return {
-        repo: Roles(
-            {line.role: line.patterns for line in lines}, is_format_1=any(not line.syntax for line in lines)
-        )
+        repo: Roles({line.role: line.patterns for line in lines}, lines[0].syntax or "fnmatch")
+        if lines
+        else Roles()
         for repo, lines in (provenance.roles or {}).items()
+    }
+
+
+def frozen_layouts(provenance: Provenance) -> dict[str, Layout]:
+    return {
+        repo: Layout({path: Fact(fact) for path, fact in facts.items()})
+        for repo, facts in (provenance.layouts or {}).items()
     }
 
 
 def role_patterns(roles: Roles) -> list[RolePatterns]:
     """Returns a repository's roles as a manifest holds them."""
     return [
-        RolePatterns(role=role, patterns=list(patterns), syntax=UNSET if roles.is_format_1 else "gitignore")
+        RolePatterns(
+            role=role, patterns=list(patterns), syntax=UNSET if roles.syntax == "fnmatch" else roles.syntax
+        )
         for role, patterns in roles.overrides.items()
     ]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from curation.core import jsonl
 from curation.core.errors import DataError, UsageError
 from curation.core.jsonl import Json, Record
-from curation.languages.roles import language_of
+from curation.languages.file_kinds import language_of
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2
@@ -18,6 +18,8 @@ SAMPLE_VERSION = 2
 SHORTLISTED = "source_and_tests_changed"
 # The evidence of a sample whose gold running the tests has proven.
 PROVEN = "fail_to_pass"
+# The key of `metadata` that says where the repository is published.
+REPO_URL = "repo_url"
 _FALLBACK_GOLD_KEYS = ("root_cause_files", "related_tests")
 
 
@@ -307,6 +309,11 @@ class Sample:
 def snapshot_refs(samples: Iterable[Sample]) -> list[SnapshotRef]:
     """Distinct snapshots by repository and age, so that neighbours share most of their files."""
     return list(dict.fromkeys(sample.ref for sample in sorted(samples, key=_age)))
+
+
+def stated_origins(samples: Iterable[Sample]) -> dict[str, str]:
+    """Returns the URL of each repository whose samples have one."""
+    return {sample.repo: str(url) for sample in samples if (url := sample.metadata.get(REPO_URL))}
 
 
 def tasks_of(samples: Iterable[Sample]) -> list[Task]:

@@ -5,7 +5,7 @@ from functools import cache
 
 from curation.core.errors import DataError
 from curation.core.plugins import discover
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 
 
 @dataclass(frozen=True)

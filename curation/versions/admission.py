@@ -19,11 +19,12 @@ from curation.core.errors import DataError, UsageError, some
 from curation.core.files import sha256_file
 from curation.core.progress import notice
 from curation.core.records import from_json, to_json
+from curation.languages.layout import Layout
 from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn
 from curation.samples.frozen import Frozen, load_frozen, role_patterns
-from curation.samples.sample import PROVEN, Sample
+from curation.samples.sample import PROVEN, Sample, stated_origins
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
@@ -152,6 +153,7 @@ def provenance(benchmark: Benchmark, unaudited: set[str]) -> Provenance:
     labels: Counter[str] = Counter()
     for sample in samples:
         labels.update(_label_sources(sample, is_unaudited=sample.id in unaudited))
+    origins = {repo: benchmark.finder.stated_origin(repo) for repo in benchmark.rules.roles}
     return Provenance(
         protocol=benchmark.protocol,
         profile=benchmark.corpus.profile,
@@ -161,6 +163,10 @@ def provenance(benchmark: Benchmark, unaudited: set[str]) -> Provenance:
         unaudited_ids=sorted(unaudited),
         model_written=sum(sample.metadata.get("query_author") == "model" for sample in samples),
         roles={repo: role_patterns(roles) for repo, roles in benchmark.rules.roles.items()},
+        layouts={
+            repo: dict((roles.layout or Layout()).facts) for repo, roles in benchmark.rules.roles.items()
+        },
+        origins={repo: str(origin) for repo, origin in origins.items() if origin} | stated_origins(samples),
         shortcuts=benchmark.tags,
     )
 

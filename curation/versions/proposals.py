@@ -25,14 +25,15 @@ from curation.mining.spans import with_spans
 from curation.proving.options import ProofOptions
 from curation.proving.prover import Prover
 from curation.repos.finder import RepoFinder
-from curation.repos.naming import NamedRepository, open_repository
+from curation.repos.naming import open_repository
+from curation.repos.origin import GITHUB
 from curation.samples.frozen import load_frozen
 from curation.samples.reading import load_samples, sample_files
 from curation.samples.sample import Sample
 from curation.sandbox.process import scratch_folder
 from curation.workspace.version import DRAFT, PROPOSALS, Version
 
-_PULL_URL = re.compile(r"https?://[^/]+/(?P<repo>[\w.-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#].*)?")
+_PULL_URL = re.compile(r"(?P<site>https?://[^/]+)/(?P<repo>[\w.-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#].*)?")
 # As in `https://host/c/project/+/1234/comment/5e1f_77ab/`. A server may live below a path.
 _GERRIT_URL = re.compile(r"(?P<server>https?://.+?)/(?:#/)?c/(?P<project>.+?)/\+/(?P<number>\d+)(?:[/?#].*)?")
 _GERRIT_REF = re.compile(r"refs/changes/\d\d/(?P<number>\d+)(?:/\w+)?")
@@ -111,8 +112,12 @@ def _find_change(target: str, options: ProposalOptions, finder: RepoFinder) -> t
     gerrit_url = _GERRIT_URL.fullmatch(target)
     path, _, revision = target.rpartition("@")
     if url:
-        origin = NamedRepository(url["repo"], finder.get(url["repo"]), finder)
-        repo = MinedRepository(origin)
+        # A name alone is looked for under --remote-base, which may be a mirror of GitHub.
+        place = url["repo"] if url["site"] == GITHUB else f"{url['site']}/{url['repo']}.git"
+        published = (
+            finder.with_origins({url["repo"]: f"{GITHUB}/{place}"}) if place == url["repo"] else finder
+        )
+        repo = MinedRepository(open_repository(place, published, name=options.name))
         change = change_of_pull(repo, int(url["number"]))
     elif gerrit_url:
         clone_url = f"{gerrit_url['server']}/{unquote(gerrit_url['project'])}"
@@ -174,6 +179,7 @@ def _mine(analysis: ChangeAnalysis, miner: Miner, options: ProposalOptions) -> F
     repo = analysis.repo
     # Only a miner that goes through comments can yield nothing at all.
     funnel = Funnel.of(list(miner.mine(analysis)) or [Drop(Reason.NO_REVIEW_COMMENT)])
+    funnel.apply(repo.with_origin)
     if miner.spans_from_fix:
         funnel.replace_kept(with_spans(funnel.kept, repo.git, SERIAL))
     if options.proof and funnel.kept:

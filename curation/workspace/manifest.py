@@ -11,6 +11,7 @@ from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
 MANIFEST_FORMAT: Final = "arb-benchmark"
 
 _LABEL_SOURCES = ["human", "model", "execution", "spot_check", "none", "inherited"]
+_FACTS = ["project", "package", "imported", "tests", "support", "tooling", "vendored"]
 _ROLES = ["source", "test", "fixture", "example", "docs", "config", "generated"]
 # How many samples have their label from each source.
 LabelCounts = Annotated[dict[str, Count], Meta(extra_json_schema={"propertyNames": {"enum": _LABEL_SOURCES}})]
@@ -76,7 +77,7 @@ class RolePatterns(Struct, frozen=True, kw_only=True):
     role: Annotated[str, Meta(extra_json_schema={"enum": _ROLES})]
     patterns: list[str]
     # Unset for the patterns of format 1, which match the whole path, and in which `*` crosses folders.
-    syntax: Literal["gitignore"] | UnsetType = UNSET
+    syntax: Literal["gitignore", "either"] | UnsetType = UNSET
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
@@ -107,6 +108,12 @@ class Provenance(Struct, frozen=True, kw_only=True):
     splits: dict[str, list[str]] | UnsetType = UNSET
     # Each repository's `[roles]`, as a list because the first match wins.
     roles: dict[str, list[RolePatterns]] | UnsetType = UNSET
+    # What each repository says of its folders and files, by their paths. Unset, roles are those of format 2.
+    layouts: dict[str, dict[str, Annotated[str, Meta(extra_json_schema={"enum": _FACTS})]]] | UnsetType = (
+        UNSET
+    )
+    # Where each repository is published, as a URL with its host and its whole path.
+    origins: dict[str, str] | UnsetType = UNSET
     # The shortcuts that answer it, by sample id. A sample whose history was not available is not listed.
     shortcuts: dict[str, list[str]] | UnsetType = UNSET
 

@@ -31,7 +31,8 @@ USES = """
 import curation.languages
 curation.languages.__path__.append("extra")
 
-from curation.languages.roles import language_of, role_of
+from curation.languages.file_kinds import language_of
+from curation.languages.roles import role_of
 from curation.logs.cleaning import scrub
 from curation.languages.language import Frame
 from curation.logs.frames import find_frames

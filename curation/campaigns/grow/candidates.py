@@ -24,6 +24,7 @@ from curation.core.resources import code_digest
 from curation.mining.miner import Miner
 from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
+from curation.mining.sources.github.address import address_of
 from curation.mining.sources.source import SourceOptions
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import ProofCost
@@ -101,9 +102,10 @@ class CandidateStore:
         )
         mining = RepositoryMiner(repo, options)
         # Without a token, a crawl would keep all the other repositories waiting.
-        cannot_crawl = repo.name.startswith("local/") or not os.environ.get("GITHUB_TOKEN")
-        if source is None and cannot_crawl and mining.source(miner).name == "github":
-            raise UsageError("there are no Gerrit reviews, and GitHub's need GITHUB_TOKEN")
+        if source is None and repo.origin and mining.source(miner).name == "github":
+            address = address_of(repo.origin)
+            if not address.token:
+                raise UsageError(f"there are no Gerrit reviews, and GitHub's need {address.token_name}")
         return mining
 
     def candidates(

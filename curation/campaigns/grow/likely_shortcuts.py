@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.repository import MinedRepository
 from curation.repos.history import histories
 from curation.retrieval.retrievers.controls import Churn

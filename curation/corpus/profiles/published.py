@@ -11,7 +11,7 @@ from itertools import compress, pairwise
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.symbols import symbol_of
-from curation.languages.roles import BINARY_EXTENSIONS, extension_of
+from curation.languages.file_kinds import BINARY_EXTENSIONS, extension_of
 from curation.repos.git import TreeEntry
 
 TRUNCATED = "\n...[truncated]"

@@ -9,7 +9,7 @@ from itertools import groupby
 from curation.corpus.profile import Profile
 from curation.corpus.snapshot import Chunk
 from curation.corpus.syntax import Definition, definitions, dialect_of
-from curation.languages.roles import BINARY_EXTENSIONS, extension_of
+from curation.languages.file_kinds import BINARY_EXTENSIONS, extension_of
 from curation.repos.git import TreeEntry
 
 # Comments, decorators and attributes belong to the definition below them.

@@ -14,7 +14,7 @@ from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_f
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 
 NODE = ToolchainKind(
     name="node",

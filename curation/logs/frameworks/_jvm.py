@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from curation.languages.file_kinds import Role
 from curation.languages.java import jvm_frame
 from curation.languages.language import Frame
-from curation.languages.roles import Role, role_of
+from curation.languages.roles import role_of
 from curation.logs.cursor import Cursor, abridged
 from curation.logs.frames import find_frames
 from curation.logs.framework import Failure, Framework, Part, Use, messages

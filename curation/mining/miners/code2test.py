@@ -2,7 +2,7 @@
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.edits import distinctive
 from curation.mining.evidence import Signal

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis, is_bot, is_sweeping
 from curation.mining.answers import Response, answers_of
 from curation.mining.attribution import MIN_SCORE, Claim, Outcome, attribute

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines

@@ -4,7 +4,7 @@ import re
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import is_docs_example
 from curation.mining.change import Extra, timestamp

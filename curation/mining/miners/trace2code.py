@@ -6,7 +6,7 @@ from msgspec import structs
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.base_branch import base_branch_change
 from curation.mining.change import Check, Extra

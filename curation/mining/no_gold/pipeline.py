@@ -30,5 +30,8 @@ def mine_no_gold(
     funnel.replace_kept(strongest_first(funnel.kept))
     funnel.drop_repeats()
     for repo in repos:
+        funnel.replace_kept(
+            repo.with_origin(each) if each.repo == repo.name else each for each in funnel.kept
+        )
         repo.keep(sample.base_commit for sample in funnel.kept if sample.repo == repo.name)
     return funnel

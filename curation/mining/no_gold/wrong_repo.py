@@ -7,7 +7,7 @@ from posixpath import basename
 
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
-from curation.languages.roles import language_of
+from curation.languages.file_kinds import language_of
 from curation.mining.change import timestamp
 from curation.mining.miner import Outcomes, score_evidence
 from curation.mining.no_gold.samples import no_gold_sample, tip_at

@@ -14,6 +14,7 @@ from curation.mining.repository import MinedRepository
 from curation.mining.sources.source import Source, SourceOptions
 from curation.repos.commits import Commit, commits_between, read_commits
 from curation.repos.history import is_shallow
+from curation.repos.origin import Origin
 
 # How forges and merge bots word a merge. Where the subject has no title, the body's first line is it.
 _MERGE_SUBJECTS = (
@@ -169,7 +170,7 @@ def _describe(repo: MinedRepository, commit: Commit, brought: Sequence[Commit]) 
         merged_at=commit.committed,
         landed_by=landed_by,
         number=number,
-        url=_pull_url(repo.name, commit, number),
+        url=_pull_url(repo.origin, commit, number),
         commits=brought,
         unusable=_why_unusable(repo, commit),
     )
@@ -214,12 +215,16 @@ def _join_messages(commits: Sequence[Commit], title: str) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _pull_url(repo_name: str, commit: Commit, number: int | None) -> str:
-    """The pull request's URL if the message is worded as on GitHub, else the empty string."""
+def _pull_url(origin: Origin | None, commit: Commit, number: int | None) -> str:
+    """Returns the pull request's URL where the host or the message shows its form, and else the empty string."""
+    if origin is None or number is None:
+        return ""
+    if not origin.is_github and _GITLAB_TRAILER.search(commit.body):
+        return f"{origin.site}/{origin.path}/-/merge_requests/{number}"
     # Bitbucket and Azure DevOps write "Merged", and GitLab numbers with "!".
     worded_as_github = "#" in commit.subject and not commit.subject.startswith("Merged ")
-    if number and worded_as_github and not repo_name.startswith("local/"):
-        return f"https://github.com/{repo_name}/pull/{number}"
+    if worded_as_github and (origin.is_github or commit.subject.startswith("Merge pull request #")):
+        return f"{origin.site}/{origin.path}/pull/{number}"
     return ""
 
 

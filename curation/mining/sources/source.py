@@ -50,6 +50,8 @@ class Source:
     title: str
     # What its changes carry besides commits.
     supplies: tuple[Extra, ...] = ()
+    # Says whether the repository's remote is one that this source can read.
+    recognises: Callable[[MinedRepository], bool] = lambda _: True
     # Returns the changes of the options' period, oldest first. The miner says which extras are worth fetching.
     changes: Callable[[MinedRepository, Miner, SourceOptions], list[Change]]
 

@@ -15,7 +15,7 @@ from curation.core.jsonl import read_records
 from curation.core.parquet import read_parquet
 from curation.core.progress import progress
 from curation.core.records import from_json
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.mining.change import timestamp
 from curation.mining.evidence import Evidence
 from curation.mining.issues import Issue, issue_query, tag_if_gold_is_named

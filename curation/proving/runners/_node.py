@@ -12,7 +12,7 @@ from typing import ClassVar
 from curation.environments.ecosystem import as_argument, in_folder
 from curation.environments.ecosystems.node import Node
 from curation.environments.node_packages import declared_packages, scripts_of, workspace_root
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.proving.data_users import users_of
 from curation.proving.runner import Runner
 

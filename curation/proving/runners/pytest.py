@@ -10,7 +10,7 @@ from curation.environments.ecosystem import as_argument
 from curation.environments.ecosystems.python import Python
 from curation.environments.environment import Environment
 from curation.environments.project import Project
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.proving.data_users import stem_of, users_of
 from curation.proving.results import Events, Results, reporter
 from curation.proving.runner import MAX_NAMED_TESTS, Runner, TestCommand

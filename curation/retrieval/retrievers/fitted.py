@@ -12,7 +12,7 @@ import numpy as np
 
 from curation.core.errors import UsageError
 from curation.core.resources import resource
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.retrieval.mentions import module_path
 from curation.retrieval.ordering import Floats, best_first, each_scaled
 from curation.retrieval.protocol import Ranking, Request, Retriever

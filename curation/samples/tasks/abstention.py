@@ -1,6 +1,6 @@
 """A report that no change to the repository answers."""
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.samples.task import Task
 
 # The `gold.reason` of a made-up sample, whose query is about another repository.

@@ -1,6 +1,6 @@
 """From a change to the implementation, find the tests that change with it."""
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.samples.task import Task
 
 TASK = Task(

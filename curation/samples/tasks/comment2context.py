@@ -1,6 +1,6 @@
 """From a review comment, find the other files that acting on it needs."""
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.samples.task import Task
 
 TASK = Task(

@@ -1,6 +1,6 @@
 """From a bug report or a request, find the source files that must change."""
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.samples.task import Task
 
 TASK = Task(

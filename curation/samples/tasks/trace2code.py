@@ -1,6 +1,6 @@
 """From a test failure, find the source files at fault."""
 
-from curation.languages.roles import Role
+from curation.languages.file_kinds import Role
 from curation.samples.task import Task
 
 TASK = Task(

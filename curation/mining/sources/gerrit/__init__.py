@@ -78,4 +78,6 @@ def _fetch_meta_tips(repo: MinedRepository, prefix: str) -> dict[int, str]:
     return tips
 
 
-SOURCE = Source(name="gerrit", title="Gerrit", supplies=(Extra.COMMENTS,), changes=_changes)
+SOURCE = Source(
+    name="gerrit", title="Gerrit", supplies=(Extra.COMMENTS,), recognises=has_reviews, changes=_changes
+)

@@ -1,6 +1,5 @@
 """GitHub's API, one request at a time."""
 
-import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
@@ -16,8 +15,8 @@ from curation.core.errors import ServiceError
 from curation.core.files import atomic_writer
 from curation.core.http import TransientError, raise_if_transient, retry_after, retrying
 from curation.core.jsonl import Json
+from curation.mining.sources.github.address import Address
 
-PUBLIC_API = "https://api.github.com"
 PER_PAGE = 100
 # Later versions drop `merge_commit_sha`.
 _API_VERSION = "2022-11-28"
@@ -33,13 +32,15 @@ class GoneError(ServiceError):
 
 
 class GitHub:
-    """A client for the API at GITHUB_API_URL. It waits out rate limits and retries passing faults."""
+    """A client for one API. It waits out rate limits and retries passing faults."""
 
-    def __init__(self) -> None:
-        self._api = httpx2.URL(os.environ.get("GITHUB_API_URL", PUBLIC_API).rstrip("/") + "/")
-        self._token = os.environ.get("GITHUB_TOKEN", "").strip()
+    def __init__(self, address: Address):
+        self._api = httpx2.URL(address.url.rstrip("/") + "/")
+        self._token = address.token
         if not (self._token.isascii() and self._token.isprintable()):
-            raise ServiceError("GITHUB_TOKEN holds characters that no token has", fix="Set it again.")
+            raise ServiceError(
+                f"{address.token_name} holds characters that no token has", fix="Set it again."
+            )
         self._http = httpx2.Client(timeout=60, headers={"User-Agent": "arb"})
 
     @property
@@ -194,5 +195,5 @@ def _refusal(response: httpx2.Response) -> ServiceError:
     error_type = GoneError if response.status_code in _GONE else ServiceError
     return error_type(
         f"GitHub answered {response.status_code} for {response.url.path}: {message}",
-        fix="Check the name, and that GITHUB_TOKEN is valid and may read the repository.",
+        fix="Check the name, and that GITHUB_TOKEN, or GH_ENTERPRISE_TOKEN for another host, may read the repository.",
     )
