@@ -16,7 +16,9 @@ _Shingles = frozenset[tuple[str, ...]]
 class Seen:
     """The samples met so far, indexed by gold file: only samples that share one can be duplicates."""
 
-    def __init__(self, samples: Iterable[Sample] = ()):
+    def __init__(self, samples: Iterable[Sample] = (), *, in_any_repo: bool = False):
+        """With `in_any_repo`, a rewording counts even where two repositories have nothing to do with each other."""
+        self._in_any_repo = in_any_repo
         self._by_id: dict[str, Sample] = {}
         self._by_gold: defaultdict[tuple[str, str], list[tuple[Sample, _Shingles]]] = defaultdict(list)
         for sample in samples:
@@ -35,7 +37,9 @@ class Seen:
         shingles = _shingles(sample)
         for key in _gold_keys(sample):
             for earlier, earlier_shingles in self._by_gold.get(key, ()):
-                if _same_change(sample, earlier) or _jaccard(shingles, earlier_shingles) >= _MIN_SIMILARITY:
+                is_related = self._in_any_repo or _same_project(sample, earlier)
+                is_reworded = is_related and _jaccard(shingles, earlier_shingles) >= _MIN_SIMILARITY
+                if is_reworded or _same_change(sample, earlier):
                     yield earlier
 
     def repeated_by(self, sample: Sample) -> Sample | None:
@@ -46,6 +50,10 @@ class Seen:
 def _gold_keys(sample: Sample) -> list[tuple[str, str]]:
     """The keys that index a sample. They leave the repository out, since a fork holds the same changes."""
     return [(sample.task.name, path) for path in sample.gold_files or [""]]
+
+
+def _same_project(first: Sample, second: Sample) -> bool:
+    return first.repo.lower() == second.repo.lower() or not set(first.commits).isdisjoint(second.commits)
 
 
 def _same_change(first: Sample, second: Sample) -> bool:

@@ -35,7 +35,7 @@ def split(
 def _related_groups(samples: Sequence[Sample], *, whole_repos: bool) -> list[list[Sample]]:
     """Samples that must not be on different sides, the largest group first."""
     sets = DisjointSet()
-    seen = Seen()
+    seen = Seen(in_any_repo=True)
     for sample in samples:
         links = [sample.id, sample.change]
         if sample.fix_commit:

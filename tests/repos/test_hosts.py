@@ -48,8 +48,9 @@ def forge(tmp_path):
         yield stand_in
 
 
-def project(folder, topic, remote=None):
+def project(folder, topic, remote=None, author="Ada"):
     builder = RepoBuilder(Path(folder).absolute())
+    builder.author = author
     feature_history(builder, [topic])
     if remote:
         builder.git("remote", "add", "origin", remote)
@@ -92,7 +93,7 @@ def test_a_stored_origin_reads_back_as_itself(url):
 )
 def test_two_repositories_of_one_name_stay_two(arb, remotes):
     project("one/api", "coupon", remotes[0])
-    project("two/api", "parcel", remotes[1])
+    project("two/api", "coupon", remotes[1], author="Bob")
     arb("mine", "one/api", "two/api", *MINE)
     mined = Path("c.jsonl").read_text()
     assert len({each["repo"] for each in read_rows(Path("c.jsonl"))}) == 2
