@@ -120,7 +120,7 @@ class Reason(StrEnum):
     NO_LEAD = "no_lead", "Nothing in the anchor or the intent points to any gold file as it is at the base."
     NO_REPORT = (
         "no_report",
-        "The change closes no known issue, and its own words do not read as a report or a request.",
+        "The change closes no known issue, and its own words do not say what goes wrong or what is wanted.",
         "Mine with --source github, which reads the issues.",
     )
     NO_RIPPLE = "no_ripple", "No edit shares a changed name with another existing source file."

@@ -12,7 +12,15 @@ from curation.mining.edits import changed_names, is_substantive
 from curation.mining.evidence import Evidence
 from curation.mining.moves import only_moved_or_renumbered
 from curation.mining.repository import MinedRepository
-from curation.mining.text import clean_text, clean_title, is_placeholder_title, telling_words, word_count
+from curation.mining.symptoms import describes_behaviour
+from curation.mining.text import (
+    clean_text,
+    clean_title,
+    is_placeholder_title,
+    resolved_issue_title,
+    telling_words,
+    word_count,
+)
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.repos.generated import FileVersion
 from curation.samples.sample import Sample, SnapshotRef
@@ -29,11 +37,17 @@ _BOT = re.compile(
 _REVERT_TITLE = re.compile(r"^(?:[\w()/-]+: )?revert\b", re.IGNORECASE)
 _BACKPORT_TITLE = re.compile(r"\bback-?port|cherry[- ]?pick|^\[v?\d+\.[\dx.]+\]", re.IGNORECASE)
 _HOUSEKEEPING_TITLE = re.compile(
-    r"^(?:style|ci|build|release|deps)\b[^:]{0,30}:|\((?:deps(?:-dev)?|lint|ci|release)\)"
-    r"|^(?:bump|release)\b|\b(?:typos?|spelling|misspell\w*|clippy|rustfmt|gofmt|gofumpt|golint|golangci"
-    r"|flake8|pyupgrade|prettier|eslint|spotless"
-    r"|lint(?:s|er|ers|ing)?|reformat\w*|checkstyle|code ?style|(?:fix|remove|address)\w* (?:\w+ ){0,2}warnings?)\b"
+    r"^(?:ci|deps)\b[^:]{0,30}:|\((?:deps(?:-dev)?|ci)\)|^(?:bump|release)(?: \S+)?$|^bump\b.{0,80} to v?\d+\."
     r"|\bprepare\b.{0,40}\d+\.\d+",
+    re.IGNORECASE,
+)
+# Programs have styles, builds and spelling too, so these count only in a title that describes no behaviour.
+_HOUSEKEEPING_WORDS = re.compile(
+    r"^(?:style|build|release)(?:\([^)]{0,30}\)|[/ ](?:ci|system|notes|fix\w*))?!?:|\((?:lint|release)\)"
+    r"|^(?:bump|release)\b.{0,80}(?:\d\.\d|\b(?:v?\d+|versions?|deps|dependenc\w+|msrv|notes|latest|minimum)\b)"
+    r"|\b(?:typos?|spelling|misspell\w*|clippy|rustfmt|gofmt|gofumpt|golint|golangci"
+    r"|flake8|pyupgrade|prettier|eslint|spotless|lint(?:s|er|ers|ing)?(?!/)"
+    r"|reformat\w*|checkstyle|code ?style|(?:fix|remove|address)\w* (?:\w+ ){0,2}warnings?)\b",
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"^\* ", re.MULTILINE)
@@ -215,6 +229,12 @@ def _unwanted_kind(change: Change) -> Reason | None:
         return Reason.REVERT
     if _BACKPORT_TITLE.search(change.title) or "(cherry picked from commit" in before_bullets:
         return Reason.BACKPORT
-    if _HOUSEKEEPING_TITLE.search(change.title):
+    if _is_housekeeping(resolved_issue_title(change.title) or change.title):
         return Reason.HOUSEKEEPING
     return None
+
+
+def _is_housekeeping(title: str) -> bool:
+    if _HOUSEKEEPING_TITLE.search(title):
+        return True
+    return _HOUSEKEEPING_WORDS.search(title) is not None and not describes_behaviour(title)

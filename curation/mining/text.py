@@ -45,6 +45,8 @@ _PLACEHOLDER_TITLE = re.compile(
     r"|address(?:ed|ing)? (?:\w+ ){0,2}(?:comments?|feedback|review)\W*+$)",
     re.IGNORECASE,
 )
+# GitLab titles a merge request that is opened from an issue so.
+_RESOLVE_TITLE = re.compile(r'Resolve "(.+)"')
 _HEADING = re.compile(r"#{1,6} ")
 _PATCH_LANGUAGES = ("suggestion", "diff", "patch")
 _MERGE_BOT_APPROVAL = re.compile(r" r=\S+(?: a=\S+)?$")
@@ -86,6 +88,12 @@ def clean_title(title: str) -> str:
 
 def is_placeholder_title(title: str) -> bool:
     return _PLACEHOLDER_TITLE.match(title) is not None
+
+
+def resolved_issue_title(title: str) -> str:
+    """The issue's title that a change's title quotes, or the empty string."""
+    quote = _RESOLVE_TITLE.fullmatch(title)
+    return quote[1] if quote else ""
 
 
 def template_lines(template: str) -> set[str]:

@@ -11,7 +11,7 @@ from tests.support.repos import CUSTOMS, CUSTOMS_TEST, SHOP
 from tests.support.samples import read_rows, write_rows
 from tests.support.snapshots import request_for
 
-TITLE = "Charge a customs fee on parcels sent abroad"
+TITLE = "Charge a customs fee when a parcel is sent abroad"
 BODY = "A parcel that leaves the country arrives with no customs paid, and is sent back to us."
 TEST = "tests/test_shipping.py"
 
@@ -28,11 +28,63 @@ def test_a_described_change_is_marked_as_written_with_hindsight(arb, shop, mine)
 
 
 @pytest.mark.parametrize(
+    "title",
+    [
+        "Fix ParcelWriter when writing a label to a crate",
+        "Release the lock when the request is cancelled",
+        "Bump the counter when a parcel is returned",
+        "Style attribute is lost: labels print plain",
+        "Build: crash when the output folder is missing",
+        "Spelling check hangs on long addresses",
+        "Rename fails on parcels in transit",
+        "Inline labels are lost in transit",
+        "Type error: customs fee is missing for crates",
+        "Fix false positive for unused vouchers",
+    ],
+)
+def test_a_title_that_describes_behaviour_is_a_query_by_itself(shop, mine, title):
+    shop.append(title, CUSTOMS)
+    assert [row["query"] for row in mine("issue2code").kept] == [{"title": title, "body": ""}]
+
+
+@pytest.mark.parametrize(
+    ("title", "is_housekeeping"),
+    [
+        ("Release 2.1.0", True),
+        ("Bump the minimum version of Python", True),
+        ("Bump tariffs from 1.2 to 1.3 to fix a crash", True),
+        ("build: switch to another backend", True),
+        ("ci: retry when the runner fails", True),
+        ("Fix a typo in an error message", True),
+        ('Resolve "Release 2.1.0"', True),
+        ("Release file handles on close", False),
+        ("Bump the retry counter after a timeout", False),
+        ("Add `Lint/CustomsFee` for parcels", False),
+    ],
+)
+def test_housekeeping_is_told_from_behaviour(shop, mine, title, is_housekeeping):
+    shop.append(title, CUSTOMS | CUSTOMS_TEST)
+    assert mine("code2test").reasons == (["housekeeping"] if is_housekeeping else [])
+
+
+def test_the_title_that_gitlab_quotes_is_a_real_report(shop, mine):
+    shop.append(f'Resolve "Customs fee for parcels abroad"\n\n{BODY}\n\nCloses #4', CUSTOMS)
+    [row] = mine("issue2code").kept
+    assert row["query"] == {"title": "Customs fee for parcels abroad", "body": ""}
+    assert row["metadata"]["query_written"] == "unknown"
+
+
+def test_the_cure_is_neither_in_the_query_nor_a_leak(shop, mine):
+    shop.append(f"{TITLE}\n\n{BODY} This patch adds the fee to shipping.py.", CUSTOMS)
+    assert [row["query"] for row in mine("issue2code").kept] == [{"title": TITLE, "body": BODY}]
+
+
+@pytest.mark.parametrize(
     ("message", "new_files", "reason"),
     [
-        (TITLE, {}, "no_report"),
+        ("Use a table for the customs fee\n\nThis patch moves the rates into a table.", {}, "no_report"),
         (f"Refactor the customs fee of parcels\n\n{BODY}", {}, "no_report"),
-        (f"{TITLE}\n\n{BODY} See shipping.py.", {}, "gold_in_query"),
+        (f"{TITLE}\n\n{BODY} It fails in shipping.py.", {}, "gold_in_query"),
         (f"{TITLE}\n\n{BODY}", {"shop/tariffs.py": "X = 1\n" * 9}, "fix_in_new_files"),
     ],
 )

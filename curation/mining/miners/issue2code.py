@@ -1,4 +1,4 @@
-"""The query is the issue that a change closes, else its own description; gold is the source files that it edits."""
+"""The query is the issue that a change closes, else the symptom that it describes; gold is the source that it edits."""
 
 import re
 
@@ -11,6 +11,8 @@ from curation.mining.change import Extra, timestamp
 from curation.mining.evidence import Signal
 from curation.mining.issues import Issue, closed_numbers, issue_query, tag_if_gold_is_named
 from curation.mining.miner import Miner, Outcomes, score_evidence
+from curation.mining.symptoms import describes_behaviour, report_in, without_code
+from curation.mining.text import resolved_issue_title
 from curation.repos.diffs import FileChange
 from curation.samples.sample import Sample
 from curation.samples.tasks.issue2code import TASK
@@ -19,35 +21,43 @@ from curation.samples.written import QUERY_WRITTEN, Written
 _SMALL_FIX_FILES = 2
 # Work that no user would report or ask for.
 _INTERNAL_TITLE = re.compile(
-    r"^\W*+(?:chore|docs?|tests?|refactor\w*|types?)\b[^:]{0,40}:"
-    r"|(?:^\W*+|: )(?:refactor\w*|clean ?up|rename|move|simplify|inline|extract|reorgani[sz]e)\b"
-    r"|\b(?:unused|dead code)\b",
+    r"\W*+(?:(?:chore|docs?|tests?|types?)(?:\([^)]{0,40}\))?!?:|refactor)", re.IGNORECASE
+)
+# A program may move, rename or test things itself, so these count only in a title that describes no behaviour.
+_INTERNAL_WORDS = re.compile(
+    r"(?:^\W*+|: )(?:refactor\w*|clean ?up|rename|move|simplify|inline|extract|reorgani[sz]e)\b"
+    r"|\b(?:unused|dead code|flaky|tests?|docs?|documentation|docstrings?)\b",
     re.IGNORECASE,
 )
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
-    drop = analysis.check_change() or analysis.check_source_edit() or _check_query(analysis)
-    yield drop or _sample(analysis)
+    issue = analysis.check_change() or analysis.check_source_edit() or _issue(analysis)
+    yield issue if isinstance(issue, Drop) else _sample(analysis, issue)
 
 
-def _check_query(analysis: ChangeAnalysis) -> Drop | None:
-    """Drops a change that closes several issues, or that closes none and whose own words are no report."""
+def _issue(analysis: ChangeAnalysis) -> Issue | Drop:
+    """The one issue that the change closes, or else the report that its own words hold."""
     issues = analysis.change.issues
     if len(issues) > 1:
         return analysis.drop(Reason.SEVERAL_ISSUES, ", ".join(issue.url for issue in issues))
     if issues:
-        return None
+        return issues[0]
     if drop := analysis.check_text():
         return drop
-    if _INTERNAL_TITLE.search(analysis.title):
+    if _is_internal(resolved_issue_title(analysis.title) or analysis.title):
         return analysis.drop(Reason.NO_REPORT, "the title speaks of internal work")
-    if not analysis.is_explained:
-        return analysis.drop(Reason.NO_REPORT, "the change has no description")
-    return None
+    report = report_in(analysis.title, analysis.body)
+    return report or analysis.drop(Reason.NO_REPORT, "too little is said of what goes wrong or is wanted")
 
 
-def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
+def _is_internal(title: str) -> bool:
+    if _INTERNAL_TITLE.match(title):
+        return True
+    return _INTERNAL_WORDS.search(without_code(title)) is not None and not describes_behaviour(title)
+
+
+def _sample(analysis: ChangeAnalysis, issue: Issue) -> Sample | Drop:
     edited = [file for file in analysis.edited(Role.SOURCE) if not is_docs_example(file.path)]
     new = [file for file in analysis.files(Role.SOURCE) if file.is_added]
     if not edited or _lines_changed(analysis, new) > _lines_changed(analysis, edited):
@@ -59,8 +69,8 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(sources)} files")
 
     if analysis.change.issues:
-        return tag_if_gold_is_named(_from_issue(analysis, sources, analysis.change.issues[0]))
-    return _from_description(analysis, sources)
+        return tag_if_gold_is_named(_from_issue(analysis, sources, issue))
+    return _from_description(analysis, sources, issue)
 
 
 def _from_issue(analysis: ChangeAnalysis, sources: list[FileChange], issue: Issue) -> Sample:
@@ -77,18 +87,18 @@ def _from_issue(analysis: ChangeAnalysis, sources: list[FileChange], issue: Issu
     return sample.updated(metadata=metadata)
 
 
-def _from_description(analysis: ChangeAnalysis, sources: list[FileChange]) -> Sample:
+def _from_description(analysis: ChangeAnalysis, sources: list[FileChange], report: Issue) -> Sample:
     change = analysis.change
     signals = _signals(analysis, sources)
     closed = closed_numbers(f"{change.title}\n{change.body}", change.repo)
-    signals["refers_to_issue"] = Signal(bool(closed), weight=0.15)
+    signals["refers_to_issue"] = Signal(bool(closed or resolved_issue_title(analysis.title)), weight=0.15)
     sample = analysis.sample(
         TASK.name,
-        query={"title": analysis.title, "body": analysis.body},
+        query={"title": report.title, "body": report.body},
         gold=_gold(analysis, sources),
         evidence=score_evidence("described_change", base=0.2, signals=signals),
     )
-    return sample.updated(metadata={QUERY_WRITTEN: Written.WITH_HINDSIGHT.value})
+    return sample.updated(metadata={QUERY_WRITTEN: report.written.value})
 
 
 def _signals(analysis: ChangeAnalysis, sources: list[FileChange]) -> dict[str, Signal]:
