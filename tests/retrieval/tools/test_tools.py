@@ -194,6 +194,7 @@ def test_a_finished_run_joins_the_report_and_shows_what_it_covers(arb, workspace
 
     evaluate(write_tool(), "--protocol", "fair")
     assert "protocol published" in arb("add-run", "v1", "out_summary.json", "--root", workspace, "-j", 1).out
+    written = recipe.read_text()
     evaluate("bm25", "--protocol", "fair", "--name", "ours")
     assert "protocol fair" in arb("add-run", "v1", "out_summary.json", "--root", workspace, code=1).err
     assert recipe.read_text() == written
@@ -235,8 +236,8 @@ def test_the_candidate_filter_holds_for_a_plug_in_that_ignores_it(evaluate):
 
 @pytest.mark.parametrize(("source", "cause"), [("def (", "SyntaxError"), ("int('x')", "ValueError")])
 def test_a_plug_in_that_cannot_be_imported_is_blamed_and_not_its_name(arb, workspace, source, cause):
-    Path("unsound.py").write_text(source)
-    assert f"unsound:rank: {cause}" in arb("eval", "unsound:rank", "v1", "--root", workspace, code=2).err
+    Path(f"has{cause}.py").write_text(source)
+    assert f":rank: {cause}" in arb("eval", f"has{cause}:rank", "v1", "--root", workspace, code=2).err
 
 
 def test_a_folder_is_refused_as_the_summary_before_anything_is_scored(arb, workspace):
