@@ -21,9 +21,9 @@ from tools.figures.replay import HELD_OUT, JOBS, TUNING, mean_figures
 
 # Each replaces one function of the scheduler with one that has no preference.
 WITHOUT = {
-    "the repository with the best yield": ("proofs_per_second", lambda backlog: -len(backlog.attempts)),
-    "candidates near a proof": ("_is_near", lambda *_: False),
-    "hard candidates first": ("_shortcut_count", lambda *_: 0),
+    "favouring the best yield": ("worth_per_second", lambda backlog: -len(backlog.attempts)),
+    "spreading the workers": ("_crowding", lambda _: 1),
+    "favouring hard candidates": ("_shortcut_count", lambda *_: 0),
     "time limits": ("seconds_for_next_try", lambda *_: math.inf),
 }
 

@@ -1,6 +1,5 @@
 """Chooses the candidate that `arb grow` proves next. Choosing reads no clock, file or repository, and changes nothing."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,8 +10,6 @@ _MOST_FAILURES_PER_PROOF = 15
 # A repository's first try may take this share of the budget at most, or this long where there is no budget.
 _PROBE_SHARE = 0.1
 _PROBE_SECONDS = 600
-# Commits this close in time can usually share an environment and a build.
-_NEAR_DAYS = 30
 
 
 @dataclass(eq=False)
@@ -54,34 +51,34 @@ def next_backlog(backlogs: Sequence[Backlog], for_variety: Sequence[Backlog]) ->
         return unprobed[0]
     # However slow they are, these get one proof at a time.
     if for_variety and not any(each.running for each in for_variety):
-        return max(for_variety, key=proofs_per_second)
-    return max(backlogs, key=proofs_per_second, default=None)
+        return max(for_variety, key=worth_per_second)
+    return max(backlogs, key=worth_per_second, default=None)
 
 
-def proofs_per_second(backlog: Backlog) -> float:
-    """Estimates a repository's yield. One proof is credited in advance, so that a bad start is not final."""
-    seconds = sum(attempt.cost.total for attempt in backlog.attempts)
-    return (len(backlog.proven) + 1) / (seconds + 1) if backlog.attempts else 0
+def worth_per_second(backlog: Backlog) -> float:
+    """Estimates what a repository yields. A proof is worth less the more shortcuts will answer it."""
+    if not backlog.attempts:
+        return 0
+    # One proof is credited in advance, so that a bad start is not final.
+    worth = 1 + sum(1 / (1 + _shortcut_count(backlog, sample)) for sample in backlog.proven)
+    seconds = 1 + sum(attempt.cost.total for attempt in backlog.attempts)
+    return worth / seconds / _crowding(backlog)
+
+
+def _crowding(backlog: Backlog) -> int:
+    """Proofs that run side by side in one repository each need an environment of their own."""
+    return 1 + len(backlog.running)
 
 
 def next_candidate(backlog: Backlog, candidates: Iterable[Sample]) -> Sample | None:
-    """Chooses among a repository's candidates. Those that were postponed wait for all the others."""
+    """Chooses the hardest and then the newest candidate. Those that were postponed wait for all the others."""
     postponed = {attempt.candidate.id for attempt in backlog.attempts if attempt.is_postponed}
-    proven_days = sorted(map(_day, backlog.proven))
 
-    def promise(candidate: Sample) -> tuple[bool, bool, int, int]:
-        is_near = _is_near(_day(candidate), proven_days)
-        return candidate.id not in postponed, is_near, -_shortcut_count(backlog, candidate), _day(candidate)
+    def place_in_line(candidate: Sample) -> tuple[bool, int, float]:
+        age = -candidate.date.timestamp() if candidate.date else 0
+        return candidate.id in postponed, _shortcut_count(backlog, candidate), age
 
-    return max(candidates, key=promise, default=None)
-
-
-def _day(candidate: Sample) -> int:
-    return candidate.date.toordinal() if candidate.date else 0
-
-
-def _is_near(day: int, sorted_days: Sequence[int]) -> bool:
-    return bisect_left(sorted_days, day - _NEAR_DAYS) < bisect_right(sorted_days, day + _NEAR_DAYS)
+    return min(candidates, key=place_in_line, default=None)
 
 
 def _shortcut_count(backlog: Backlog, candidate: Sample) -> int:
