@@ -4,7 +4,10 @@ from curation.languages.language import FileNames, Language
 
 # `FooTest`, `FooIT`, `FooSpec` and `TestFoo`, without the extension.
 TEST_CLASS = r"(?:\w*[a-z0-9A-Z](?:Tests?|TestCase|IT|Spec)|Test[A-Z]\w*)"
-JVM_TEST_MARKERS = r"@(?:\w*Test\w*|RunWith|Suite)\b|\bvoid test|\bclass \w+ *(?::|extends) *\w*(?:Spec|Suite|Specification)\b"
+JVM_TEST_MARKERS = (
+    r"@(?:\w*Test\w*|RunWith|Suite)\b|\bvoid test"
+    r"|\bclass \w+ *(?::|extends) *\w*(?:Spec|Suite|Specification)\b"
+)
 # `foo_test` and `foo_spec`, without the extension.
 TEST_SUFFIX = r".*_(?:test|tests|unittest|spec)"
 
