@@ -18,7 +18,7 @@ _TESTS = re.compile(
     r"[Tt]ests?|__tests(?:_\w+)?__|testsuites?|e2e|tests-\w+|[\w-]+[-_]tests|[\w.]*\.\w*Tests?|\w*[a-z\d]Tests?"
 )
 # Among tests, these hold what serves them.
-HELPERS = {"support", "helper", "helpers", "snapshots", "mocks"}
+HELPERS = {"support", "helper", "helpers", "snapshots", "mocks", "resources"}
 # Below a JVM source set, folders are the packages of a name such as `org.example.test`.
 _MAIN_SOURCE_SET = re.compile(r"(?:^|/)src/(?:main|\w+Main)/(?:java|kotlin|scala|groovy|resources)$")
 

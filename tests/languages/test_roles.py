@@ -13,7 +13,7 @@ EXPECTED = {
     "core/src/test/java/a/BTest.java testing/test_x.py spec/a_spec.rb App.Tests/Thing.cs src/a_unittest.cc src/tests.c "
     "tests/shop.test tests/unit/cart.tcl playground/css/__tests__/css.spec.ts",
     "fixture": "tests/snapshots/a.fish tokio/tests/support/signal.rs tests/helpers.py "
-    "tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",
+    "src/test/resources/a/Sample.java tests/conftest.py tests/data/a.json testdata/x.go tests/__init__.py a/__tests__/fixtures/b.js",
     "docs": "tests/README.md docs/conf.py CHANGES.rst LICENSE-MIT changelog/12.bugfix.rst",
     "example": "examples/a.rs benches/b.rs",
     "config": "Cargo.toml setup.py vite.config.ts .github/workflows/ci.yml build.gradle.kts",

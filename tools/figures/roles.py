@@ -45,7 +45,8 @@ def main():
     wrong = [(row, role) for row in rows if (role := role_of(repos[row["repo"]], row)) != row["role"]]
     for row, role in wrong:
         print(f"{row['repo']} {row['path']}: labelled {row['role']}, and arb says {role}")
-    print(f"{len(rows) - len(wrong)} of {len(rows)} roles agree with their labels.")
+    also = sum(role == row.get("also_right") for row, role in wrong)
+    print(f"{len(rows) - len(wrong)} of {len(rows)} roles are the label, and {also} more one that it calls as right.")
 
 
 if __name__ == "__main__":
