@@ -50,6 +50,8 @@ def definitions(text: str, dialect: str) -> list[Definition]:
 
 def _all_definitions(text: str, dialect: str) -> list[Definition]:
     """Stands for parsing the whole text. Versions of a file share most top-level blocks, so each is parsed once."""
+    if not _GRAMMARS[dialect].parses_in_blocks:
+        return _definitions_below(_parsed(text, dialect), dialect)
     found = []
     lines_before = 0
     for block in _BLOCK_GAP.split(text):
@@ -82,13 +84,23 @@ def _definitions_below(root: "Node", dialect: str) -> list[Definition]:
     _, query = _parser_and_query(grammar)
     found = []
     for _, captures in QueryCursor(query).matches(root):
-        [whole] = captures["whole"]
+        [whole] = captures.get("whole") or captures["type"]
         [name] = captures["name"]
         start_row, _ = whole.start_point
-        end_row, _ = whole.end_point
-        is_function = whole.type not in grammar.types
-        found.append(Definition(start_row + 1, end_row + 1, (name.text or b"").decode(), is_function))
+        end_row, end_column = whole.end_point
+        # A macro's node takes in the line break after it.
+        if end_column == 0 and end_row > start_row:
+            end_row -= 1
+        is_function = "whole" in captures
+        found.append(Definition(start_row + 1, end_row + 1, _bare_name(name, grammar), is_function))
     return found
+
+
+def _bare_name(node: "Node", grammar: Grammar) -> str:
+    while node.type in grammar.name_wrappers and node.named_children:
+        inner = node.child_by_field_name("declarator") or node.child_by_field_name("name")
+        node = inner or node.named_children[-1]
+    return (node.text or b"").decode()
 
 
 @cache
@@ -97,5 +109,10 @@ def _parser_and_query(grammar: Grammar) -> tuple["Parser", "Query"]:
 
     load = getattr(importlib.import_module(grammar.package), grammar.loader)
     language = Language(load())
-    patterns = [f"({node} name: (_) @name) @whole" for node in (*grammar.functions, *grammar.types)]
-    return Parser(language), Query(language, "\n".join([*patterns, *grammar.function_patterns]))
+    patterns = [
+        *(f"({node} name: (_) @name) @whole" for node in grammar.functions),
+        *(f"({node} name: (_) @name) @type" for node in grammar.types),
+        *grammar.function_patterns,
+        *grammar.type_patterns,
+    ]
+    return Parser(language), Query(language, "\n".join(patterns))

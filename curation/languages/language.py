@@ -1,6 +1,6 @@
 """The definition of a language. Only the name and the extensions are required."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -58,6 +58,12 @@ class Grammar:
     types: tuple[str, ...]
     # Query patterns for functions that have no such node. Each captures `@name` and `@whole`.
     function_patterns: tuple[str, ...] = ()
+    # The same for types. Each captures `@name` and `@type`.
+    type_patterns: tuple[str, ...] = ()
+    # Types of node that hold a name and more, as `*Foo::bar(int x)` does. The name inside is the symbol.
+    name_wrappers: tuple[str, ...] = ()
+    # False where a top-level block means something else without the text above it.
+    parses_in_blocks: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,22 +90,30 @@ class Imports:
     """How one file names another."""
 
     # For each keyword, a pattern for what follows it, whose only group is the module or path.
+    # These are tried on the files of every language that has no `read_paths`.
     forms: Mapping[str, str] = field(default_factory=dict)
     # The stems of the files that stand for their folder.
     index_files: tuple[str, ...] = ()
+    # Given a file's text: for each import, the paths that it may mean, the likeliest first. `./a/b.h` starts at the
+    # file's folder, and `a/b.h` at any. `a/b` is the file in `a` that defines `b`, and `a/*` those that the text names.
+    read_paths: Callable[[str], Iterable[list[str]]] | None = None
+    # A pattern for what a file's stem has over its twin's, besides the affixes that `words.twin_stem` takes off.
+    twin_affixes: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Edits:
     """What tells an edit that changes behaviour from one that does not.
 
-    Files embed other languages, so every language's patterns, except those for comments, are tried on every
-    changed line. Each must therefore be too specific to match ordinary code of another language.
+    Files embed other languages, so the patterns of all shared rules, except those for comments, are tried together.
+    Each must therefore be too specific to match ordinary code of another language.
     """
 
+    # False for rules that hold only in the language's own files, where no other patterns are tried.
+    is_shared: bool = True
     # Patterns for the start of a comment line, after its indentation.
     comment_lines: tuple[str, ...] = ()
-    # What starts a comment after code. It counts only with a space on either side.
+    # The signs that start a comment after code. One counts only with a space on either side.
     trailing_comment: str = ""
     # Patterns for the start of imports, module lists and linter directives, after their indentation.
     wiring_lines: tuple[str, ...] = ()

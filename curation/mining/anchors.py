@@ -22,6 +22,7 @@ _PASSIVE_TEXT = re.compile(
       | (?:pub\S*+[ ])? use[ ] [\w\s:{},*]{0,20000}+ ;
       | __all__ [ ]\+?=[ ] [\[(] [^\])]{0,20000}+
       | /\* .{0,20000}? \*/
+      | ^=begin\b .{0,20000}? ^=end\b
       | r?\"\"\" .{0,20000}? \"\"\"
     ))
     | \"\"\" .{0,20000}? \"\"\"
@@ -83,7 +84,7 @@ def lead_to(
 ) -> Lead | None:
     """The surest lead to a file, given its text at the base and the hunks in which it changes."""
     lines = text.split("\n")
-    if changed_names & names_in(lines):
+    if changed_names & names_in(lines, path):
         return Lead.CHANGED_NAME
     nearby = []
     for hunk in hunks:
@@ -91,7 +92,7 @@ def lead_to(
         # The header names the enclosing function.
         nearby.append(hunk.text.partition("\n")[0])
         nearby += lines[max(start - 1 - _NEARBY_LINES, 0) : end + _NEARBY_LINES]
-    if distinctive(names_in([anchor.text, intent])) & names_in(nearby):
+    if distinctive(names_in([anchor.text, intent])) & names_in(nearby, path):
         return Lead.NEARBY_NAME
     name_words = telling_words(PurePosixPath(path).stem)
     if name_words and name_words <= telling_words(intent):

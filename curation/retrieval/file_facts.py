@@ -11,7 +11,7 @@ from curation.core.cache import Cache
 from curation.core.resources import code_digest
 from curation.corpus.snapshot import Document
 from curation.corpus.syntax import definitions, dialect_of
-from curation.retrieval.imports import LANGUAGE_IMPORTS, Import
+from curation.retrieval.imports import LANGUAGE_IMPORTS, Import, imported_paths
 from curation.retrieval.protocol import Request, Shard
 from curation.retrieval.unicode_words import words_beyond_ascii
 from curation.retrieval.words import tokenize
@@ -38,7 +38,9 @@ class FileFacts:
     length: int
     # The names that it defines, each as `whole_term` gives it.
     symbols: frozenset[str]
+    # A file has one of these: imports by the shared forms, or by its language's own `read_paths`.
     imports: list[Import]
+    imported_paths: list[Import]
 
 
 _FACTS = msgspec.msgpack.Decoder(FileFacts)
@@ -106,4 +108,6 @@ def _read_facts(path: str, document: Document) -> FileFacts:
     terms = count_terms(text)
     symbols = frozenset(map(whole_term, names)) - {""}
     length = sum(count for term, count in terms.items() if term.isascii())
-    return FileFacts(terms, length, symbols, LANGUAGE_IMPORTS.imports_of(path, text))
+    paths = imported_paths(path, text)
+    imports = LANGUAGE_IMPORTS.imports_of(path, text) if paths is None else []
+    return FileFacts(terms, length, symbols, imports, paths or [])

@@ -9,10 +9,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 from curation.languages.language import Imports
-from curation.languages.registry import all_languages, any_of
+from curation.languages.registry import all_languages, any_of, languages_by_extension
+from curation.languages.roles import extension_of
 
 # The names under which the file that one import means may be known.
 Import = tuple[str, ...]
@@ -46,6 +47,8 @@ class ImportReader:
 
 
 _QUOTED = r"""['"]([^'"]+)['"]"""
+# Many languages embed C, or include as it does.
+_INCLUDES = Imports(forms={"#include": r"""\s+[<"]([^>"]+)[>"]"""})
 PUBLISHED_IMPORTS = ImportReader(
     [
         Imports(forms={"from": r"\s+([\w.]+)\s+import", "import": r"\s+([\w.]+)"}, index_files=("__init__",)),
@@ -53,11 +56,26 @@ PUBLISHED_IMPORTS = ImportReader(
             forms={"from": rf"\s+{_QUOTED}", "import": rf"\s+{_QUOTED}", "require": rf"\({_QUOTED}\)"},
             index_files=("index",),
         ),
-        Imports(forms={"#include": r"""\s+[<"]([^>"]+)[>"]"""}),
+        _INCLUDES,
         Imports(forms={"use": r"\s+(?:crate::|super::)?([\w:]+)"}, index_files=("mod",)),
     ]
 )
-LANGUAGE_IMPORTS = ImportReader([language.imports for language in all_languages()])
+LANGUAGE_IMPORTS = ImportReader([*(language.imports for language in all_languages()), _INCLUDES])
+
+
+def imported_paths(path: str, text: str) -> list[Import] | None:
+    """What the `read_paths` of the file's language finds, if it has one. A relative path is made to start with `/`."""
+    language = languages_by_extension().get(extension_of(path))
+    if not language or not language.imports.read_paths:
+        return None
+    folder = posixpath.dirname(f"/{path}")
+    return [
+        tuple(
+            posixpath.normpath(posixpath.join(folder, each)) if each.startswith(".") else each
+            for each in meanings
+        )
+        for meanings in islice(language.imports.read_paths(text), _MAX_IMPORTS)
+    ]
 
 
 def resolve_imports(paths: Sequence[str], imports: Sequence[list[Import]]) -> list[tuple[int, int]]:

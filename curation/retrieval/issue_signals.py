@@ -11,8 +11,9 @@ from curation.retrieval.file_facts import FileFacts, count_terms, file_facts, wh
 from curation.retrieval.mentions import FileFinder, module_name, module_path
 from curation.retrieval.ordering import Floats, best_first, each_scaled
 from curation.retrieval.protocol import Request
+from curation.retrieval.related_files import subject_of
 from curation.retrieval.signals import bm25, signals
-from curation.retrieval.words import idf, twin_stem
+from curation.retrieval.words import idf
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]++`|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
@@ -67,7 +68,7 @@ def issue_signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         "title_passage": [_best_passage(title_rarity, passages.get(path, ())) for path in paths],
         "phrase": [phrases.get(path, 0) for path in paths],
         "outer_frame": _at_either_end(frames, paths),
-        "twin_of_similar_test": [twins.get(twin_stem(path), 0) for path in paths],
+        "twin_of_similar_test": [twins.get(subject_of(path), 0) for path in paths],
         "definitions": [math.log(1 + len(file.symbols)) for file in facts],
     }
     return general | each_scaled(values)
@@ -159,6 +160,6 @@ def _twins_of_similar_tests(request: Request, asked: Mapping[str, int]) -> dict[
     matching = {path for path, score in zip(tests, scores, strict=True) if score > 0}
     twins: dict[str, float] = {}
     for rank, path in enumerate(best_first(tests, scores)[:_SIMILAR_TESTS], 1):
-        if path in matching and twin_stem(path):
-            twins.setdefault(twin_stem(path), 1 / rank)
+        if path in matching and subject_of(path):
+            twins.setdefault(subject_of(path), 1 / rank)
     return twins

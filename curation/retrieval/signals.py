@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from curation.retrieval.file_facts import FileFacts, count_terms, file_facts
-from curation.retrieval.imports import resolve_imports
 from curation.retrieval.mentions import FileFinder, question_text
 from curation.retrieval.ordering import Floats, each_scaled
 from curation.retrieval.protocol import Request
-from curation.retrieval.words import idf, twin_stem
+from curation.retrieval.related_files import import_pairs, subject_of
+from curation.retrieval.words import idf
 
 # BM25's saturation and length normalisation.
 _K1 = 1.2
@@ -60,7 +60,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
     anchor_names = _union(map(_name_terms, anchors))
     anchor_symbols = _union(file.symbols for file in anchor_facts.values())
     anchor_terms = _union(file.terms for file in anchor_facts.values())
-    anchor_stems = set(map(twin_stem, anchors)) - {""}
+    anchor_stems = set(map(subject_of, anchors)) - {""}
 
     values: dict[str, Sequence[float] | Floats] = {
         "text": bm25(asked, facts),
@@ -73,7 +73,7 @@ def signals(request: Request, paths: Sequence[str]) -> dict[str, Floats]:
         "headline_in_name": _overlap(headline, name_terms),
         "name_like_anchor": _overlap(anchor_names, name_terms),
         "path_like_anchor": _overlap(_union(map(_path_terms, anchors)), path_terms),
-        "twin": [twin_stem(path) in anchor_stems for path in paths],
+        "twin": [subject_of(path) in anchor_stems for path in paths],
         "import": _import_links(paths, facts, anchor_facts),
         "frame": [path in framed for path in paths],
         "mentioned": [path in mentioned for path in paths],
@@ -139,13 +139,12 @@ def _import_links(
 ) -> list[float]:
     """For each path, whether it imports an anchor or an anchor imports it."""
     everything = dict(zip(paths, facts, strict=True)) | dict(anchors)
-    order = list(everything)
     linked = set()
-    for importer, imported in resolve_imports(order, [file.imports for file in everything.values()]):
-        if order[importer] in anchors:
-            linked.add(order[imported])
-        if order[imported] in anchors:
-            linked.add(order[importer])
+    for importer, imported in import_pairs(everything):
+        if importer in anchors:
+            linked.add(imported)
+        if imported in anchors:
+            linked.add(importer)
     return [path in linked for path in paths]
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from curation.logs.frames import find_frames
 from curation.retrieval.protocol import Ranking, Request, Retriever
-from curation.retrieval.words import twin_stem
+from curation.retrieval.related_files import subject_of
 
 
 def in_role(request: Request) -> list[str]:
@@ -64,8 +64,8 @@ class Twin(Retriever):
 
     def rank(self, request: Request) -> Ranking:
         named = [*request.query.given_files, *(frame.path for frame in find_frames(request.query.prose))]
-        stems = set(map(twin_stem, named)) - {""}
-        return Ranking([path for path in in_role(request) if twin_stem(path) in stems and path not in named])
+        stems = set(map(subject_of, named)) - {""}
+        return Ranking([path for path in in_role(request) if subject_of(path) in stems and path not in named])
 
 
 RETRIEVERS = {"random": Random, "churn": Churn, "size": Size, "twin": Twin}
