@@ -68,13 +68,14 @@ def _all_definitions(text: str, dialect: str) -> list[Definition]:
 @lru_cache(maxsize=2**13)
 def _block_definitions(block: str, dialect: str) -> list[Definition] | None:
     """The definitions in a block, or None unless it is whole by itself."""
-    root = _parsed(f"{block}\n\n", dialect)
+    root = _parsed(f"{block}\n", dialect)
     return None if root.has_error else _definitions_below(root, dialect)
 
 
 def _parsed(text: str, dialect: str) -> "Node":
     parser, _ = _parser_and_query(_GRAMMARS[dialect])
-    return parser.parse(text.encode()).root_node
+    # Kotlin's scanner never returns from an annotation that ends the text.
+    return parser.parse(f"{text}\n".encode()).root_node
 
 
 def _definitions_below(root: "Node", dialect: str) -> list[Definition]:

@@ -58,6 +58,10 @@ def test_symbols(path, text, names):
     assert [definition.name for definition in definitions(text, dialect_of(path))] == names.split()
 
 
+def test_kotlin_that_ends_in_an_annotation_is_parsed():
+    assert definitions("fun a() {}\nval b = 1\n@Cut", "kotlin")[0].name == "a"
+
+
 def _facts(path, text):
     symbols = frozenset(whole_term(definition.name) for definition in definitions(text, dialect_of(path)))
     return FileFacts(count_terms(text), 0, symbols, [], imported_paths(path, text) or [])
