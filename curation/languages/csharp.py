@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from curation.languages.language import (
     SLASH_COMMENTS,
+    Declaration,
     Edits,
+    Fact,
     FileNames,
     Frame,
     Grammar,
@@ -15,6 +17,7 @@ from curation.languages.language import (
 )
 from curation.languages.minor import TEST_CLASS
 
+_PROJECT = r".*\.(?:cs|fs|vb)proj"
 # Not `using var x = ...` or `using (...)`, which are statements.
 _USING = r"(?:global )?using (?:static |\w++ = )?([\w.]++);"
 _USING_LINE = re.compile(rf"^\ufeff?[ \t]*+{_USING}", re.MULTILINE)
@@ -49,8 +52,17 @@ LANGUAGE = Language(
         test_classes=rf"{TEST_CLASS}\.cs",
         test_markers=r"\[(?:Test|TestCase|TestCaseSource|TestMethod|TestFixture|Fact|Theory)\b",
         generated=r".*\.(?:g|designer)\.cs",
-        build_scripts=r".*\.(?:slnx?|props|targets|nuspec|snk|ruleset|DotSettings|cake|shfbproj)|AssemblyInfo\.cs",
-        manifests=r".*\.(?:cs|fs|vb)proj",
+        build_scripts=r".*\.(?:slnx?|props|targets|nuspec|snk|ruleset|DotSettings|cake|shfbproj)|AssemblyInfo\.cs"
+        r"|global\.json|(?i:nuget\.config)",
+        manifests=_PROJECT,
+        declarations=(
+            Declaration(_PROJECT, "<Project", Fact.PACKAGE),
+            Declaration(
+                _PROJECT,
+                r'(?i)<IsTestProject>true|Include="(?:Microsoft\.NET\.Test\.Sdk|nunit|xunit)',
+                Fact.TESTS,
+            ),
+        ),
     ),
     grammars=(
         Grammar(

@@ -13,7 +13,7 @@ from curation.languages.language import (
     Language,
     Traces,
 )
-from curation.languages.minor import TEST_CLASS
+from curation.languages.minor import JVM_TEST_MARKERS, TEST_CLASS
 
 _IMPORT = re.compile(r"^import ++([\w.*`]{1,500}+)", re.MULTILINE)
 _OLD_MESSAGE = re.compile(r"[ew]: (\S{1,500}\.kts?): \((\d{1,9}), ")
@@ -36,7 +36,7 @@ def _read_frame(line: str) -> Frame | None:
 LANGUAGE = Language(
     name="Kotlin",
     extensions=("kt",),
-    files=FileNames(test_classes=rf"{TEST_CLASS}\.kt"),
+    files=FileNames(test_classes=rf"{TEST_CLASS}\.kt", test_markers=JVM_TEST_MARKERS),
     grammars=(
         Grammar(
             dialect="kotlin",

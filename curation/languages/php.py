@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from curation.languages.language import (
     SLASH_COMMENTS,
+    Declaration,
     Edits,
+    Fact,
     FileNames,
     Frame,
     Grammar,
@@ -46,6 +48,10 @@ LANGUAGE = Language(
         test_markers=r"function test|@test\b|#\[Test\b|\b(?:it|test)\(['\"]",
         build_scripts=r"phpstan.*|phpunit.*|psalm.*|rector\.php",
         manifests=r"composer\.json",
+        declarations=(
+            Declaration(r"composer\.json", r'"autoload"\s*:([^}]*)', Fact.PACKAGE),
+            Declaration(r"phpunit\.xml.*", r"(?s)<testsuites>(.*?)</testsuites>", Fact.TESTS),
+        ),
     ),
     grammars=(
         Grammar(

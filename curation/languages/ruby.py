@@ -3,7 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from curation.languages.language import Edits, FileNames, Grammar, Imports, Language, Traces
+from curation.languages.language import (
+    Declaration,
+    Edits,
+    Fact,
+    FileNames,
+    Grammar,
+    Imports,
+    Language,
+    Traces,
+)
 from curation.languages.minor import TEST_SUFFIX
 
 _REQUIRE = re.compile(
@@ -40,6 +49,7 @@ LANGUAGE = Language(
         test_markers=r"""(?m)^\s*(?:def test|(?:RSpec\.)?describe\b|(?:test|it)[ (]['"])""",
         build_scripts=r"Gemfile.*|Rakefile|Guardfile|extconf\.rb|.*\.rake",
         manifests=r".*\.gemspec",
+        declarations=(Declaration(r".*\.gemspec", r"\.files *= *Dir(.*)", Fact.PACKAGE),),
     ),
     grammars=(
         Grammar(

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.language import Edits
 from curation.languages.registry import all_languages, any_of, languages_by_extension
-from curation.languages.roles import extension_of
 from curation.repos.diffs import Hunk
 
 # What holds in any language, and in the C that many embed. Two files that share one of the words have nothing in common.

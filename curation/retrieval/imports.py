@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.language import Imports
 from curation.languages.registry import all_languages, any_of, languages_by_extension
-from curation.languages.roles import extension_of
 
 # The names under which the file that one import means may be known.
 Import = tuple[str, ...]

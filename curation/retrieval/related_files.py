@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+from curation.languages.file_kinds import extension_of
 from curation.languages.registry import languages_by_extension
-from curation.languages.roles import extension_of
 from curation.retrieval.file_facts import FileFacts, whole_term
 from curation.retrieval.imports import resolve_imports
 from curation.retrieval.words import twin_stem
