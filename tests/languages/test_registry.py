@@ -11,20 +11,20 @@ from curation.languages.registry import all_languages
 
 GRAMMARS = [grammar for language in all_languages() for grammar in language.grammars]
 
-RUBY = r"""
+SWIFT = r"""
 from curation.languages.language import Edits, FileNames, Imports, Language, Traces
 
 LANGUAGE = Language(
-    name="Ruby",
-    extensions=("rb", "rake"),
-    files=FileNames(tests=r".*_check\.rb"),
+    name="Swift",
+    extensions=("swift", "swiftinterface"),
+    files=FileNames(tests=r".*_check\.swift"),
     traces=Traces(
-        extensions=("rb",),
+        extensions=("swift",),
         read_function=lambda line, above: line.partition(":in ")[2].strip("'"),
-        library_folders={"/gems/": "gems/"},
+        library_folders={"/checkouts/": "checkouts/"},
     ),
-    imports=Imports(forms={"require_relative": r" '([^']+)'"}),
-    edits=Edits(wiring_lines=("require_relative ",), common_words="elsif"),
+    imports=Imports(forms={"bring_in": r" '([^']+)'"}),
+    edits=Edits(wiring_lines=("bring_in ",), common_words="guard"),
 )
 """
 USES = """
@@ -39,21 +39,21 @@ from curation.logs.frames import find_frames
 from curation.mining.edits import code_lines, names_in
 from curation.retrieval.imports import LANGUAGE_IMPORTS, PUBLISHED_IMPORTS
 
-assert language_of("a.rake") == "Ruby"
-assert role_of("lib/a_check.rb") == "test"
-assert role_of("lib/a_spec.rb") == "source"
-assert find_frames("lib/cart.rb:3:in 'total'") == [Frame("lib/cart.rb", 3, "total")]
-assert scrub("/var/lib/gems/rack/a.rb") == "gems/rack/a.rb"
-assert code_lines(["require_relative 'cart'"], "a.rb") == []
-assert names_in(["elsif total"]) == {"total"}
-assert LANGUAGE_IMPORTS.imports_of("a.rb", "require_relative 'cart'") == [("cart", "cart")]
-assert PUBLISHED_IMPORTS.imports_of("a.rb", "require_relative 'cart'") == []
+assert language_of("a.swiftinterface") == "Swift"
+assert role_of("lib/a_check.swift") == "test"
+assert role_of("lib/ATest.swift") == "source"
+assert find_frames("lib/cart.swift:3:in 'total'") == [Frame("lib/cart.swift", 3, "total")]
+assert scrub("/var/lib/checkouts/rack/a.swift") == "checkouts/rack/a.swift"
+assert code_lines(["bring_in 'cart'"], "a.swift") == []
+assert names_in(["guard total"]) == {"total"}
+assert LANGUAGE_IMPORTS.imports_of("a.swift", "bring_in 'cart'") == [("cart", "cart")]
+assert PUBLISHED_IMPORTS.imports_of("a.swift", "bring_in 'cart'") == []
 """
 
 
 def test_one_module_defines_a_language_for_every_stage_and_overrides_the_table():
     Path("extra").mkdir()
-    Path("extra/ruby.py").write_text(RUBY)
+    Path("extra/swift.py").write_text(SWIFT)
     project = Path(curation.__file__).parent.parent
     subprocess.run(
         [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(project)!r})\n{USES}"], check=True
