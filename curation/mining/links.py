@@ -83,12 +83,12 @@ class Edit:
         self.is_substantive = bool(self.added or self.removed) and is_substantive(path, [hunk])
         self.adds_a_test = is_test and len(self.added) > len(self.removed)
         # The names on the changed lines of code.
-        self.names = names_in([*self.added, *self.removed])
+        self.names = names_in([*self.added, *self.removed], path)
         # The names that it brings or takes away, without those that are on its lines before and after.
         self.brought = self.names - names_in(self.removed)
         self.taken = self.names - names_in(self.added)
         self.turned = self.brought | self.taken
-        self.declared = declared_names(self.added)
+        self.declared = declared_names(self.added, path)
 
     @cached_property
     def only_renames(self) -> bool:
@@ -117,7 +117,7 @@ class ThreadTopic:
         # The commented lines, without the sign that the diff gives each.
         commented = [row[1:] for row in rows[-self.line_count :]]
         self.commented_code = [line.strip() for line in code_lines(commented, thread.path)]
-        self.commented_names = names_in(self.commented_code)
+        self.commented_names = names_in(self.commented_code, thread.path)
         # The lines of code that the reviewer saw added.
         added = [row.removeprefix("+") for row in rows[-_LINES_IN_VIEW:] if row.startswith("+")]
         self.added_in_view = [line.strip() for line in code_lines(added, thread.path)]
@@ -140,11 +140,11 @@ class Claimant:
         self._brought = _union(edit.brought for edit in focused)
         self._brought |= _union(edit.brought for edit in self.rework) & topic.mentioned
         self._taken = _union(edit.taken for edit in self.rework) & topic.commented_names
-        undeclared = _union(edit.taken & declared_names(edit.removed) for edit in self._own_edits)
+        undeclared = _union(edit.taken & declared_names(edit.removed, path) for edit in self._own_edits)
         self._taken |= undeclared & distinctive(topic.request.names)
         self._removed_lines = {line for edit in self.rework for line in edit.removed}
         rewritten = self._removed_lines.difference(line for edit in self.rework for line in edit.added)
-        self._redeclared = declared_names(rewritten.intersection(topic.commented_code))
+        self._redeclared = declared_names(rewritten.intersection(topic.commented_code), path)
         self._declared_in_answer = _union(edit.declared & edit.brought for edit in edits)
         self._is_on_test = any(edit.is_test for edit in self._own_edits)
         self._test_files = {edit.path for edit in edits if edit.adds_a_test}
@@ -268,9 +268,9 @@ def score(links: Sequence[Link]) -> float:
 def _really_changed(path: str, lines: Sequence[str], *, other_side: Sequence[str]) -> list[str]:
     """The lines of code, but for those that only gained or lost a word such as `final`."""
     others = {line.strip() for line in other_side}
-    bare_others = set(map(without_modifiers, others))
+    bare_others = {without_modifiers(line, path) for line in others}
     code = [line.strip() for line in code_lines(lines, path)]
-    return [line for line in code if line in others or without_modifiers(line) not in bare_others]
+    return [line for line in code if line in others or without_modifiers(line, path) not in bare_others]
 
 
 def _is_near(hunk: Hunk, last_line: int, line_count: int) -> bool:

@@ -63,9 +63,10 @@ def test_passive_lines_are_imports_exports_and_documentation():
 
 def test_an_export_list_and_a_docs_example_are_no_anchors(shop, mine):
     exports = '__all__ = [\n    "basket",\n%s]\n'
-    shop.commit("Exports", {"shop/api.py": exports % "", "docs_src/first.py": "x = 1\n"})
+    shop.commit("Exports", {"shop/api.py": exports % "", "shop/code_examples/first.py": "x = 1\n"})
     shop.commit(
-        TITLE, {"shop/api.py": exports % '    "customs_fee",\n', "docs_src/first.py": "customs_fee()\n"}
+        TITLE,
+        {"shop/api.py": exports % '    "customs_fee",\n', "shop/code_examples/first.py": "customs_fee()\n"},
     )
     assert mine("edit2ripple").reasons == ["no_ripple", "passive_anchor"]
 

@@ -46,7 +46,9 @@ def main():
     for row, role in wrong:
         print(f"{row['repo']} {row['path']}: labelled {row['role']}, and arb says {role}")
     also = sum(role == row.get("also_right") for row, role in wrong)
-    print(f"{len(rows) - len(wrong)} of {len(rows)} roles are the label, and {also} more one that it calls as right.")
+    print(
+        f"{len(rows) - len(wrong)} of {len(rows)} roles are the label, and {also} more one that it calls as right."
+    )
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from curation.languages.file_kinds import Role
 from curation.mining.repository import MinedRepository
 from curation.repos.history import histories
+from curation.retrieval.related_files import subject_of
 from curation.retrieval.retrievers.controls import Churn
-from curation.retrieval.words import twin_stem
 from curation.samples.sample import Sample
 from curation.scoring.shortcut import TOP
 
@@ -31,11 +31,11 @@ def likely_shortcuts(candidates: Sequence[Sample], repo: MinedRepository) -> dic
         changes = Counter(
             path for changed in history_at[sample.base_commit] for path in changed if path in sources
         )
-        test_stems = set(map(twin_stem, sample.paths("related_tests")))
+        test_stems = set(map(subject_of, sample.paths("related_tests")))
         pointed_to = {
             "big": biggest_in[year],
             "hot": {path for path, _ in changes.most_common(TOP)},
-            "twin": {path for path in sample.gold_files if twin_stem(path) in test_stems},
+            "twin": {path for path in sample.gold_files if subject_of(path) in test_stems},
         }
         likely[sample.id] = [
             name for name, files in pointed_to.items() if files.intersection(sample.gold_files)

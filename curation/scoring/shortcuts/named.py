@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from curation.retrieval.mentions import module_name, question_text
 from curation.retrieval.protocol import Request
-from curation.retrieval.words import twin_stem
+from curation.retrieval.related_files import subject_of
 from curation.scoring.shortcut import Shortcut
 
 _WORD = re.compile(r"\w++")
@@ -26,7 +26,7 @@ def _files(request: Request) -> list[str]:
 def _spellings(path: str) -> set[str]:
     name = module_name(path)
     with_extension = name + posixpath.splitext(path)[1]
-    return {_PUNCTUATION.sub("", name.lower()), twin_stem(with_extension)}
+    return {_PUNCTUATION.sub("", name.lower()), subject_of(with_extension)}
 
 
 SHORTCUT = Shortcut(
