@@ -3,10 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 _STEP_BOUNDARIES = ("##[group]Run ", "##[error]", "Post job cleanup.")
 _GROUP_MARKERS = ("##[", "::group::", "::endgroup::")
 _KEPT_CHARS_PER_END = 40_000
+_MAX_PEEKED_LINES = 2000
 # What a line costs beyond its text, so that blank ones are bounded too.
 _LINE_OVERHEAD = 20
 # What may be a changed line of a diff, in any framework's style.
@@ -16,30 +18,26 @@ _LINES_AROUND_DIFFERENCE = 2
 
 
 class Cursor:
-    """The unread lines of a log, with room to put one back."""
+    """The unread lines of a log, with room to put some back."""
 
     def __init__(self, lines: Iterable[str]):
         self._lines = iter(lines)
-        self._held: str | None = None
+        # The line to be read next is the last.
+        self._held: list[str] = []
 
     def __iter__(self) -> Iterator[str]:
         """Each line that nobody else has consumed."""
         for line in self._lines:
             yield line
-            while self._held is not None:
-                held = self._held
-                self._held = None
-                yield held
+            while self._held:
+                yield self._held.pop()
 
     def take(self) -> str | None:
         """The next line of the current CI step, or None at its end."""
-        line = self._held
-        self._held = None
-        if line is None:
-            line = next(self._lines, None)
+        line = self._held.pop() if self._held else next(self._lines, None)
         while line is not None and line.startswith(_GROUP_MARKERS):
             if line.startswith(_STEP_BOUNDARIES):
-                self._held = line
+                self._held.append(line)
                 return None
             line = next(self._lines, None)
         return line
@@ -49,19 +47,25 @@ class Cursor:
         line = self.take()
         match = None if line is None else pattern.match(line)
         if line is not None and not match:
-            self._held = line
+            self._held.append(line)
         return match
 
     def put_back(self, line: str) -> None:
-        self._held = line
+        self._held.append(line)
 
     def until(self, end: re.Pattern[str]) -> Iterator[str]:
         """Lines up to the first that `end` matches, which stays unread, or to the end of the CI step."""
         while (line := self.take()) is not None:
             if end.match(line):
-                self._held = line
+                self._held.append(line)
                 return
             yield line
+
+    def peek(self, end: re.Pattern[str], limit: int = _MAX_PEEKED_LINES) -> list[str]:
+        """The first lines that `until` gives, which stay unread."""
+        lines = list(islice(self.until(end), limit))
+        self._held += reversed(lines)
+        return lines
 
     def skip(self, end: re.Pattern[str]) -> None:
         deque(self.until(end), maxlen=0)

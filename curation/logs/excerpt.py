@@ -98,6 +98,7 @@ def _first_to_fail(lines: Iterable[str]) -> Framework | None:
     for reader in readers.values():
         reader.finish()
     found = [reader for reader in (first, *readers.values()) if reader and reader.failures]
+    found.sort(key=lambda reader: reader.is_fallback)
     if explained := next(filter(_explains, found), None):
         return explained
     windows.finish()

@@ -81,6 +81,8 @@ class Framework(ABC):
     # Matched at the start of every line, as one branch of a larger pattern: no named groups or flags.
     opening: ClassVar[str]
     innermost_frame_last: ClassVar[bool] = False
+    # Whether it counts only where no test tool explains a failure.
+    is_fallback: ClassVar[bool] = False
 
     def __init__(self) -> None:
         self.failures: list[Failure] = []

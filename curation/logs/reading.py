@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from curation.core.files import encoding_of
 from curation.logs.cleaning import strip_terminal_codes
+from curation.logs.ctest_lines import VerboseOutput
 
 MAX_LINE_CHARS = 4000
 _BLOCK_SIZE = 2**17
@@ -94,9 +95,12 @@ def _without_colours(block: str) -> str:
 
 def plain_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Lines without colours, timestamps or the prefixes that CI wrappers add."""
+    ctest = VerboseOutput()
     for block in blocks:
         text = _PREFIX.sub("\n", "\n" + _without_colours(block))
         _before_first_line, *lines = _GO_EVENT.sub(_go_output, text).split("\n")
         if "\r" in text:
             lines = [_last_drawn(line) for line in lines]
-        yield from [line[:MAX_LINE_CHARS].rstrip() for line in lines]
+        lines = [line[:MAX_LINE_CHARS].rstrip() for line in lines]
+        yield from ctest.regrouped(lines) if ctest.is_in(text) else lines
+    yield from ctest.rest()

@@ -19,7 +19,9 @@ _MAX_SHOWN = 3
 _GOOD_SCORE = 4
 
 # Every line is tried against this, so it is only plain words.
-_MAY_MATTER = re.compile(r"FAIL|[Ff]ail|ERROR|[Ee]rror|not ok|[✖✘✗✕×❌●]|\d\) |\] +[A-Z]\w+[.>]|___ |\(\w+\.")
+_MAY_MATTER = re.compile(
+    r"FAIL|[Ff]ail|ERROR|[Ee]rror|not ok|[✖✘✗✕×❌●]|\d\) |\] +[A-Z]\w+[.>]|___ |\(\w+\.|Tests?[.>]| \d++\)$"
+)
 _LEVEL = r"\s*+(?:\[(?:info|error|INFO|ERROR)\] ++)?"
 _TIMING = r"(?: [(\[][\d.]++ ?m?s(?:ecs?)?[)\]])?"
 # The ways in which runners announce a failed test. Those with a word or a sign for failure come first.
@@ -40,12 +42,19 @@ _LISTED = [
     re.compile(_LEVEL + pattern)
     for pattern in (
         r"(?:\d{1,3}\)|●) (?P<name>\S.*?):?$",
+        # The title is on the lines below.
+        r"\d{1,3}\)(?P<name>)$",
         r"(?:ERROR|Error in)(?: \[[^\]]*+\])?:? (?P<name>test\S*+).*",
         r"_{3,}+ (?P<name>\S*test\S*+) _{3,}+$",
         # Surefire's summary.
         r"(?:Failed tests: ++)?(?P<name>\w++\((?:\w++\.)++\w++\)|[A-Z]\w*Tests?[.>][\w.>]++)(?::|$| »| )",
     )
 ]
+# Below such a line, whatever has the shape of a method's name is a failed test, and the rest is its error.
+_LIST = re.compile(_LEVEL + r"(?:Failed tests|Tests in error|Failures|Errors):$")
+_ENTRY = re.compile(
+    r"(?:\[ERROR\] )?  (?P<name>\w++(?:[.>#$]\w++)++(?:\[[^\]]*+\])?|\w++(?:\[[^\]]*+\])?\([\w.$]++\))(?:[: ]|$)"
+)
 _TOTALS = re.compile(
     r"(?i)(?<![\d.])[1-9]\d*+ (?:(?:tests?|specs?|examples?|suites?) )?fail(?:ed|ing|ures?)?\b(?! as expected)"
     r"|\b(?:failures?|failed|fail)(?: *+[:=] *+| ++)[1-9]\d*+(?:[,;.)]|$| ++\w)|Tests run: .*Errors: [1-9]"
@@ -69,10 +78,12 @@ class _Window:
     is_stated: bool
     before: list[str]
     after: list[str] = field(default_factory=list)
+    holds_its_error: bool = False
 
     @property
     def is_explained_at_once(self) -> bool:
-        return _has_error([self.heading.replace(self.name, ""), *self.after[:_LINES_NEARBY]])
+        nearby = [self.heading.replace(self.name, ""), *self.after[:_LINES_NEARBY]]
+        return self.holds_its_error or _has_error(nearby)
 
     @property
     def body(self) -> list[str]:
@@ -103,11 +114,14 @@ class Windows(Framework):
         self._open: _Window | None = None
         self._best: dict[str, tuple[int, _Window]] = {}
         self._headings = 0
+        self._is_in_list = False
         self._totals_show_failures = False
 
     def watching(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
-            if self._headings < _MAX_HEADINGS and (self._open or _MAY_MATTER.search(line)):
+            if self._headings < _MAX_HEADINGS and (
+                self._open or self._is_in_list or _MAY_MATTER.search(line)
+            ):
                 self._see(line)
             else:
                 self._recent.append(line)
@@ -123,7 +137,7 @@ class Windows(Framework):
         if not ranked:
             return
         best_score, best = ranked[0]
-        is_plain = best.is_stated and best_score > _GOOD_SCORE
+        is_plain = best.is_stated and best_score > _GOOD_SCORE and not best.holds_its_error
         if not (is_plain or (self._totals_show_failures and (best.is_stated or best_score >= _GOOD_SCORE))):
             return
         equals = [window for score, window in ranked if score == best_score]
@@ -134,7 +148,14 @@ class Windows(Framework):
         return [_part(line) for line in failure.body if line.strip()]
 
     def _see(self, line: str) -> None:
-        is_heading = any(pattern.match(line) for pattern in (*_STATED[:2], *_LISTED))
+        if _LIST.match(line):
+            self._is_in_list = True
+            self._close()
+            self._totals_show_failures |= bool(_TOTALS.search(line))
+            return
+        is_heading = self._entry(line) or any(pattern.match(line) for pattern in (*_STATED[:2], *_LISTED))
+        if not is_heading and (not self._open or _TOTALS.search(line)) and line:
+            self._is_in_list = False
         if _TOTALS.search(line) and not is_heading:
             self._totals_show_failures = True
             self._close()
@@ -151,7 +172,12 @@ class Windows(Framework):
         else:
             self._recent.append(line)
 
+    def _entry(self, line: str) -> re.Match[str] | None:
+        return _ENTRY.match(line) if self._is_in_list else None
+
     def _opened_by(self, line: str) -> _Window | None:
+        if entry := self._entry(line):
+            return _Window(entry["name"], line, True, [], holds_its_error=entry.end() < len(line))
         for pattern in (*_STATED, *_LISTED):
             if heading := pattern.match(line):
                 return _Window(heading["name"].strip(), line, pattern in _STATED, list(self._recent))
@@ -162,6 +188,13 @@ class Windows(Framework):
         self._open = None
         if not window or any(map(_NOTHING_RAN.search, window.after)):
             return
+        if not window.name:
+            length = index_of(window.after[:_LINES_NEARBY], lambda line: line.endswith(":"), default=-1) + 1
+            window.name = " ".join(" ".join(window.after[:length]).split()).removesuffix(":")
+            window.heading += f" {window.name}"
+            del window.after[:length]
+            if not window.name:
+                return
         score = window.score
         if score > self._best.get(window.name, (-1, None))[0]:
             self._best[window.name] = (score, window)

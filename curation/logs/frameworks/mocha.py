@@ -6,9 +6,9 @@ from curation.logs.cursor import Cursor
 from curation.logs.framework import Failure, index_of
 from curation.logs.frameworks._javascript import JavaScriptFramework
 
-_NUMBERED = re.compile(r"  \d++\) (.*)")
+_NUMBERED = re.compile(r"  \d++\)(?: |$)(.*)")
 _NOT_BLANK = re.compile(r".")
-_NEXT_OR_OUTSIDE = re.compile(r"  \d++\) |npm |error Command|[=-]{10}|##|  \d++ passing")
+_NEXT_OR_OUTSIDE = re.compile(r"  \d++\)(?: |$)|npm |error Command|[=-]{10}|##|  \d++ passing")
 _FRAME = re.compile(r"\s++at ")
 _MAX_TITLE_LINES = 12
 
@@ -21,9 +21,9 @@ class Mocha(JavaScriptFramework):
         cursor.skip(_NOT_BLANK)
         while not self.has_enough and (numbered := cursor.take_if(_NUMBERED)):
             lines = [numbered[1], *cursor.section(_NEXT_OR_OUTSIDE)]
-            # Each enclosing suite has a line of its own, and the test's ends in a colon.
+            # Each enclosing suite has a line of its own, even without a title, and the test's ends in a colon.
             length = index_of(lines[:_MAX_TITLE_LINES], lambda each: each.endswith(":"), default=0) + 1
-            name = " ".join(each.strip() for each in lines[:length]).removesuffix(":")
+            name = " ".join(each.strip() for each in lines[:length] if each).removesuffix(":").strip()
             self.report(Failure(name, f"failing: {name}", _until_dedent(lines[length:])))
 
 
