@@ -20,7 +20,8 @@ _GOOD_SCORE = 4
 
 # Every line is tried against this, so it is only plain words.
 _MAY_MATTER = re.compile(
-    r"FAIL|[Ff]ail|ERROR|[Ee]rror|not ok|[✖✘✗✕×❌●]|\d\) |\] +[A-Z]\w+[.>]|___ |\(\w+\.|Tests?[.>]| \d++\)$"
+    r"FAIL|[Ff]ail|ERROR|[Ee]rror|not ok|[✖✘✗✕×❌●]|\d\) |\] +[A-Z]\w+[.>]|___ |\(\w+\."
+    r"|\)(?:(?<= \d\))|(?<= \d\d\)))$"
 )
 _LEVEL = r"\s*+(?:\[(?:info|error|INFO|ERROR)\] ++)?"
 _TIMING = r"(?: [(\[][\d.]++ ?m?s(?:ecs?)?[)\]])?"

@@ -45,6 +45,10 @@ CTEST_FAILED = "1/2 Test #1: cart .............................***Failed    0.01
 CTEST_SUMMARY = (
     "\n50% tests passed, 1 tests failed out of 2\n\nThe following tests FAILED:\n\t  1 - cart (Failed)\n"
 )
+TESTDOX = (
+    "Cart\n ✘ Sums\n   │\n   │ Failed asserting that 3 is 5.\n   │\n   │ tests/CartTest.php:3\n ✔ chatter\n"
+)
+TESTDOX_SHOWS = ("phpunit", "Sums", "assertion", "3 is 5", "tests/CartTest.php:3")
 DOTNET_FRAME = "at Shop.CartTests.Sums() in /srv/shop/tests/CartTests.cs:line 9"
 
 
@@ -95,6 +99,13 @@ LOGS = {
         "total(2);\n^\n1 error generated.\nninja: build stopped: subcommand failed.\n",
         *("compiler", None, "compile_error", "undeclared identifier", "tests/cart_test.cc:2"),
     ),
+    "clang, in a template": (
+        "/usr/include/c++/12/bits/ops.h:45:23: error: invalid operands\n  return *a < *b;\n         ~~ ^\n"
+        + "/usr/include/c++/12/bits/algo.h:9:6: note: in instantiation requested here\n  chatter();\n  ^\n"
+        * 9
+        + "tests/cart_test.cc:4:32: note: in instantiation requested here\n1 error generated.\n",
+        *("compiler", None, "compile_error", "invalid operands", "tests/cart_test.cc:4"),
+    ),
     "linker": (
         "/usr/bin/ld: cart_test.cc:(.text+0x9): undefined reference to `total()'\ncollect2: error: chatter\n",
         *("compiler", None, "compile_error", "undefined reference to `total()'", "cart_test.cc"),
@@ -119,6 +130,13 @@ LOGS = {
         "  cannot load such file\n# ./spec/cart_spec.rb:1:in `<top (required)>'\nNo examples found.\n",
         *("rspec", None, "compile_error", "cannot load such file", "spec/cart_spec.rb:1"),
     ),
+    "rspec, a hint": (
+        "An error occurred while loading ./spec/cart_spec.rb. - Did you mean?\n  rspec ./spec/carts_spec.rb\n\n"
+        "Failure/Error: connect\n\nIOError:\n  refused\n# ./spec/cart_spec.rb:1:in `<top (required)>'\n",
+        *("rspec", None, "exception", "refused", "spec/cart_spec.rb:1"),
+    ),
+    "testdox": (TESTDOX, *TESTDOX_SHOWS),
+    "testdox through PowerShell": (TESTDOX.encode().decode("cp437"), *TESTDOX_SHOWS),
     "minitest": (
         "  1) Failure:\nCartTest#test_sums [test/cart_test.rb:3]:\nExpected: 5\n  Actual: 3\n\n2 runs, chatter\n",
         *("minitest", "CartTest#test_sums", "assertion", "Actual: 3", "test/cart_test.rb:3"),

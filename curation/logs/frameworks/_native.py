@@ -5,7 +5,7 @@ import re
 from curation.logs.frameworks._plain import PlainFramework
 
 CRASH = re.compile(
-    r"Assertion .*failed|terminate called|terminating (?:with|due)|ERROR: \w++(?<=Sanitizer)|runtime error: "
+    r"Assertion .{0,500}?failed|terminate called|terminating (?:with|due)|ERROR: \w++(?<=Sanitizer)|runtime error: "
     r"|Segmentation fault|SIG(?:SEGV|ABRT|BUS|FPE|ILL)|Aborted|Check failed"
 )
 

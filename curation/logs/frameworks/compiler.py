@@ -26,9 +26,9 @@ _END = re.compile(
 )
 # Build systems compile these to learn what the machine has, and expect some to fail.
 _PROBE = re.compile(r"conftest\.|CMake(?:Tmp|Scratch)|meson-private")
-_SOURCE_LINE = re.compile(r" *+\d++ \| ")
-_POINTER = re.compile(r"[ |~^]*+$")
-_MAX_DETAIL_LINES = 12
+_NOTE = re.compile(rf"{_APPROACH}|{_PATH}:[\d:]++ note: ")
+_SYSTEM_HEADER = re.compile(r"(?:In file included from | ++from )?(?:/usr/(?:include|bin|lib)/|\S*/c\+\+/)")
+_MAX_DETAIL_LINES = 200
 
 
 class Compiler(Framework):
@@ -50,11 +50,14 @@ class Compiler(Framework):
             self.report(Failure("", line.strip(), [*detail, *reversed(approach)], "compile_error"))
 
     def parts(self, failure: Failure) -> list[Part]:
-        return [
-            Part(Use.FAILING_SOURCE if _SOURCE_LINE.match(line) else Use.FRAME, line)
-            for line in failure.body
-            if not _POINTER.match(line)
-        ]
+        """The source that the error is in, and the notes, which lead from a template back to its user."""
+        parts: list[Part] = []
+        for line in failure.body:
+            if _NOTE.match(line):
+                parts.append(Part(Use.LIBRARY_FRAME if _SYSTEM_HEADER.match(line) else Use.FRAME, line))
+            elif not parts and line.strip(" |~^"):
+                parts.append(Part(Use.FAILING_SOURCE, line))
+        return parts
 
 
 FRAMEWORK = Compiler

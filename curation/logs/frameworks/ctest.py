@@ -8,7 +8,7 @@ from curation.logs.framework import Failure, index_of
 from curation.logs.frameworks._native import CRASH, NativeFramework
 
 _FAILED = re.compile(
-    r"[^:]*+: (.+?) \.*+ *+(?:[A-Z][a-z ]++)?\*\*\*((?:Failed|Timeout|Exception).*?)(?: ++[\d.]++ sec)?$"
+    r"[^:]*+: (.*?\S) \.*+ *+(?:[A-Z][a-z ]++)?\*\*\*((?:Failed|Timeout|Exception).*?)(?:(?<! ) ++[\d.]++ sec)?$"
 )
 _LISTED = re.compile(r"\s++\d++ - (.+) \((?!Not Run|Disabled|Skipped)([^()]++)\)")
 _END = re.compile(BOUNDARY)

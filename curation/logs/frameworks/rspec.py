@@ -12,18 +12,19 @@ _END = re.compile(
     r" {1,4}+\d++\) |Finished in |Failed examples:|Deprecation Warnings:|Top \d++ slowest|\d++ examples?, "
     r"|An error occurred |No examples found|Run options:|Pending:|Randomized with "
 )
+_NOT_LOADED = re.compile(r"(?:Load|Syntax|Name)Error:$")
 _OWN_LINE = re.compile(r"\s*+(?:Failure/Error:|# \S++:in |Got \d++ failure)")
 
 
 class RSpec(RubyFramework):
     name = "rspec"
-    opening = r"Failures:$|An error occurred (?:while loading \S++|in an? `\w++\(:\w++\)` hook\.)$"
+    opening = r"Failures:$|An error occurred (?:while loading \S|in an? `\w++\(:\w++\)` hook)"
 
     def read(self, line: str, cursor: Cursor) -> None:
         if line != "Failures:":
-            self._confirm(
-                Failure("", line, cursor.section(_END), "compile_error" if "loading" in line else "")
-            )
+            body = cursor.section(_END)
+            kind = "compile_error" if any(map(_NOT_LOADED.match, body)) else "exception"
+            self._confirm(Failure("", line, body, kind))
             return
         cursor.skip(_NOT_BLANK)
         while not self.has_enough and (numbered := cursor.take_if(_NUMBERED)):
