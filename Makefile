@@ -101,8 +101,11 @@ tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..
 bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
 
-figures: $(VENV)/.installed-dev ## Measure the scheduler, drafts, a release's speed and each speed trick again
+figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performance.md names it for; needs their repositories
 	$(BIN)/python -m tools.figures.schedulers
 	$(BIN)/python -m tools.figures.drafts
+	$(BIN)/python -m tools.figures.roles
+	$(BIN)/python -m tools.figures.languages
+	$(BIN)/python -m tools.figures.logs
 	$(BIN)/python -m tools.figures.release_speed
 	$(BIN)/python -m tools.speed.tricks

@@ -33,8 +33,7 @@ def require_matching_patterns(settings: RepoSettings, repositories: Sequence[Rep
                 and not any(map(matches, paths("--max-count=200")))
                 and not any(map(matches, paths()))
             ):
-                cause = f"{pattern} matches no file. Patterns read as in gitignore"
-                raise setting_error(settings.path, f"roles.{role}", cause)
+                raise setting_error(settings.path, f"roles.{role}", f"{pattern} matches no file")
 
 
 class RoleTally:

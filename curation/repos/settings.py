@@ -9,8 +9,10 @@ import msgspec
 
 from curation.core.records import from_json, stored_format, to_json
 from curation.core.toml import read_toml
-from curation.languages.roles import Roles
+from curation.languages.roles import PatternSyntax, Roles
 
+# A file that names no version may be of either.
+_SYNTAX_BY_VERSION: dict[int | None, PatternSyntax] = {1: "fnmatch", 2: "gitignore", None: "either"}
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 ToolchainVersion = Annotated[
     str, msgspec.Meta(pattern=r"^\d+(\.\d+){0,3}$", description='a version in quotes, such as "3.9"')
@@ -79,7 +81,7 @@ class RolesTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`<owner>__<name>.toml`: one repository's settings."""
 
-    # The patterns of `[roles]` read as in gitignore. In 1 they also match a whole path, with `*` crossing folders.
+    # The patterns of `[roles]` read as in gitignore. In 1 they match a whole path, with `*` crossing folders.
     schema_version: Literal[1, 2] = 1
     roles: RolesTable = RolesTable()
     tests: TestsTable = TestsTable()
@@ -103,7 +105,5 @@ def read_settings(path: Path) -> RepoSettings:
     settings = from_json(SettingsFile, typed, path)
     # The roles are taken as typed, since their order in the file decides which pattern wins.
     patterns = typed.get("roles")
-    roles = (
-        Roles(patterns, "either" if settings.schema_version == 1 else "gitignore") if patterns else Roles()
-    )
+    roles = Roles(patterns, _SYNTAX_BY_VERSION[typed.get("schema_version")]) if patterns else Roles()
     return RepoSettings(roles, settings.tests, path)

@@ -128,7 +128,7 @@ def test_mining_offline_clones_nothing(arb, repos, tmp_path):
 def test_a_task_that_has_no_source_is_told_of_before_any_proof(arb, repos, tmp_path):
     recipe("[targets]\ncomment2context = 1\ntrace2code = 1\n")
     progress = arb("grow", "v1.1", tmp_path / "north", *FLAGS, "--margin", 0).err
-    assert progress.index("need GITHUB_TOKEN") < progress.index("trace2code: 4 candidates")
+    assert progress.index("is on neither") < progress.index("trace2code: 4 candidates")
 
 
 def test_a_candidate_that_runs_out_of_time_waits_and_is_not_dropped(arb, repos, monkeypatch):

@@ -26,10 +26,12 @@ from curation.core.jsonl import write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import to_json
 from curation.mining.miner import miner_for
-from curation.mining.repository import open_repositories
+from curation.mining.repository import MinedRepository
+from curation.mining.role_checks import require_matching_patterns
 from curation.proving.options import ProofOptions
 from curation.proving.prover import Attempt, Prover
 from curation.repos.finder import RepoFinder
+from curation.repos.naming import NamedRepository, open_repository
 from curation.samples.sample import Sample, parse_date
 from curation.sandbox.process import require_bubblewrap
 from curation.versions.admission import load_parent
@@ -87,8 +89,10 @@ class _Growth:
         self._watcher = watcher
         self._started = time.monotonic()
         self._folder = folder = GrowthFolder(options.version)
+        self._mined_before: set[str] = set()
         if folder.status.exists():
             earlier = read_status(options.version)
+            self._mined_before = {row.repo for row in earlier.repo_tasks if row.source}
             self._started -= earlier.seconds
             options = _resumed(options, earlier)
         self._options = options
@@ -112,7 +116,7 @@ class _Growth:
     def open(self) -> None:
         """Clones what is missing, and tags the samples that are there already."""
         finder = self.targets.benchmark.finder
-        open_once = cache(lambda repo, name: open_repositories([repo], finder, name=name)[0])
+        open_once = cache(lambda repo, name: self._opened(open_repository(repo, finder, name=name)))
         for each in self._repo_tasks:
             with self._failing_alone(each):
                 each.repo = open_once(each.entry.repo, each.entry.name)
@@ -121,6 +125,17 @@ class _Growth:
         self.targets.benchmark = opened.with_samples(self.targets.benchmark.samples)
         for task, usable in self.targets.usable.items():
             self.targets.measure([*self.targets.inherited_of(task), *usable])
+
+    def _opened(self, named: NamedRepository) -> MinedRepository:
+        repo = MinedRepository(named)
+        try:
+            require_matching_patterns(repo.finder.settings(repo.name), [repo.git])
+        except DataError as error:
+            # An idle pattern must not keep a growth from going on with what it has found.
+            if repo.name not in self._mined_before:
+                raise
+            notice(str(error))
+        return repo
 
     def mine(self) -> None:
         """Mines every repository. What needs no tests comes first, so that even a short run leaves samples."""
