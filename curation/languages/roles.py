@@ -25,9 +25,13 @@ class Roles:
     layout: Layout | None = field(default_factory=Layout)
     # Single files that have a role whatever else is said.
     exceptions: Mapping[str, Role] = field(default_factory=dict)
+    _known: dict[str, Role] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def __call__(self, path: str, *, generated: bool = False) -> Role:
-        return self.ruling_on(path, generated=generated).role
+        if generated:
+            return self.ruling_on(path, generated=True).role
+        # Every ranking asks about every file.
+        return self._known.get(path) or self._known.setdefault(path, self.ruling_on(path).role)
 
     def ruling_on(self, path: str, *, generated: bool = False) -> Ruling:
         """Returns the file's role with the reason. `generated` says that it is marked as a generator's output."""

@@ -196,12 +196,12 @@ class Leaderboard:
 
     def with_slice(self, runs: Mapping[str, Run], name: str, sample_ids: set[str]) -> "Leaderboard":
         """Adds the same runs on a slice of their samples."""
-        added = [
-            _standing(source, sliced.summary(), task, details, run.cost)
-            for source, run in runs.items()
-            if (sliced := run.sliced(name, sample_ids)).details
-            for task, details in by_task(sliced.details).items()
-        ]
+        added = []
+        for source, run in runs.items():
+            sliced = run.sliced(name, sample_ids)
+            summary = sliced.summary()
+            by_its_task = by_task(sliced.details) if sliced.details else {}
+            added += [_standing(source, summary, task, rows, run.cost) for task, rows in by_its_task.items()]
         return replace(self, standings=[*self.standings, *added])
 
     @cached_property

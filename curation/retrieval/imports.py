@@ -32,12 +32,16 @@ class ImportReader:
         self._keyword = re.compile(any_of(keyword for keyword, _ in forms))
         self._import = re.compile(r"(?:^|\s)" + any_of(keyword + rest for keyword, rest in forms))
         self._index_files = tuple(dict.fromkeys(stem for rule in rules for stem in rule.index_files))
+        # Versions of one file share nearly all their paragraphs.
+        self._cached_targets = lru_cache(maxsize=2**15)(self._targets)
+
+    def _targets(self, text: str) -> list[str]:
+        lines = filter(self._keyword.search, text.splitlines())
+        code = (line for line in lines if not line.lstrip().startswith(_COMMENT_STARTS))
+        return [match[match.lastindex or 0] for line in code for match in self._import.finditer(line)]
 
     def imports_of(self, path: str, text: str) -> list[Import]:
-        targets = []
-        for line in filter(self._keyword.search, text.splitlines()):
-            if not line.lstrip().startswith(_COMMENT_STARTS):
-                targets += [match[match.lastindex or 0] for match in self._import.finditer(line)]
+        targets = list(chain.from_iterable(map(self._cached_targets, text.split("\n\n"))))
         return [
             _relative_names(target, path, self._index_files)
             if target.startswith(".")

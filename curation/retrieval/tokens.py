@@ -87,15 +87,16 @@ def tokens_in(text: str, *, ascii_only: bool) -> list[str]:
 
 
 def token_counts(texts: Iterable[str], *, ascii_only: bool) -> TokenCounts:
-    """Stands for `count_items(map(tokens_in, texts))`, but splits each distinct word only once."""
+    """Stands for `count_items(map(tokens_in, texts))`, but splits each distinct paragraph and word only once."""
 
-    def words_in(text: str) -> list[bytes | str]:
+    def words_in(text: str) -> Iterable[bytes | str]:
         words = text.encode(errors="replace").translate(_KEEP_ALPHANUMERIC).split()
-        return [*words, *(() if ascii_only else words_beyond_ascii(text))]
+        return words if ascii_only or text.isascii() else [*words, *words_beyond_ascii(text)]
 
-    words_in_texts, words = count_items(map(words_in, texts))
+    paragraphs_in_texts, paragraphs = count_items(text.split("\n\n") for text in texts)
+    words_in_paragraphs, words = count_items(map(words_in, paragraphs))
     tokens_in_words, vocabulary = count_items(map(_tokens_of, words))
-    return TokenCounts(words_in_texts @ tokens_in_words, vocabulary)
+    return TokenCounts(paragraphs_in_texts @ words_in_paragraphs @ tokens_in_words, vocabulary)
 
 
 @lru_cache(maxsize=2**17)

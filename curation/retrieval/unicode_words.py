@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import filterfalse, groupby, pairwise
 from typing import Literal
 
 # A stretch with no ASCII but letters and digits, and with some other character.
@@ -14,7 +14,10 @@ _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "M
 
 def words_beyond_ascii(text: str) -> list[str]:
     """Returns them case-folded. A script without spaces gives its single characters and their pairs."""
-    return [] if text.isascii() else [word for each in _STRETCH.findall(text) for word in _words_of(each)]
+    if text.isascii():
+        return []
+    lines = filterfalse(str.isascii, text.split("\n"))
+    return [word for line in lines for stretch in _STRETCH.findall(line) for word in _words_of(stretch)]
 
 
 def _words_of(stretch: str) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import TypedDict
 
@@ -122,13 +122,8 @@ class PairedScores:
 
     @cached_property
     def _resampled_means(self) -> NDArray[np.float64]:
-        means = []
-        for picks in _draws(rows=_RESAMPLES, columns=self.pull_requests, below=self.pull_requests):
-            times_picked = np.array(
-                [np.bincount(row, minlength=self.pull_requests) for row in picks], np.float64
-            )
-            means.append(times_picked @ self._sums / (times_picked @ self._sizes)[:, None] / _SCALE)
-        return np.concatenate(means)
+        picked = _times_picked(self.pull_requests)
+        return np.asarray(picked @ self._sums / (picked @ self._sizes)[:, None] / _SCALE, np.float64)
 
     @cached_property
     def _flipped_totals(self) -> NDArray[np.float64]:
@@ -198,6 +193,16 @@ def detectable_difference(runs: Sequence[Sequence[SampleResult]]) -> float | Non
     pairs = [PairedScores({"a": first, "b": second}) for first, second in combinations(runs, 2)]
     errors = sorted(pair.standard_error("a", "b") for pair in pairs if pair.pull_requests > 1)
     return round(_POWER_FACTOR * errors[len(errors) // 2], _DIGITS) if errors else None
+
+
+@lru_cache(maxsize=8)
+def _times_picked(clusters: int) -> NDArray[np.uint8]:
+    """Returns how often each resample draws each cluster. Every system of a board shares this."""
+    counts = []
+    for picks in _draws(rows=_RESAMPLES, columns=clusters, below=clusters):
+        cells = picks + clusters * np.arange(len(picks))[:, None]
+        counts.append(np.bincount(cells.ravel(), minlength=picks.size).astype(np.uint8).reshape(picks.shape))
+    return np.concatenate(counts)
 
 
 def _draws(*, rows: int, columns: int, below: int) -> Iterator[NDArray[np.int64]]:
