@@ -111,7 +111,11 @@ class Reason(StrEnum):
         "incidental_test_change",
         "The tests gain nothing, and share no name with the change.",
     )
-    MIXED_CHANGE = "mixed_change", "Most changed files have nothing to do with the anchor edit.", _ONE_COMMIT
+    MIXED_CHANGE = (
+        "mixed_change",
+        "A changed source file, or most changed files, share no name with the anchor edit.",
+        _ONE_COMMIT,
+    )
     NO_EXISTING_TEST = (
         "no_existing_test",
         "No test that exists at the base changed.",

@@ -95,3 +95,26 @@ def test_a_ripple_of_a_new_name_needs_another_lead(shop, mine, title, leads):
     mined = mine("edit2ripple")
     assert [row["metadata"]["evidence"]["leads"] for row in mined.kept] == ([leads] if leads else [])
     assert mined.reasons == ([] if leads else ["no_lead"])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"shop/limits.py": "def most_items():\n    return 12\n"},
+        {"shop/limits.h": "typedef void (*on_full)(void);\n"},
+        {"shop/limits.py": None},
+    ],
+    ids=["edited", "header", "deleted"],
+)
+def test_a_ripple_is_dropped_if_its_gold_may_lack_a_changed_source_file(shop, mine, other):
+    limits = {
+        "shop/limits.py": "def most_items():\n    return count_of(SHELF)\n",
+        "shop/limits.h": "typedef int (*on_full)(char);\n",
+    }
+    shop.commit("Limits", limits)
+    renamed = {
+        path: SHOP[path].replace("apply_discount", "take_off")
+        for path in ("shop/prices.py", "shop/basket.py")
+    }
+    shop.commit("Name the discount step after what it does", renamed | other)
+    assert mine("edit2ripple").reasons == ["no_ripple", "mixed_change"]

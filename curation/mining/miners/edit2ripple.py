@@ -78,6 +78,10 @@ def _sample(analysis: ChangeAnalysis) -> Sample | Drop:
     if len(anchor.ripples) > TASK.max_gold:
         return analysis.drop(Reason.TOO_MANY_GOLD, f"{len(anchor.ripples)} files")
     unrelated = [file for file in edited if file != anchor.file and file not in anchor.ripples]
+    # Names can show that a file had to follow the anchor, but never that it did not have to.
+    deleted = [file for file in analysis.files(Role.SOURCE) if file.status == "D"]
+    if unexplained := [*deleted, *(file for file in unrelated if file in sources)]:
+        return analysis.drop(Reason.MIXED_CHANGE, f"the gold may lack {', '.join(base_paths(unexplained))}")
     if len(unrelated) > len(anchor.ripples):
         return analysis.drop(
             Reason.MIXED_CHANGE, "most of the changed files have nothing to do with the anchor"
