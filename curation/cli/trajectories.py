@@ -10,7 +10,7 @@ from curation.cli.output import is_piped, print_fields, print_json, print_table,
 from curation.workspace.guard import check_outputs, refuse_frozen
 
 if TYPE_CHECKING:
-    from curation.trajectories.evaluation import Evaluation, TrajectorySummary
+    from curation.trajectories.evaluation import TrajectoryEvaluation, TrajectorySummary
 
 # Where the original keeps them.
 RESULTS = Path("data/eval/v1_4")
@@ -58,7 +58,12 @@ def eval_trajectories(
 
 
 def write_and_print(
-    evaluation: "Evaluation", summary: "TrajectorySummary", out: Path, details: Path | None, *, as_json: bool
+    evaluation: "TrajectoryEvaluation",
+    summary: "TrajectorySummary",
+    out: Path,
+    details: Path | None,
+    *,
+    as_json: bool,
 ) -> None:
     from curation.core.jsonl import write_json, write_jsonl
     from curation.core.records import to_json

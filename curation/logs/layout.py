@@ -38,7 +38,7 @@ class Error:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FittedText:
     """A text that fits, with the test names and the parts that it shows."""
 
     text: str
@@ -95,7 +95,7 @@ def _lines(texts: Sequence[str], chosen: Sequence[int]) -> Iterator[str]:
         previous = index
 
 
-def _fit(error: Error, room: int, innermost_last: bool) -> Layout:
+def _fit(error: Error, room: int, innermost_last: bool) -> FittedText:
     """As much of one error as fits in `room` characters."""
     share = room // _SHARES_OF_ROOM
     width = max(1, min(_MAX_LINE_CHARS, share))
@@ -110,16 +110,16 @@ def _fit(error: Error, room: int, innermost_last: bool) -> Layout:
             chosen.append(index)
     shown = [Part(error.parts[index].use, texts[index]) for index in sorted(chosen)]
     text = "\n".join([*headings, *_lines(texts, chosen)])
-    return Layout(text, [test.name for test in tests], shown)
+    return FittedText(text, [test.name for test in tests], shown)
 
 
-def lay_out(errors: Sequence[Error], limit: int, *, innermost_last: bool, has_more: bool) -> Layout:
+def lay_out(errors: Sequence[Error], limit: int, *, innermost_last: bool, has_more: bool) -> FittedText:
     """The first errors in equal shares. What a short one leaves goes to the longer ones."""
     shown = errors[: max(1, min(MAX_ERRORS, limit // _MIN_SHARE))]
     note = _MORE if limit >= _MIN_SHARE else ""
     room = limit - len(note) - len("\n\n") * (len(shown) - 1)
     wanted = [len(_fit(error, room, innermost_last).text) for error in shown]
-    fitted: dict[int, Layout] = {}
+    fitted: dict[int, FittedText] = {}
     for index in sorted(range(len(shown)), key=wanted.__getitem__):
         fitted[index] = _fit(shown[index], room // (len(shown) - len(fitted)), innermost_last)
         room -= len(fitted[index].text)
@@ -128,4 +128,4 @@ def lay_out(errors: Sequence[Error], limit: int, *, innermost_last: bool, has_mo
     text = "\n\n".join(layout.text for layout in layouts)
     if has_more or len(names) < sum(len(error.tests) for error in errors):
         text += note
-    return Layout(text, names, [part for layout in layouts for part in layout.parts])
+    return FittedText(text, names, [part for layout in layouts for part in layout.parts])

@@ -46,7 +46,7 @@ OUTSIDE_MODES = ("tool", "stored", "custom")
 _OTHER_MODE = re.compile(r'"mode"\s*:\s*"(?:selective_|trajectory"|ranked_context)')
 
 
-class Conditions(NamedTuple):
+class TableKey(NamedTuple):
     """What two scores must share to stand in one table."""
 
     protocol: str
@@ -71,9 +71,9 @@ class Standing:
         return self.row.get("source", "")
 
     @property
-    def conditions(self) -> Conditions:
+    def conditions(self) -> TableKey:
         row = self.row
-        return Conditions(row.get("protocol", PUBLISHED), row["profile"], row.get("slice", ""), row["task"])
+        return TableKey(row.get("protocol", PUBLISHED), row["profile"], row.get("slice", ""), row["task"])
 
     @property
     def mrr(self) -> Estimate:
@@ -108,7 +108,7 @@ class Standing:
 class Board:
     """The systems that were scored under the same conditions, best first."""
 
-    conditions: Conditions
+    conditions: TableKey
     standings: Sequence[Standing]
 
     @cached_property

@@ -70,7 +70,7 @@ class TrajectorySummary(Struct, frozen=True, kw_only=True):
 
 
 @dataclass
-class Evaluation:
+class TrajectoryEvaluation:
     results: list[TrajectoryResult] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     without_log: int = 0
@@ -112,13 +112,13 @@ def _means(scores: Sequence[Metrics]) -> Means:
 
 def evaluate_logs(
     places: Sequence[Path], samples: Sequence[Sample], finder: RepoFinder, supporting: Mapping[str, list[str]]
-) -> Evaluation:
+) -> TrajectoryEvaluation:
     """Score the logs in these files and folders. `supporting` replaces samples' supporting files, by id."""
     by_id = {sample.id: sample for sample in samples}
     by_name = by_id | {
         str(name): sample for sample in samples if (name := sample.evidence.get("instance_id"))
     }
-    evaluation = Evaluation()
+    evaluation = TrajectoryEvaluation()
     step_records: list[Record] = []
     logged = set()
     files = list(_log_files(places))
@@ -171,7 +171,9 @@ def _sample_of(log: AgentLog, path: Path, by_name: Mapping[str, Sample]) -> Samp
     return next((by_name[name] for name in names if name in by_name), None)
 
 
-def _add_log(evaluation: Evaluation, log: AgentLog, sample: Sample, gold: Gold, finder: RepoFinder) -> None:
+def _add_log(
+    evaluation: TrajectoryEvaluation, log: AgentLog, sample: Sample, gold: Gold, finder: RepoFinder
+) -> None:
     """Score an agent's own log. One that read nothing scores 0, whereas an empty log of steps is skipped."""
     if not gold.files:
         evaluation.skipped["no_gold"] += 1
@@ -246,9 +248,9 @@ class _RankedRow(Struct, frozen=True, kw_only=True):
     top_files: list[str] = []
 
 
-def evaluate_ranked_context(details: Path, top: int) -> Evaluation:
+def evaluate_ranked_context(details: Path, top: int) -> TrajectoryEvaluation:
     """Score a ranking's first files, as if an agent had read and used them all."""
-    evaluation = Evaluation()
+    evaluation = TrajectoryEvaluation()
     for record in read_records(details):
         row = from_json(_RankedRow, record.value, details, record.line)
         if not row.gold_files:
