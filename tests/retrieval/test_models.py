@@ -4,6 +4,7 @@ import pytest
 
 from curation.retrieval.models import local
 from curation.retrieval.registry import parse_retriever
+from curation.retrieval.retrievers.embedding import PROBE, Embedding
 from tests.support.snapshots import request_for
 
 pytestmark = pytest.mark.models
@@ -16,11 +17,18 @@ FILES = {
 QUERY = "shipping a package abroad costs too much"
 
 
-def test_minilm_finds_what_shares_no_word_and_a_second_run_loads_no_model(monkeypatch):
+def test_minilm_finds_what_shares_no_word_and_a_second_run_embeds_only_the_probe(monkeypatch):
     retriever = parse_retriever(f'embedding("{MINILM}")')
     first = retriever.rank(request_for(FILES, QUERY)).files
-    monkeypatch.setattr(local, "load", lambda *arguments: pytest.fail("embedded again"))
-    assert (first[0], retriever.rank(request_for(FILES, QUERY)).files) == ("a.txt", first)
+    asked = []
+    encode = Embedding._encode_locally
+    monkeypatch.setattr(
+        Embedding,
+        "_encode_locally",
+        lambda self, texts, *rest: asked.extend(texts) or encode(self, texts, *rest),
+    )
+    again = parse_retriever(f'embedding("{MINILM}")').rank(request_for(FILES, QUERY)).files
+    assert (first[0], again, asked) == ("a.txt", first, [PROBE])
 
 
 def test_a_models_own_prompts_are_used(tmp_path):

@@ -1,8 +1,9 @@
-"""Dense retrieval. Each distinct text is embedded once, ever, for a given model and its settings."""
+"""Dense retrieval. Each distinct text is embedded once, for as long as the model and its settings stay the same."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,16 @@ from curation.core.api_client import Endpoint
 from curation.core.cache import Cache
 from curation.core.errors import ServiceError, UsageError
 from curation.core.jsonl import digest
-from curation.core.progress import progress
+from curation.core.progress import notice, progress
 from curation.retrieval.chunk_index import DistinctChunks
 from curation.retrieval.models import local, remote
 from curation.retrieval.ordering import Floats, rank_by_chunks
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever, Shard
+
+# Every run embeds this text anew, to see whether the model behind a name is still the one whose vectors are saved.
+PROBE = "def shipping_cost(parcel): raise ValueError('A parcel of 31 kg is too heavy to send abroad.')"
+# One model's vectors vary a little with the hardware and the batch.
+_SAME_MODEL_DISTANCE = 0.05
 
 
 def passage(path: str, kind: str, symbol: str, text: str) -> str:
@@ -98,18 +104,16 @@ class Embedding(Retriever):
         """A vector for each text. Each batch is saved as it ends, so that a kill loses no more than that."""
         prefix = self._prompt(for_queries=for_queries)
         cache = self._cache
-        url = self._endpoint().url if self._is_remote else ""
-        settings = digest([local.identity(self.model), url, prefix, for_queries])[:16]
+        settings = digest([*self._name, prefix, for_queries])[:16] + self._edition
         keys = {text: f"{settings}:{hashlib.sha256(text.encode()).hexdigest()[:32]}" for text in texts}
         found = cache.get_many(keys.values())
         # Texts of like length pad least.
         pending = sorted((text for text, key in keys.items() if key not in found), key=len)
         size = self._texts_per_batch(for_queries)
-        encode = self._encode_remotely if self._is_remote else self._encode_locally
         with progress("Embedding", len(pending)) as advance:
             for start in range(0, len(pending), size):
                 batch = pending[start : start + size]
-                encoded = zip(batch, encode(batch, prefix, for_queries), strict=True)
+                encoded = zip(batch, self._encode(batch, prefix, for_queries), strict=True)
                 entries = {keys[text]: vector.tobytes() for text, vector in encoded}
                 cache.put_many(entries)
                 found |= entries
@@ -123,20 +127,34 @@ class Embedding(Retriever):
     def _cache(self) -> Cache:
         return Cache("embeddings", Path(self.cache) if self.cache else None)
 
+    @property
+    def _name(self) -> list[object]:
+        return [local.identity(self.model), self._endpoint().url if self._is_remote else ""]
+
+    @cached_property
+    def _edition(self) -> str:
+        """Tells apart the models that have had this name. It is empty for the first."""
+        key = digest(["probe", *self._name])
+        [vector] = self._encode([PROBE], "", for_queries=False)
+        saved = self._cache.get(key)
+        if saved is None:
+            self._cache.put(key, vector.tobytes())
+        elif not _is_near(np.frombuffer(saved, np.float32), vector):
+            notice(f"{self.model} is no longer the model whose vectors were saved, so all are made anew.")
+            self._cache.put_many(
+                {key: vector.tobytes(), f"{key}:edition": digest(vector.tolist())[:16].encode()}
+            )
+        return (self._cache.get(f"{key}:edition") or b"").decode()
+
     def _prompt(self, *, for_queries: bool) -> str:
-        """What is put before each text. A model's own is remembered, so that a cached run loads no model."""
+        """Returns what is put before each text."""
         prefix = self.query_prefix if for_queries else self.passage_prefix
         if prefix or not self.own_prompts:
             return prefix
         if self._is_remote:
             return remote.own_prompt(self.model, for_queries=for_queries)
-        key = digest(["prompt", local.identity(self.model), for_queries])
-        if (known := self._cache.get(key)) is not None:
-            return known.decode()
         model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
-        prompt = local.own_prompt(model, for_queries=for_queries) or ""
-        self._cache.put(key, prompt.encode())
-        return prompt
+        return local.own_prompt(model, for_queries=for_queries) or ""
 
     @property
     def _provider(self) -> str:
@@ -152,6 +170,10 @@ class Embedding(Retriever):
     def _texts_per_batch(self, for_queries: bool) -> int:
         size = self.query_batch_size if for_queries and self.query_batch_size else self.batch_size
         return min(size, remote.MAX_BATCH) if self._is_remote else size
+
+    def _encode(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
+        encode = self._encode_remotely if self._is_remote else self._encode_locally
+        return encode(texts, prefix, for_queries)
 
     def _encode_locally(self, texts: list[str], prefix: str, for_queries: bool) -> Floats:
         model = local.load("SentenceTransformer", self.model, self.device, self.trust_remote_code)
@@ -176,6 +198,12 @@ class Embedding(Retriever):
     def _no_vectors_yet(self, shard: Shard) -> _Vectors:
         """Make an empty store. It is a method, so that the shard keeps one for each retriever."""
         return _Vectors()
+
+
+def _is_near(saved: Floats, vector: Floats) -> bool:
+    if saved.shape != vector.shape:
+        return False
+    return bool(np.linalg.norm(saved - vector) <= _SAME_MODEL_DISTANCE * np.linalg.norm(saved))
 
 
 RETRIEVERS = {"embedding": Embedding}
