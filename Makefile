@@ -105,6 +105,7 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.schedulers
 	$(BIN)/python -m tools.figures.drafts
 	$(BIN)/python -m tools.figures.roles
+	$(BIN)/python -m tools.figures.gold
 	$(BIN)/python -m tools.figures.languages
 	$(BIN)/python -m tools.figures.logs
 	$(BIN)/python -m tools.figures.release_speed
