@@ -38,7 +38,7 @@ _PROJECTS = {
 # These count only at the top of a project.
 _AT_TOP = {
     **_PROJECTS,
-    **_each(Role.SOURCE, "src source sources lib include app pkg internal"),
+    **_each(Role.SOURCE, "src source sources lib include app pkg internal templates"),
     **_each(Role.TEST, "testing spec specs"),
     **_each(Role.DOCS, "changelog changelog.d .changeset man"),
     **_each(Role.CONFIG, "build buildsrc build-logic cmake m4 gradle"),
@@ -111,6 +111,9 @@ def _role_by_name(name: str, parent: Area, *, is_project: bool) -> Role | None:
         return _PROJECTS.get(re.split(r"[-_.]", name)[-1])
     if parent.role is None and name == "vendor":
         return Role.GENERATED
+    # Rails keeps its catalogues in `config/locales`.
+    if parent.role is None and name in ("locale", "locales"):
+        return Role.SOURCE
     if name == "jmh":
         return Role.EXAMPLE
     return Role.CONFIG if name.startswith(".") else None

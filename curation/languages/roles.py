@@ -66,6 +66,7 @@ def matcher(patterns: tuple[str, ...], syntax: PatternSyntax) -> Callable[[str],
     gitignore = PathSpec.from_lines(
         "gitignore", [each[1:] if each.startswith("./") else each for each in patterns]
     )
-    if syntax == "gitignore":
+    # Only gitignore has exceptions, and the other reading would undo them.
+    if syntax == "gitignore" or any(each.startswith("!") for each in patterns):
         return gitignore.match_file
     return lambda path: gitignore.match_file(path) or whole_paths.match_file(path)

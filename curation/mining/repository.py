@@ -16,7 +16,7 @@ from curation.mining.role_checks import RoleTally, require_matching_patterns
 from curation.mining.text import template_lines
 from curation.repos.finder import BRANCHES, RepoFinder
 from curation.repos.generated import FileVersion, GeneratedFiles
-from curation.repos.git import Repository
+from curation.repos.git import Repository, decode_path
 from curation.repos.naming import NamedRepository, open_repository, remotes_of
 from curation.repos.origin import Origin
 from curation.samples.sample import REPO_URL, Sample
@@ -66,12 +66,19 @@ class MinedRepository:
         blobs = {
             each.path: each.blob for each in (self.git.tree(head) if head else ()) if not each.is_submodule
         }
+        for path in paths:
+            if path not in blobs and not self._has_had(path):
+                raise UsageError(f"{self.name} has never had a file {path}", fix="Name files, from its top.")
         paths = paths or [path for path in blobs if path.startswith(self.folder)]
         code = self.roles.having((Role.SOURCE, Role.TEST), filter(blobs.__contains__, paths))
         generated = {
             each.path for each in self.generated.among(FileVersion(head, path, blobs[path]) for path in code)
         }
         return {path: self.roles.ruling_on(path, generated=path in generated) for path in paths}
+
+    def _has_had(self, path: str) -> bool:
+        log = ("log", "-z", "--format=", "--name-only", "--no-renames", "--root", "--all", "--max-count=1")
+        return path in decode_path(self.git.run(*log, "--", path)).split("\0")
 
     def fetch(self, commits: Iterable[str], *, refspecs: Sequence[str] = ()) -> None:
         """Try, once each, to get commits that the clone may lack, such as force-pushed ones.

@@ -34,6 +34,8 @@ def open_repository(
     if path.is_dir():
         repository = Repository.open(path)
         _require_sha1(repository)
+        if name:
+            _require_own_name(name, repository, finder)
         finder = _as_named(finder, name, origin_of(repository))
         name = name or local_name(repository, finder)
         finder = finder.with_sources({name: str(repository.git_dir)})
@@ -49,6 +51,8 @@ def open_repository(
         name = name or _name_of_url(typed, finder, offline=offline)
         finder = finder.with_sources({name: typed})
     elif REPO_NAME.fullmatch(typed):
+        if name and name != typed:
+            notice(f"{typed} is a name already, and keeps it. Only a path or a URL can be called {name}.")
         name = typed
     else:
         raise UsageError(f"{typed!r} is no folder, URL or owner/name")
@@ -101,14 +105,28 @@ def local_name(repository: Repository, finder: RepoFinder) -> str:
     """Names a clone after its remote, or else after its folder, and apart from any other that has that name."""
     folder = repository.git_dir.parent if repository.git_dir.name == ".git" else repository.git_dir
     stem = folder.name.removesuffix(".git")
-    if own := _spelled_out(stem):
-        return own
     origin = origin_of(repository)
-    name = _name_of(origin) if origin else _tidy("local", stem)
-    kept = _kept_by_another(name, origin, finder)
-    if kept is None or _has_any(kept, _roots(repository)) or _has_any(repository, _roots(kept)):
+    name = _spelled_out(stem) or (_name_of(origin) if origin else _tidy("local", stem))
+    if not _is_kept_by_unrelated(name, repository, finder):
         return name
     return _renamed(name, _name_with_host(origin) if origin else f"{name}-{''.join(_roots(repository))[:7]}")
+
+
+def _is_kept_by_unrelated(name: str, repository: Repository, finder: RepoFinder) -> bool:
+    kept = _kept_by_another(name, origin_of(repository), finder)
+    if kept is None or kept.git_dir.samefile(repository.git_dir):
+        return False
+    return not _has_any(kept, _roots(repository)) and not _has_any(repository, _roots(kept))
+
+
+def _require_own_name(name: str, repository: Repository, finder: RepoFinder) -> None:
+    """A name has one origin, so the samples of two projects cannot share it."""
+    if origin_of(repository) and _is_kept_by_unrelated(name, repository, finder):
+        other = origin_of(Repository.open(finder.path(name)))
+        if other:
+            raise UsageError(
+                f"{name} is the name of {other} here, which is unrelated", fix="Give another --name."
+            )
 
 
 def _name_of_url(url: str, finder: RepoFinder, *, offline: bool) -> str:
@@ -145,7 +163,8 @@ def _name_of(origin: Origin) -> str:
 
 
 def _name_with_host(origin: Origin) -> str:
-    return _name_of(origin._replace(path=f"{origin.host}{origin.port}/{origin.path}"))
+    groups, _, name = f"{origin.host}{origin.port}/{origin.path}".rpartition("/")
+    return _tidy(groups.replace("/", "."), name)
 
 
 def _spelled_out(folder: str) -> str | None:
@@ -171,9 +190,7 @@ def _has_any(repository: Repository, commits: list[str]) -> bool:
 
 
 def _renamed(taken: str, name: str) -> str:
-    notice(
-        f"{taken} is the name of another repository here, so this one is called {name}. --name chooses another."
-    )
+    notice(f"{taken} is the name of another repository here, so this one is called {name}.")
     return name
 
 

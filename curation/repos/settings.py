@@ -1,5 +1,6 @@
 """A repository's own settings: file roles, and how to run its tests."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from curation.core.records import from_json, stored_format, to_json
-from curation.core.toml import read_toml
-from curation.languages.roles import PatternSyntax, Roles
+from curation.core.toml import read_toml, setting_error
+from curation.languages.roles import PatternSyntax, Roles, matcher
 
 # A file that names no version may be of either.
 _SYNTAX_BY_VERSION: dict[int | None, PatternSyntax] = {1: "fnmatch", 2: "gitignore", None: "either"}
@@ -106,4 +107,15 @@ def read_settings(path: Path) -> RepoSettings:
     # The roles are taken as typed, since their order in the file decides which pattern wins.
     patterns = typed.get("roles")
     roles = Roles(patterns, _SYNTAX_BY_VERSION[typed.get("schema_version")]) if patterns else Roles()
+    _require_readable_patterns(roles, path)
     return RepoSettings(roles, settings.tests, path)
+
+
+def _require_readable_patterns(roles: Roles, path: Path) -> None:
+    for role, patterns in roles.overrides.items():
+        for pattern in patterns:
+            try:
+                matcher((pattern,), roles.syntax)
+            except (ValueError, re.error) as error:
+                cause = f"{pattern} is no pattern: it ends in a backslash, or has a wrong range in brackets"
+                raise setting_error(path, f"roles.{role}", cause) from error

@@ -51,6 +51,15 @@ CASES = {
         "packages/tools/package.json": ("config", "{}"),
         "packages/tools/index.js": ("source", ""),
     },
+    "web applications": {
+        "app/models/lab_test.rb": ("source", "class LabTest < ApplicationRecord\nend\n"),
+        "app/models/price_spec.rb": ("test", "RSpec.describe Price do\nend\n"),
+        "test/models/lab_test_test.rb": ("test", ""),
+        "config/locales/en.yml": ("source", ""),
+        "config/database.yml": ("config", ""),
+        "templates/base.html": ("source", ""),
+        "docs/templates/page.html": ("docs", ""),
+    },
     "a Go module": {
         "go.mod": ("config", "module example.com/shop\n"),
         "main.go": ("source", 'import (\n\t"example.com/shop/build"\n)\n'),
@@ -169,6 +178,32 @@ def test_a_pattern_that_matches_nothing_is_an_error(arb, with_checks, command):
         "own.toml:3: roles.test: cheks/ matches no file"
         in arb(*command.split(), "--config", "own.toml", code=1).err
     )
+
+
+@pytest.mark.parametrize("pattern", ["checks\\", "[z-a].py", "checks/[9-0]"])
+def test_a_pattern_that_cannot_be_read_is_an_error(arb, with_checks, pattern):
+    Path("own.toml").write_text(f"[roles]\ntest = ['{pattern}']\n")
+    assert (
+        f"own.toml:2: roles.test: {pattern} is no pattern"
+        in arb("roles", "acme/shop", "--config", "own.toml", code=1).err
+    )
+
+
+@pytest.mark.parametrize("version", ["", "schema_version = 2"])
+def test_an_exception_holds(arb, with_checks, version):
+    Path("own.toml").write_text(f'{version}\n[roles]\ndocs = ["*.py", "!shop/*.py"]\n')
+    assert arb("roles", "acme/shop", "--config", "own.toml", "--json").json["counts"] == {
+        "docs": 2,
+        "source": 1,
+    }
+
+
+def test_only_files_that_were_ever_there_have_a_role(arb, repo):
+    repo.commit("Start", {"shop/old.py": "", "shop/new.py": "x = 1\n"})
+    repo.commit("Tidy", {"shop/old.py": None})
+    assert arb("roles", repo.path, "shop/old.py", "--json").json["counts"] == {"source": 1}
+    for path in ("shop", "shop/never.py"):
+        assert f"never had a file {path}" in arb("roles", repo.path, path, code=2).err
 
 
 def test_settings_leave_the_cache(arb, with_checks, repo, monkeypatch, tmp_path):

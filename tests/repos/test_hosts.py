@@ -155,3 +155,21 @@ def test_a_name_is_found_in_any_case(arb, repo):
     feature_history(repo)
     arb("mine", "Acme/SHOP", *MINE)
     assert arb("eval", "size", "c.jsonl", "--repo", "acme/shop", "--json").json["evaluated"] == 4
+
+
+@pytest.mark.parametrize(
+    "remote", [None, "git@{}.example.invalid:team/api.git", "git@{}.example.invalid:x/my__app.git"]
+)
+def test_folders_that_spell_out_one_name_stay_apart(arb, remote):
+    one = project("one/my__app", "customs", remote and remote.format("one"))
+    two = project("two/my__app", "refunds", remote and remote.format("two"), author="Grace")
+    arb("mine", one.path, two.path, *MINE)
+    assert len({row["repo"] for row in read_rows(Path("c.jsonl"))}) == 2
+
+
+def test_a_name_cannot_be_given_to_two_projects(arb):
+    one = project("one", "customs", "git@one.example.invalid:team/api.git")
+    two = project("two", "refunds", "git@two.example.invalid:billing/api.git", author="Grace")
+    arb("mine", one.path, *MINE)
+    assert "one.example.invalid" in arb("mine", two.path, "--name", "team/api", *MINE, code=2).err
+    assert "is a name already" in arb("roles", "team/api", "--name", "acme/api").err
