@@ -172,4 +172,8 @@ def test_a_name_cannot_be_given_to_two_projects(arb):
     two = project("two", "refunds", "git@two.example.invalid:billing/api.git", author="Grace")
     arb("mine", one.path, *MINE)
     assert "one.example.invalid" in arb("mine", two.path, "--name", "team/api", *MINE, code=2).err
-    assert "is a name already" in arb("roles", "team/api", "--name", "acme/api").err
+
+
+def test_a_name_that_cannot_apply_is_not_passed_over_in_silence(arb, repo):
+    repo.commit("Start", {"a.py": ""})
+    assert "is a name already" in arb("roles", "acme/shop", "--name", "acme/api").err
