@@ -15,6 +15,7 @@ from curation.core.errors import DataError
 from curation.core.files import remove
 from curation.core.jsonl import digest, read_json, write_json
 from curation.core.records import from_json, to_json
+from curation.environments.disk import require_room
 from curation.environments.ecosystem import Ecosystem, Places
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.plan import EnvironmentPlan
@@ -154,6 +155,8 @@ class Environment:
             stdin=stdin,
         )
         self._listener(purpose, script, finished)
+        if finished.failed:
+            require_room(finished.output, self._folders.shared)
         return finished
 
     def lay_out(self, helper_files: Mapping[str, str] | None = None) -> None:

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from curation.core.cache import cache_home
 from curation.core.errors import ServiceError
 from curation.core.files import remove
+from curation.environments.disk import require_room
 from curation.environments.ecosystem import Ecosystem
 from curation.environments.environment import READY, Environment, Folders, Listener, environment_key
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
@@ -64,6 +65,7 @@ def open_environment(
     try:
         toolchains = ecosystem.toolchains(plan)
     except ServiceError as error:
+        require_room(str(error), cache_home())
         failure = SetupFailure(SetupStage.TOOLCHAIN, "getting the toolchain", str(error))
         raise BrokenEnvironmentError(failure) from error
     home = repository_home(ecosystem.project.repo)

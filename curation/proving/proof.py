@@ -12,6 +12,8 @@ import msgspec
 from curation.checks.reasons import Reason
 from curation.core.deadline import DeadlineExceeded, deadline
 from curation.core.errors import DataError
+from curation.environments.disk import FullDiskError, require_room
+from curation.environments.store import environments_home
 from curation.logs.cleaning import scrub
 from curation.logs.excerpt import MAX_EXCERPT_CHARS, excerpt_lines
 from curation.logs.paths import shorten_installed_paths
@@ -51,7 +53,7 @@ class FinishedJob:
 
 
 def prove(job: ProofJob) -> FinishedJob:
-    """Runs one proof. Whatever goes wrong costs this candidate alone, since a project's files can have any shape."""
+    """Runs one proof. All but a full disk costs this candidate alone, since a project's files can have any shape."""
     logs: list[Log] = []
     started = time.monotonic()
     cpu_before = _cpu_seconds()
@@ -63,9 +65,13 @@ def prove(job: ProofJob) -> FinishedJob:
         outcome = NoProof(reason=Reason.NOT_REPRODUCED, detail=f"postponed after {job.time_limit:.0f} s")
     except CannotRunError as error:
         outcome = NoProof(reason=error.reason, detail=error.detail)
+    except FullDiskError:
+        raise
     except DataError as error:
+        require_room(error.cause, environments_home())
         outcome = NoProof(reason=Reason.BROKEN_ENVIRONMENT, detail=error.cause)
     except Exception as error:
+        require_room(str(error), environments_home())
         logs.append(Log("install", traceback.format_exc(), 0))
         outcome = NoProof(
             reason=Reason.BROKEN_ENVIRONMENT, detail=f"arb cannot set up this commit: {error!r}"
