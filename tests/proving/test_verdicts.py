@@ -328,3 +328,15 @@ def test_project_files_of_an_unheard_of_shape_cost_that_candidate_alone(repo, re
     [drop] = reproduce("--no-sandbox").dropped
     assert drop["reason"] == "broken_environment"
     assert "arb cannot set up this commit: TypeError" in drop["detail"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "name"),
+    [("", "test_safe"), ("@pytest.mark.parametrize('to', ['a@b'])\n", "test_safe[a@b]")],
+)
+def test_a_test_in_a_group_of_xdist_keeps_its_own_id(with_pytest, mark, name):
+    settings = {"pytest.ini": "[pytest]\naddopts = -p xdist.plugin -n 1 --dist loadgroup\n"}
+    test = f"import pytest\n{mark}@pytest.mark.xdist_group('till')\ndef test_safe({'to' if mark else ''}):\n"
+    row = with_pytest(settings, AFTER | {"tests/test_all.py": IMPORTS + test + "    assert cart.SAFE\n"})
+    assert names(row, "fail_to_pass") == [name]
+    assert "assert False" in row["query"]["failure_excerpt"]

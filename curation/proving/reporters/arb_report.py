@@ -13,6 +13,7 @@ os.environ.pop("PYTEST_PLUGINS", None)
 _REPORT = os.open(_FOLDER + "/events.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 with open(_FOLDER + "/only.json") as _stream:  # noqa: PTH123
     _ONLY = set(json.load(_stream))
+_has_groups = False
 _write = os.write
 _dumps = json.dumps
 _compile: Any = SourceFileLoader.source_to_code
@@ -31,6 +32,8 @@ SourceFileLoader.source_to_code = _compile_packages_quietly  # type: ignore[assi
 
 
 def pytest_configure(config: Any) -> None:
+    global _has_groups
+    _has_groups = getattr(config.option, "dist", None) == "loadgroup"
     for pattern in config.getini("python_files"):
         _report("pattern", pattern)
 
@@ -65,4 +68,7 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 
 def _report(event: str, name: str) -> None:
+    # xdist puts `@group` after an id, by which the test cannot be asked for.
+    if _has_groups and name.rfind("@") > max(name.rfind("]"), name.find("::")):
+        name = name.rpartition("@")[0]
     _write(_REPORT, (_dumps([event, name]) + "\n").encode())

@@ -18,6 +18,8 @@ from curation.sandbox.process import Finished
 
 _USUAL_PATTERNS = ("test*.py", "*_test.py")
 _OPTIONS = ("--tb=short", "--continue-on-collection-errors", "--maxfail=0", "--rootdir=.")
+# With 5, pytest has found no test, which is the failure of none.
+_RAN_AS_ASKED = (0, 5)
 
 
 class PytestRunner(Runner):
@@ -88,7 +90,7 @@ class PytestRunner(Runner):
         events = Events(environment.out)
         results = events.results(self._prefix, finished.output)
         unloaded = {self._prefix + name.removeprefix(".") for name in events.names("unloaded")}
-        if not events.names("loaded", "started") and not unloaded and finished.exit_code:
+        if not events.names("loaded", "started") and not unloaded and finished.exit_code not in _RAN_AS_ASKED:
             unloaded.add("")
         is_import_error = bool(events.names("unloaded")) or "while loading conftest" in finished.output
         return replace(
