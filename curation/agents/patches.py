@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from curation.repos.git import git
-from curation.repos.patches import PRISTINE, applicable
+from curation.repos.patches import PRISTINE, applicable, apply_as_saved
 from curation.sandbox.process import scratch_folder
 from curation.sandbox.tree import Checkout, File, Files, read_back, walk
 
@@ -39,15 +39,19 @@ def make_patch(old: Files, new: Files, *, keep_ignored: bool = False) -> bytes:
 
 def apply_patch(files: Files, patch: bytes) -> dict[str, File]:
     """Raises DataError where it does not apply. Git refuses paths that lead outside."""
-    patch = applicable(patch)
-    if not patch:
+    if not applicable(patch):
         return dict(files)
     with scratch_folder() as scratch:
         tree = scratch / "tree"
         Checkout(tree).show(files)
         readable = read_tree(tree)
         outside_any_repository = PRISTINE | {"GIT_CEILING_DIRECTORIES": str(scratch)}
-        git("-C", tree, "apply", "--whitespace=nowarn", stdin=patch, env=outside_any_repository)
+        apply_as_saved(
+            patch,
+            lambda text: git(
+                "-C", tree, "apply", "--whitespace=nowarn", stdin=text, env=outside_any_repository
+            ),
+        )
         untouched = {path: file for path, file in files.items() if path not in readable}
         return untouched | read_tree(tree)
 

@@ -7,6 +7,7 @@ from curation.agents.patches import make_patch
 from curation.agents.prompts import problem_statement
 from curation.core.errors import DataError, some
 from curation.core.jsonl import dumps, read_records, write_jsonl
+from curation.core.progress import notice
 from curation.proving.case import Case
 from curation.repos.finder import RepoFinder, folder_name
 from curation.samples.sample import Sample
@@ -71,8 +72,9 @@ def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[str, str]:
             patch = row["model_patch"] or ""
             if patches.setdefault(ours[name], patch) != patch:
                 raise DataError(f"{name} has two different predictions", path=path, line=record.line)
-    if unknown:
-        raise DataError(f"predicts for unknown instances: {some(unknown)}", path=path)
     if not patches:
-        raise DataError("holds no predictions", path=path)
+        cause = f"predicts only for unknown instances: {some(unknown)}" if unknown else "holds no predictions"
+        raise DataError(cause, path=path)
+    if unknown:
+        notice(f"{path} also predicts for instances that are not among these samples: {some(unknown)}")
     return patches

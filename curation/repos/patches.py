@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ _AUTHOR = {
     for field, value in (("NAME", "arb"), ("EMAIL", "arb@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
 }
 _PLACEHOLDER = re.compile(rb"(?m)^Binary files .* differ\r?$")
+_HEADER_WITH_CRLF = re.compile(rb"(?m)^\+\+\+ .*\r$")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ def applicable(patch: bytes) -> bytes:
     kept = b"".join(section for section in sections if not _PLACEHOLDER.search(section))
     # A binary section must end in a blank line, which is often trimmed.
     return kept.removesuffix(b"\n") + b"\n\n" if kept.strip() else b""
+
+
+def apply_as_saved(patch: bytes, git_apply: Callable[[bytes], object]) -> None:
+    """Applies a patch whose line ends an editor may have turned into CRLF. They may also be the files' own."""
+    try:
+        git_apply(applicable(patch))
+    except DataError:
+        if not _HEADER_WITH_CRLF.search(patch):
+            raise
+        git_apply(applicable(re.sub(rb"(?m)\r$", b"", patch)))
 
 
 @contextmanager
@@ -58,7 +69,10 @@ def _commit(scratch: Repository, parent: str, patch: str) -> str:
     options = ("--cached", "--allow-empty", "--whitespace=nowarn")
     try:
         # Git would take the working folder for a part of this repository's tree.
-        scratch.run("-C", scratch.git_dir, "apply", *options, stdin=applicable(patch.encode()), env=PRISTINE)
+        apply_as_saved(
+            patch.encode(),
+            lambda text: scratch.run("-C", scratch.git_dir, "apply", *options, stdin=text, env=PRISTINE),
+        )
     except DataError as error:
         raise DataError(error.cause) from error
     tree = scratch.text("write-tree")
