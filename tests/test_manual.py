@@ -24,8 +24,9 @@ TOPICS = {
     "pallets/flask": ["parcel", "refund"],
     "cue-lang/cue": ["voucher"],
     "clap-rs/clap": ["loyalty"],
-    "axios/axios": ["gift"],
-    "sharkdp/bat": ["tariff"],
+    "redis/redis": ["gift"],
+    "fluent/fluentd": ["tariff"],
+    "pinterest/ktlint": ["parcel"],
     "gin-gonic/gin": ["receipt"],
     "local/one": ["courier", "coupon"],
     "local/another": ["invoice", "parcel"],
@@ -139,6 +140,8 @@ def test_every_command_of_a_page_succeeds(arb, page, repositories, tmp_path):
     if page.name == "README.md":
         [example] = blocks(page, "python")
         Path("mine.py").write_text(example)
+    if page.name == "roles.md":
+        repositories["pallets/click"].commit("Help with tests", {"src/click/testing.py": ""})
     if page.name == "agents.md":
         shutil.copytree(repositories["local/one"].path, ".", dirs_exist_ok=True)
     for line in [*TAKEN_FOR_GRANTED.get(page.name, []), *commands(page)]:
