@@ -98,8 +98,9 @@ tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES=
 tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..."
 	$(BIN)/python -m tools.tuning.tune_control $${SAMPLES:?name the sample files}
 
-bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
+bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb], and proofs
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
+	$(BIN)/python -m tools.speed.proofs
 
 figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performance.md names it for; needs their repositories
 	$(BIN)/python -m tools.figures.schedulers
@@ -108,5 +109,7 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.gold
 	$(BIN)/python -m tools.figures.languages
 	$(BIN)/python -m tools.figures.logs
+	$(BIN)/python -m tools.figures.projects
+	$(BIN)/python -m tools.figures.flaky
 	$(BIN)/python -m tools.figures.release_speed
 	$(BIN)/python -m tools.speed.tricks

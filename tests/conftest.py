@@ -184,3 +184,16 @@ def reproduce(arb):
         )
 
     return call
+
+
+@pytest.fixture
+def exported(arb):
+    """The names of the fail-to-pass and of the pass-to-pass tests that the one proven sample is exported with."""
+
+    def call(*flags):
+        arb("export", "proven.jsonl", "--format", "swebench", "--out", "tasks.jsonl", "--jobs", 1, *flags)
+        [task] = read_rows(Path("tasks.jsonl"))
+        lists = (json.loads(task[key]) for key in ("FAIL_TO_PASS", "PASS_TO_PASS"))
+        return tuple([test.rpartition("::")[2] for test in tests] for tests in lists)
+
+    return call

@@ -6,8 +6,8 @@ from enum import StrEnum
 from curation.agents.patches import apply_patch, changed_paths
 from curation.core.errors import DataError
 from curation.proving.case import Case
-from curation.proving.repairing import Repairer
-from curation.proving.testbed import CannotRunError, Testbed
+from curation.proving.required_tests import required_tests
+from curation.proving.testbed import CannotRunError
 from curation.repos.inline_tests import with_inline_tests
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
@@ -42,33 +42,16 @@ def grade(sample: Sample, case: Case, patch: bytes, options: SandboxOptions) -> 
     except DataError as error:
         return PatchGrade(PatchStatus.PATCH_DOES_NOT_APPLY, [], error.cause)
     edited = changed_paths(case.base, patched)
-    required = {*sample.evidence["fail_to_pass"], *sample.evidence.get("pass_to_pass", ())}
-    runner = case.new_runner()
-    if runner is None:
-        return PatchGrade(PatchStatus.BROKEN_ENVIRONMENT, edited, "no known test tool fits")
-    with Testbed(runner, options) as bed:
-        failure = _find_environment(bed, case, required)
-        if failure is not None:
-            return PatchGrade(PatchStatus.BROKEN_ENVIRONMENT, edited, failure)
-        try:
-            results = bed.run(_with_tests_restored(case, patched), expected=required)
-        except CannotRunError as error:
-            return PatchGrade(PatchStatus.UNRESOLVED, edited, str(error))
-    status = PatchStatus.RESOLVED if required <= results.passing else PatchStatus.UNRESOLVED
-    return PatchGrade(status, edited, results.output)
-
-
-def _find_environment(bed: Testbed, case: Case, required: set[str]) -> str | None:
-    """Put an environment in use in which the true fix passes. Returns what went wrong where there is none."""
-    output = ""
     try:
-        for control in Repairer(bed, case, retry=True).working_runs():
-            if required <= control.passing:
-                return None
-            output = control.output
+        with required_tests(sample, case, options) as required:
+            try:
+                results = required.run(_with_tests_restored(case, patched))
+            except CannotRunError as error:
+                return PatchGrade(PatchStatus.UNRESOLVED, edited, str(error))
+            status = PatchStatus.RESOLVED if required.are_passed_in(results) else PatchStatus.UNRESOLVED
     except CannotRunError as error:
-        return error.detail
-    return output
+        return PatchGrade(PatchStatus.BROKEN_ENVIRONMENT, edited, error.detail)
+    return PatchGrade(status, edited, results.output)
 
 
 def _with_tests_restored(case: Case, patched: Files) -> Files:

@@ -5,12 +5,17 @@ from pathlib import Path
 
 from curation.agents.patches import make_patch
 from curation.agents.prompts import problem_statement
+from curation.benchmark import Benchmark
 from curation.core.errors import DataError, some
 from curation.core.jsonl import dumps, read_records, write_jsonl
-from curation.core.progress import notice
+from curation.core.progress import notice, progress
+from curation.environments.failures import first_cause
 from curation.proving.case import Case
-from curation.repos.finder import RepoFinder, folder_name
+from curation.proving.required_tests import TestLists, required_tests
+from curation.proving.testbed import CannotRunError
+from curation.repos.finder import folder_name
 from curation.samples.sample import Sample
+from curation.sandbox.process import SandboxOptions, require_bubblewrap
 
 
 def proven(samples: Sequence[Sample]) -> list[Sample]:
@@ -31,13 +36,39 @@ def instance_id(sample: Sample) -> str:
     return str(sample.evidence.get("instance_id") or f"{folder_name(sample.repo)}-{sample.id}")
 
 
-def write_tasks(samples: Sequence[Sample], finder: RepoFinder, out: Path) -> int:
-    rows = [_task(sample, Case.of(sample, finder)) for sample in proven(samples)]
-    write_jsonl(out, rows)
+def write_tasks(benchmark: Benchmark, options: SandboxOptions, out: Path) -> int:
+    """Runs the whole test files of each sample that does not record its pass-to-pass tests."""
+    samples = proven(benchmark.samples)
+    if options.isolated and not all("pass_to_pass" in sample.evidence for sample in samples):
+        require_bubblewrap()
+    jobs = ((sample, Case.of(sample, benchmark.finder), options) for sample in samples)
+    rows = {}
+    with progress("Finding the tests that must keep passing", len(samples)) as advance:
+        for sample_id, row in benchmark.workers.map(_row_or_cause, jobs):
+            advance(1)
+            if isinstance(row, str):
+                notice(f"{sample_id} is left out, since its tests do not pass with its own fix here: {row}")
+            else:
+                rows[sample_id] = row
+    if not rows:
+        raise DataError("the tests of none of these samples can be run here")
+    write_jsonl(out, (rows[sample.id] for sample in samples if sample.id in rows))
     return len(rows)
 
 
-def _task(sample: Sample, case: Case) -> dict[str, str]:
+def _row_or_cause(job: tuple[Sample, Case, SandboxOptions]) -> tuple[str, dict[str, str] | str]:
+    sample, case, options = job
+    if "pass_to_pass" in sample.evidence:
+        tests = TestLists(sample.evidence["fail_to_pass"], sample.evidence["pass_to_pass"])
+        return sample.id, _task(sample, case, tests)
+    try:
+        with required_tests(sample, case, options) as required:
+            return sample.id, _task(sample, case, required.lists())
+    except CannotRunError as error:
+        return sample.id, first_cause(error.detail).partition("\n")[0]
+
+
+def _task(sample: Sample, case: Case, tests: TestLists) -> dict[str, str]:
     """A row with SWE-bench's columns."""
     given = case.failing_tree
     return {
@@ -49,8 +80,8 @@ def _task(sample: Sample, case: Case) -> dict[str, str]:
         "hints_text": "",
         "patch": make_patch(given, case.fixed_tree, keep_ignored=True).decode(),
         "test_patch": make_patch(case.base, given, keep_ignored=True).decode(),
-        "FAIL_TO_PASS": dumps(sample.evidence["fail_to_pass"]),
-        "PASS_TO_PASS": dumps(sample.evidence.get("pass_to_pass", [])),
+        "FAIL_TO_PASS": dumps(tests.fail_to_pass),
+        "PASS_TO_PASS": dumps(tests.pass_to_pass),
         "created_at": sample.metadata.get("created_at", ""),
         "version": "",
     }

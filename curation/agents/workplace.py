@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from curation.core.files import remove
 from curation.environments.ecosystem import Ecosystem
-from curation.environments.plan import EnvironmentPlan
+from curation.environments.plan import WHOLE_TREE, EnvironmentPlan, Repair
 from curation.environments.store import open_environment
 from curation.proving.case import Case
 from curation.sandbox.process import Sandbox, SandboxOptions, scratch_folder
@@ -27,8 +29,12 @@ class TestEnvironment:
             return None
         proving = runner.ecosystem
         needs = {path: file for path, file in case.failing_tree.items() if proving.is_dependency_file(path)}
-        ecosystem = type(proving)(replace(proving.project, files={**case.base, **needs}), proving.folder)
-        return cls(ecosystem, case.recorded or ecosystem.first_plan())
+        ecosystem = type(proving)(
+            replace(proving.project, files={**case.base, **needs}), proving.folder, proving.tool
+        )
+        plan = case.recorded or ecosystem.first_plan()
+        # What a proof leaves out of the tree would tell which tests count.
+        return cls(ecosystem, structs.replace(plan, repairs=(*plan.repairs, Repair(WHOLE_TREE))))
 
 
 @dataclass(frozen=True)

@@ -223,6 +223,10 @@ class Reason(StrEnum):
         "The install failed, or the tests do not run even with the fix.",
         "Read the drop's detail, correct `[tests]` in the repository's settings, and run `arb reproduce --retry`.",
     )
+    DEPENDENCY_UPGRADE = (
+        "dependency_upgrade",
+        "The old code fails only on the packages that the change itself upgrades.",
+    )
     FAILS_WITH_FIX = (
         "fails_with_fix",
         "No test goes from failing to passing, and some fail even with the fix.",

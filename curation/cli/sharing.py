@@ -103,8 +103,9 @@ def download_benchmark(
 
 def export(
     workspace: opt.ParallelWorkspace,
+    test_runs: opt.TestRuns,
     names: opt.Samples,
-    form: Annotated[Format, Option("--format", help="swebench takes proven trace2code samples.")],
+    form: Annotated[Format, Option("--format", help="swebench takes proven samples, and runs their tests.")],
     out: Annotated[Path, Option(help="The folder to write; for swebench, the file.")],
     retriever: Annotated[
         list[str] | None, Option(help="Also write its whole rankings as a TREC run; repeats.")
@@ -122,7 +123,7 @@ def export(
     benchmark = workspace.open(names)
     check_outputs(out)
     if form is Format.swebench:
-        written = write_tasks(benchmark.samples, benchmark.finder, out)
+        written = write_tasks(benchmark, test_runs.sandbox, out)
         say(f"Wrote {written} of {len(benchmark)} samples to {out}")
         return
     runs = benchmark.run([System(parse_retriever(spec), depth=None) for spec in retriever or ()])

@@ -14,6 +14,7 @@ _CI_FILE = re.compile(
 _VERSION = re.compile(r"(?<![\d.])\d+(?:\.\d+)*")
 # Builds for another interpreter, or for a version that was not out yet.
 _NOT_A_RELEASE = re.compile(r"pypy|graal|dev|nightly|beta|alpha|rc|-ea|\$\{\{")
+_TEMPLATE = re.compile(r"(?P<before>[^$]*)\$\{\{ *(?:matrix|env)\.(?P<key>[\w-]+) *\}\}(?P<after>[^$]*)")
 
 
 def ci_files(project: Project) -> list[str]:
@@ -31,7 +32,7 @@ def ci_versions(project: Project, key: str) -> list[str]:
             document = yaml.load(text, Loader=yaml.CBaseLoader)
         except yaml.YAMLError:
             continue
-        for value in _values_under(document, re.compile(key, re.IGNORECASE)):
+        for value in _filled_in(document, key):
             if not _NOT_A_RELEASE.search(value):
                 versions += _VERSION.findall(value)[:1]
         versions += re.findall(rf"image: *\S*\b(?:{key}):(\d+(?:\.\d+)*)", text)
@@ -44,6 +45,16 @@ def pinned_version(project: Project, tool: str, *file_names: str) -> list[str]:
     texts += re.findall(rf"(?m)^{tool}\s+(.*)", project.text(".tool-versions"))
     found = [_VERSION.search(text) for text in texts]
     return [match[0] for match in found if match][:1]
+
+
+def _filled_in(document: object, key: str) -> list[str]:
+    """Returns the values under the key, with those of the matrix put into a value such as `1.${{ matrix.go }}.x`."""
+    values = list(_values_under(document, re.compile(key, re.IGNORECASE)))
+    for template in filter(None, map(_TEMPLATE.fullmatch, list(values))):
+        parts = list(_values_under(document, re.compile(re.escape(template["key"]))))
+        values = [value for value in values if value not in parts]
+        values += [f"{template['before']}{part}{template['after']}" for part in parts]
+    return values
 
 
 def _values_under(document: object, key: re.Pattern[str]) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """One environment, installed: a tree that can be set to any variant of the project, and a shell in it."""
 
-import hashlib
+import math
 import posixpath
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -15,17 +16,18 @@ from curation.core.errors import DataError
 from curation.core.files import remove
 from curation.core.jsonl import digest, read_json, write_json
 from curation.core.records import from_json, to_json
-from curation.environments.disk import require_room
-from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.ecosystem import OUT, Ecosystem, Places
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
-from curation.environments.plan import EnvironmentPlan
+from curation.environments.machine import lost_connection, require_registry, require_room
+from curation.environments.package_files import fingerprint
+from curation.environments.plan import CLOCK, WHOLE_TREE, EnvironmentPlan
 from curation.environments.toolchains import Toolchain
 from curation.sandbox.host import mirror_settings
 from curation.sandbox.process import Finished, Sandbox, SandboxOptions
-from curation.sandbox.tree import Checkout, File, Files, read_folder
+from curation.sandbox.tree import Checkout, File, Files, content_digest, edited, read_folder, walk
 
 READY = "ready.json"
-TEST_FOLDERS = ("tree", "out", "build")
+TEST_FOLDERS = ("tree", "out", "build", "compiled")
 _INSTALL_SECONDS = 1_800
 _GIT = "git -c user.name=arb -c user.email=arb@localhost"
 
@@ -43,6 +45,8 @@ class Installed(msgspec.Struct, frozen=True, kw_only=True):
     spared: tuple[str, ...] = ()
     # A digest of the sources that the install built the project from.
     built_from: str = ""
+    # The `fingerprint` of the spared paths.
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,18 +59,19 @@ class Folders:
     slot: Path
     # Holds `cache` and `downloads`. All of a repository's environments share it.
     shared: Path
+    # Holds builds of the repository's other commits, unless the environment is private.
+    compiled: Path
 
 
 def environment_key(ecosystem: Ecosystem, plan: EnvironmentPlan, toolchains: Sequence[Toolchain]) -> str:
     """The same for all commits whose install would do the same."""
-    files = ecosystem.project.files
     inputs = [
-        _content_digest(files, ecosystem.is_dependency_file),
-        ecosystem.install_inputs(),
+        ecosystem.install_inputs(plan, _as_built(ecosystem, plan, ecosystem.project.files)),
+        content_digest(ecosystem.project.submodules),
         ecosystem.helper_files(plan),
         _install_steps(ecosystem, plan, toolchains[0]),
         [str(toolchain.program) for toolchain in toolchains],
-        [ecosystem.name, ecosystem.project.tag, plan.settings.env],
+        [ecosystem.name, plan.settings.env],
     ]
     return digest(inputs)[:16]
 
@@ -86,6 +91,7 @@ class Environment:
         self.plan = plan
         self.toolchains = toolchains
         self.out = folders.slot / "out"
+        self.build_folder = folders.slot / "build"
         self.checkout = Checkout(folders.own / "tree", ecosystem.dated_by_content)
         self._folders = folders
         self._options = options
@@ -96,6 +102,9 @@ class Environment:
         self._builds: dict[str, Files] = {}
         # The output of the last build, if it failed.
         self.build_failure = ""
+        self._shown: Files | None = None
+        # What builds have left in the tree, where the ecosystem builds there.
+        self._built: set[str] = set()
 
     @property
     def record(self) -> EnvironmentPlan:
@@ -104,7 +113,7 @@ class Environment:
             self.plan, toolchain=self.toolchains[0].version, packages=self._installed.packages
         )
 
-    @property
+    @cached_property
     def places(self) -> Places:
         sandbox = self.sandbox("install")
         return Places(**{name: sandbox.inside(name) for name in sandbox.folders})
@@ -125,13 +134,20 @@ class Environment:
 
     def show(self, files: Files) -> None:
         """Set the tree to these files, and bring whatever is built from them up to date."""
-        tree = self._with_installed_files(files)
+        is_repeat = files is self._shown
+        if not is_repeat and self._fingerprint(self._installed.spared) != self._installed.fingerprint:
+            # A test has written into the packages.
+            remove(self._folders.own / READY)
+            self.prepare()
+        self._shown = files
+        tree = self._with_installed_files(_as_built(self.ecosystem, self.plan, files))
         steps = self.ecosystem.build_steps(self.plan, list(self._made_by_install))
         self.build_failure = ""
         if not steps or self.plan.settings.install is not None:
-            self.checkout.show(tree)
+            is_kept = self.ecosystem.is_kept_for_repeats
+            self.checkout.show(tree, lambda path: path in self._built or (is_repeat and is_kept(path)))
             return
-        sources = _content_digest(files, self.ecosystem.is_build_input)
+        sources = content_digest(files, self.ecosystem.is_build_input)
         if sources in self._builds:
             self.checkout.show(tree | dict(self._builds[sources]))
             return
@@ -141,10 +157,26 @@ class Environment:
         self.build_failure = "".join(finished.output for finished in built if finished.failed)
         self._builds[sources] = self.checkout.changes()
 
-    def shell(self, purpose: Purpose, script: str, helper_files: Mapping[str, str] | None = None) -> Finished:
-        """Run a shell script at the top of the tree. Only an install has the network."""
+    def build(self, script: str) -> Finished:
+        """Run a build, which has longer than tests have."""
+        finished = self.shell("build", script)
+        if self.ecosystem.builds_in_tree:
+            self._built = {path for path, _ in walk(self.checkout.root, self.checkout.spare)}
+            self._built -= (self._shown or {}).keys() - self.ecosystem.trimming.keys()
+        return finished
+
+    def shell(
+        self,
+        purpose: Purpose,
+        script: str,
+        helper_files: Mapping[str, str] | None = None,
+        seconds: float = math.inf,
+    ) -> Finished:
+        """Run a shell script at the top of the tree, for at most so long. Only an install has the network."""
         self.lay_out(helper_files)
         sandbox = self.sandbox(purpose)
+        if seconds < sandbox.limits.seconds:
+            sandbox = replace(sandbox, limits=replace(sandbox.limits, seconds=seconds))
         # On standard input, since a list of tests can be longer than an argument may be.
         stdin = f"{{ {script}\n}} < /dev/null\n".encode(errors="surrogateescape")
         finished = sandbox.run(
@@ -162,14 +194,17 @@ class Environment:
     def lay_out(self, helper_files: Mapping[str, str] | None = None) -> None:
         """Empty the `out` folder, and put the files there that the next command needs."""
         texts = self.ecosystem.helper_files(self.plan) | dict(helper_files or {})
-        Checkout(self.out).show({name: File(text.encode(), "100755") for name, text in texts.items()})
+        place = self.places.out
+        files = {name: File(text.replace(OUT, place).encode(), "100755") for name, text in texts.items()}
+        Checkout(self.out).show(files)
 
     def sandbox(self, purpose: Purpose) -> Sandbox:
         folders = {
             "tree": self.checkout.root,
             "env": self._folders.own / "env",
             "cache": self._folders.shared / "cache",
-            "build": self._folders.slot / "build",
+            "build": self.build_folder,
+            "compiled": self._folders.compiled,
             "out": self.out,
         }
         if self._may_install(purpose):
@@ -183,7 +218,10 @@ class Environment:
         return Sandbox(
             folders,
             isolated=self._options.isolated,
-            programs=[*(str(toolchain.program) for toolchain in self.toolchains), *self.ecosystem.programs],
+            programs=[
+                *(str(toolchain.program) for toolchain in self.toolchains),
+                *self.ecosystem.host_programs(),
+            ],
             exposed=[*downloaded, *self.ecosystem.exposed()],
             hidden=[cache_home()],
             limits=replace(self._options.limits, seconds=seconds),
@@ -196,14 +234,16 @@ class Environment:
             "ARB_CACHE_DIR": places.cache,
             "ARB_BUILD": places.build,
             "ARB_OUT": places.out,
-            # The last toolchain is a helper where there are several, such as a cargo that can resolve by date.
-            "ARB_HELPER": str(self.toolchains[-1].home),
+            # A second toolchain is a helper, such as a cargo that can resolve by date.
+            "ARB_HELPER": str(self.toolchains[:2][-1].home),
         }
         variables |= self.ecosystem.variables(self.plan, places, self.toolchains[0])
         if purpose == "install":
-            variables = mirror_settings() | variables | {"PYTHONPATH": ""}
+            variables = mirror_settings() | self.ecosystem.online_variables() | variables | {"PYTHONPATH": ""}
         else:
             variables |= self.ecosystem.offline_variables()
+        if purpose == "tests" and self.plan.has(CLOCK):
+            variables |= self.ecosystem.clock_variables(self.toolchains)
         return variables | (self.plan.settings.env or {})
 
     def _may_install(self, purpose: Purpose) -> bool:
@@ -221,12 +261,12 @@ class Environment:
         project = self.ecosystem.project
         remove(self._folders.own)
         self.checkout = Checkout(self.checkout.root, self.ecosystem.dated_by_content)
-        self.checkout.show(project.files)
+        self.checkout.show(_as_built(self.ecosystem, self.plan, self.ecosystem.files_to_install_from()))
         steps = _install_steps(self.ecosystem, self.plan, self.toolchains[0])
-        if steps:
+        if steps or self.plan.settings.install is None:
             self.shell("install", _git_stub(project.tag))
         for step in steps:
-            finished = self.shell("install", step)
+            finished = self._install_step(step)
             if finished.failed:
                 remove(self._folders.own)
                 ending = f"\nerror: stopped at the {finished.stopped}" if finished.stopped else ""
@@ -235,8 +275,25 @@ class Environment:
         spared = self._package_paths()
         self.checkout.spare = {".git", *spared}
         Checkout(self._folders.own / "made").show(self.checkout.changes())
-        built_from = _content_digest(project.files, self.ecosystem.is_build_input)
-        return Installed(packages=packages, spared=spared, built_from=built_from)
+        built_from = content_digest(project.files, self.ecosystem.is_build_input)
+        return Installed(
+            packages=packages, spared=spared, built_from=built_from, fingerprint=self._fingerprint(spared)
+        )
+
+    def _install_step(self, step: str) -> Finished:
+        """Runs the step, and once more if it lost a connection to a registry that answers now."""
+        for _ in range(2):
+            finished = self.shell("install", step)
+            if not finished.failed or not (finished.stopped == "timeout" or lost_connection(finished.output)):
+                break
+            require_registry(self.ecosystem.registry_url())
+            if finished.stopped:
+                break
+        return finished
+
+    def _fingerprint(self, spared: Sequence[str]) -> str:
+        is_watched = spared and not self.ecosystem.writes_to_packages
+        return fingerprint(self.checkout.root, spared) if is_watched else ""
 
     def _installed_packages(self) -> tuple[str, ...]:
         command = self.ecosystem.packages_command()
@@ -277,9 +334,6 @@ def _git_stub(tag: str) -> str:
     )
 
 
-def _content_digest(files: Files, is_wanted: Callable[[str], bool]) -> str:
-    content = hashlib.sha256()
-    for path in sorted(filter(is_wanted, files)):
-        content.update(f"{path}\0{len(files[path].data)}\0".encode(errors="surrogateescape"))
-        content.update(files[path].data)
-    return content.hexdigest()
+def _as_built(ecosystem: Ecosystem, plan: EnvironmentPlan, files: Files) -> Files:
+    """Returns the files with those of the submodules, and without what the tests do not need."""
+    return edited(ecosystem.project.submodules, files, {} if plan.has(WHOLE_TREE) else ecosystem.trimming)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 _MAX_LINE_CHARS = 300
-_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 # A line that states a cause. Tools end with general advice, so the first such line is the one to quote.
 _CAUSE = re.compile(
     r"\s*+(?:E\s++)?(?:[\w.]*(?:Error|Exception)\b[\w \[\]]*:|[×╰]|(?:fatal )?error(?:\[\w+\]| TS\d+)?:? "
@@ -50,7 +50,7 @@ class BrokenEnvironmentError(Exception):
 
 
 def without_colour(output: str) -> str:
-    return _COLOUR.sub("", output)
+    return COLOUR.sub("", output)
 
 
 def first_cause(output: str) -> str:

@@ -30,7 +30,8 @@ class JvmEcosystem(Ecosystem):
     def toolchain_choices(self) -> list[str]:
         declared = pinned_version(self.project, "java", ".java-version", ".sdkmanrc")
         declared = declared or ci_versions(self.project, r"java(?:[-_]?versions?)?|(?:open)?jdk")
-        return JDK.choices(self.project.day, [version.removeprefix("1.") for version in declared])
+        declared = [version.removeprefix("1.") for version in declared]
+        return JDK.at_hand_first(JDK.choices(self.project.day, declared), declared)
 
     def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         needed = failure.find(r"(?:invalid (?:target|source) release:|release version) (\d+)")

@@ -13,6 +13,10 @@ TOOLCHAIN = "toolchain"
 DAYS_LATER = "days_later"
 ANY_DAY = "any_day"
 ADD_PACKAGE = "add_package"
+# Build all of the tree as the project does, and not only what the changed tests need.
+WHOLE_TREE = "whole_tree"
+# Set the tests' clock to the commit's day.
+CLOCK = "clock"
 
 VersionOrBlank = Annotated[str, msgspec.Meta(pattern=r"^(\d+(\.\d+)*)?$")]
 OneLine = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]*$")]

@@ -28,6 +28,10 @@ class Project:
     tag: str = ""
     settings: TestSettings = field(default_factory=TestSettings)
     roles: Roles = field(default_factory=Roles)
+    # By the path that each of `tests` has now, what it held before the fix.
+    old_tests: Files = field(default_factory=dict)
+    # The files of its submodules, by their path in the tree. They are built with it, and are no part of it.
+    submodules: Files = field(default_factory=dict)
 
     def has(self, *parts: str) -> bool:
         return posixpath.join(*parts) in self.files

@@ -32,6 +32,35 @@ _REQUIREMENT_FILES = (
 _NOT_FOR_TESTS = re.compile(
     r"doc|lint|typ|style|release|publish|bench|translat|action|min|old|gpu|cuda|\$|\{"
 )
+PACKAGE_OF_MODULE = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "Crypto": "pycryptodome",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "git": "GitPython",
+    "jose": "python-jose",
+    "jwt": "PyJWT",
+    "multipart": "python-multipart",
+    "OpenSSL": "pyOpenSSL",
+    "PIL": "pillow",
+    "pkg_resources": "setuptools",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "xdist": "pytest-xdist",
+    "yaml": "PyYAML",
+    "zmq": "pyzmq",
+}
+# What pytest says when a well-known plug-in is missing.
+PLUGIN_OF_MESSAGE = {
+    r"unrecognized arguments:.* --(?:no-)?cov": "pytest-cov",
+    r"unrecognized arguments:.* (?:-n|--numprocesses|--dist)": "pytest-xdist",
+    r"unrecognized arguments:.* --timeout|Unknown config option: timeout": "pytest-timeout",
+    r"unrecognized arguments:.* --benchmark|fixture 'benchmark' not found": "pytest-benchmark",
+    r"Unknown config option: asyncio_|'asyncio' not found in `markers`": "pytest-asyncio",
+    r"fixture 'mocker' not found": "pytest-mock",
+}
 
 
 @dataclass(frozen=True)

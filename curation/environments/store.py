@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from curation.core.cache import cache_home
 from curation.core.errors import ServiceError
 from curation.core.files import remove
-from curation.environments.disk import require_room
 from curation.environments.ecosystem import Ecosystem
 from curation.environments.environment import READY, Environment, Folders, Listener, environment_key
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
-from curation.environments.plan import EnvironmentPlan
+from curation.environments.machine import require_room
+from curation.environments.plan import CLOCK, EnvironmentPlan
 from curation.repos.finder import folder_name
 from curation.sandbox.process import SandboxOptions
 
@@ -63,7 +63,7 @@ def open_environment(
 ) -> Iterator[Environment]:
     """The plan's environment, installed. One in a `private` folder has never seen another commit."""
     try:
-        toolchains = ecosystem.toolchains(plan)
+        toolchains = [*ecosystem.toolchains(plan), *(ecosystem.clock_toolchains() if plan.has(CLOCK) else ())]
     except ServiceError as error:
         require_room(str(error), cache_home())
         failure = SetupFailure(SetupStage.TOOLCHAIN, "getting the toolchain", str(error))
@@ -73,12 +73,12 @@ def open_environment(
         # Cargo trusts file times, so two jobs cannot build in one folder. It also keeps `cache --prune` away.
         slot = held.enter_context(first_free(home / "slots", "slot"))
         if private:
-            folders = Folders(own=private / "own", slot=private, shared=home)
+            folders = Folders(own=private / "own", slot=private, shared=home, compiled=private / "compiled")
         else:
             # Outside a sandbox an install records real paths, so the two kinds cannot be shared.
             name = ("" if options.isolated else "open-") + environment_key(ecosystem, plan, toolchains)
             own = held.enter_context(first_free(home / "installed", name))
-            folders = Folders(own=own, slot=slot, shared=home)
+            folders = Folders(own=own, slot=slot, shared=home, compiled=home / "compiled")
         environment = Environment(
             ecosystem, plan, toolchains=toolchains, folders=folders, options=options, listener=listener
         )

@@ -23,6 +23,8 @@ class ToolchainKind:
     # The program in its `bin` folder that tells its version.
     program: str
     conda_package: str
+    # Further packages that it needs in its own folder.
+    companions: Sequence[str] = ()
     version_argument: str = "--version"
     # Each series that arb can run, with the day on which it came out, oldest first.
     releases: Mapping[str, date] = field(default_factory=dict)
@@ -33,7 +35,7 @@ class ToolchainKind:
 
     def series_of(self, version: str) -> str:
         """The series of a version: 3.9 for Python 3.9.18, and 20 for Node 20.1.0."""
-        length = len(next(iter(self.releases)).split("."))
+        length = len(next(iter(self.releases), version).split("."))
         return ".".join(version.split(".")[:length])
 
     def choices(
@@ -50,6 +52,11 @@ class ToolchainKind:
         beyond_table.sort(key=as_numbers, reverse=True)
         return list(dict.fromkeys([*filter(allows, beyond_table), *tested, *of_the_day, *known]))
 
+    def at_hand_first(self, choices: Sequence[str], declared: Iterable[str]) -> list[str]:
+        """Puts first the choices that the project tests and that need no download."""
+        named = {self.series_of(version) for version in declared}
+        return sorted(choices, key=lambda series: not (series in named and self.installed(series)))
+
     def installed(self, version: str = "") -> "Toolchain | None":
         """A local toolchain of that version or series. With no version, it is the one that the user would get."""
         prefix = f"{version}." if version else ""
@@ -58,7 +65,7 @@ class ToolchainKind:
     def get(self, version: str) -> "Toolchain":
         """That version, from this machine or else from conda-forge. Failing that, another of its series."""
         try:
-            return self.installed(version) or self._download(version)
+            return self.installed(version) or self.download(version)
         except ServiceError:
             if not version or version == self.series_of(version):
                 raise
@@ -69,8 +76,8 @@ class ToolchainKind:
         version = _version_of(program, self.version_argument, prefix)
         return Toolchain(self.name, version, program, prefix) if version else None
 
-    def _download(self, version: str) -> "Toolchain":
-        prefix = conda_prefix(self.conda_package, version)
+    def download(self, version: str) -> "Toolchain":
+        prefix = conda_prefix(self.conda_package, version, self.companions)
         toolchain = self.at((prefix / "bin" / self.program).resolve(), prefix)
         if toolchain is None:
             raise ServiceError(f"conda-forge's {self.name} {version} does not run on this machine")

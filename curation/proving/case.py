@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -11,10 +11,11 @@ from curation.core.records import from_json
 from curation.environments.ecosystem import ecosystems
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.project import Project
-from curation.languages.file_kinds import Role
+from curation.languages.file_kinds import Role, language_of
 from curation.languages.roles import Roles
 from curation.proving.runner import Runner, runner_for
 from curation.repos.commits import read_commits
+from curation.repos.completeness import readable_sizes
 from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between
 from curation.repos.finder import RepoFinder
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
@@ -22,7 +23,8 @@ from curation.repos.inline_tests import split_hunks
 from curation.repos.patches import patched
 from curation.repos.settings import TestSettings
 from curation.samples.sample import Sample
-from curation.sandbox.tree import Edits, File, Files, edited, read_files, with_hunks
+from curation.sandbox.submodules import read_available, read_submodules
+from curation.sandbox.tree import Edits, File, Files, edited, with_hunks
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,16 @@ class Timing:
     tag: str
 
 
+@dataclass(frozen=True)
+class Submodules:
+    """The files of the submodules. Like packages, they are in every run as the fix has them."""
+
+    files: Files = field(default_factory=dict)
+    # The paths of those that the fix sets to another commit, and the files of all before it did.
+    moved: Sequence[str] = ()
+    old_files: Files = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Case:
     repo: str
@@ -78,6 +90,9 @@ class Case:
     settings: TestSettings
     # The environment that proved the sample before, if one did.
     recorded: EnvironmentPlan | None
+    submodules: Submodules
+    # The submodules and the large files that cannot be had. The tests may not need them.
+    lacking: Sequence[str]
 
     @classmethod
     def of(cls, sample: Sample, finder: RepoFinder) -> "Case":
@@ -93,8 +108,11 @@ class Case:
                 for change in changes
                 if not change.is_deleted
             ]
-            new = read_files(repository, kept)
-            base = read_files(repository, repository.tree(commits.base))
+            new, lacking = _read(repository, kept, roles)
+            base, lacking_at_base = _read(repository, repository.tree(commits.base), roles)
+            modules = read_submodules(finder, sample.repo, repository, commits.fix)
+            moved = [change.path for change in every if change.mode == change.old_mode == SUBMODULE_MODE]
+            old_modules = read_submodules(finder, sample.repo, repository, commits.base) if moved else modules
             edits = [
                 change
                 for change in changes
@@ -123,7 +141,14 @@ class Case:
             test_paths=commits.test_paths,
             settings=test_settings,
             recorded=recorded if recorded and recorded.settings == test_settings else None,
+            submodules=Submodules(modules.files, moved, old_modules.files),
+            lacking=sorted({*lacking, *lacking_at_base, *modules.lacking}),
         )
+
+    def with_old_packages(self) -> "Case":
+        """Returns the change without what it does to dependency files and submodules."""
+        changes = [change for change in self.changes if not is_dependency_file(change.path)]
+        return replace(self, changes=changes, submodules=Submodules(self.submodules.old_files))
 
     def is_test(self, path: str) -> bool:
         return path in self.test_paths or self.roles(path) in (Role.TEST, Role.FIXTURE)
@@ -132,7 +157,7 @@ class Case:
         """Whether a file is there in every run: tests, what they may read, and what says what to install."""
         if self.is_test(path) or self.roles(path) in (Role.EXAMPLE, Role.DOCS):
             return True
-        return any(ecosystem.is_dependency_file(path) for ecosystem in ecosystems().values())
+        return is_dependency_file(path)
 
     @cached_property
     def changed_tests(self) -> list[str]:
@@ -183,8 +208,26 @@ class Case:
             tag=self.timing.tag,
             settings=self.settings,
             roles=self.roles,
+            old_tests={
+                change.path: self.base[change.old_path]
+                for change in self.changes
+                if change.path in self.changed_tests and change.old_path in self.base
+            },
+            submodules=self.submodules.files,
         )
         return runner_for(project)
+
+
+def is_dependency_file(path: str) -> bool:
+    return any(ecosystem.is_dependency_file(path) for ecosystem in ecosystems().values())
+
+
+def _read(repository: Repository, entries: Sequence[TreeEntry], roles: Roles) -> tuple[Files, list[str]]:
+    """Returns the files, and the paths of those that the repository lacks. Without code, no run would mean anything."""
+    found = read_available(repository, entries)
+    code = {path for path in found.lacking if roles(path) in (Role.SOURCE, Role.TEST) and language_of(path)}
+    readable_sizes(repository, {entry.blob: entry.path for entry in entries if entry.path in code})
+    return found.files, found.lacking
 
 
 def _recorded_environment(sample: Sample) -> EnvironmentPlan | None:
@@ -199,17 +242,12 @@ def _recorded_environment(sample: Sample) -> EnvironmentPlan | None:
 def _timing(repository: Repository, revision: str, files: Files) -> Timing:
     [commit] = read_commits(repository, [revision], "--max-count=1").values()
     day = commit.committed.date()
-    # The commits of one month share their packages, from the last change to what they declare.
-    month = day.replace(day=1)
-    declaring = [
-        path
-        for path in files
-        if path.count("/") <= 2 and any(kind.is_dependency_file(path) for kind in ecosystems().values())
-    ]
-    options = ("-1", "--first-parent", f"--since={month}T00:00:00Z", "--format=%cd", "--date=short-local")
+    # Commits share their packages from the last change to what they declare.
+    declaring = [path for path in files if path.count("/") <= 2 and is_dependency_file(path)]
+    options = ("-1", "--first-parent", "--format=%cd", "--date=short-local")
     changed = repository.text("log", *options, commit.sha, "--", *declaring[:500]) if declaring else ""
     try:
         tag = repository.text("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", f"{commit.sha}^")
     except DataError:
         tag = ""
-    return Timing(day, min(date.fromisoformat(changed), day) if changed else month, tag)
+    return Timing(day, min(date.fromisoformat(changed), day) if changed else day.replace(month=1, day=1), tag)

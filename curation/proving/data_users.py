@@ -30,7 +30,9 @@ def _naming(path: str, texts: dict[str, str]) -> list[str]:
     if twins:
         return _nearest(path, twins)
     for name in _names_of(path):
-        mention = re.compile(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])")
+        start = "(?<![A-Za-z0-9])" if name[:1].isalnum() else ""
+        end = "(?![A-Za-z0-9])" if name[-1:].isalnum() else ""
+        mention = re.compile(start + re.escape(name) + end)
         users = [test for test, text in texts.items() if name in text and mention.search(text)]
         if 0 < len(users) <= _MAX_USERS:
             return users
@@ -45,11 +47,14 @@ def _names_of(path: str) -> Iterator[str]:
     # A snapshot is often named after its test, with the module and a number around it.
     stems = [stem_of(path), re.sub(r"-\d+$", "", stem_of(path).rpartition("__")[2])]
     yield from (stem for stem in stems if len(stem) > 3 and re.search(r"[_-]|[a-z][A-Z]", stem))
-    for depth in range(len(folders), 1, -1):
+    for depth in range(len(folders), 0, -1):
         folder = folders[depth - 1]
-        if len(folder) > 1:
-            yield f"{folders[depth - 2]}/{folder}"
-            yield from (f"{quote}{folder.removeprefix('test-')}{quote}" for quote in "\"'")
+        if len(folder) > 1 and (depth > 1 or not re.fullmatch(r"tests?|testing|spec|src", folder)):
+            yield "/".join(folders[max(depth - 2, 0) : depth]) if depth > 1 else f"{folder}/"
+            yield from (f"{quote}{folder.removeprefix('test-')}{quote}" for quote in "\"'`")
+            # As the start or the end of a longer path, such as a glob.
+            yield from (form.format(quote, folder) for form in ("{0}{1}/", "/{1}{0}") for quote in "\"'`")
+            yield f"/{folder}/"
     yield stem_of(path)
 
 

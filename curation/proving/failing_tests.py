@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from curation.proving.blocks import block_at
 from curation.proving.case import Case
 from curation.samples.sample import TestSource
 
 _MAX_TESTS = 10
 _MAX_LINES = 120
 _MAX_CHARS = 6_000
-_CLOSER = re.compile(r"\s*[)\]}]")
 
 
 def failing_test_sources(case: Case, tests: Iterable[str], gold: Sequence[str]) -> list[TestSource]:
@@ -37,7 +37,8 @@ def _find(case: Case, test: str) -> tuple[str, str]:
             lines = case.failing_tree[path].text.split("\n")
             starts = [number for number, line in enumerate(lines) if opening.search(line)]
             if starts:
-                return path, _block(lines, _within_owner(lines, starts, words))
+                block = block_at(lines, _within_owner(lines, starts, words))
+                return path, "\n".join(block[:_MAX_LINES])[:_MAX_CHARS]
     return "", ""
 
 
@@ -47,6 +48,8 @@ def _openings(name: str) -> list[re.Pattern[str]]:
     openings = []
     if function.isidentifier():
         openings.append(rf"\b(?:def|fn|func|fun|void) {function}\b")
+    if googletest := re.fullmatch(r"(?:\w+/)?(\w+)(?:/\w+)?\.(\w+)(?:/.*)?", name):
+        openings.append(rf"TEST\w*\(\s*{googletest[1]},\s*{googletest[2]}\b")
     words = name.split(" ")
     for start in range(len(words)):
         openings.append(rf"""\(\s*['"`]{re.escape(" ".join(words[start:]))}['"`]""")
@@ -60,39 +63,3 @@ def _within_owner(lines: Sequence[str], starts: Sequence[int], words: set[str]) 
         if owners and owners[-1] in words:
             return start
     return starts[0]
-
-
-def _block(lines: Sequence[str], start: int) -> str:
-    """The line, the decorators above it, and all that is indented below it."""
-    depth = _depth(lines[start])
-    first = start
-    for number in range(start - 1, max(start - _MAX_LINES, -1), -1):
-        line = lines[number]
-        # An annotated method can be one line long.
-        is_decorator = line.lstrip().startswith(("@", "#[")) and not line.rstrip().endswith(("}", ";"))
-        if _depth(line) == depth and is_decorator:
-            first = number
-        elif not line.strip() or (_depth(line) <= depth and not _CLOSER.match(line)):
-            break
-    end = start + 1
-    for number in range(start + 1, min(start + _MAX_LINES, len(lines))):
-        line = lines[number]
-        if line.strip() and _depth(line) == depth and _CLOSER.match(line):
-            end = number + 1
-            if not line.rstrip().endswith((":", "{")):
-                break
-        elif line.strip() and _depth(line) <= depth and not _is_inside_string(lines[start:number]):
-            break
-        elif line.strip():
-            end = number + 1
-    return "\n".join(lines[first:end])[:_MAX_CHARS]
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _is_inside_string(lines: Sequence[str]) -> bool:
-    """Whether the lines end inside a string. Expected output is often written there, at the left margin."""
-    text = "\n".join(lines).replace('\\"', "")
-    return any(text.count(quote) % 2 for quote in ('"', "`", "'''"))

@@ -45,9 +45,10 @@ def minimise(
     return Minimised(kept, True)
 
 
-def needed_files(case: Case, passes: Check) -> list[FileChange]:
+def needed_files(case: Case, enough: Sequence[FileChange], passes: Check) -> list[FileChange]:
+    """Returns the least of some changes with which the tests are known to pass."""
     # New files go first, so that an existing file is preferred where either would do.
-    ordered = sorted(case.fix, key=lambda change: (not change.is_added, change.path))
+    ordered = sorted(enough, key=lambda change: (not change.is_added, change.path))
     sources = [change for change in ordered if case.roles(change.path) is Role.SOURCE]
     if sources and sources != ordered and passes(case.tree_with(sources)):
         ordered = sources

@@ -13,7 +13,7 @@ from curation.samples.sample import TestSource
 
 
 class ProofCost(msgspec.Struct, frozen=True, kw_only=True):
-    """What one candidate took, in seconds."""
+    """What one candidate took. Times are in seconds."""
 
     total: float = 0
     # Of the total: getting toolchains and packages, and the project's builds and test runs.
@@ -21,6 +21,8 @@ class ProofCost(msgspec.Struct, frozen=True, kw_only=True):
     testing: float = 0
     # Processor time, of arb and of all that it ran.
     cpu: float = 0
+    # How often the tests were started.
+    runs: int = 0
 
 
 class Proof(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,7 +35,8 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     spans: list[tuple[str, int, int]]
     spans_minimal: bool
     fail_to_pass: list[str]
-    pass_to_pass: list[str]
+    # Proofs leave these to whoever needs them. Older journals have them.
+    pass_to_pass: list[str] | None = None
     flaky: list[str]
     # assertion, exception, panic, timeout, crash, compile_error or unknown.
     failure_kind: str

@@ -32,7 +32,6 @@ class ProofEvidence(Evidence):
     tool_versions: list[str]
     failure_kind: str
     fail_to_pass: list[str]
-    pass_to_pass: list[str]
     flaky: list[str]
     spans_minimal: bool
     # An `EnvironmentPlan`. Samples that format 1 proved have none.
@@ -100,23 +99,22 @@ def _with_proof(sample: Sample, proof: Proof) -> Sample:
     signals = {
         "fails_at_run_time": Signal(proof.failure_kind != "compile_error", weight=0.2),
         "one_file": Signal(len(proof.gold) == 1, weight=0.05),
-        "other_tests_still_pass": Signal(bool(proof.pass_to_pass), weight=0.05),
     }
     evidence = ProofEvidence(
-        **score_evidence(PROVEN, base=0.7, signals=signals),
+        **score_evidence(PROVEN, base=0.75, signals=signals),
         runner=proof.runner,
         command=scrub(proof.command),
         tool_versions=proof.tool_versions,
         failure_kind=proof.failure_kind,
         fail_to_pass=proof.fail_to_pass,
-        pass_to_pass=proof.pass_to_pass,
         flaky=proof.flaky,
         spans_minimal=proof.spans_minimal,
         environment=to_json(_publishable(proof.environment)) if proof.environment else None,
     )
+    others = {} if proof.pass_to_pass is None else {"pass_to_pass": proof.pass_to_pass}
     proven = sample.with_gold(proof.gold).updated(
         gold={"related_tests": proof.tests, "supporting_files": proof.supporting},
-        metadata={"confidence": "strong", "evidence": {**sample.evidence, **evidence}},
+        metadata={"confidence": "strong", "evidence": {**sample.evidence, **evidence, **others}},
     )
     return proven.with_optional("gold_spans", _spans(proof))
 

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
@@ -22,7 +22,7 @@ from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
 from curation.proving.case import Case
 from curation.proving.options import ProofOptions
-from curation.proving.outcomes import GoldCheck, NoProof, Outcome, ProofCost, read_outcome
+from curation.proving.outcomes import GoldCheck, NoProof, Outcome, Proof, ProofCost, read_outcome
 from curation.proving.proof import FinishedJob, ProofJob, prove
 from curation.proving.proven_samples import check_gold, with_outcome, with_symbols
 from curation.repos.finder import RepoFinder
@@ -83,10 +83,12 @@ class Prover:
 
     def saved(self, candidate: Sample) -> Attempt | None:
         """Returns the attempt that the journal has for this fix and these options, unless it is to be retried."""
-        saved = self._journal.results.get(self._key(candidate))
-        if saved is None:
+        keys = dict.fromkeys((self._key(candidate), self._job_key(candidate)))
+        outcomes = [read_outcome(self._journal.results[key]) for key in keys if key in self._journal.results]
+        if not outcomes:
             return None
-        attempt = self.judge(candidate, read_outcome(saved))
+        # A second outcome comes of trying again what the first had left open.
+        attempt = self.judge(candidate, outcomes[0] if isinstance(outcomes[0], Proof) else outcomes[-1])
         return None if self._options.retry and attempt.reason in WORTH_RETRYING else attempt
 
     def prove(
@@ -102,7 +104,7 @@ class Prover:
 
         def jobs() -> Iterator[ProofJob]:
             for candidate in candidates:
-                key = self._key(candidate)
+                key = self._job_key(candidate)
                 if key in running:
                     running[key].append(candidate)
                 elif (saved := self.saved(candidate)) and not saved.is_postponed:
@@ -111,13 +113,17 @@ class Prover:
                     settled.append(self.judge(candidate, case))
                 else:
                     running[key] = [candidate]
-                    yield ProofJob(
-                        key=key, case=case, options=self._options, time_limit=time_limit(candidate)
-                    )
+                    options = replace(self._options, keep_named=self._may_name_gold(candidate))
+                    yield ProofJob(key=key, case=case, options=options, time_limit=time_limit(candidate))
 
         for finished in workers.map(prove, jobs()):
-            outcome = self._keep_log(finished, running[finished.key][0])
-            self._journal.add(finished.key, to_json(outcome))
+            first = running[finished.key][0]
+            outcome = self._keep_log(finished, first)
+            reason = outcome.reason if isinstance(outcome, NoProof) else None
+            # What is missing today may be there tomorrow.
+            if reason is not Reason.MISSING_COMMIT:
+                key = finished.key if reason is Reason.GOLD_IN_QUERY else self._key(first)
+                self._journal.add(key, to_json(outcome))
             settled.extend(self.judge(candidate, outcome) for candidate in running.pop(finished.key))
             while settled:
                 yield settled.popleft()
@@ -141,6 +147,15 @@ class Prover:
         runs = {"repeats": self._options.repeats, "hunk_runs": self._options.hunk_runs}
         fix = candidate.patches or candidate.fix_commit
         return digest([candidate.ref, fix, self._settings_of(candidate.repo), runs])
+
+    def _job_key(self, candidate: Sample) -> str:
+        """A proof that may stop at a trace which names gold serves no candidate that could keep such a trace."""
+        key = self._key(candidate)
+        return key if self._may_name_gold(candidate) else f"{key}-unnamed"
+
+    def _may_name_gold(self, candidate: Sample) -> bool:
+        has_own_query = bool(candidate.query.prose.strip())
+        return self._options.keep_named or has_own_query or not candidate.awaits_reproduction
 
     def _case(self, candidate: Sample) -> Case | NoProof:
         """Takes the candidate's fix apart, or says why its tests cannot even be tried."""

@@ -1,19 +1,20 @@
 """Finding an environment in which the tests run: try, read the failure, change one thing, and try again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
 from curation.checks.reasons import Reason
+from curation.environments.clock import days_since, mentions_year
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.neighbours import Neighbours
-from curation.environments.plan import ADD_PACKAGE, TOOLCHAIN, EnvironmentPlan, Repair
+from curation.environments.plan import ADD_PACKAGE, CLOCK, TOOLCHAIN, WHOLE_TREE, EnvironmentPlan, Repair
 from curation.proving.case import Case
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Testbed
 
 MAX_ATTEMPTS = 10
-# Once some tests pass, or all are skipped, the others are rarely worth many blind tries.
+# Once tests run, or all are skipped, those that fail are rarely worth many blind tries.
 _MAX_GUESSES_WHEN_WORKING = 2
 
 
@@ -31,30 +32,38 @@ class SetupAttempt:
         return bool(self.results.passing)
 
     @property
-    def only_skips(self) -> bool:
-        return self.results.has_skips and self.results.is_clean and not self.works
+    def runs_tests(self) -> bool:
+        return bool(self.results.passed) or (self.results.has_skips and self.results.is_clean)
 
     def improves_on(self, other: "SetupAttempt") -> bool:
         """Whether more tests pass in this attempt, it came further, or it has run into something else."""
         if self.failure is None or other.failure is None:
             return other.failure is not None
-        ours = (len(self.results.passing), self.failure.stage)
-        theirs = (len(other.results.passing), other.failure.stage)
-        return ours > theirs or (ours == theirs and self.failure.signature != other.failure.signature)
+        ours = (len(self.results.passing), self.failure.stage, bool(self.results.passed))
+        theirs = (len(other.results.passing), other.failure.stage, bool(other.results.passed))
+        # The whole tree is slow to build, and any of its files may have the first error.
+        is_slower = self.plan.has(WHOLE_TREE) and not other.plan.has(WHOLE_TREE)
+        is_other = self.failure.signature != other.failure.signature and not is_slower
+        return ours > theirs or (ours == theirs and is_other)
 
 
 class Repairer:
-    def __init__(self, bed: Testbed, case: Case, *, retry: bool = False):
+    """`trial` runs tests in the environment that is in use, and returns results that should all be passes."""
+
+    def __init__(self, bed: Testbed, case: Case, trial: Callable[[], Results], *, retry: bool = False):
         self._bed = bed
+        self._trial = trial
         self._case = case
         self._ecosystem = bed.runner.ecosystem
-        self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
+        self._neighbours = Neighbours(
+            self._ecosystem, case.commit, forget_failures=retry or bool(case.lacking)
+        )
         self._attempts: list[SetupAttempt] = []
         self._tried: set[Repair] = set()
         self._plans: set[tuple[str, frozenset[Repair]]] = set()
 
     def working_runs(self) -> Iterator[Results]:
-        """Runs of the fixed tree in which tests pass, each better than the last, with its environment in use.
+        """Trials in which tests pass, each better than the last, with its environment in use.
 
         Repairs that a failure points to come first. When there are none left, the best run is offered,
         and only a caller that asks for more gets guesses. Raises CannotRunError where no run works.
@@ -70,7 +79,7 @@ class Repairer:
                 yield self._offer(best)
             if repair is None and guesses < _MAX_GUESSES_WHEN_WORKING:
                 repair = self._next_repair(best, from_failure=False)
-                guesses += int(best.works or best.only_skips)
+                guesses += int(best.runs_tests)
             if repair is None:
                 break
             self._tried.add(repair)
@@ -110,7 +119,7 @@ class Repairer:
                 raise CannotRunError(
                     Reason.NO_RUNNER, f"{self._bed.runner.name} has no test that uses the changed files"
                 )
-            results = self._bed.run(self._case.fixed_tree)
+            results = self._trial()
             failure = SetupFailure(SetupStage.TESTS, "running the tests with the whole fix", results.output)
             attempt = SetupAttempt(plan, results, None if results.passing and results.is_clean else failure)
         self._attempts.append(attempt)
@@ -121,22 +130,40 @@ class Repairer:
         failure = attempt.failure
         if failure is None or len(self._attempts) >= MAX_ATTEMPTS:
             return None
-        if not attempt.works and self._neighbours.could_not_repair(failure):
+        if not attempt.results.passed and self._neighbours.could_not_repair(failure):
             return None
         settings = attempt.plan.settings
         repairs: Iterable[Repair]
         if failure.stage == SetupStage.TOOLCHAIN:
             repairs = [] if settings.toolchain or settings.python else [Repair(TOOLCHAIN)]
-        elif settings.install is not None:
-            # An install that someone wrote is theirs to mend.
-            repairs = []
         elif from_failure:
-            repairs = self._ecosystem.repairs(attempt.plan, failure)
+            repairs = self._pointed_to(attempt, failure)
         else:
-            repairs = self._ecosystem.guesses(attempt.plan, failure)
+            repairs = self._guesses(attempt, failure)
         # A guess is made once. What a failure points to is tried again where something else has changed.
         new = (repair for repair in repairs if from_failure or repair not in self._tried)
         return next((repair for repair in new if self._is_allowed(repair, attempt.plan)), None)
+
+    def _pointed_to(self, attempt: SetupAttempt, failure: SetupFailure) -> Iterator[Repair]:
+        # An install that someone wrote is theirs to mend.
+        if attempt.plan.settings.install is None:
+            yield from self._ecosystem.repairs(attempt.plan, failure)
+        shows_its_age = mentions_year(failure.output, self._case.timing.day) and mentions_year(failure.output)
+        if self._may_be_the_clock(attempt) and (
+            shows_its_age or failure.find(r"(?i)certificate (?:has )?expired")
+        ):
+            yield Repair(CLOCK)
+
+    def _guesses(self, attempt: SetupAttempt, failure: SetupFailure) -> Iterator[Repair]:
+        if self._ecosystem.has_shortcuts() and not attempt.results.passed:
+            yield Repair(WHOLE_TREE)
+        if self._may_be_the_clock(attempt) and mentions_year(failure.output):
+            yield Repair(CLOCK)
+        if attempt.plan.settings.install is None:
+            yield from self._ecosystem.guesses(attempt.plan, failure)
+
+    def _may_be_the_clock(self, attempt: SetupAttempt) -> bool:
+        return bool(attempt.results.failed) and days_since(self._case.timing.day) > 0
 
     def _is_allowed(self, repair: Repair, plan: EnvironmentPlan) -> bool:
         if repair in plan.repairs or _identity(self._repaired(plan, repair)) in self._plans:
@@ -154,10 +181,17 @@ class Repairer:
 
     def _failure(self) -> CannotRunError:
         """The first failure that no repair got past."""
+        for attempt in self._attempts:
+            if attempt.failure and attempt.results.failed:
+                detail = (
+                    f"{min(attempt.results.failed)} fails with the fix too\n{self._explain(attempt.failure)}"
+                )
+                return CannotRunError(Reason.FAILS_WITH_FIX, detail)
         failures = [attempt.failure for attempt in self._attempts if attempt.failure]
         furthest = max(failure.stage for failure in failures)
         first = next(failure for failure in failures if failure.stage == furthest)
-        self._neighbours.note_failure(first)
+        if not self._case.lacking:
+            self._neighbours.note_failure(first)
         return CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(first))
 
     def _explain(self, failure: SetupFailure) -> str:

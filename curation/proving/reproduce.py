@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from curation.benchmark import Benchmark
+from curation.checks.duplicates import Seen
 from curation.checks.gates import Funnel, strongest_first
 from curation.checks.reasons import Reason
 from curation.core.files import locked
@@ -17,7 +18,7 @@ from curation.core.records import to_json
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import CandidateCost, NoProof, ReproductionReport
 from curation.proving.prover import Attempt, Prover, why_unprovable
-from curation.samples.sample import by_snapshot
+from curation.samples.sample import Sample, by_snapshot
 from curation.workspace.guard import check_outputs
 
 _INTERRUPTED = NoProof(reason=Reason.NOT_REPRODUCED, detail="the run was interrupted; run it again to go on")
@@ -44,6 +45,7 @@ def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions) -> Reprodu
         # In order of date, so that neighbours follow each other into the same environment.
         by_date = [sample for group in by_snapshot(benchmark.samples).values() for sample in group]
         pending = [sample for sample in by_date if sample.id not in attempts]
+        seen = Seen(each.result for each in attempts.values() if isinstance(each.result, Sample))
         try:
             with progress("Running tests", len(pending)) as advance:
                 for number, attempt in enumerate(prover.prove(pending, benchmark.workers), 1):
@@ -51,9 +53,8 @@ def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions) -> Reprodu
                     advance(1)
                     # A terminal has the bar.
                     if not sys.stderr.isatty():
-                        notice(
-                            f"[{number}/{len(pending)}] {attempt.candidate.repo} {attempt.candidate.id}: {attempt}"
-                        )
+                        name = f"{attempt.candidate.repo} {attempt.candidate.id}"
+                        notice(f"[{number}/{len(pending)}] {name}: {_summary(attempt, seen)}")
         except BaseException:
             # What has been proven is worth hours, and must not wait for the rest.
             if any(sample.id in attempts for sample in pending):
@@ -63,6 +64,14 @@ def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions) -> Reprodu
                 )
             raise
         return _write([attempts[sample.id] for sample in benchmark.samples], out)
+
+
+def _summary(attempt: Attempt, seen: Seen) -> str:
+    if isinstance(attempt.result, Sample) and not attempt.gold_check:
+        if twin := seen.repeated_by(attempt.result):
+            return f"{Reason.NEAR_DUPLICATE} of {twin.id}, so one of the two is kept ({attempt.cost.total:.0f} s)"
+        seen.add(attempt.result)
+    return str(attempt)
 
 
 def _write(attempts: Sequence[Attempt], out: Path) -> Reproduction:

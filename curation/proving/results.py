@@ -31,10 +31,21 @@ class Results:
     seconds: float = 0
     # Some tests were found, and chose not to run. Not every runner tells.
     has_skips: bool = False
+    # The failures as the runner has cut them out, for an output in no layout that arb knows.
+    summary: str = ""
 
     @property
     def passing(self) -> set[str]:
         return {test for test, passed in self.passed.items() if passed}
+
+    @property
+    def failed(self) -> set[str]:
+        return self.passed.keys() - self.passing
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every test that was asked for had its turn."""
+        return not self.unloaded and not self.cut_short
 
     @property
     def is_clean(self) -> bool:
@@ -59,6 +70,7 @@ class Results:
             waiting=self.waiting | other.waiting,
             seconds=self.seconds + other.seconds,
             has_skips=self.has_skips or other.has_skips,
+            summary=f"{self.summary}\n{other.summary}".strip(),
         )
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import ClassVar
@@ -17,6 +17,14 @@ from curation.sandbox.process import Finished
 
 # A command names its tests up to this number, and only their files beyond it.
 MAX_NAMED_TESTS = 12
+_UNSUPPORTED = {
+    "Bazel": ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"),
+    "Buck": (".buckconfig",),
+    "Meson": ("meson.build",),
+    "sbt": ("build.sbt",),
+    "Bundler": ("Gemfile",),
+    "Composer": ("composer.json",),
+}
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,15 @@ class TestCommand:
     only: Sequence[str] = ()
     # Files to put in $ARB_OUT first.
     helper_files: Mapping[str, str] = field(default_factory=dict)
+    # A shell command that must succeed first. If it fails, so have the tests, as a compile error.
+    build: str = ""
 
 
 class Runner(ABC):
     name: ClassVar[str]
     ecosystem_kind: ClassVar[type[Ecosystem]]
+    # Another tree must be compiled first, and a compile error never comes by chance.
+    is_compiled: ClassVar[bool] = False
 
     def __init__(self, project: Project):
         self.project = project
@@ -55,12 +67,16 @@ class Runner(ABC):
     def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
         """The commands that run the tests which the change touches, or `only` those with these ids."""
 
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
+        """The commands that run only the tests which the change adds or edits, where those can be told."""
+        return []
+
     @abstractmethod
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results: ...
 
     @cached_property
     def ecosystem(self) -> Ecosystem:
-        return self.ecosystem_kind(self.project, self.project_folder())
+        return self.ecosystem_kind(self.project, self.project_folder(), self.name)
 
     def program(self, usual: str, *arguments: str) -> str:
         """A shell command, in which the repository's own `command` takes the usual program's place."""
@@ -79,7 +95,16 @@ def runner_for(project: Project) -> Runner | None:
     if name:
         return runners()[name](project)
     best = max((kind(project) for kind in runners().values()), key=lambda runner: runner.fit())
-    return best if best.fit() else None
+    if best.fit():
+        return best
+    return runners()["command"](project) if project.settings.command else None
+
+
+def why_no_runner(files: Collection[str]) -> str:
+    for tool, names in _UNSUPPORTED.items():
+        if any(name in files for name in names):
+            return f"the project is built with {tool}, whose tests arb runs only through a `command`"
+    return "no known test tool fits the changed tests"
 
 
 def by_unit(tests: Sequence[str]) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """A place to run one project's tests on many variants of its tree."""
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -7,9 +8,9 @@ from typing import Self
 
 from curation.checks.reasons import Reason
 from curation.environments.environment import Environment, Purpose
-from curation.environments.failures import without_colour
 from curation.environments.plan import EnvironmentPlan
 from curation.environments.store import open_environment
+from curation.proving.colours import readable
 from curation.proving.results import Results
 from curation.proving.runner import Runner, TestCommand
 from curation.sandbox.process import Finished, SandboxOptions
@@ -18,6 +19,7 @@ from curation.sandbox.tree import Files
 # How often the tests are started again after a crash, in one run.
 _MAX_RESTARTS = 30
 _MAX_LOG_CHARS = 500_000
+_TIMES_SLOWER = 5
 
 
 class CannotRunError(Exception):
@@ -39,12 +41,13 @@ class Log:
 
 
 class Testbed:
-    def __init__(self, runner: Runner, options: SandboxOptions):
+    def __init__(self, runner: Runner, options: SandboxOptions, logs: list[Log] | None = None):
         self.runner = runner
         self.options = options
-        self.logs: list[Log] = []
+        self.logs = [] if logs is None else logs
         self._held = ExitStack()
         self._environment: Environment | None = None
+        self._slowest = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -68,16 +71,36 @@ class Testbed:
         self._environment.show(fixed)
         self.runner.find_tests(self._environment)
 
-    def run(self, files: Files, only: Sequence[str] = (), expected: Collection[str] = ()) -> Results:
-        """Run the tests, or `only` these. After a crash, those that it hid are run too, `expected` ones among them."""
-        results = self._run_once(files, only)
-        batches = _batches_after(results, set(only or expected))
+    def run(
+        self,
+        files: Files,
+        only: Sequence[str] = (),
+        expected: Collection[str] = (),
+        *,
+        patience: float = math.inf,
+    ) -> Results:
+        """Run the tests, or `only` these. After a crash, those that it hid are run too, `expected` ones among them.
+
+        They are stopped `patience` seconds after they have taken several times as long as the slowest earlier run.
+        """
+        seconds = patience + _TIMES_SLOWER * self._slowest
+        return self._completed(files, self._run_once(files, only, seconds), set(only or expected), seconds)
+
+    def run_edited(self, files: Files) -> Results:
+        """Run the tests that the change adds or edits. Where the runner cannot tell which, nothing is run."""
+        results = Results()
+        for command in self.runner.edited_commands(self.environment):
+            results += self._run_command(files, command, math.inf)
+        return self._completed(files, results, set(), math.inf)
+
+    def _completed(self, files: Files, results: Results, wanted: set[str], seconds: float) -> Results:
+        batches = _batches_after(results, wanted)
         for _ in range(_MAX_RESTARTS):
             if not batches:
                 break
             batch = sorted(test for test in batches.pop() if not results.has_result(test))
             if batch:
-                again = self._run_once(files, batch)
+                again = self._run_once(files, batch, seconds)
                 results += again
                 batches += _batches_after(again, set(batch))
         return results
@@ -92,34 +115,45 @@ class Testbed:
             return commands[0]
         return "; ".join(f"({command})" if command.startswith("cd ") else command for command in commands)
 
-    def _run_once(self, files: Files, only: Sequence[str]) -> Results:
+    def _run_once(self, files: Files, only: Sequence[str], seconds: float) -> Results:
         results = Results()
         for command in self.runner.commands(self.environment, only):
-            results += self._run_command(files, command)
+            results += self._run_command(files, command, seconds)
         # One test was run, and the process died: that is its failure.
         if results.cut_short and len(only) == 1:
             fatal = [test for test in (*only, *results.running) if test not in results.passed]
             results += Results(passed=dict.fromkeys(fatal, False))
         return results
 
-    def _run_command(self, files: Files, command: TestCommand) -> Results:
+    def _run_command(self, files: Files, command: TestCommand, seconds: float) -> Results:
         environment = self.environment
         environment.show(files)
-        script = " && ".join([*(f"({step})" for step in self._own_builds()), command.script])
-        finished = environment.shell("tests", script, command.helper_files)
+        built = environment.build(command.build) if command.build else None
+        if built and built.failed:
+            finished = built
+        else:
+            script = " && ".join([*(f"({step})" for step in self._own_builds()), command.script])
+            finished = environment.shell("tests", script, command.helper_files, seconds)
+            self._slowest = max(self._slowest, finished.seconds)
         if finished.stopped:
             raise CannotRunError(Reason(finished.stopped), f"stopped after {finished.seconds:.0f} s")
-        results = self.runner.read(
-            environment, command, replace(finished, output=without_colour(finished.output))
+        printed = readable(finished.output)
+        if finished is built:
+            results = Results(output=printed, unloaded=frozenset([command.scope]), is_compile_error=True)
+        else:
+            results = self.runner.read(environment, command, replace(finished, output=printed))
+        # Where nothing ran, a build that failed is the likelier cause.
+        output = ("" if results.passed else environment.build_failure) + results.output
+        return replace(
+            results,
+            output=self._relative(output),
+            summary=self._relative(results.summary),
+            seconds=finished.seconds,
         )
-        tree = environment.places.tree
-        output = results.output
-        if not results.passed:
-            # Where nothing ran, a build that failed is the likelier cause.
-            output = environment.build_failure + output
-        for place in (f"file://{tree}/", f"{tree}/"):
-            output = output.replace(place, "")
-        return replace(results, output=output.replace(tree, "."), seconds=finished.seconds)
+
+    def _relative(self, text: str) -> str:
+        tree = self.environment.places.tree
+        return text.replace(f"file://{tree}/", "").replace(f"{tree}/", "").replace(tree, ".")
 
     def _own_builds(self) -> list[str]:
         return self.runner.project.settings.build or []

@@ -48,7 +48,7 @@ def open_repository(
         finder = finder.with_sources({name: str(path.absolute())})
     elif _is_url(typed):
         finder = _as_named(finder, name, Origin.of(typed))
-        name = name or _name_of_url(typed, finder, offline=offline)
+        name = name or name_of_url(typed, finder, offline=offline)
         finder = finder.with_sources({name: typed})
     elif REPO_NAME.fullmatch(typed):
         if name and name != typed:
@@ -129,7 +129,7 @@ def _require_own_name(name: str, repository: Repository, finder: RepoFinder) -> 
             )
 
 
-def _name_of_url(url: str, finder: RepoFinder, *, offline: bool) -> str:
+def name_of_url(url: str, finder: RepoFinder, *, offline: bool) -> str:
     origin = Origin.of(url)
     if origin is None:
         match = _NAME_IN_URL.search(url)

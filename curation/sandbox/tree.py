@@ -1,10 +1,11 @@
 """A throwaway tree: files as values, and a folder that is brought into line with them."""
 
+import hashlib
 import os
 import shutil
 import stat
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -52,6 +53,14 @@ def edited(files: Files, *edits: Edits) -> dict[str, File]:
     for edit in edits:
         merged |= edit
     return {path: file for path, file in merged.items() if file}
+
+
+def content_digest(files: Files, is_wanted: Callable[[str], bool] = bool) -> str:
+    content = hashlib.sha256()
+    for path in sorted(filter(is_wanted, files)):
+        content.update(f"{path}\0{len(files[path].data)}\0".encode(errors="surrogateescape"))
+        content.update(files[path].data)
+    return content.hexdigest()
 
 
 def with_hunks(old: File, new: File, hunks: Sequence[Hunk]) -> File:
@@ -114,13 +123,13 @@ class Checkout:
         self._written: dict[str, tuple[File, tuple[int, int]]] = {}
         root.mkdir(parents=True, exist_ok=True)
 
-    def show(self, files: Files) -> None:
-        """Make the folder hold these files and nothing else, apart from what is spared."""
+    def show(self, files: Files, keep: Callable[[str], bool] = lambda _: False) -> None:
+        """Make the folder hold these files and nothing else, apart from what is spared and others to `keep`."""
         intact = set()
         for path, status in walk(self.root, self.spare):
             if self._written.get(path) == (files.get(path), _signature(status)):
                 intact.add(path)
-            else:
+            elif path in files or not keep(path):
                 (self.root / path).unlink()
         self._remove_empty_folders()
         for path in sorted(files.keys() - intact):
@@ -140,12 +149,13 @@ class Checkout:
 
     def _remove_empty_folders(self) -> None:
         """Remove empty folders, which Python imports as packages, and which tests expect to make anew."""
-        folders = []
-        for folder, below, _ in os.walk(self.root):
-            relative = os.path.relpath(folder, self.root)
-            below[:] = [name for name in below if os.path.normpath(f"{relative}/{name}") not in self.spare]
-            folders.append(folder)
-        for folder in reversed(folders[1:]):
+        empty_or_not = []
+        for folder, below, names in os.walk(self.root):
+            relative = f"{folder}/"[len(str(self.root)) + 1 :]
+            below[:] = [name for name in below if relative + name not in self.spare]
+            if relative and not names:
+                empty_or_not.append(folder)
+        for folder in reversed(empty_or_not):
             with suppress(OSError):
                 Path(folder).rmdir()
 

@@ -201,3 +201,107 @@ def test_a_toolchain_that_the_machine_lacks_is_downloaded(repo, reproduce):
         files = {"rate.js": f"module.exports = {rate}\n", "test/a.js": test.format(rate=rate)}
         repo.commit("Raise it", files | {"package.json": manifest, ".nvmrc": "16\n"})
     assert environment_of(only_proof(reproduce("--repeats", 1)))["toolchain"].startswith("16.")
+
+
+NATIVE_RATE = (
+    '#include <Python.h>\nstatic PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast"};\n'
+    "PyMODINIT_FUNC PyInit_fast(void) {\n  PyObject *made = PyModule_Create(&module);\n"
+    '  PyModule_AddIntConstant(made, "RATE", 1);\n  return made;\n}\n'
+)
+OUT_OF_TREE = {
+    "meson-python:mesonpy": {
+        "meson.build": "project('shop', 'c')\npy = import('python').find_installation(pure: false)\n"
+        "py.extension_module('fast', 'shop/rate.c', install: true, subdir: 'shop')\n"
+        "py.install_sources('shop/__init__.py', subdir: 'shop')\n"
+    },
+    "scikit-build-core:scikit_build_core.build": {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nproject(shop C)\n"
+        "find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)\n"
+        "python_add_library(fast MODULE shop/rate.c WITH_SOABI)\ninstall(TARGETS fast DESTINATION shop)\n"
+    },
+}
+
+
+@pytest.mark.parametrize("backend", OUT_OF_TREE)
+def test_an_extension_that_meson_or_cmake_builds_follows_the_patch(repo, reproduce, backend):
+    package, module = backend.split(":")
+    manifest = f'[build-system]\nrequires = ["{package}"]\nbuild-backend = "{module}"\n[project]\nname = "shop"\nversion = "1"\n'
+    files = {"pyproject.toml": manifest, "shop/__init__.py": "", "shop/rate.c": NATIVE_RATE}
+    fix_rate(
+        repo,
+        "from shop import fast\ndef test_it():\n    assert fast.RATE == {rate}\n",
+        files | OUT_OF_TREE[backend],
+    )
+    row = only_proof(reproduce("--keep-named"))
+    assert (row["gold"]["root_cause_files"], environment_of(row)["repairs"]) == (["shop/rate.c"], [])
+
+
+def test_a_python_is_taken_for_which_the_packages_have_wheels(repo, reproduce):
+    files = PACKAGE | {".python-version": "3.12\n", "requirements.txt": "numpy==1.23.5\ndocopt==0.6.2\n"}
+    fix_rate(
+        repo,
+        "import numpy, docopt\nfrom shop import rate\ndef test_it():\n    assert rate.RATE == {rate}\n",
+        files,
+    )
+    assert environment_of(only_proof(reproduce("--keep-named")))["toolchain"].startswith("3.11.")
+
+
+def test_an_upgrade_of_a_package_is_no_bug(repo, reproduce):
+    repo.now = datetime(2024, 6, 1, tzinfo=UTC)
+    test = "from shop import rate\ndef test_it():\n    assert rate.rate() == 1\n"
+    for version, name, more in (
+        ("20.9", "LegacyVersion", ""),
+        ("24.0", "Version", "    assert rate.rate()\n"),
+    ):
+        code = f"from packaging import version\ndef rate():\n    return len([version.{name}('1')])\n"
+        files = {
+            "requirements.txt": f"packaging=={version}\n",
+            "shop/rate.py": code,
+            "tests/test_it.py": test + more,
+        }
+        repo.commit("Read versions as they are written now", PACKAGE | files)
+    assert reproduce("--keep-named").reasons == ["dependency_upgrade"]
+
+
+def npm_project(repo, manifest, tests, more=None):
+    """A commit for each test, which checks that a rate of its own has been raised."""
+    repo.now = datetime(2025, 7, 1, tzinfo=UTC)
+    repo.write({"package.json": json.dumps(manifest)})
+    subprocess.run(["npm", "install", "--package-lock-only"], cwd=repo.path, check=True, capture_output=True)
+    rates = {f"src/rate{number}.js": "module.exports = 1\n" for number in range(len(tests))}
+    repo.commit("Start", rates | (more or {}))
+    for number, (path, test) in enumerate(zip(rates, tests, strict=True)):
+        check = (
+            f"it('is {number}', () => {{\n  {test}\n  require('assert').equal(require('../{path}'), 2)\n}})\n"
+        )
+        released = json.dumps(manifest | {"version": f"1.0.{number}"})
+        repo.commit(
+            f"Raise rate {number}",
+            {path: "module.exports = 2\n", f"test/{number}.js": check, "package.json": released},
+        )
+
+
+def installs():
+    return sum(log.read_text().count("$ npm ci") for log in Path("proven.logs").iterdir())
+
+
+MOCHA = {
+    "scripts": {"test": "mocha", "prepare": "exit 1"},
+    "devDependencies": {"mocha": "10.8.2", "is-odd": "3.0.1"},
+}
+
+
+def test_commits_share_an_install_of_what_their_tests_use_and_no_more(repo, reproduce):
+    # `ms` is not declared: Mocha brings it along.
+    test = "require('ms'); require('assert').throws(() => require('is-' + 'odd'))"
+    others = {".mocharc.json": '{"spec": "test/**/*.js"}', "test/broken.js": "it('loads', f)\n"}
+    npm_project(repo, MOCHA, [test, test], others)
+    done = reproduce("--keep-named")
+    assert (len(done.kept), done.reasons, installs()) == (2, [], 1)
+
+
+@pytest.mark.parametrize("spoil", ["writeFileSync(place, 'module.exports = 0')", "rmSync(place)"])
+def test_what_a_test_does_to_a_package_is_undone(repo, reproduce, spoil):
+    first = f"const place = require.resolve('is-odd'); require('fs').{spoil}"
+    npm_project(repo, MOCHA, [first, "require('is-odd')(1)"])
+    assert len(reproduce("--keep-named", "--repeats", 1).kept) == 2

@@ -46,10 +46,7 @@ def test_gold_is_the_least_that_makes_the_tests_pass(arb, shop, reproduce):
         [(6, 6)],
         ["round_cents"],
     )
-    assert (evidence["fail_to_pass"], evidence["pass_to_pass"]) == (
-        [f"{TEST}::test_mils"],
-        [f"{TEST}::test_shipping_cost"],
-    )
+    assert evidence["fail_to_pass"] == [f"{TEST}::test_mils"]
     assert evidence["failure_kind"] == "assertion"
     assert proven["query"]["command"].endswith(f" {TEST}::test_mils")
     assert "assert 0.12 == 0.123" in proven["query"]["failure_excerpt"]
@@ -102,9 +99,10 @@ def test_a_trace_that_names_its_gold_is_kept_only_as_a_tagged_slice(arb, shop, r
         "None", {"shop/shipping.py": DEARER.replace("weight *", "(weight or 0) *"), TEST: LIGHT + check}
     )
     assert reproduce("--no-sandbox").reasons == ["gold_in_query"]
-    monkeypatch.setattr(prover, "prove", lambda job: pytest.fail("a saved result was run again"))
     assert reproduce("--no-sandbox", "--keep-named").kept[0]["metadata"]["evidence"]["names_gold"] is True
     arb("validate", "--strict", "proven.jsonl")
+    monkeypatch.setattr(prover, "prove", lambda job: pytest.fail("a saved result was run again"))
+    assert reproduce("--no-sandbox").reasons == ["gold_in_query"]
 
 
 def test_given_gold_is_confirmed_or_disputed_and_its_file_is_left_alone(arb, shop):

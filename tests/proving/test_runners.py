@@ -2,14 +2,13 @@
 
 import json
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import pytest
 
-from curation.environments.project import Project
 from curation.languages.roles import Roles
 from curation.proving.runner import runner_for, runners
-from curation.sandbox.tree import File
+from tests.support.projects import project_of
 
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>shop</artifactId><version>1</version>
 <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
@@ -27,6 +26,36 @@ JAVA = (
         "@org.junit.Test public void adds() {{ org.junit.Assert.assertEquals({n}, Left.left() + Right.right()); }}\n}}\n",
     ),
 )
+KARMA_PACKAGES = {"karma": "6.4.4", "karma-mocha": "2.0.1", "mocha": "10.8.2"}
+KARMA = "module.exports = (c) => c.set({ frameworks: ['mocha'], files: ['src/*.js', 'test/**/*.test.js'] })\n"
+MANAGE = """import os, sys
+from django.core.management import execute_from_command_line
+os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+execute_from_command_line(sys.argv)
+"""
+
+
+def native(find, library, include, tests):
+    lists = f"""cmake_minimum_required(VERSION 3.16)
+project(shop CXX)
+option(SHOP_CHECKS "Build the tests" OFF)
+add_library(shop src/left.cpp src/right.cpp src/spare.cpp)
+if(SHOP_CHECKS)
+  enable_testing()
+  {find}
+  add_executable(sums tests/sum_test.cpp)
+  target_link_libraries(sums shop {library})
+  add_test(NAME sums COMMAND sums)
+endif()
+"""
+    source = ("src/{name}.cpp", "int {name}() {{ return {n}; }}\n")
+    return (
+        {"CMakeLists.txt": lists},
+        source,
+        ("tests/sum_test.cpp", f"{include}\nint left();\nint right();\n{tests}"),
+    )
+
+
 PROJECTS = {
     "pytest": (
         # The package that is declared shares its name with ours, and must lose to the tree.
@@ -105,6 +134,43 @@ PROJECTS = {
             "  require('assert').strictEqual(require('../src/left')() + require('../src/right')(), {n})) }})\n",
         ),
     ),
+    "karma": (
+        {"package.json": json.dumps({"devDependencies": KARMA_PACKAGES}), "karma.conf.js": KARMA},
+        ("src/{name}.js", "window.{name} = () => {n}\n"),
+        (
+            "test/sum.test.js",
+            "it('steady', () => {{}})\ndescribe('sum (a+b)', () => {{\n  it('adds', () => {{\n"
+            "    if (left() + right() !== {n}) throw new Error('expected {n}')\n  }})\n}})\n",
+        ),
+    ),
+    "django": (
+        {"requirements.txt": "django==4.2.23\n", "manage.py": MANAGE, "settings.py": "SECRET_KEY = 'x'\n"},
+        ("shop/{name}.py", "def {name}():\n    return {n}\n"),
+        (
+            "tests/test_sum.py",
+            "from django.test import SimpleTestCase\nfrom shop import left, right\nclass Sums(SimpleTestCase):\n"
+            "    def test_steady(self): pass\n    def test_adds(self):\n        with self.subTest():\n"
+            "            self.assertEqual(left.left() + right.right(), {n})\n",
+        ),
+    ),
+    "cmake+googletest": native(
+        "find_package(GTest REQUIRED)",
+        "GTest::gtest_main",
+        "#include <gtest/gtest.h>",
+        "TEST(Sum, steady) {{}}\nTEST(Sum, adds) {{\n  EXPECT_EQ(left() + right(), {n});\n}}\n",
+    ),
+    "cmake+catch2": native(
+        "find_package(Catch2 REQUIRED)",
+        "Catch2::Catch2WithMain",
+        "#include <catch2/catch_test_macros.hpp>",
+        'TEST_CASE("steady") {{}}\nTEST_CASE("a, b [sum] adds") {{\n  REQUIRE(left() + right() == {n});\n}}\n',
+    ),
+    "cmake+doctest": native(
+        "find_package(doctest REQUIRED)",
+        "doctest::doctest",
+        "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>",
+        'TEST_CASE("steady") {{}}\nTEST_CASE("a, b adds")\n{{\n  CHECK(left() + right() == {n});\n}}\n',
+    ),
     "maven": ({"pom.xml": POM}, *JAVA),
     "gradle": ({"build.gradle": GRADLE}, *JAVA),
 }
@@ -119,7 +185,7 @@ def files_of(tool, n):
 
 @pytest.mark.full
 @pytest.mark.parametrize("tool", PROJECTS)
-def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
+def test_the_tool_proves_two_of_three_files(repo, reproduce, exported, tool):
     repo.now = datetime(2025, 7, 1, tzinfo=UTC)
     repo.commit("Start", files_of(tool, 1))
     repo.commit("Count higher", files_of(tool, 21))
@@ -131,11 +197,9 @@ def test_the_tool_proves_two_of_three_files(repo, reproduce, tool):
         "left",
         "right",
     ]
-    assert evidence["runner"] == tool
-    assert [test.lower()[-4:] for test in evidence["fail_to_pass"] + evidence["pass_to_pass"]] == [
-        "adds",
-        "eady",
-    ]
+    assert evidence["runner"] == tool.partition("+")[0]
+    assert [test.lower()[-4:] for test in evidence["fail_to_pass"]] == ["adds"]
+    assert [[test.lower()[-4:] for test in tests] for tests in exported()] == [["adds"], ["eady"]]
     assert "42" in done.kept[0]["query"]["failure_excerpt"]
     [source] = done.kept[0]["query_context"]["failing_tests"]
     assert "42" in source["text"]
@@ -179,11 +243,6 @@ def test_a_broken_install_is_told_from_a_failure(repo, reproduce):
     repo.commit("Count higher", files_of("cargo", 2) | broken)
     [row] = reproduce().dropped
     assert (row["reason"], "gone" in row["detail"]) == ("broken_environment", True)
-
-
-def project_of(texts, changed):
-    files = {path: File(text.encode()) for path, text in texts.items()}
-    return Project("acme/shop", files, [changed], date(2025, 1, 1), date(2025, 1, 1))
 
 
 @pytest.mark.parametrize(

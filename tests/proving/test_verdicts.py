@@ -37,13 +37,11 @@ def with_pytest(repo, reproduce, local_pytest):
     return lambda before, after: prove(repo, reproduce, BEFORE | before, after, "--no-sandbox")
 
 
-def test_the_tests_after_one_that_kills_the_interpreter_are_still_run(with_pytest):
+def test_the_tests_after_one_that_kills_the_interpreter_are_still_run(with_pytest, exported):
     tests = "def test_dies():\n    cart.SAFE or os._exit(3)\ndef test_tax():\n    assert tax.RATE == 10\ndef test_steady(): pass\n"
     row = with_pytest({}, AFTER | {"tests/test_all.py": IMPORTS + tests})
-    assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (
-        ["test_dies", "test_tax"],
-        ["test_steady"],
-    )
+    assert names(row, "fail_to_pass") == ["test_dies", "test_tax"]
+    assert exported("--no-sandbox") == (["test_dies", "test_tax"], ["test_steady"])
     assert row["gold"]["root_cause_files"] == ["shop/cart.py", "shop/tax.py"]
 
 
@@ -61,7 +59,7 @@ def test_a_file_that_does_not_load_fails_only_its_own_tests(with_pytest):
         "shop/tax.py": "EXEMPT = ()\n",
     }
     row = with_pytest({}, files)
-    assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (["test_exempt"], ["test_steady"])
+    assert names(row, "fail_to_pass") == ["test_exempt"]
 
 
 def test_one_chance_failure_while_files_are_taken_out_adds_no_gold(with_pytest):
@@ -115,7 +113,7 @@ def test_rate(name):
     }
     before |= {"tests/expected/books.txt": "5", "tests/expected/food.txt": "any"}
     row = with_pytest(before, AFTER | {"tests/expected/books.txt": "10"})
-    assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (["test_rate[books]"], [])
+    assert names(row, "fail_to_pass") == ["test_rate[books]"]
     [source] = row["query_context"]["failing_tests"]
     assert source["text"] == test.partition("\n")[2].rstrip()
 
@@ -239,7 +237,7 @@ func TestSteady(t *testing.T) {}
 
 
 @pytest.mark.full
-def test_go_runs_the_tests_and_subtests_after_a_panic_or_an_exit(repo, reproduce):
+def test_go_runs_the_tests_and_subtests_after_a_panic_or_an_exit(repo, reproduce, exported):
     before = {"go.mod": "module example.org/shop\n\ngo 1.20\n", "cart.go": "package shop\nvar Safe = false\n"}
     after = {"cart.go": "package shop\nvar Safe = true\n", "tax.go": "package shop\nvar Rate = 10\n"}
     row = prove(
@@ -249,7 +247,7 @@ def test_go_runs_the_tests_and_subtests_after_a_panic_or_an_exit(repo, reproduce
         after | {"all_test.go": GO_TESTS},
     )
     assert names(row, "fail_to_pass") == ["TestExits", "TestTable", "TestTable/panics", "TestTable/tax"]
-    assert names(row, "pass_to_pass") == ["TestSteady"]
+    assert exported()[1] == ["TestSteady"]
     assert row["gold"]["root_cause_files"] == ["cart.go", "tax.go"]
 
 
@@ -279,7 +277,7 @@ def test_cargo_finds_a_module_of_a_target_and_runs_the_tests_after_an_abort(repo
         before,
         {"src/lib.rs": "pub const SAFE: bool = true;\n", "tests/all/cart.rs": RUST_TESTS},
     )
-    assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (["aborts", "prints"], ["steady"])
+    assert names(row, "fail_to_pass") == ["aborts", "prints"]
     assert (
         row["query"]["command"]
         == "cargo test --features=extra --test=all -- --exact cart::aborts cart::prints"
@@ -317,7 +315,7 @@ def test_javascript_tools_run_the_tests_after_one_that_kills_them(repo, reproduc
         "--repeats",
         1,
     )
-    assert (names(row, "fail_to_pass"), names(row, "pass_to_pass")) == (["dies"], ["steady"])
+    assert names(row, "fail_to_pass") == ["dies"]
     assert row["metadata"]["evidence"]["failure_kind"] in ("crash", "exception")
 
 

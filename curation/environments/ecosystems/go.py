@@ -1,14 +1,20 @@
 """Go. A module's versions follow from its go.mod alone, so the day only chooses the toolchain."""
 
+import json
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import cached_property
 
+from curation.environments.clock import days_since
 from curation.environments.declared import ci_versions, pinned_version
-from curation.environments.ecosystem import Ecosystem, Places
+from curation.environments.ecosystem import OUT, Ecosystem, Places
 from curation.environments.failures import SetupFailure, SetupStage
-from curation.environments.plan import TOOLCHAIN, EnvironmentPlan, Repair
+from curation.environments.plan import CLOCK, TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
+from curation.sandbox.tree import Files
 
 GO = ToolchainKind(
     name="go",
@@ -26,26 +32,31 @@ GO = ToolchainKind(
 TIDY = "tidy"
 
 _IMPORT = re.compile(r'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"(\w+\.\w+/[^"]+)"$')
+_READS_CLOCK = re.compile(r"sec, nsec, mono := \w+\(\)")
 
 
 class Go(Ecosystem):
     name = "go"
     toolchain = GO
     programs = ("git", "gcc")
-    dependency_files = r"go\.(?:mod|sum|work)"
+    dependency_files = r"go\.(?:mod|sum|work|work\.sum)"
+    registry = ("GOPROXY", "https://proxy.golang.org")
     install_example = 'install = ["go mod download"]'
 
     def toolchain_choices(self) -> list[str]:
-        least = re.search(r"(?m)^go (\d+\.\d+)", self.project.text(self.folder, "go.mod"))
-        minimum = as_numbers(least[1]) if least else ()
-        declared = pinned_version(self.project, "golang", ".go-version")
-        declared = declared or ci_versions(self.project, r"go(?:lang|[-_]?versions?)?")
-        choices = GO.choices(self.project.day, declared, lambda series: as_numbers(series) >= minimum)
+        """A pinned version, or else the machine's own: Go keeps old code working, and one compiler shares builds."""
+        texts = [self.project.text(self.folder, "go.mod"), self.project.text(self._workspace or "go.work")]
+        least = max(re.findall(r"(?m)^go (\d+\.\d+)", "\n".join(texts)), key=as_numbers, default="")
+        pinned = pinned_version(self.project, "golang", ".go-version")
+        declared = pinned or ci_versions(self.project, r"go(?:lang|[-_]?versions?)?")
+        declared = [version for version in declared if version.startswith("1.")]
+        choices = GO.choices(
+            self.project.day, declared, lambda series: as_numbers(series) >= as_numbers(least)
+        )
         own = GO.installed()
-        if own is None or as_numbers(own.version) < minimum:
-            return choices or [least[1] if least else ""]
-        # Go keeps old code working, so a commit that names no version takes the machine's own.
-        return [*choices[:1], "", *choices[1:]] if declared else ["", *choices]
+        if own is None or as_numbers(own.version) < as_numbers(least):
+            return choices or [least]
+        return [*choices[:1], "", *choices[1:]] if pinned else ["", *choices]
 
     def install_steps(self, plan: EnvironmentPlan, toolchain: Toolchain) -> list[str]:
         steps = []
@@ -57,14 +68,32 @@ class Go(Ecosystem):
         if plan.has(TIDY) or not self._is_module():
             steps.append("go mod tidy -e")
         # Old go.mod files list less than later versions of Go want. Listing the tests' imports completes them.
-        return [*steps, "go list -e -deps -test ./... > /dev/null && go mod download"]
+        # It also fetches them, and none of the tools and other platforms' modules that `go mod download` would.
+        listing = "-deps -test ./... > /dev/null"
+        return [*steps, f"go list {listing} || {{ go list -e {listing} && go mod download; }}"]
 
-    def install_inputs(self) -> object:
-        """The imports of a project without a go.mod, which decide what must be fetched."""
-        if self._is_module():
-            return None
-        sources = [path for path in self.project.files if path.endswith(".go")]
-        return sorted({name for path in sources for name in _IMPORT.findall(self.project.text(path))})
+    def install_inputs(self, plan: EnvironmentPlan, files: Files) -> object:
+        """Without a go.mod, the project's imports decide what must be fetched."""
+        sources = [] if self._is_module() else [path for path in files if path.endswith(".go")]
+        imports = sorted({name for path in sources for name in _IMPORT.findall(files[path].text)})
+        return [super().install_inputs(plan, files), imports]
+
+    def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
+        """Go asks the kernel for the time, past the C library, so its own `time.Now` is built with another day."""
+        if not plan.has(CLOCK):
+            return {}
+        path = GO.get(plan.toolchain).home / "src/time/time.go"
+        seconds = timedelta(days=days_since(self.project.day)) // timedelta(seconds=1)
+        return {
+            "time.go": _READS_CLOCK.sub(rf"\g<0>; sec -= {seconds}", path.read_text(encoding="utf-8")),
+            "overlay.json": json.dumps({"Replace": {str(path): f"{OUT}/time.go"}}),
+        }
+
+    def clock_toolchains(self) -> list[Toolchain]:
+        return []
+
+    def clock_variables(self, toolchains: Sequence[Toolchain]) -> dict[str, str]:
+        return {}
 
     def packages_command(self) -> str:
         return (
@@ -73,16 +102,22 @@ class Go(Ecosystem):
 
     def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
         # Debugging information takes most of the linker's time.
-        flags = ["-mod=mod", "-modcacherw", "-ldflags=-w", "-gcflags=-dwarf=false"]
+        flags = ["-modcacherw", "-ldflags=-w"]
+        # Before 1.20 the standard library came compiled.
+        flags.append(f"-gcflags={'all=' if as_numbers(toolchain.version) >= (1, 20) else ''}-dwarf=false")
         if as_numbers(toolchain.version) >= (1, 18):
             flags.append("-buildvcs=false")
+        if not self._workspace:
+            flags.append("-mod=mod")
+        if plan.has(CLOCK):
+            flags.append(f"-overlay={places.out}/overlay.json")
         return {
             "GOROOT": str(toolchain.home),
             "GOPATH": f"{places.cache}/go",
-            "GOCACHE": f"{places.build}/go",
+            "GOCACHE": f"{places.compiled}/go",
             "GOFLAGS": " ".join(flags),
             "GOTOOLCHAIN": "local",
-            "GOWORK": "off",
+            "GOWORK": f"{places.tree}/{self._workspace}" if self._workspace else "off",
             # conda-forge's Go would look for conda's own C compiler.
             "CC": "gcc",
             "CXX": "g++",
@@ -104,6 +139,18 @@ class Go(Ecosystem):
         yield from self.other_toolchains(1)
         if failure.stage == SetupStage.INSTALL:
             yield Repair(TIDY)
+
+    @cached_property
+    def _workspace(self) -> str:
+        """The path of the go.work that lists the module, and so supplies the modules beside it. Blank if none does."""
+        for folder in self.project.folders_with(posixpath.join(self.folder, "go.mod"), "go.work"):
+            text = re.sub(
+                r"(?m)//.*|^\s*replace\s*\([^)]*\)|^.*=>.*", "", self.project.text(folder, "go.work")
+            )
+            used = {posixpath.normpath(posixpath.join(folder, word.strip('"()'))) for word in text.split()}
+            if (self.folder or ".") in used:
+                return posixpath.join(folder, "go.work")
+        return ""
 
     def _is_module(self) -> bool:
         return self.project.has(self.folder, "go.mod")

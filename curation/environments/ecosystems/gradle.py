@@ -44,6 +44,8 @@ class Gradle(JvmEcosystem):
     programs = ("git", "gradle")
     dependency_files = r"[^/]*\.gradle(?:\.kts)?|gradle(?:-wrapper)?\.properties|[^/]*\.versions\.toml"
     package_folder = ".gradle-home"
+    writes_to_packages = True
+    registry = ("", "https://repo.maven.apache.org/maven2/")
     install_example = 'install = ["gradle testClasses"]'
 
     def toolchains(self, plan: EnvironmentPlan) -> list[Toolchain]:

@@ -4,11 +4,13 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from curation.environments import trimming
 from curation.environments.ecosystem import Places
 from curation.environments.failures import SetupFailure
 from curation.environments.jvm import JvmEcosystem, modules_of, trust_store_option
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind
+from curation.sandbox.tree import Edits, Files, edited
 
 MAVEN = ToolchainKind(name="maven", program="mvn", conda_package="maven")
 
@@ -19,12 +21,14 @@ SKIP_PLUGIN = "skip_plugin"
 _SKIPPED = "checkstyle enforcer rat spotless.check jacoco animal.sniffer license maven.gitcommitid".split()
 # As Surefire 3 and Surefire 2 name it.
 _NOT_DOWNLOADED = r"(?:in offline mode and the artifact|\[ERROR\] \d+\)) ([\w.-]+:[\w.-]+:jar:[\w.-]+)"
+_COMPILED = re.compile(r"(?:.*/)?target/(?:(?:test-)?classes|maven-status|generated-[\w-]+)/.*")
 _ESSENTIAL = ("compiler", "surefire", "resources")
 
 
 class Maven(JvmEcosystem):
     name = "maven"
     dependency_files = r"pom\.xml"
+    registry = ("", "https://repo.maven.apache.org/maven2/")
     install_example = 'install = ["mvn --batch-mode test-compile"]'
 
     def toolchains(self, plan: EnvironmentPlan) -> list[Toolchain]:
@@ -34,7 +38,7 @@ class Maven(JvmEcosystem):
         maven = shlex.join(["mvn", *self.options(plan)])
         # Surefire fetches its provider only to run tests, so it is given a JVM that runs nothing.
         idle_jvm = 'mkdir -p "$ARB_OUT/bin" && ln -s /bin/true "$ARB_OUT/bin/java"'
-        # The new tests may not compile without the fix, which must not keep the plug-ins from being fetched.
+        # The old code may not compile with the new POM, which must not keep the plug-ins from being fetched.
         lenient = "-Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore=true"
         # The idle JVM fails the first module that has tests, and later modules have plug-ins of their own.
         lenient += " --fail-never"
@@ -48,6 +52,17 @@ class Maven(JvmEcosystem):
             for artifact in plan.added_packages
         ]
         return [f"{idle_jvm} && {{ {fetch}; {verdict}; }}", *added, clean]
+
+    def files_to_install_from(self) -> Files:
+        """Maven fetches a plug-in only when the build reaches it, and the new tests may not compile without the fix."""
+        project = self.project
+        return edited(project.files, {path: project.old_tests.get(path) for path in project.tests})
+
+    def left_out(self) -> Edits:
+        return trimming.of_maven(self.project)
+
+    def is_kept_for_repeats(self, path: str) -> bool:
+        return _COMPILED.fullmatch(path) is not None
 
     def options(self, plan: EnvironmentPlan) -> list[str]:
         """Maven's options for the modules whose tests changed."""

@@ -1,5 +1,6 @@
 """JavaScript and TypeScript, installed by the project's own package manager."""
 
+import json
 import posixpath
 import re
 import shlex
@@ -7,14 +8,18 @@ import shutil
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
+from urllib.parse import urlsplit
 
-from curation.environments import node_packages
+from curation.core.jsonl import Json
+from curation.environments import node_needs, node_packages
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_folder
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
 from curation.languages.file_kinds import Role
+from curation.sandbox.host import mirror_settings
+from curation.sandbox.tree import Files, content_digest
 
 NODE = ToolchainKind(
     name="node",
@@ -30,6 +35,7 @@ NODE = ToolchainKind(
 )
 
 # Repairs
+ALL_PACKAGES = "all_packages"
 BUILD = "build"
 FULL_BUILD = "full_build"
 LINK_BROWSER = "link_browser"
@@ -99,6 +105,7 @@ class Node(Ecosystem):
         r"|\.yarnrc(?:\.yml)?|patches/[^/]+\.patch"
     )
     package_folder = "node_modules"
+    registry = ("NPM_CONFIG_REGISTRY", "https://registry.npmjs.org")
     install_example = 'install = ["npm ci"]'
 
     @cached_property
@@ -112,7 +119,7 @@ class Node(Ecosystem):
             declared,
             lambda major: node_packages.allows_node(self.project, self.folder, major),
         )
-        choices = choices or NODE.choices(self.project.day, declared)
+        choices = NODE.at_hand_first(choices or NODE.choices(self.project.day, declared), declared)
         pinned = pinned_version(self.project, "nodejs", ".nvmrc", ".node-version")
         majors = [NODE.series_of(version) for version in pinned]
         return list(dict.fromkeys([*(major for major in majors if major in NODE.releases), *choices]))
@@ -125,11 +132,15 @@ class Node(Ecosystem):
             if self._manager.version in ("*", ">=9", ">=11") and plan.as_of:
                 wanted.append(f"--before={self.project.day + timedelta(days=1)}")
             steps.append(f'cd / && npm install --global --prefix "$ARB_ENV/tools" {shlex.join(wanted)}')
+        if self._is_lean(plan):
+            steps.append('mv package.json "$ARB_ENV" && cp "$ARB_OUT/lean.json" package.json')
         for gone in plan.values(NEXT_VERSION):
             name, _, version = map(shlex.quote, gone.rpartition("@"))
             listed = f'"$(cd / && npm view --json -- {name} versions)"'
             steps.append(f'node "$ARB_OUT/next-version.cjs" {name} {version} {listed}')
         steps.append(self._install_command(plan))
+        if self._is_lean(plan):
+            steps.append('mv "$ARB_ENV/package.json" .')
         if plan.added_packages:
             # Beside the project, where Node looks last, so that its own lock file stays as it is.
             added = shlex.join([*self._before(plan), *map(as_argument, plan.added_packages)])
@@ -144,7 +155,26 @@ class Node(Ecosystem):
         files = {"browser": _BROWSER_SCRIPT, "skip-checks.cjs": _SKIP_CHECKS_SCRIPT}
         if plan.has(NEXT_VERSION):
             files["next-version.cjs"] = _NEXT_VERSION_SCRIPT
+        if self._is_lean(plan):
+            files["lean.json"] = json.dumps(self._lean_manifest, indent=2)
         return files
+
+    def install_inputs(self, plan: EnvironmentPlan, files: Files) -> object:
+        """Neither a release of the project nor a new linter changes what the tests get."""
+        lock = self.project.json(self.folder, "package-lock.json")
+        locked = self._is_lean(plan) and node_needs.locked_packages(lock, self._lean_manifest or {})
+        others = [path for path in files if self.is_dependency_file(path)]
+        if locked:
+            return [
+                locked,
+                content_digest(files, {path for path in others if not path.endswith(".json")}.__contains__),
+            ]
+        manifests = {
+            path: self.project.json(path) | {"version": ""}
+            for path in others
+            if path.endswith("package.json")
+        }
+        return [manifests, content_digest(files, (set(others) - manifests.keys()).__contains__)]
 
     def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
         tools = [
@@ -185,6 +215,22 @@ class Node(Ecosystem):
             variables["YARN_ENABLE_TELEMETRY"] = "0"
         return variables
 
+    def online_variables(self) -> dict[str, str]:
+        """pnpm and Yarn ignore npm's variables, and Yarn those of a proxy too."""
+        given = {name.upper(): value for name, value in mirror_settings().items()}
+        is_berry = self._manager.is_yarn_berry
+        ours = {
+            "pnpm_config_registry": "NPM_CONFIG_REGISTRY",
+            "YARN_NPM_REGISTRY_SERVER" if is_berry else "YARN_REGISTRY": "NPM_CONFIG_REGISTRY",
+            "YARN_HTTPS_PROXY": "HTTPS_PROXY",
+            "YARN_HTTP_PROXY": "HTTP_PROXY",
+        }
+        variables = {name: given[source] for name, source in ours.items() if source in given}
+        mirror = urlsplit(given.get("NPM_CONFIG_REGISTRY", ""))
+        if is_berry and mirror.scheme == "http":
+            variables["YARN_UNSAFE_HTTP_WHITELIST"] = mirror.hostname or ""
+        return variables
+
     def offline_variables(self) -> dict[str, str]:
         # Yarn makes its folders before it runs any script, and only an install may write to the real ones.
         yarn_folder = "YARN_GLOBAL_FOLDER" if self._manager.is_yarn_berry else "YARN_CACHE_FOLDER"
@@ -214,7 +260,7 @@ class Node(Ecosystem):
         return self.project.roles(path) not in (Role.TEST, Role.FIXTURE, Role.EXAMPLE, Role.DOCS)
 
     def is_shared(self, repair: Repair) -> bool:
-        return repair.kind not in (BUILD, FULL_BUILD, LINK_BROWSER)
+        return super().is_shared(repair) and repair.kind not in (BUILD, FULL_BUILD)
 
     def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         if failure.stage == SetupStage.INSTALL:
@@ -224,6 +270,15 @@ class Node(Ecosystem):
         if any(map(shutil.which, _BROWSERS)):
             for path in failure.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
                 yield Repair(LINK_BROWSER, path)
+        if failure.find(r'Cannot load browser "\w+": it is not registered|No provider for "launcher:Chrome'):
+            yield Repair(ADD_PACKAGE, "karma-chrome-launcher")
+        missing = failure.find(
+            r"(?:Cannot find (?:module|package|dependency)|Could not resolve) ['\"]((?:@[\w.-]+/)?\w[\w.-]*)"
+        )
+        if self._is_lean(plan) and node_packages.declared_packages(self.project, self.folder).intersection(
+            missing
+        ):
+            yield Repair(ALL_PACKAGES)
         if self._builds and not plan.has(FULL_BUILD):
             if failure.find(r"TS7016|TS2307"):
                 yield Repair(FULL_BUILD)
@@ -234,6 +289,8 @@ class Node(Ecosystem):
                 yield Repair(ADD_PACKAGE, package)
 
     def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        if self._is_lean(plan):
+            yield Repair(ALL_PACKAGES)
         if failure.stage == SetupStage.INSTALL:
             yield Repair(NO_SCRIPTS)
         if failure.stage == SetupStage.TESTS and self._builds:
@@ -265,13 +322,32 @@ class Node(Ecosystem):
         elif manager.name == "yarn":
             locking = "--frozen-lockfile" if is_locked else "--non-interactive"
             words = ["yarn", "install", "--ignore-engines", locking]
-        elif is_locked:
-            words = ["npm", "ci", "--legacy-peer-deps"]
         else:
-            words = ["npm", "install", "--legacy-peer-deps", *self._before(plan)]
+            words = ["npm", "ci"] if is_locked else ["npm", "install", *self._before(plan)]
         if plan.has(NO_SCRIPTS):
             words.append(no_scripts)
-        return shlex.join(words)
+        command = shlex.join(words)
+        # A lock file has the peers or lacks them, by the flags that it was written with. Only npm can tell which.
+        return f"{command} || {command} --legacy-peer-deps" if manager.name == "npm" else command
+
+    def _is_lean(self, plan: EnvironmentPlan) -> bool:
+        """Whether only the packages that the tests use are installed."""
+        settings = plan.settings
+        needs_all = (
+            any(map(plan.has, (ALL_PACKAGES, BUILD, FULL_BUILD))) or settings.build or settings.command
+        )
+        return self._lean_manifest is not None and settings.install is None and not needs_all
+
+    @cached_property
+    def _lean_manifest(self) -> Json | None:
+        """Yarn and pnpm refuse a manifest that names less than the lock file."""
+        used = (
+            node_needs.used_by_tests(self.project, self.folder, self.tool)
+            if self._manager.name == "npm"
+            else None
+        )
+        manifest = self.project.json(self.folder, "package.json")
+        return None if used is None else node_needs.lean_manifest(manifest, used)
 
     def _before(self, plan: EnvironmentPlan) -> list[str]:
         return [f"--before={plan.as_of + timedelta(days=1)}"] if plan.as_of else []

@@ -15,13 +15,17 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from curation.core.errors import ServiceError
+from curation.environments import python_builds
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument
 from curation.environments.failures import SetupFailure, SetupStage
-from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
-from curation.environments.python_needs import Needs, PythonProject
+from curation.environments.plan import ADD_PACKAGE, ANY_DAY, TOOLCHAIN, EnvironmentPlan, Repair
+from curation.environments.project import strings, table
+from curation.environments.python_builds import UV
+from curation.environments.python_needs import PACKAGE_OF_MODULE, PLUGIN_OF_MESSAGE, Needs, PythonProject
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers, release_days
 from curation.sandbox.host import base_python, mirror_settings
+from curation.sandbox.tree import Files
 
 PYTHON = ToolchainKind(
     name="python",
@@ -45,45 +49,16 @@ NOT_INSTALLED = "project_not_installed"
 ALL_LISTS = "all_lists"
 NO_LISTS = "no_lists"
 NO_LOCK = "no_lock"
+FROM_SOURCE = "from_source"
 
 # Build backends learnt editable installs about then, and setuptools its standard hooks by the second day.
 _EDITABLE_BACKENDS = date(2022, 9, 1)
 _STANDARD_BACKENDS = date(2019, 9, 1)
-_UV = '"$ARB_UV" --no-config'
 _PROJECT_DOES_NOT_BUILD = (
     r"Failed to build `(?:\S+ @ )?file://|Failed to build editable|--editable|build_editable"
     r"|error: Failed to parse metadata from built wheel"
 )
 _NATIVE_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$")
-_PACKAGE_OF_MODULE = {
-    "attr": "attrs",
-    "bs4": "beautifulsoup4",
-    "Crypto": "pycryptodome",
-    "cv2": "opencv-python-headless",
-    "dateutil": "python-dateutil",
-    "dotenv": "python-dotenv",
-    "git": "GitPython",
-    "jose": "python-jose",
-    "jwt": "PyJWT",
-    "multipart": "python-multipart",
-    "OpenSSL": "pyOpenSSL",
-    "PIL": "pillow",
-    "pkg_resources": "setuptools",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "xdist": "pytest-xdist",
-    "yaml": "PyYAML",
-    "zmq": "pyzmq",
-}
-# What pytest says when a well-known plug-in is missing.
-_PLUGIN_OF_MESSAGE = {
-    r"unrecognized arguments:.* --(?:no-)?cov": "pytest-cov",
-    r"unrecognized arguments:.* (?:-n|--numprocesses|--dist)": "pytest-xdist",
-    r"unrecognized arguments:.* --timeout|Unknown config option: timeout": "pytest-timeout",
-    r"unrecognized arguments:.* --benchmark|fixture 'benchmark' not found": "pytest-benchmark",
-    r"Unknown config option: asyncio_|'asyncio' not found in `markers`": "pytest-asyncio",
-    r"fixture 'mocker' not found": "pytest-mock",
-}
 
 
 class Python(Ecosystem):
@@ -91,10 +66,11 @@ class Python(Ecosystem):
     toolchain = PYTHON
     dependency_files = (
         r"pyproject\.toml|setup\.(?:py|cfg)|[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
-        r"|(?:uv|poetry|pdm)\.lock|(?:tox|pytest)\.ini"
+        r"|(?:uv|poetry|pdm)\.lock|(?:tox|pytest)\.ini|meson\.build"
     )
     dated_by_content = (".py",)
     installs_project = True
+    registry = ("UV_DEFAULT_INDEX", "https://pypi.org/simple/")
     install_example = 'install = ["pip install -e . pytest"]'
 
     @cached_property
@@ -135,9 +111,13 @@ class Python(Ecosystem):
         if not at_once:
             arguments.append("--no-editable")
         lists = '--constraints "$ARB_OUT/versions.txt" --excludes "$ARB_OUT/left_out.txt"'
+        # Compiling NumPy takes far longer than getting another Python.
+        may_compile = plan.has(FROM_SOURCE) or plan.settings.toolchain or plan.packages
+        others = shlex.quote(" ".join(self.toolchain_choices()))
+        install = f"{UV} pip install" if may_compile else f'sh "$ARB_OUT/wheels.sh" {others}'
         steps = [
-            f'{_UV} venv --quiet --python {shlex.quote(str(toolchain.program))} "$ARB_ENV/venv"',
-            f"{_UV} pip install {lists} {shlex.join([*self._cutoff(plan, day), *arguments])}",
+            f'{UV} venv --quiet --python {shlex.quote(str(toolchain.program))} "$ARB_ENV/venv"',
+            f"{install} {lists} {shlex.join([*self._cutoff(plan, day), *arguments])}",
         ]
         if not at_once:
             steps += self._build(plan)
@@ -152,6 +132,8 @@ class Python(Ecosystem):
         return {
             "versions.txt": "\n".join(plan.packages or locked),
             "left_out.txt": "\n".join(plan.values(LEAVE_OUT)),
+            "wheels.sh": python_builds.WHEELS_SCRIPT,
+            "copy.sh": python_builds.COPY_SCRIPT,
         }
 
     def variables(self, plan: EnvironmentPlan, places: Places, toolchain: Toolchain) -> dict[str, str]:
@@ -174,16 +156,22 @@ class Python(Ecosystem):
         # pip compiles what it installs. uv does not, and tests cannot write to the environment.
         if plan.settings.install is None:
             variables["PYTHONPYCACHEPREFIX"] = f"{places.build}/bytecode"
-        mirrors = mirror_settings()
-        if "PIP_INDEX_URL" in mirrors and "UV_DEFAULT_INDEX" not in mirrors:
-            variables["UV_DEFAULT_INDEX"] = mirrors["PIP_INDEX_URL"]
         return variables
+
+    def install_inputs(self, plan: EnvironmentPlan, files: Files) -> object:
+        # Many builds take the project's version from the tag.
+        return [super().install_inputs(plan, files), self.project.tag]
+
+    def online_variables(self) -> dict[str, str]:
+        mirrors = mirror_settings()
+        is_named_for_pip = "PIP_INDEX_URL" in mirrors and "UV_DEFAULT_INDEX" not in mirrors
+        return {"UV_DEFAULT_INDEX": mirrors["PIP_INDEX_URL"]} if is_named_for_pip else {}
 
     def offline_variables(self) -> dict[str, str]:
         return {"UV_OFFLINE": "1"}
 
     def packages_command(self) -> str:
-        return f"{_UV} pip freeze --quiet"
+        return f"{UV} pip freeze --quiet"
 
     def build_steps(self, plan: EnvironmentPlan, made_by_install: Sequence[str]) -> list[str]:
         return self._build(plan) if any(path.endswith(".so") for path in made_by_install) else []
@@ -200,8 +188,8 @@ class Python(Ecosystem):
             if module == "distutils":
                 yield Repair(ADD_PACKAGE, "setuptools")
             elif module not in sys.stdlib_module_names and not self._has_module(module):
-                yield Repair(ADD_PACKAGE, _PACKAGE_OF_MODULE.get(module, canonicalize_name(module)))
-        for message, plugin in _PLUGIN_OF_MESSAGE.items():
+                yield Repair(ADD_PACKAGE, PACKAGE_OF_MODULE.get(module, canonicalize_name(module)))
+        for message, plugin in PLUGIN_OF_MESSAGE.items():
             if failure.find(message):
                 yield Repair(ADD_PACKAGE, plugin)
         for plugins in failure.find(r"Missing required plugins: ([\w, -]+)"):
@@ -217,6 +205,12 @@ class Python(Ecosystem):
         yield from self.later_days(plan)
 
     def _install_repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
+        for series in failure.find(python_builds.NO_WHEEL):
+            yield from (Repair(TOOLCHAIN, each) for each in series.split()[:2])
+            yield Repair(FROM_SOURCE)
+        if failure.find("is missing an upload date"):
+            # A mirror that tells no dates would leave no package at all.
+            yield Repair(ANY_DAY)
         if failure.find(_PROJECT_DOES_NOT_BUILD):
             # Projects of that time were installed by `setup.py`, so faults of the standard hooks went unseen.
             if plan.as_of and plan.as_of < _EDITABLE_BACKENDS:
@@ -255,9 +249,19 @@ class Python(Ecosystem):
         return self._declared.is_package and not plan.has(NOT_INSTALLED)
 
     def _is_editable(self, plan: EnvironmentPlan) -> bool:
-        return self._is_installed(plan) and not plan.has(NOT_EDITABLE)
+        return self._is_installed(plan) and not plan.has(NOT_EDITABLE) and not self._builds_wheel(plan)
+
+    def _builds_wheel(self, plan: EnvironmentPlan) -> bool:
+        return self._is_installed(plan) and python_builds.builds_out_of_tree(self.project, self.folder)
 
     def _project_arguments(self, plan: EnvironmentPlan, *, editable: bool) -> list[str]:
+        if self._builds_wheel(plan):
+            optional = table(
+                self.project.toml(self.folder, "pyproject.toml"), "project", "optional-dependencies"
+            )
+            extras = [each for extra in self._needs(plan).extras for each in strings(optional.get(extra))]
+            needed = [*self._declared.listed_dependencies, *extras]
+            return [*map(as_argument, needed), *python_builds.build_requirements(self.project, self.folder)]
         if self._is_installed(plan):
             # uv passes over the extras that the project does not have.
             extras = self._needs(plan).extras
@@ -276,9 +280,13 @@ class Python(Ecosystem):
 
     def _build(self, plan: EnvironmentPlan) -> list[str]:
         """Build the project in its tree, so that its extensions are beside their sources."""
+        if self._builds_wheel(plan):
+            return python_builds.wheel_steps(
+                posixpath.relpath(self._import_roots()[0] or ".", self.folder or ".")
+            )
         if self._is_editable(plan):
             cutoff = self._cutoff(plan, plan.as_of and max(plan.as_of, _EDITABLE_BACKENDS))
-            return [f"{_UV} pip install --no-deps --reinstall {shlex.join(cutoff)} --editable ."]
+            return [f"{UV} pip install --no-deps --reinstall {shlex.join(cutoff)} --editable ."]
         has_extensions = "ext_modules" in self.project.text(self.folder, "setup.py")
         return ["python setup.py build_ext --inplace"] if has_extensions and self._is_installed(plan) else []
 
@@ -305,15 +313,10 @@ class Python(Ecosystem):
         ]
 
     def _import_roots(self) -> list[str]:
-        roots = []
-        for name in ("src", "lib"):
-            folder = posixpath.join(self.folder, name)
-            holds_code = any(
-                path.startswith(f"{folder}/") and path.endswith(".py") for path in self.project.files
-            )
-            if holds_code and not self.project.has(folder, "__init__.py"):
-                roots.append(folder)
-        return [*roots, self.folder]
+        roots = [posixpath.join(self.folder, name) for name in ("src", "lib", "python")]
+        code = [path for path in self.project.files if path.endswith(".py")]
+        roots = [root for root in roots if any(path.startswith(f"{root}/") for path in code)]
+        return [*(root for root in roots if not self.project.has(root, "__init__.py")), self.folder]
 
     def _has_module(self, name: str) -> bool:
         """Whether the project has a module of this name, which must then never be taken from the index."""

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from curation.environments import trimming
 from curation.environments.ecosystem import Ecosystem, Places
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import TOOLCHAIN, EnvironmentPlan, Repair
 from curation.environments.project import table
 from curation.environments.toolchains import Toolchain, ToolchainKind, as_numbers
+from curation.sandbox.tree import Edits
 
 # A version comes out every six weeks. Before 1.70 cargo needed the index's git repository.
 _RUST_1_70 = date(2023, 6, 1)
@@ -40,6 +42,7 @@ class Rust(Ecosystem):
     name = "rust"
     toolchain = RUST
     dependency_files = r"Cargo\.(?:toml|lock)|\.cargo/config(?:\.toml)?|rust-toolchain(?:\.toml)?"
+    registry = ("", "https://index.crates.io/config.json")
     install_example = 'install = ["cargo fetch"]'
 
     def toolchain_choices(self) -> list[str]:
@@ -90,6 +93,9 @@ class Rust(Ecosystem):
             )
         return {"rustc-without-lints": _COMPILER_SCRIPT, "Cargo.lock": "\n".join(entries)}
 
+    def left_out(self) -> Edits:
+        return trimming.of_rust(self.project)
+
     def packages_command(self) -> str:
         if self.project.has(self.folder, "Cargo.lock"):
             return ""
@@ -106,6 +112,9 @@ class Rust(Ecosystem):
             "CARGO_PROFILE_DEV_DEBUG": "0",
             "CARGO_PROFILE_TEST_DEBUG": "0",
             "CARGO_PROFILE_TEST_OPT_LEVEL": "0",
+            "CARGO_PROFILE_DEV_OPT_LEVEL": "0",
+            # Tests always unwind, so with `abort` every crate is compiled a second time for the programs.
+            "CARGO_PROFILE_DEV_PANIC": "unwind",
             "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
             "RUSTC_WRAPPER": f"{places.out}/rustc-without-lints",
             # conda-forge's Rust would look for conda's own linker.
@@ -119,7 +128,7 @@ class Rust(Ecosystem):
         return {"CARGO_NET_OFFLINE": "true"}
 
     def is_shared(self, repair: Repair) -> bool:
-        return repair.kind not in (ALL_FEATURES, DEFAULT_FEATURES)
+        return super().is_shared(repair) and repair.kind not in (ALL_FEATURES, DEFAULT_FEATURES)
 
     def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         wanted = failure.find(r"failed to select a version for the requirement `([\w-]+)")

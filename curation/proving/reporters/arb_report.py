@@ -6,6 +6,8 @@ import warnings
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
+import pytest
+
 _FOLDER = os.path.dirname(__file__)  # noqa: PTH120
 # Tests that start a pytest of their own must not report into ours.
 os.environ.pop("PYTEST_PLUGINS", None)
@@ -13,7 +15,6 @@ os.environ.pop("PYTEST_PLUGINS", None)
 _REPORT = os.open(_FOLDER + "/events.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 with open(_FOLDER + "/only.json") as _stream:  # noqa: PTH123
     _ONLY = set(json.load(_stream))
-_has_groups = False
 _write = os.write
 _dumps = json.dumps
 _compile: Any = SourceFileLoader.source_to_code
@@ -31,16 +32,33 @@ def _compile_packages_quietly(loader: Any, data: Any, path: Any, *rest: Any, **o
 SourceFileLoader.source_to_code = _compile_packages_quietly  # type: ignore[assignment,method-assign]
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any, args: Any) -> Any:
+    """Workers and coverage take longer to start than a few tests take to run, and workers would not load this file."""
+    known = early_config.known_args_namespace
+    if hasattr(known, "numprocesses"):
+        args.extend(["--numprocesses=0", "--dist=no"])
+    if hasattr(known, "no_cov"):
+        known.cov_source = []
+        known.no_cov = True
+        args.append("--no-cov")
+    yield
+
+
 def pytest_configure(config: Any) -> None:
-    global _has_groups
-    _has_groups = getattr(config.option, "dist", None) == "loadgroup"
     for pattern in config.getini("python_files"):
         _report("pattern", pattern)
 
 
 def pytest_collection_modifyitems(items: Any) -> None:
     if _ONLY:
-        items[:] = [item for item in items if item.nodeid in _ONLY]
+        items[:] = [item for item in items if item.nodeid in _ONLY or _by_function(item.nodeid) in _ONLY]
+
+
+def _by_function(test: str) -> str:
+    """`file::*::function` stands for that function in any class, and with any parameters."""
+    parts = test.partition("[")[0].split("::")
+    return parts[0] + "::*::" + parts[-1]
 
 
 def pytest_collectreport(report: Any) -> None:
@@ -68,7 +86,4 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 
 def _report(event: str, name: str) -> None:
-    # xdist puts `@group` after an id, by which the test cannot be asked for.
-    if _has_groups and name.rfind("@") > max(name.rfind("]"), name.find("::")):
-        name = name.rpartition("@")[0]
     _write(_REPORT, (_dumps([event, name]) + "\n").encode())

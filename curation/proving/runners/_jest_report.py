@@ -78,17 +78,35 @@ class JestLikeRunner(NodeRunner):
             if not files:
                 continue
             wanted = [test for test in only if test.partition("::")[0] in files]
-            options = [*self.run_arguments, *_config(way), *self._selection(wanted)]
-            arguments = [*options, *map(self.relative, files)]
-            reporting = [*self.report_arguments, f"--outputFile={environment.places.out}/results.json"]
-            command = TestCommand(
-                script=self.shell(way, self.binary(), *arguments, *reporting),
-                shown=self.shell(way, self.binary(), *arguments),
-                scope=posixpath.commonprefix([f"{path}::" for path in files]),
-                only=wanted,
-            )
-            commands.append(command)
+            commands.append(self._command(environment, way, files, self._selection(wanted), wanted))
         return commands
+
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
+        commands = []
+        for way, owned in self._owned:
+            edited = {path: titles for path in owned if (titles := self.edited_titles(path)) != []}
+            titles = [title for titles in edited.values() for title in titles or ()]
+            selection = [] if None in edited.values() else [f"--testNamePattern={name_pattern(titles)}"]
+            if edited:
+                commands.append(self._command(environment, way, list(edited), selection, ()))
+        return commands
+
+    def _command(
+        self,
+        environment: Environment,
+        way: Invocation,
+        files: list[str],
+        selection: list[str],
+        only: Sequence[str],
+    ) -> TestCommand:
+        arguments = [*self.run_arguments, *_config(way), *selection, *map(self.relative, files)]
+        reporting = [*self.report_arguments, f"--outputFile={environment.places.out}/results.json"]
+        return TestCommand(
+            script=self.shell(way, self.binary(), *arguments, *reporting),
+            shown=self.shell(way, self.binary(), *arguments),
+            scope=posixpath.commonprefix([f"{path}::" for path in files]),
+            only=only,
+        )
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         results = Results(output=finished.output)

@@ -1,14 +1,14 @@
 """What Maven and Gradle share: test classes, and JUnit's XML reports."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
-from xml.etree import ElementTree
 
 from curation.environments.environment import Environment
 from curation.proving.data_users import users_of
+from curation.proving.edited_tests import edited_tests
+from curation.proving.report_formats import junit_cases
 from curation.proving.results import Results, reports, tally
 from curation.proving.runner import Runner, TestCommand
 from curation.sandbox.process import Finished
@@ -16,10 +16,12 @@ from curation.sandbox.process import Finished
 # A build may keep its tests in any folder.
 _CLASS_PATH = re.compile(r"(?!(?:.*/)?src/(?:main|\w+/resources)/)(?:.*/)?(\w+)\.(?:java|kt|scala|groovy)")
 _PACKAGE = re.compile(r"^package ([\w.]+)", re.MULTILINE)
+_METHOD = re.compile(r"(?m)^[ \t]*(?:[@\w.]+ )*?(?:void|fun) (\w+)\(")
 _HAS_TESTS = re.compile(r"@(?:\w+\.)*(?:\w*Test|RunWith)\b|\bextends \w*(?:Test\w*|Spec\w*)\b")
 
 
 class JvmRunner(Runner):
+    is_compiled = True
     build_files: ClassVar[tuple[str, ...]]
     # Patterns for the paths of its reports, and for what it prints when the code does not compile or its JVM dies.
     report_files: ClassVar[str]
@@ -36,9 +38,18 @@ class JvmRunner(Runner):
         folders = self.project.folders_with(next(iter(self._test_files), ""), *self.build_files)
         return folders[-1] if folders else ""
 
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
+        edited = [
+            f"{self._class_name(path)}::{test[1]}"
+            for path in self._test_files
+            if path in self.project.tests
+            for test in edited_tests(self.project, path, _METHOD, r"@(?:\w+\.)*\w*Test\b|void test")
+        ]
+        return self.commands(environment, edited) if edited else []
+
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         found = reports(environment.checkout.root, self.report_files)
-        passed = tally(result for report in found for result in _cases(report))
+        passed = tally((case.id, case.passed) for report in found for case in junit_cases(report))
         if re.search(self.crash, finished.output):
             return Results(passed, finished.output, cut_short=True)
         is_compile_error = re.search(self.compile_failure, finished.output) is not None
@@ -72,11 +83,3 @@ class JvmRunner(Runner):
             return False
         text = self.project.text(path)
         return bool(_HAS_TESTS.search(text)) and not re.search(r"(?m)^(?:public )?abstract class", text)
-
-
-def _cases(report: bytes) -> Iterator[tuple[str, bool]]:
-    with suppress(ElementTree.ParseError):
-        for case in ElementTree.fromstring(report).iter("testcase"):
-            tags = {child.tag for child in case}
-            if "skipped" not in tags:
-                yield f"{case.get('classname')}::{case.get('name')}", tags.isdisjoint(("failure", "error"))

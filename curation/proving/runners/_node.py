@@ -14,11 +14,16 @@ from curation.environments.ecosystems.node import Node
 from curation.environments.node_packages import declared_packages, scripts_of, workspace_root
 from curation.languages.file_kinds import Role
 from curation.proving.data_users import users_of
+from curation.proving.edited_tests import edited_tests
 from curation.proving.runner import Runner
+from curation.repos.globs import glob_matcher
 
 _SCRIPT = re.compile(r".*(?<!\.d)\.[cm]?[jt]sx?")
 _DEFINES_TESTS = re.compile(r"(?m)^\s*(?:await )?(?:describe|it|test|suite)(?:\.\w+)*[(`]")
-_ASSIGNMENT = re.compile(r"[A-Z_][A-Z0-9_]*=[^$`]*")
+_ASSIGNMENT = re.compile(r"(?!COVERAGE=)[A-Z_][A-Z0-9_]*=[^$`]*")
+_TEST = re.compile(
+    r"""(?m)^[ \t]*(?:await )?(?:it|test|specify)\b[\w.]*[(`](?:\s*(['"`])((?:(?!\1)[^\\\n]|\\.)*)\1\s*,)?"""
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,18 @@ class NodeRunner(Runner):
         if not self.files or not (is_imported or is_declared or self.invocations):
             return 0
         changed = set(self.files).intersection(self.project.tests)
-        return 10 * len(changed) + 3 * is_imported + is_declared + bool(self.invocations)
+        return sum(map(self.claim_on, changed)) + 3 * is_imported + is_declared + bool(self.invocations)
+
+    def claim_on(self, path: str) -> int:
+        """How surely a changed file is this tool's, in a project that may have several."""
+        return 10
+
+    def edited_titles(self, path: str) -> list[str] | None:
+        """Returns the titles of the file's edited tests, or None where code makes up one of them."""
+        tests = edited_tests(self.project, path, _TEST) if path in self.project.tests else []
+        if any(test[2] is None or "${" in test[2] for test in tests):
+            return None
+        return [re.sub(r"\\(.)", r"\1", test[2]) for test in tests]
 
     def project_folder(self) -> str:
         return workspace_root(self.project, next(iter(self.files), "")) or ""
@@ -66,8 +82,11 @@ class NodeRunner(Runner):
         changed += filter(self._is_test_file, snapshots)
         if changed or not any(self.project.folders_with(path, "package.json") for path in self.project.tests):
             return sorted(set(changed))
-        tests = self.project.roles.having([Role.TEST], self.project.files)
-        return users_of(self.project, self.project.tests, list(filter(self._is_test_file, tests)))
+        return users_of(self.project, self.project.tests, self.all_tests)
+
+    @cached_property
+    def all_tests(self) -> list[str]:
+        return list(filter(self._is_test_file, self.project.roles.having([Role.TEST], self.project.files)))
 
     @cached_property
     def working_folder(self) -> str:
@@ -126,6 +145,20 @@ def name_pattern(names: Iterable[str]) -> str:
     """A JavaScript pattern for titles that end in one of these."""
     escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names))]
     return f"({'|'.join(escaped)})$"
+
+
+def is_among(path: str, patterns: Iterable[str]) -> bool:
+    """Whether a path is matched by one of these globs, which may have braces, or lies in one of these folders."""
+    for pattern in patterns:
+        if braces := re.search(r"\{([^{}]*)\}", pattern):
+            before, after = pattern[: braces.start()], pattern[braces.end() :]
+            if is_among(path, [before + choice + after for choice in braces[1].split(",")]):
+                return True
+            continue
+        glob = posixpath.normpath(pattern).lstrip("/")
+        if path.startswith(f"{glob}/") or glob_matcher(f"/{glob}")(path):
+            return True
+    return False
 
 
 def _invocation(before: str, after: str) -> list[Invocation]:

@@ -11,18 +11,22 @@ from curation.environments.ecosystems.rust import ALL_FEATURES, DEFAULT_FEATURES
 from curation.environments.environment import Environment
 from curation.environments.project import Project, strings, table
 from curation.proving.cargo_targets import Metadata, TestTarget, changed_targets
+from curation.proving.edited_tests import edited_tests
 from curation.proving.results import Results
 from curation.proving.runner import Runner, TestCommand, by_unit
 from curation.sandbox.process import Finished
 
 # A child process of a test can print into the middle of these lines, so they are sought anywhere.
 _RESULT = re.compile(r"test ([\w:#]+)(?: - should panic)? \.\.\. (ok$|FAILED$|ignored|)", re.MULTILINE)
+_FUNCTION = re.compile(r"(?m)^[ \t]*(?:#\[.*\] )?(?:pub )?(?:async )?fn (\w+)\(")
+_IS_TEST = r"#\[(?:\w+::)*\w*test"
 _FAILURES = re.compile(r"\nfailures:\n((?:    \S+\n)+)\ntest result: ")
 
 
 class CargoRunner(Runner):
     name = "cargo"
     ecosystem_kind = Rust
+    is_compiled = True
 
     def __init__(self, project: Project):
         super().__init__(project)
@@ -57,22 +61,36 @@ class CargoRunner(Runner):
     def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
         """A command for each target, since one that does not compile keeps cargo from running any."""
         wanted = by_unit(only)
+        return [
+            self._command(environment, target, ["--exact", *sorted(wanted[target.unit])], only)
+            if only
+            else self._command(environment, target, target.modules(self.project))
+            for target in self._targets
+            if not only or target.unit in wanted
+        ]
+
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
         commands = []
         for target in self._targets:
-            if only and target.unit not in wanted:
-                continue
-            filters = ["--exact", *sorted(wanted[target.unit])] if only else target.modules(self.project)
-            arguments = [*self._options(environment, target), target.flag]
-            if filters:
-                arguments += ["--", *filters]
-            command = self.program("cargo test", *arguments)
-            flags = " ".join(f"--cfg {name}" for name in target.flags(self.project))
-            if flags:
-                # Unlike RUSTFLAGS, this adds to the flags in the project's own configuration.
-                command = f"CARGO_BUILD_RUSTFLAGS={shlex.quote(flags)} {command}"
-            command = self.ecosystem.in_folder(command)
-            commands.append(TestCommand(script=command, shown=command, scope=f"{target.unit}::", only=only))
+            names = {
+                test[1]
+                for path in target.files
+                for test in edited_tests(self.project, path, _FUNCTION, _IS_TEST)
+            }
+            if names:
+                commands.append(self._command(environment, target, sorted(names)))
         return commands
+
+    def _command(
+        self, environment: Environment, target: TestTarget, filters: Sequence[str], only: Sequence[str] = ()
+    ) -> TestCommand:
+        arguments = [*self._options(environment, target), target.flag, *(["--", *filters] if filters else [])]
+        command = self.program("cargo test", *arguments)
+        if flags := " ".join(f"--cfg {name}" for name in target.flags(self.project)):
+            # Unlike RUSTFLAGS, this adds to the flags in the project's own configuration.
+            command = f"CARGO_BUILD_RUSTFLAGS={shlex.quote(flags)} {command}"
+        command = self.ecosystem.in_folder(command)
+        return TestCommand(script=command, shown=command, scope=f"{target.unit}::", only=only)
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         output = finished.output

@@ -3,11 +3,14 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 import msgspec
 
 from curation.environments.ecosystems.go import Go
 from curation.environments.environment import Environment
+from curation.proving.data_users import users_of
+from curation.proving.edited_tests import edited_tests
 from curation.proving.results import Results, tally
 from curation.proving.runner import Runner, TestCommand, by_unit
 from curation.sandbox.process import Finished
@@ -29,9 +32,10 @@ class Event(msgspec.Struct, frozen=True, rename="pascal"):
 class GoTestRunner(Runner):
     name = "go"
     ecosystem_kind = Go
+    is_compiled = True
 
     def fit(self) -> int:
-        if not self.project.tests or not self._changed_by_package():
+        if not self.project.tests or not self._changed_by_package:
             return 0
         return 10 * len(self.project.tests_ending("_test.go")) + 4
 
@@ -42,7 +46,7 @@ class GoTestRunner(Runner):
     def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
         commands = []
         wanted = by_unit(only)
-        for package, changed in self._changed_by_package().items():
+        for package, changed in self._changed_by_package.items():
             path = self._import_path(package)
             if only and path not in wanted:
                 continue
@@ -62,6 +66,16 @@ class GoTestRunner(Runner):
                 )
                 commands.append(command)
         return commands
+
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
+        edited = [
+            f"{self._import_path(package)}::{test[1]}"
+            for package, changed in self._changed_by_package.items()
+            for path in changed
+            if path.endswith("_test.go")
+            for test in edited_tests(self.project, path, _TEST_FUNCTION)
+        ]
+        return self.commands(environment, edited) if edited else []
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         events = list(map(_event, finished.output.splitlines()))
@@ -84,17 +98,20 @@ class GoTestRunner(Runner):
             waiting=frozenset(set(command.only) - started),
         )
 
+    @cached_property
     def _changed_by_package(self) -> dict[str, list[str]]:
-        """The changed files of each folder that has tests. Data belongs to the nearest such folder above it."""
-        with_tests = {posixpath.dirname(path) for path in self.project.files if path.endswith("_test.go")}
+        """The changed files of each folder that has tests. Data belongs to the nearest such folder, or to its users."""
         module = self.project_folder()
+        tests = [path for path in self.project.files if path.endswith("_test.go")]
+        tests = [path for path in tests if (self.project.nearest(path, "go.mod") or "") == module]
+        with_tests = set(map(posixpath.dirname, tests))
         changed: dict[str, list[str]] = {}
         for path in self.project.tests:
             folder = posixpath.dirname(path.partition("testdata/")[0])
-            while folder and folder not in with_tests:
-                folder = posixpath.dirname(folder)
-            own_module = self.project.nearest(posixpath.join(folder, "x"), "go.mod") or ""
-            if folder in with_tests and own_module == module:
+            folders = [folder] if folder in with_tests else []
+            if not folders and (self.project.nearest(posixpath.join(folder, "x"), "go.mod") or "") == module:
+                folders = sorted(set(map(posixpath.dirname, users_of(self.project, [path], tests))))
+            for folder in folders:
                 changed.setdefault(folder, []).append(path)
         return dict(sorted(changed.items()))
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from curation.environments.environment import Environment
 from curation.proving.results import Events, Results, reporter
-from curation.proving.runner import TestCommand, by_unit
-from curation.proving.runners._node import Invocation, NodeRunner, kept_options, name_pattern
+from curation.proving.runner import TestCommand
+from curation.proving.runners._node import kept_options, name_pattern
+from curation.proving.runners._one_file import OneFileRunner
 from curation.sandbox.process import Finished
 
 _SWITCHES = (
@@ -15,36 +16,29 @@ _SWITCHES = (
 _WITH_VALUE = r"-[rC]|--(?:require|import|loader|conditions|test-timeout)"
 
 
-class NodeTestRunner(NodeRunner):
+class NodeTestRunner(OneFileRunner):
     name = "node"
     call = r"node(?=.* --test(?: |$))"
     module = "node:test"
 
-    def commands(self, environment: Environment, only: Sequence[str]) -> list[TestCommand]:
-        invocation = next(iter(self.invocations), Invocation())
-        options = ["--test", *kept_options(invocation, _SWITCHES, _WITH_VALUE), "--test-reporter=spec"]
+    def pattern_of(self, path: str, names: list[str]) -> str:
+        return f"^{name_pattern(self._titles(path, names))}"
+
+    def command(self, environment: Environment, path: str, pattern: str, only: Sequence[str]) -> TestCommand:
+        options = ["--test", *kept_options(self.invocation, _SWITCHES, _WITH_VALUE), "--test-reporter=spec"]
         reporting = [
             "--test-reporter-destination=stdout",
             f"--test-reporter={environment.places.out}/node_test.mjs",
             f"--test-reporter-destination={environment.places.out}/events.jsonl",
         ]
-        wanted = by_unit(only)
-        commands = []
-        for path in self.files:
-            if only and path not in wanted:
-                continue
-            selection = [self.relative(path)]
-            if only:
-                selection.insert(0, f"--test-name-pattern=^{name_pattern(self._titles(path, wanted[path]))}")
-            command = TestCommand(
-                script=self.shell(invocation, "node", *options, *reporting, *selection),
-                shown=self.shell(invocation, "node", *options, *selection),
-                scope=f"{path}::",
-                only=only,
-                helper_files=reporter("node_test.mjs"),
-            )
-            commands.append(command)
-        return commands
+        selection = [*([f"--test-name-pattern={pattern}"] if pattern else []), self.relative(path)]
+        return TestCommand(
+            script=self.shell(self.invocation, "node", *options, *reporting, *selection),
+            shown=self.shell(self.invocation, "node", *options, *selection),
+            scope=f"{path}::",
+            only=only,
+            helper_files=reporter("node_test.mjs"),
+        )
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         events = Events(environment.out)

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -12,11 +13,13 @@ from curation.environments.environment import Environment
 from curation.environments.project import Project
 from curation.languages.file_kinds import Role
 from curation.proving.data_users import stem_of, users_of
+from curation.proving.edited_tests import edited_tests
 from curation.proving.results import Events, Results, reporter
 from curation.proving.runner import MAX_NAMED_TESTS, Runner, TestCommand
 from curation.sandbox.process import Finished
 
 _USUAL_PATTERNS = ("test*.py", "*_test.py")
+TEST_FUNCTION = re.compile(r"(?m)^[ \t]*(?:async )?def (test\w*)\(")
 _OPTIONS = ("--tb=short", "--continue-on-collection-errors", "--maxfail=0", "--rootdir=.")
 # With 5, pytest has found no test, which is the failure of none.
 _RAN_AS_ASKED = (0, 5)
@@ -85,6 +88,14 @@ class PytestRunner(Runner):
         targets = functions if 0 < len(functions) <= MAX_NAMED_TESTS else files
         pytest = self.program("python -m pytest", *_OPTIONS, *self._arguments(targets))
         return [self._command(pytest, only)]
+
+    def edited_commands(self, environment: Environment) -> list[TestCommand]:
+        edited = {path: edited_tests(self.project, path, TEST_FUNCTION) for path in self._files}
+        functions = [f"{path}::*::{test[1]}" for path, tests in edited.items() for test in tests]
+        if self._cases or not functions:
+            return []
+        files = self._arguments([path for path, tests in edited.items() if tests])
+        return [self._command(self.program("python -m pytest", *_OPTIONS, *files), functions)]
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         events = Events(environment.out)

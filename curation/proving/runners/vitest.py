@@ -8,7 +8,7 @@ class VitestRunner(JestLikeRunner):
     call = "vitest"
     module = "vitest"
     run_arguments = ("run",)
-    report_arguments = ("--reporter=default", "--reporter=json")
+    report_arguments = ("--reporter=default", "--reporter=json", "--coverage.enabled=false")
     # `vitest list` came late. A run of no test names the files in every version.
     list_arguments = ("run", "--reporter=json", "--testNamePattern=^$")
 

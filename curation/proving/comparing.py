@@ -1,0 +1,87 @@
+"""Runs tests without the fix and with it, as few as will show one that the fix makes pass."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from curation.checks.reasons import Reason
+from curation.languages.file_kinds import Role
+from curation.proving.case import Case
+from curation.proving.results import Results
+from curation.proving.testbed import CannotRunError, Testbed
+from curation.sandbox.tree import Files
+
+_LONG_SHOT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    fail_to_pass: set[str]
+    # How well the environment serves: a run with the fix, unless one without it has passed.
+    control: Results
+    # The runs without the fix.
+    failures: list[Results] = field(default_factory=list)
+    # The tests pass only after the others of their files have run.
+    needs_whole_files: bool = False
+
+
+def compare(bed: Testbed, case: Case, *, repeats: int = 1, widen: bool = True) -> Comparison:
+    """Tries the edited tests, and their whole files only if that finds nothing.
+
+    A failure is run `repeats` times before the tree changes, which saves compiling that tree again.
+    Without `widen`, tests that fail even with the fix are not tried in their whole files.
+    """
+    edited = bed.run_edited(case.failing_tree)
+    if edited.is_clean and not edited.cut_short:
+        before = _widened(bed, case, edited)
+        if before.is_clean and before.passing and not before.cut_short:
+            return Comparison(set(), before)
+        found = _with_fix(bed, case, before, bed.run, repeats)
+        # The edited tests pass, so it is no fault of the environment if others fail on both sides.
+        if edited.passing and not found.fail_to_pass:
+            return Comparison(set(), edited)
+        was_whole = not before.is_whole or not before.failed
+    else:
+        found = _with_fix(bed, case, edited, bed.run_edited, repeats)
+        was_whole = False
+    if found.fail_to_pass or was_whole or not widen or not found.control.passed:
+        return found
+    return _in_whole_files(bed, case, found.control) or found
+
+
+def _widened(bed: Testbed, case: Case, edited: Results) -> Results:
+    """Runs the whole files. With no helper or data changed, they can only show a test that was failing already."""
+    if not edited.passing or any(case.roles(path) is not Role.TEST for path in case.changed_tests):
+        return bed.run(case.failing_tree)
+    try:
+        return bed.run(case.failing_tree, patience=_LONG_SHOT_SECONDS)
+    except CannotRunError as error:
+        detail = f"the edited tests pass without the fix; the rest of their files was {error.detail}"
+        raise CannotRunError(Reason.NO_FAILURE, detail) from error
+
+
+def _with_fix(
+    bed: Testbed, case: Case, before: Results, run_same: Callable[[Files], Results], repeats: int
+) -> Comparison:
+    failed = sorted(before.failed) if before.is_whole else []
+    again = [bed.run(case.failing_tree, failed) for _ in range(repeats - 1) if failed]
+    after = bed.run(case.fixed_tree, failed) if failed else run_same(case.fixed_tree)
+    return _paired(bed, case, [before, *again], after)
+
+
+def _in_whole_files(bed: Testbed, case: Case, alone: Results) -> Comparison | None:
+    """Looks for tests that fail with the fix only for want of the tests before them."""
+    after = bed.run(case.fixed_tree)
+    if not after.passing & alone.failed:
+        return None
+    found = _paired(bed, case, [bed.run(case.failing_tree, expected=after.passing)], after)
+    control = Results(dict.fromkeys(after.passing, True))
+    return Comparison(found.fail_to_pass, control, found.failures, needs_whole_files=True)
+
+
+def _paired(bed: Testbed, case: Case, failures: list[Results], after: Results) -> Comparison:
+    before = failures[0]
+    # Only the run with the fix can name the tests that a crash has hidden.
+    hidden = sorted(test for test in after.passing if before.cut_short and not before.has_result(test))
+    if hidden:
+        before += bed.run(case.failing_tree, hidden)
+    return Comparison(set(filter(before.has_failed, after.passing)), after, [before, *failures[1:]])
