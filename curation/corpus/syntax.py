@@ -34,6 +34,12 @@ def dialect_of(path: str) -> str:
     return _DIALECTS.get(extension_of(path), "")
 
 
+def is_well_formed(path: str, text: str) -> bool:
+    """Whether the file is in a known language, and parses without an error."""
+    dialect = dialect_of(path)
+    return bool(dialect) and not _parsed(text, dialect).has_error
+
+
 def definitions(text: str, dialect: str) -> list[Definition]:
     """In order, outer before inner. What a function defines inside itself is left out."""
     if not dialect or len(text) > _MAX_PARSED_CHARS:

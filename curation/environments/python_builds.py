@@ -15,7 +15,7 @@ log=$ARB_OUT/wheels.log
 {UV} pip install --only-binary :all: "$@" > "$log" 2>&1 && exec cat "$log"
 grep -qE 'No solution found|is disabled' "$log" || {{ cat "$log"; exit 1; }}
 has_wheels() {{
-    {UV} pip install --dry-run --no-deps --only-binary :all: --target "$ARB_OUT/none" "$@" 2> /dev/null
+    {UV} pip install --offline --dry-run --no-deps --only-binary :all: --target "$ARB_OUT/none" "$@" 2> /dev/null
 }}
 for package in $({UV} pip install --dry-run "$@" 2>&1 | sed -n 's/^ + \\([^ ]*==[^ ]*\\)$/\\1/p'); do
     has_wheels "$package" && continue

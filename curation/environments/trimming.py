@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from curation.environments.native import SOURCES
 from curation.environments.project import Project
@@ -48,26 +48,19 @@ def of_rust(project: Project) -> Edits:
     if len(packages) != 1:
         return {}
     package = packages.pop()
-    tests = posixpath.join(package, "tests/")
-    if not all(path.startswith(tests) and _RUST_TEST.search(project.text(path)) for path in changed):
+    sources = [path for path in project.files if path.endswith(".rs")]
+    tests, code = (posixpath.join(package, name) for name in ("tests/", "src/"))
+    if all(path.startswith(code) for path in changed):
+        built, emptied = {path for path in sources if path.startswith(code)}, set[str]()
+    elif all(path.startswith(tests) and _RUST_TEST.search(project.text(path)) for path in changed):
+        built = _of_same_programs(
+            project, changed, [path for path in sources if path.startswith(tests)], tests
+        )
+        modules = {path for path in built if _is_only_tests(project.text(path))}
+        emptied = unreached(project, modules, {*changed, *(built - modules)}, re.compile(r"(\w+)::").findall)
+    else:
         return {}
-    sources = [path for path in project.files if path.startswith(tests) and path.endswith(".rs")]
-    # Each file at the top of tests/ is a program, and so is each folder there with a main.rs.
-    programs = {path: path.removeprefix(tests).split("/")[0] for path in sources}
-    others = {
-        name for name in programs.values() if name.endswith(".rs") or project.has(tests, name, "main.rs")
-    }
-    built = [path for path in sources if programs[path] not in others - {programs[each] for each in changed}]
-    modules = [
-        path
-        for path in built
-        if _RUST_TEST.search(project.text(path))
-        and not re.search(r"\bmod \w+;|automod|macro_rules!", project.text(path))
-    ]
-    emptied = unreached(
-        project, modules, {*changed, *(set(built) - set(modules))}, re.compile(r"(\w+)::").findall
-    )
-    used = {word for path in set(built) - emptied for word in _WORD.findall(project.text(path))}
+    used = {word for path in built - emptied for word in _WORD.findall(project.text(path))}
     edits = {path: File(b"") for path in emptied}
     manifest = project.text(package, "Cargo.toml")
 
@@ -77,6 +70,20 @@ def of_rust(project: Project) -> Edits:
 
     lean = _DEV_DEPENDENCIES.sub(lambda table: _ONE_LINE_DEPENDENCY.sub(if_used, table[0]), manifest)
     return edits | ({posixpath.join(package, "Cargo.toml"): File(lean.encode())} if lean != manifest else {})
+
+
+def _of_same_programs(
+    project: Project, changed: Sequence[str], sources: Sequence[str], tests: str
+) -> set[str]:
+    """Each file at the top of tests/ is a program, and so is each folder there with a main.rs. The rest are shared."""
+    tops = {path: path.removeprefix(tests).split("/")[0] for path in sources}
+    programs = {top for top in tops.values() if top.endswith(".rs") or project.has(tests, top, "main.rs")}
+    others = programs - {tops[path] for path in changed}
+    return {path for path in sources if tops[path] not in others}
+
+
+def _is_only_tests(text: str) -> bool:
+    return bool(_RUST_TEST.search(text)) and not re.search(r"\bmod \w+;|automod|macro_rules!", text)
 
 
 def of_native(project: Project) -> Edits:

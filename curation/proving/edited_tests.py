@@ -14,6 +14,8 @@ def edited_tests(
 
     `marker` is a pattern that a test has among its lines, for languages in which a helper opens alike.
     """
+    if path not in project.tests:
+        return []
     old = project.old_tests.get(path)
     before = {block for _, block in _tests(old.text if old else "", opening)}
     tests = _tests(project.text(path), opening)

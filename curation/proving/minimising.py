@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from curation.corpus.syntax import is_well_formed
 from curation.languages.file_kinds import Role
 from curation.proving.case import Case
 from curation.repos.diffs import FileChange, Hunk
@@ -60,6 +61,14 @@ def needed_hunks(
 ) -> Minimised[tuple[FileChange, Hunk]]:
     hunks = [(change, hunk) for change in files for hunk in case.hunks.get(change.path, ())]
     with_hunks = {change for change, _ in hunks}
+    well_formed = {
+        change
+        for change in with_hunks
+        if all(
+            is_well_formed(change.path, side.text)
+            for side in (case.base[change.old_path], case.new[change.path])
+        )
+    }
 
     def suffices(chosen: Sequence[tuple[FileChange, Hunk]]) -> bool:
         partial = {}
@@ -69,6 +78,9 @@ def needed_hunks(
             if not own:
                 return False
             partial[change.path] = case.partly_fixed(change, own)
+            # One hunk often closes the bracket that another opens, and that takes no run to see.
+            if change in well_formed and not is_well_formed(change.path, partial[change.path].text):
+                return False
         return passes(edited(case.tree_with(files), partial))
 
     return minimise(hunks, suffices, max_tries)

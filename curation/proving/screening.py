@@ -73,6 +73,9 @@ class DecidingTests:
         """Runs the whole files on part of the fix. Returns whether more tests fail there that the whole fix passes."""
         partial = self._bed.run(files)
         suspects = partial.failed - self._required - self.flaky
+        if partial.is_whole and suspects:
+            self._set_aside(suspects & self._bed.run(files, sorted(suspects)).passing)
+            suspects -= self.flaky
         if partial.is_whole and not suspects:
             return False
         whole = self._bed.run(self._case.fixed_tree, sorted(suspects) if partial.is_whole else ())

@@ -50,10 +50,13 @@ ALL_LISTS = "all_lists"
 NO_LISTS = "no_lists"
 NO_LOCK = "no_lock"
 FROM_SOURCE = "from_source"
+NEWER_PYTEST = "newer_pytest"
 
 # Build backends learnt editable installs about then, and setuptools its standard hooks by the second day.
 _EDITABLE_BACKENDS = date(2022, 9, 1)
 _STANDARD_BACKENDS = date(2019, 9, 1)
+# The first day with a pytest that has the options which arb gives it.
+_USABLE_PYTEST = date(2018, 4, 1)
 _PROJECT_DOES_NOT_BUILD = (
     r"Failed to build `(?:\S+ @ )?file://|Failed to build editable|--editable|build_editable"
     r"|error: Failed to parse metadata from built wheel"
@@ -105,15 +108,14 @@ class Python(Ecosystem):
         # Environments of older Pythons came with setuptools, and projects relied on that.
         if as_numbers(toolchain.version) < (3, 12):
             arguments.append("setuptools")
-        # Later ones compile what they import into a folder of its own.
-        if as_numbers(toolchain.version) < (3, 8):
-            arguments.append("--compile-bytecode")
         if not at_once:
             arguments.append("--no-editable")
         lists = '--constraints "$ARB_OUT/versions.txt" --excludes "$ARB_OUT/left_out.txt"'
+        if plan.has(NEWER_PYTEST):
+            lists += ' --overrides "$ARB_OUT/overrides.txt"'
         # Compiling NumPy takes far longer than getting another Python.
         may_compile = plan.has(FROM_SOURCE) or plan.settings.toolchain or plan.packages
-        others = shlex.quote(" ".join(self.toolchain_choices()))
+        others = shlex.quote(" ".join(self.toolchain_choices()[:6]))
         install = f"{UV} pip install" if may_compile else f'sh "$ARB_OUT/wheels.sh" {others}'
         steps = [
             f'{UV} venv --quiet --python {shlex.quote(str(toolchain.program))} "$ARB_ENV/venv"',
@@ -121,6 +123,9 @@ class Python(Ecosystem):
         ]
         if not at_once:
             steps += self._build(plan)
+        # Later ones compile what they import into a folder of its own.
+        if as_numbers(toolchain.version) < (3, 8):
+            steps.append('python -m compileall -qq "$ARB_ENV/venv/lib"; true')
         return steps
 
     def custom_steps(self, commands: Sequence[str], toolchain: Toolchain) -> list[str]:
@@ -132,6 +137,7 @@ class Python(Ecosystem):
         return {
             "versions.txt": "\n".join(plan.packages or locked),
             "left_out.txt": "\n".join(plan.values(LEAVE_OUT)),
+            "overrides.txt": "pytest>=3.5",
             "wheels.sh": python_builds.WHEELS_SCRIPT,
             "copy.sh": python_builds.COPY_SCRIPT,
         }
@@ -184,6 +190,8 @@ class Python(Ecosystem):
             yield from self._install_repairs(plan, failure)
         if failure.stage != SetupStage.TESTS:
             return
+        if failure.find(r"no attribute 'hookimpl'|unrecognized arguments:.* --rootdir"):
+            yield Repair(NEWER_PYTEST)
         for module in failure.find(r"(?:ModuleNotFound|Import)Error: .*No module named '?(\w+)(?![\w.])"):
             if module == "distutils":
                 yield Repair(ADD_PACKAGE, "setuptools")
@@ -293,9 +301,10 @@ class Python(Ecosystem):
     def _day(self, plan: EnvironmentPlan, toolchain: Toolchain) -> date | None:
         """The day of the packages, put off for a newer interpreter, on which older ones rarely run."""
         released = PYTHON.releases.get(PYTHON.series_of(toolchain.version))
-        if plan.as_of is None or released is None or released + PYTHON.catching_up <= self.project.day:
-            return plan.as_of
-        return max(plan.as_of, released + PYTHON.catching_up)
+        earliest = [_USABLE_PYTEST] if plan.has(NEWER_PYTEST) else []
+        if released and released + PYTHON.catching_up > self.project.day:
+            earliest.append(released + PYTHON.catching_up)
+        return plan.as_of and max([plan.as_of, *earliest])
 
     def _cutoff(self, plan: EnvironmentPlan, day: date | None) -> list[str]:
         if day is None:

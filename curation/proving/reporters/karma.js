@@ -8,14 +8,22 @@ const report = (event, name) => fs.writeSync(file, JSON.stringify([event, name])
 // Projects replace `process.stdout.write` to filter what Karma prints.
 const print = (text) => fs.writeSync(1, text + '\n')
 
-// After a bundler's error Karma may wait for ever, and so may a test that leaves the page.
-const watchdog = setTimeout(() => {
+function giveUp(cause) {
   report('died', '')
-  print('Error: Karma has reported no test for two minutes')
+  print('Error: ' + cause)
   process.exit(1)
-}, 120000).unref()
+}
 
-function Reporter(formatError) {
+// A test that leaves the page has Karma wait for ever. So does a bundler's error, which leaves it with nothing to do.
+const watchdog = setTimeout(giveUp, 120000, 'Karma has reported no test for two minutes').unref()
+let used = process.cpuUsage()
+const idleness = setInterval(() => {
+  if (process.cpuUsage(used).user < 20000) giveUp('Karma has stopped before it started a browser')
+  used = process.cpuUsage()
+}, 10000).unref()
+
+function Reporter(formatError, emitter) {
+  emitter.on('listening', () => clearInterval(idleness))
   const failures = []
   let passes = 0
   this.adapters = []
@@ -39,7 +47,7 @@ function Reporter(formatError) {
     })
   }
 }
-Reporter.$inject = ['formatError']
+Reporter.$inject = ['formatError', 'emitter']
 
 // Only frames go through the project's `formatError`, which may keep one line of all that it is given.
 function describe(entry, formatError) {

@@ -42,7 +42,6 @@ class JvmRunner(Runner):
         edited = [
             f"{self._class_name(path)}::{test[1]}"
             for path in self._test_files
-            if path in self.project.tests
             for test in edited_tests(self.project, path, _METHOD, r"@(?:\w+\.)*\w*Test\b|void test")
         ]
         return self.commands(environment, edited) if edited else []

@@ -63,7 +63,7 @@ class NodeRunner(Runner):
 
     def edited_titles(self, path: str) -> list[str] | None:
         """Returns the titles of the file's edited tests, or None where code makes up one of them."""
-        tests = edited_tests(self.project, path, _TEST) if path in self.project.tests else []
+        tests = edited_tests(self.project, path, _TEST)
         if any(test[2] is None or "${" in test[2] for test in tests):
             return None
         return [re.sub(r"\\(.)", r"\1", test[2]) for test in tests]

@@ -34,12 +34,12 @@ class _Case:
 
     program: Program
     framework: NativeFramework
-    name: str
+    opening: re.Match[str]
     is_edited: bool
 
     @property
     def id(self) -> str:
-        return f"{self.program.target}::{self.name}"
+        return f"{self.program.target}::{self.framework.name(self.opening)}"
 
 
 class CMakeRunner(Runner):
@@ -126,17 +126,11 @@ class CMakeRunner(Runner):
             programs = build.programs_of(path) if path.endswith(SOURCES) else []
             framework = framework_of(self.project, path)
             if programs and framework:
-                is_changed = path in self.project.tests
-                edited = set(
-                    map(
-                        framework.name,
-                        edited_tests(self.project, path, framework.opening) if is_changed else (),
-                    )
-                )
-                names = map(framework.name, framework.opening.finditer(self.project.text(path)))
+                edited = set(map(framework.name, edited_tests(self.project, path, framework.opening)))
+                openings = framework.opening.finditer(self.project.text(path))
                 # A file that several programs share is tested once, in the one that is named after it if any is.
                 program = min(programs, key=lambda each: (each.target not in path, each.target))
-                cases = [_Case(program, framework, name, name in edited) for name in names]
+                cases = [_Case(program, framework, each, framework.name(each) in edited) for each in openings]
                 self._cases |= {case.id: case for case in cases}
                 continue
             for test in build.tests:
@@ -149,11 +143,7 @@ class CMakeRunner(Runner):
         targets = [case.program.target] if case else self._ctests[tests[0]][1]
         target = f" --target {shlex.join(targets)}" if targets else ""
         log = '"$ARB_OUT/build.log"'
-        run = (
-            self._run(case, [self._cases[test].name for test in tests])
-            if case
-            else self._test(environment, scope).run
-        )
+        run = _run([self._cases[test] for test in tests]) if case else self._test(environment, scope).run
         shown = f"cmake -B build {self._options(environment)} && cmake --build build{target} && {run}"
         return TestCommand(
             build=f'cmake --build "$ARB_BUILD/cmake"{target} > {log} 2>&1 || {{ {_WITHOUT_PROGRESS} {log}; exit 1; }}',
@@ -165,17 +155,11 @@ class CMakeRunner(Runner):
 
     def _test(self, environment: Environment, test: str) -> ProgramTest:
         if case := self._cases.get(test):
-            return ProgramTest(test, self._run(case, [case.name]), case.framework.did_not_run)
+            return ProgramTest(test, _run([case]), case.framework.did_not_run)
         pattern = re.sub(r"[][^$.*+?()|\\]", r"\\\g<0>", self._ctests[test][0].name)
         build = shlex.quote(f"{environment.places.build}/cmake")
         run = f"cd {build} && ctest --output-on-failure -R {shlex.quote(f'^{pattern}$')}"
         return ProgramTest(test, run, _CTEST_DID_NOT_RUN, _CTEST_NOISE)
-
-    def _run(self, case: _Case, names: list[str]) -> str:
-        program = case.program
-        variables = ["env", *program.variables] if program.variables else []
-        path = posixpath.join(".", posixpath.relpath(program.path, program.folder))
-        return f"cd {shlex.quote(program.folder)} && {shlex.join([*variables, path, *case.framework.arguments(names)])}"
 
     def _as_typed(self, environment: Environment, command: str) -> str:
         places = environment.places
@@ -186,6 +170,19 @@ class CMakeRunner(Runner):
 
     def _options(self, environment: Environment) -> str:
         return shlex.join(CMake(self.project, self.ecosystem.folder).options(environment.plan))
+
+
+def _run(cases: Sequence[_Case]) -> str:
+    """Returns the shell command for some cases of one program."""
+    program = cases[0].program
+    variables = ["env", *program.variables] if program.variables else []
+    path = posixpath.relpath(program.path, program.folder)
+    words = [
+        *variables,
+        path if "/" in path else f"./{path}",
+        cases[0].framework.argument(case.opening for case in cases),
+    ]
+    return f"cd {shlex.quote(program.folder)} && {shlex.join(words)}"
 
 
 RUNNER = CMakeRunner

@@ -47,8 +47,7 @@ class DjangoRunner(Runner):
         return [self._command(modules, [test.rpartition("::")[2] for test in only], only)] if modules else []
 
     def edited_commands(self, environment: Environment) -> list[TestCommand]:
-        changed = [path for path in self._files if path in self.project.tests]
-        edited = {path: edited_tests(self.project, path, TEST_FUNCTION) for path in changed}
+        edited = {path: edited_tests(self.project, path, TEST_FUNCTION) for path in self._files}
         modules = [self._module(path) for path, tests in edited.items() if tests]
         methods = [test[1] for tests in edited.values() for test in tests]
         return [self._command(modules, methods, ())] if methods else []

@@ -92,7 +92,7 @@ class PytestRunner(Runner):
     def edited_commands(self, environment: Environment) -> list[TestCommand]:
         edited = {path: edited_tests(self.project, path, TEST_FUNCTION) for path in self._files}
         functions = [f"{path}::*::{test[1]}" for path, tests in edited.items() for test in tests]
-        if self._cases or not functions:
+        if not functions:
             return []
         files = self._arguments([path for path, tests in edited.items() if tests])
         return [self._command(self.program("python -m pytest", *_OPTIONS, *files), functions)]
