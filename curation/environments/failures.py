@@ -12,6 +12,7 @@ _CAUSE = re.compile(
     r"|\[?ERR_PNPM|\[ERROR\] \S|npm (?:ERR!|error) (?!code)|go: (?!downloading|finding|creating|found)|\S+\.go:\d+"
     r"|\S+: error:|(?:/bin/)?sh: |.*Executable doesn't exist|FAILURE:|Cannot find module)"
 )
+_LOOKS_UP_HOST = r"EAI_AGAIN|failure in name resolution|UnknownHostException|dial tcp: lookup"
 
 
 class SetupStage(IntEnum):
@@ -28,6 +29,13 @@ class SetupFailure:
     # What failed, such as a command.
     step: str
     output: str
+    # Tests were built and loaded, and gave results.
+    tests_ran: bool = False
+
+    @property
+    def needs_network(self) -> bool:
+        """Whether the tests looked up a host, which they cannot do in any environment."""
+        return self.stage == SetupStage.TESTS and bool(self.find(_LOOKS_UP_HOST))
 
     @property
     def cause(self) -> str:

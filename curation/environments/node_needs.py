@@ -37,7 +37,8 @@ def used_by_tests(project: Project, folder: str, tool: str) -> dict[str, object]
     entry = posixpath.normpath(posixpath.join(folder, str(manifest.get("main", ""))))
     # Without its install script, a build that is kept in git would stay as it was, whatever the patch.
     is_built_in_git = project.has(entry) and project.roles(entry) is not Role.SOURCE
-    if tool not in _LOADED_BY or "workspaces" in manifest or is_built_in_git:
+    patches_packages = "patch" in scripts.get("prepare", "")
+    if tool not in _LOADED_BY or "workspaces" in manifest or is_built_in_git or patches_packages:
         return None
     loaded, settings_name = _LOADED_BY[tool]
     is_settings = re.compile(f"{settings_name}|{_COMPILERS}").search

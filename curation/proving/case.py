@@ -91,8 +91,8 @@ class Case:
     # The environment that proved the sample before, if one did.
     recorded: EnvironmentPlan | None
     submodules: Submodules
-    # The submodules and the large files that cannot be had. The tests may not need them.
-    lacking: Sequence[str]
+    # The submodules and the large files that cannot be had, described by path. The tests may not need them.
+    lacking: Mapping[str, str]
 
     @classmethod
     def of(cls, sample: Sample, finder: RepoFinder) -> "Case":
@@ -142,7 +142,7 @@ class Case:
             settings=test_settings,
             recorded=recorded if recorded and recorded.settings == test_settings else None,
             submodules=Submodules(modules.files, moved, old_modules.files),
-            lacking=sorted({*lacking, *lacking_at_base, *modules.lacking}),
+            lacking=lacking | lacking_at_base | modules.lacking,
         )
 
     def with_old_packages(self) -> "Case":
@@ -222,8 +222,8 @@ def is_dependency_file(path: str) -> bool:
     return any(ecosystem.is_dependency_file(path) for ecosystem in ecosystems().values())
 
 
-def _read(repository: Repository, entries: Sequence[TreeEntry], roles: Roles) -> tuple[Files, list[str]]:
-    """Returns the files, and the paths of those that the repository lacks. Without code, no run would mean anything."""
+def _read(repository: Repository, entries: Sequence[TreeEntry], roles: Roles) -> tuple[Files, dict[str, str]]:
+    """Returns the files, and those that the repository lacks. Without code, no run would mean anything."""
     found = read_available(repository, entries)
     code = {path for path in found.lacking if roles(path) in (Role.SOURCE, Role.TEST) and language_of(path)}
     readable_sizes(repository, {entry.blob: entry.path for entry in entries if entry.path in code})

@@ -10,7 +10,7 @@ import msgspec
 
 from curation.checks.reasons import Reason
 from curation.core.deadline import DeadlineExceeded, deadline
-from curation.core.errors import DataError, some
+from curation.core.errors import DataError
 from curation.environments.machine import MachineFaultError, require_room
 from curation.environments.store import environments_home
 from curation.proving.case import Case
@@ -55,9 +55,6 @@ def prove(job: ProofJob) -> FinishedJob:
         outcome = NoProof(reason=Reason.NOT_REPRODUCED, detail=f"postponed after {job.time_limit:.0f} s")
     except CannotRunError as error:
         outcome = NoProof(reason=error.reason, detail=error.detail)
-        if job.case.lacking and error.reason in (Reason.BROKEN_ENVIRONMENT, Reason.FAILS_WITH_FIX):
-            detail = f"the tests do not pass without {some(job.case.lacking)}, which cannot be had"
-            outcome = NoProof(reason=Reason.MISSING_COMMIT, detail=f"{detail}\n{error.detail}")
     except MachineFaultError:
         raise
     except DataError as error:

@@ -1,5 +1,6 @@
 """Finding an environment in which the tests run: try, read the failure, change one thing, and try again."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -55,9 +56,7 @@ class Repairer:
         self._trial = trial
         self._case = case
         self._ecosystem = bed.runner.ecosystem
-        self._neighbours = Neighbours(
-            self._ecosystem, case.commit, forget_failures=retry or bool(case.lacking)
-        )
+        self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
         self._attempts: list[SetupAttempt] = []
         self._tried: set[Repair] = set()
         self._plans: set[tuple[str, frozenset[Repair]]] = set()
@@ -120,7 +119,8 @@ class Repairer:
                     Reason.NO_RUNNER, f"{self._bed.runner.name} has no test that uses the changed files"
                 )
             results = self._trial()
-            failure = SetupFailure(SetupStage.TESTS, "running the tests with the whole fix", results.output)
+            step = "running the tests with the whole fix"
+            failure = SetupFailure(SetupStage.TESTS, step, results.output, tests_ran=bool(results.passed))
             attempt = SetupAttempt(plan, results, None if results.passing and results.is_clean else failure)
         self._attempts.append(attempt)
         self._plans.add(_identity(plan))
@@ -155,7 +155,9 @@ class Repairer:
             yield Repair(CLOCK)
 
     def _guesses(self, attempt: SetupAttempt, failure: SetupFailure) -> Iterator[Repair]:
-        if self._ecosystem.has_shortcuts() and not attempt.results.passed:
+        if failure.needs_network:
+            return
+        if self._ecosystem.has_shortcuts() and not failure.tests_ran:
             yield Repair(WHOLE_TREE)
         if self._may_be_the_clock(attempt) and mentions_year(failure.output):
             yield Repair(CLOCK)
@@ -181,23 +183,28 @@ class Repairer:
 
     def _failure(self) -> CannotRunError:
         """The first failure that no repair got past."""
+        failures = [attempt.failure for attempt in self._attempts if attempt.failure]
+        for path, description in self._case.lacking.items():
+            if any(failure.find(rf"\b{re.escape(path.rpartition('/')[2])}\b") for failure in failures):
+                detail = f"the tests need {description}, which cannot be had: {failures[0].cause}"
+                return CannotRunError(Reason.MISSING_COMMIT, detail)
         for attempt in self._attempts:
             if attempt.failure and attempt.results.failed:
                 detail = (
                     f"{min(attempt.results.failed)} fails with the fix too\n{self._explain(attempt.failure)}"
                 )
                 return CannotRunError(Reason.FAILS_WITH_FIX, detail)
-        failures = [attempt.failure for attempt in self._attempts if attempt.failure]
         furthest = max(failure.stage for failure in failures)
         first = next(failure for failure in failures if failure.stage == furthest)
-        if not self._case.lacking:
-            self._neighbours.note_failure(first)
+        self._neighbours.note_failure(first)
         return CannotRunError(Reason.BROKEN_ENVIRONMENT, self._explain(first))
 
     def _explain(self, failure: SetupFailure) -> str:
         is_command = failure.stage == SetupStage.INSTALL and self._attempts
         step = f"`{failure.step[:80]}`" if is_command else failure.step
         lines = [f"{step} failed: {failure.cause or 'no test gave a result'}"]
+        if failure.needs_network:
+            return f"{lines[0]}\nThe tests need the network, which they are not given."
         if self._tried:
             lines.append(f"Repairs that did not help: {', '.join(sorted(map(str, self._tried)))}.")
         lines.append(f"Under [tests] in the repository's settings, try: {self._suggestion(failure)}")

@@ -21,8 +21,8 @@ _unavailable: set[tuple[str, str, str]] = set()
 @dataclass(frozen=True)
 class Contents:
     files: Files = field(default_factory=dict)
-    # The files and submodules that could not be had.
-    lacking: list[str] = field(default_factory=list)
+    # The files and submodules that could not be had, described by path.
+    lacking: dict[str, str] = field(default_factory=dict)
 
 
 def read_available(repository: Repository, entries: Iterable[TreeEntry]) -> Contents:
@@ -30,7 +30,9 @@ def read_available(repository: Repository, entries: Iterable[TreeEntry]) -> Cont
     wanted = [entry for entry in entries if not entry.is_submodule]
     blobs = dict(repository.read_available({entry.blob for entry in wanted}))
     files = {entry.path: File(blobs[entry.blob], entry.mode) for entry in wanted if entry.blob in blobs}
-    return Contents(files, [entry.path for entry in wanted if entry.blob not in blobs])
+    return Contents(
+        files, {entry.path: f"the file {entry.path}" for entry in wanted if entry.blob not in blobs}
+    )
 
 
 def read_submodules(
@@ -40,18 +42,20 @@ def read_submodules(
     links = [entry for entry in repository.tree(commit) if entry.is_submodule]
     urls = _urls_by_path(repository, commit) if links and depth < _MAX_DEPTH else {}
     files: dict[str, File] = {}
-    lacking = []
+    lacking = {}
     for link in links:
         found = _open(finder, repo, urls[link.path], link.blob) if link.path in urls else None
         if found is None:
-            lacking.append(
+            lacking[link.path] = (
                 f"the submodule {link.path} ({urls.get(link.path, 'no address')}, at {link.blob[:10]})"
             )
             continue
         own = read_available(found[2], found[2].tree(link.blob))
         for part in (own, read_submodules(*found, link.blob, depth + 1)):
             files |= {f"{link.path}/{path}": file for path, file in part.files.items()}
-            lacking += [f"{name} in {link.path}" for name in part.lacking]
+            lacking |= {
+                f"{link.path}/{path}": f"{name} in {link.path}" for path, name in part.lacking.items()
+            }
     return Contents(files, lacking)
 
 

@@ -186,3 +186,14 @@ def test_a_rerun_adds_its_repositories_and_remembers_the_log(arb, repos):
 def test_since_holds_for_the_recipes_repositories_too(arb, repos):
     recipe(f'[targets]\ncode2test = 50\n\n[[repos]]\nrepo = "{repos[0]}"\nsince = 2001-01-01\n')
     assert "no repository gave a sample" in arb("grow", "v1.1", "--since", "2099-01-01", *FLAGS, code=1).err
+
+
+def test_a_growth_goes_on_from_the_kept_copy_of_a_clone_that_has_moved(arb, repos, tmp_path):
+    feature_history(RepoBuilder(tmp_path / "east"), TOPICS["south"])
+    (tmp_path / "repos/local__east.toml").symlink_to(tmp_path / "repos/acme__shop.toml")
+    recipe("[targets]\ntrace2code = 1\n")
+    arb("grow", "v1_1", "./east", "--margin", 0, *FLAGS)
+    (tmp_path / "east").rename(tmp_path / "elsewhere")
+    Path("releases/v1_1/release.toml").write_text("[targets]\ntrace2code = 2\n")
+    assert "its copy" in arb("grow", "v1_1", "--margin", 0, *FLAGS).err
+    assert len(read_rows(QUEUE)) == 2

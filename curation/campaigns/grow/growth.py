@@ -14,6 +14,7 @@ from curation.audit.verdicts import read_log_so_far
 from curation.benchmark import open_candidates
 from curation.campaigns.grow import scheduler
 from curation.campaigns.grow.candidates import CandidateStore, RepoTask, format_2_attempts, samples_so_far
+from curation.campaigns.grow.opening import open_or_kept
 from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, RepoStatus, read_status
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
@@ -31,7 +32,7 @@ from curation.mining.role_checks import require_matching_patterns
 from curation.proving.options import ProofOptions
 from curation.proving.prover import Attempt, Prover
 from curation.repos.finder import RepoFinder
-from curation.repos.naming import NamedRepository, open_repository
+from curation.repos.naming import NamedRepository
 from curation.samples.sample import Sample, parse_date
 from curation.sandbox.process import require_bubblewrap
 from curation.versions.admission import load_parent
@@ -116,7 +117,7 @@ class _Growth:
     def open(self) -> None:
         """Clones what is missing, and tags the samples that are there already."""
         finder = self.targets.benchmark.finder
-        open_once = cache(lambda repo, name: self._opened(open_repository(repo, finder, name=name)))
+        open_once = cache(lambda repo, name: self._opened(open_or_kept(repo, name, finder, self._journal)))
         for each in self._repo_tasks:
             with self._failing_alone(each):
                 each.repo = open_once(each.entry.repo, each.entry.name)

@@ -99,7 +99,7 @@ class CMake(NativeEcosystem):
             yield Repair(ADD_PACKAGE, "".join(names).lower())
 
     def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
-        if failure.stage == SetupStage.TESTS and not failure.find(r"FAILED|ERROR:"):
+        if failure.stage == SetupStage.TESTS and not failure.tests_ran:
             # Tests behind a later standard are left out in silence.
             yield Repair(STANDARD, "20")
         yield from self.other_toolchains(1)

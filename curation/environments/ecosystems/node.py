@@ -11,11 +11,12 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from curation.core.jsonl import Json
-from curation.environments import node_needs, node_packages
+from curation.environments import node_helpers, node_needs, node_packages
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_folder
 from curation.environments.failures import SetupFailure, SetupStage
 from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
+from curation.environments.project import table
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
 from curation.languages.file_kinds import Role
 from curation.sandbox.host import mirror_settings
@@ -43,52 +44,6 @@ NEXT_VERSION = "next_version"
 NO_SCRIPTS = "no_scripts"
 NO_LOCK = "no_lock"
 
-# The headless shell comes first, since old versions of Playwright and Puppeteer cannot drive a recent full browser.
-_BROWSERS = (
-    "chromium-headless-shell",
-    "chrome-headless-shell",
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-)
-# Browsers and the like, which packages download as they are installed, from hosts of their own.
-_SKIPPED_DOWNLOADS = {
-    "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1",
-    "PUPPETEER_SKIP_DOWNLOAD": "1",
-    "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD": "1",
-    "CYPRESS_INSTALL_BINARY": "0",
-    "ELECTRON_SKIP_BINARY_DOWNLOAD": "1",
-    "CHROMEDRIVER_SKIP_DOWNLOAD": "true",
-    "SENTRYCLI_SKIP_DOWNLOAD": "1",
-}
-# The tests already run in a sandbox, inside which Chromium cannot make its own.
-_BROWSER_SCRIPT = f"""#!/bin/sh
-for name in {" ".join(_BROWSERS)}; do
-    command -v "$name" >/dev/null && exec "$name" --no-sandbox "$@"
-done
-echo "error: the tests need a browser; install Chromium" >&2
-exit 1
-"""
-# A build spends most of its time on type declarations and linters, which tests rarely need.
-_SKIP_CHECKS_SCRIPT = """\
-const fs = require('fs')
-const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'))
-for (const name of Object.keys(manifest.scripts)) {
-  if (/(^|[-:])(types|typecheck|dts|lint)($|[-:])/.test(name)) manifest.scripts[name] = 'true'
-}
-fs.writeFileSync('package.json', JSON.stringify(manifest, null, 2))
-"""
-# Arguments: a package, a version that the registry has lost, and the versions that it has.
-_NEXT_VERSION_SCRIPT = """\
-const fs = require('fs')
-const [name, gone, listed] = process.argv.slice(2)
-const order = (a, b) => a.localeCompare(b, 'en', { numeric: true })
-const versions = [].concat(JSON.parse(listed)).filter((version) => !version.includes('-')).sort(order)
-const wanted = { [name]: versions.find((version) => order(version, gone) > 0) || versions.pop() }
-const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'))
-for (const key of ['resolutions', 'overrides']) manifest[key] = { ...manifest[key], ...wanted }
-fs.writeFileSync('package.json', JSON.stringify(manifest, null, 2))
-"""
 _TARBALL = re.compile(r"/(?P<name>(?:@[\w.-]+/)?[\w.-]+)/-/[\w.-]+?-(?P<version>\d+\.\d+\.\d+[\w.-]*)\.tgz")
 _NOT_BUILT = (
     r"Cannot find (?:module|package)|Failed to resolve (?:entry|import)|Failed to load url|ERR_MODULE_NOT_FOUND"
@@ -99,7 +54,7 @@ _NOT_BUILT = (
 class Node(Ecosystem):
     name = "node"
     toolchain = NODE
-    programs = ("git", "cc", "python3", *_BROWSERS)
+    programs = ("git", "cc", "python3", *node_helpers.BROWSERS)
     dependency_files = (
         r"package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|\.npmrc"
         r"|\.yarnrc(?:\.yml)?|patches/[^/]+\.patch"
@@ -132,14 +87,14 @@ class Node(Ecosystem):
             if self._manager.version in ("*", ">=9", ">=11") and plan.as_of:
                 wanted.append(f"--before={self.project.day + timedelta(days=1)}")
             steps.append(f'cd / && npm install --global --prefix "$ARB_ENV/tools" {shlex.join(wanted)}')
-        if self._is_lean(plan):
+        if self._manifest(plan):
             steps.append('mv package.json "$ARB_ENV" && cp "$ARB_OUT/lean.json" package.json')
         for gone in plan.values(NEXT_VERSION):
             name, _, version = map(shlex.quote, gone.rpartition("@"))
             listed = f'"$(cd / && npm view --json -- {name} versions)"'
             steps.append(f'node "$ARB_OUT/next-version.cjs" {name} {version} {listed}')
         steps.append(self._install_command(plan))
-        if self._is_lean(plan):
+        if self._manifest(plan):
             steps.append('mv "$ARB_ENV/package.json" .')
         if plan.added_packages:
             # Beside the project, where Node looks last, so that its own lock file stays as it is.
@@ -152,17 +107,18 @@ class Node(Ecosystem):
         return steps
 
     def helper_files(self, plan: EnvironmentPlan) -> dict[str, str]:
-        files = {"browser": _BROWSER_SCRIPT, "skip-checks.cjs": _SKIP_CHECKS_SCRIPT}
+        files = {"browser": node_helpers.BROWSER_SCRIPT, "skip-checks.cjs": node_helpers.SKIP_CHECKS_SCRIPT}
         if plan.has(NEXT_VERSION):
-            files["next-version.cjs"] = _NEXT_VERSION_SCRIPT
-        if self._is_lean(plan):
-            files["lean.json"] = json.dumps(self._lean_manifest, indent=2)
+            files["next-version.cjs"] = node_helpers.NEXT_VERSION_SCRIPT
+        if manifest := self._manifest(plan):
+            files["lean.json"] = json.dumps(manifest, indent=2)
         return files
 
     def install_inputs(self, plan: EnvironmentPlan, files: Files) -> object:
         """Neither a release of the project nor a new linter changes what the tests get."""
         lock = self.project.json(self.folder, "package-lock.json")
-        locked = self._is_lean(plan) and node_needs.locked_packages(lock, self._lean_manifest or {})
+        manifest = self._manifest(plan)
+        locked = manifest and node_needs.locked_packages(lock, manifest)
         others = [path for path in files if self.is_dependency_file(path)]
         if locked:
             return [
@@ -182,7 +138,7 @@ class Node(Ecosystem):
             f"{places.env}/tools/bin",
             f"{places.env}/added/node_modules/.bin",
         ]
-        variables = _SKIPPED_DOWNLOADS | {
+        variables = node_helpers.SKIPPED_DOWNLOADS | {
             "PATH": ":".join([*tools, "$PATH"]),
             "PLAYWRIGHT_BROWSERS_PATH": f"{places.build}/browsers",
             "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS": "1",
@@ -267,7 +223,7 @@ class Node(Ecosystem):
             yield from self._install_repairs(plan, failure)
         if failure.stage != SetupStage.TESTS:
             return
-        if any(map(shutil.which, _BROWSERS)):
+        if any(map(shutil.which, node_helpers.BROWSERS)):
             for path in failure.find(r"(?i)executable doesn't exist at \S*/build/browsers/(chrom[\w./-]+)"):
                 yield Repair(LINK_BROWSER, path)
         if failure.find(r'Cannot load browser "\w+": it is not registered|No provider for "launcher:Chrome'):
@@ -289,11 +245,16 @@ class Node(Ecosystem):
                 yield Repair(ADD_PACKAGE, package)
 
     def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
-        if self._is_lean(plan):
+        if self._is_lean(plan) and not failure.tests_ran:
             yield Repair(ALL_PACKAGES)
         if failure.stage == SetupStage.INSTALL:
             yield Repair(NO_SCRIPTS)
-        if failure.stage == SetupStage.TESTS and self._builds:
+        # Tests that ran where nothing has been built do not wait for a build.
+        if (
+            failure.stage == SetupStage.TESTS
+            and self._builds
+            and not (failure.tests_ran and self._is_lean(plan))
+        ):
             yield Repair(FULL_BUILD)
         yield from self.other_toolchains(1)
         if failure.stage == SetupStage.INSTALL:
@@ -332,22 +293,31 @@ class Node(Ecosystem):
 
     def _is_lean(self, plan: EnvironmentPlan) -> bool:
         """Whether only the packages that the tests use are installed."""
+        return self._manifest(plan) is not None and not plan.has(ALL_PACKAGES) and not plan.has(BUILD)
+
+    def _manifest(self, plan: EnvironmentPlan) -> Json | None:
+        """Returns what is installed in the place of package.json, or None where that is taken as it is."""
         settings = plan.settings
-        needs_all = (
-            any(map(plan.has, (ALL_PACKAGES, BUILD, FULL_BUILD))) or settings.build or settings.command
-        )
-        return self._lean_manifest is not None and settings.install is None and not needs_all
+        if (
+            self._used is None
+            or plan.has(FULL_BUILD)
+            or settings.build
+            or settings.command
+            or settings.install is not None
+        ):
+            return None
+        manifest = self.project.json(self.folder, "package.json")
+        others = table(manifest, "devDependencies") if plan.has(ALL_PACKAGES) or plan.has(BUILD) else {}
+        return node_needs.lean_manifest(manifest, self._used | others)
 
     @cached_property
-    def _lean_manifest(self) -> Json | None:
+    def _used(self) -> dict[str, object] | None:
         """Yarn and pnpm refuse a manifest that names less than the lock file."""
-        used = (
+        return (
             node_needs.used_by_tests(self.project, self.folder, self.tool)
             if self._manager.name == "npm"
             else None
         )
-        manifest = self.project.json(self.folder, "package.json")
-        return None if used is None else node_needs.lean_manifest(manifest, used)
 
     def _before(self, plan: EnvironmentPlan) -> list[str]:
         return [f"--before={plan.as_of + timedelta(days=1)}"] if plan.as_of else []
