@@ -1,11 +1,15 @@
 """Whether a patch resolves a sample: real tests on a clean tree, with no network and no model as judge."""
 
+import posixpath
+import re
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
 from curation.agents.patches import apply_patch, changed_paths
 from curation.core.errors import DataError
-from curation.proving.case import Case
+from curation.languages.file_kinds import Role
+from curation.proving.case import Case, is_dependency_file
 from curation.proving.required_tests import required_tests
 from curation.proving.testbed import CannotRunError
 from curation.repos.inline_tests import with_inline_tests
@@ -58,6 +62,23 @@ def _with_tests_restored(case: Case, patched: Files) -> Files:
     """Tests, their helpers and their settings are the sample's, whatever the patch did to them or added."""
     tree = {path: file for path, file in patched.items() if not case.is_given(path)}
     tree |= {path: file for path, file in case.failing_tree.items() if case.is_given(path)}
+    tree |= {path: patched[path] for path in patched if _only_lists_other_sources(case, patched, path)}
     for path in case.test_hunks.keys() & tree.keys():
         tree[path] = File(with_inline_tests(path, tree[path].data, case.new[path].data), tree[path].mode)
     return tree
+
+
+def _only_lists_other_sources(case: Case, patched: Files, path: str) -> bool:
+    """Whether the patch has changed a build file, which the true fix left alone, in nothing but its list of sources."""
+    old = case.base.get(path)
+    if (
+        old is None
+        or old == patched[path]
+        or not is_dependency_file(path)
+        or old != case.failing_tree.get(path)
+    ):
+        return False
+    before, after = (Counter(re.findall(r"[^\s()\\]+", file.text)) for file in (old, patched[path]))
+    names = {posixpath.basename(word) for word in (before - after) + (after - before)}
+    sources = {posixpath.basename(each) for each in {*case.base, *patched} if case.roles(each) is Role.SOURCE}
+    return bool(names) and names <= sources

@@ -9,17 +9,21 @@ from msgspec import structs
 
 from curation.core.files import remove
 from curation.environments.ecosystem import Ecosystem
+from curation.environments.native import NativeEcosystem
 from curation.environments.plan import WHOLE_TREE, EnvironmentPlan, Repair
 from curation.environments.store import open_environment
 from curation.proving.case import Case
 from curation.sandbox.process import Sandbox, SandboxOptions, scratch_folder
 from curation.sandbox.sealed_history import SealedHistory
+from curation.sandbox.tree import Files
 
 
 @dataclass(frozen=True)
 class TestEnvironment:
     ecosystem: Ecosystem
     plan: EnvironmentPlan
+    # What the agent is shown once the install is done.
+    base: Files
 
     @classmethod
     def of(cls, case: Case) -> "TestEnvironment | None":
@@ -29,12 +33,15 @@ class TestEnvironment:
             return None
         proving = runner.ecosystem
         needs = {path: file for path, file in case.failing_tree.items() if proving.is_dependency_file(path)}
+        # The build files of C and C++ list the fix's own sources.
+        if isinstance(proving, NativeEcosystem):
+            needs = {}
         ecosystem = type(proving)(
             replace(proving.project, files={**case.base, **needs}), proving.folder, proving.tool
         )
         plan = case.recorded or ecosystem.first_plan()
         # What a proof leaves out of the tree would tell which tests count.
-        return cls(ecosystem, structs.replace(plan, repairs=(*plan.repairs, Repair(WHOLE_TREE))))
+        return cls(ecosystem, structs.replace(plan, repairs=(*plan.repairs, Repair(WHOLE_TREE))), case.base)
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def open_workplace(
         with open_environment(
             wanted.ecosystem, wanted.plan, options, lambda *_: None, private=scratch
         ) as environment:
-            environment.show(wanted.ecosystem.project.files)
+            environment.show(wanted.base)
             environment.lay_out()
             # The install has had this folder, so git must not trust anything in it.
             remove(environment.checkout.root / ".git")

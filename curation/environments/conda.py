@@ -29,9 +29,17 @@ def toolchains_home() -> Path:
     return cache_home() / "toolchains"
 
 
+def _prefix_of(package: str, version: str) -> Path:
+    return toolchains_home() / f"{package}-{version or 'newest'}"
+
+
+def is_downloaded(package: str, version: str) -> bool:
+    return (_prefix_of(package, version) / _READY).exists()
+
+
 def conda_prefix(package: str, version: str, companions: Sequence[str] = ()) -> Path:
     """The folder that holds this version of a package, which is downloaded once. A blank version is the newest."""
-    prefix = toolchains_home() / f"{package}-{version or 'newest'}"
+    prefix = _prefix_of(package, version)
     # Its files hold their own path, so it is installed in place and marked once whole.
     with locked(prefix):
         if not (prefix / _READY).exists():

@@ -12,7 +12,7 @@ from glob import glob
 from pathlib import Path
 
 from curation.core.errors import ServiceError
-from curation.environments.conda import conda_prefix
+from curation.environments.conda import conda_prefix, is_downloaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class ToolchainKind:
     def get(self, version: str) -> "Toolchain":
         """That version, from this machine or else from conda-forge. Failing that, another of its series."""
         try:
-            return self.installed(version) or self.download(version)
+            return self.installed(version) or self._downloaded_as_series(version) or self.download(version)
         except ServiceError:
             if not version or version == self.series_of(version):
                 raise
@@ -75,6 +75,14 @@ class ToolchainKind:
         """The toolchain that a program belongs to, if it runs."""
         version = _version_of(program, self.version_argument, prefix)
         return Toolchain(self.name, version, program, prefix) if version else None
+
+    def _downloaded_as_series(self, version: str) -> "Toolchain | None":
+        """A proof asks for a series, and records the exact version that it got."""
+        series = self.series_of(version)
+        found = (
+            self.download(series) if series != version and is_downloaded(self.conda_package, series) else None
+        )
+        return found if found and found.version == version else None
 
     def download(self, version: str) -> "Toolchain":
         prefix = conda_prefix(self.conda_package, version, self.companions)

@@ -1,10 +1,11 @@
 """Runs tests without the fix and with it, as few as will show one that the fix makes pass."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from curation.checks.reasons import Reason
-from curation.languages.file_kinds import Role
 from curation.proving.case import Case
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Testbed
@@ -32,12 +33,12 @@ def compare(bed: Testbed, case: Case, *, repeats: int = 1, widen: bool = True) -
     """
     edited = bed.run_edited(case.failing_tree)
     if edited.is_clean and not edited.cut_short:
-        before = _widened(bed, case, edited)
+        before = _without_fix_in_whole_files(bed, case, edited)
         if before.is_clean and before.passing and not before.cut_short:
             return Comparison(set(), before)
         found = _with_fix(bed, case, before, bed.run, repeats)
         # The edited tests pass, so it is no fault of the environment if others fail on both sides.
-        if edited.passing and not found.fail_to_pass:
+        if edited.passing and not found.fail_to_pass and not found.control.unloaded:
             return Comparison(set(), edited)
         was_whole = not before.is_whole or not before.failed
     else:
@@ -45,16 +46,23 @@ def compare(bed: Testbed, case: Case, *, repeats: int = 1, widen: bool = True) -
         was_whole = False
     if found.fail_to_pass or was_whole or not widen or not found.control.passed:
         return found
-    return _in_whole_files(bed, case, found.control) or found
+    with suppress(CannotRunError):
+        return _in_whole_files(bed, case, found.control) or found
+    return found
 
 
-def _widened(bed: Testbed, case: Case, edited: Results) -> Results:
-    """Runs the whole files. With no helper or data changed, they can only show a test that was failing already."""
-    if not edited.passing or any(case.roles(path) is not Role.TEST for path in case.changed_tests):
-        return bed.run(case.failing_tree)
+def _patience(bed: Testbed) -> float:
+    """With nothing else changed in them, whole files can only show a test that was failing already."""
+    return _LONG_SHOT_SECONDS if bed.runner.edits_only_tests() else math.inf
+
+
+def _without_fix_in_whole_files(bed: Testbed, case: Case, edited: Results) -> Results:
+    patience = _patience(bed) if edited.passing else math.inf
     try:
-        return bed.run(case.failing_tree, patience=_LONG_SHOT_SECONDS)
+        return bed.run(case.failing_tree, patience=patience)
     except CannotRunError as error:
+        if patience == math.inf:
+            raise
         detail = f"the edited tests pass without the fix; the rest of their files was {error.detail}"
         raise CannotRunError(Reason.NO_FAILURE, detail) from error
 
@@ -69,13 +77,17 @@ def _with_fix(
 
 
 def _in_whole_files(bed: Testbed, case: Case, alone: Results) -> Comparison | None:
-    """Looks for tests that fail with the fix only for want of the tests before them."""
-    after = bed.run(case.fixed_tree)
-    if not after.passing & alone.failed:
+    """Looks past the tests that fail with the fix too. They may only be in want of the tests before them."""
+    after = bed.run(case.fixed_tree, patience=_patience(bed))
+    if not after.passing - alone.passing:
         return None
-    found = _paired(bed, case, [bed.run(case.failing_tree, expected=after.passing)], after)
+    before = bed.run(case.failing_tree, expected=after.passing, patience=_patience(bed))
+    fail_to_pass = _paired(bed, case, [before], after).fail_to_pass
+    if not fail_to_pass:
+        return None
+    by_themselves = fail_to_pass - alone.failed
     control = Results(dict.fromkeys(after.passing, True))
-    return Comparison(found.fail_to_pass, control, found.failures, needs_whole_files=True)
+    return Comparison(by_themselves or fail_to_pass, control, [before], needs_whole_files=not by_themselves)
 
 
 def _paired(bed: Testbed, case: Case, failures: list[Results], after: Results) -> Comparison:

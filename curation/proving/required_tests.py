@@ -1,5 +1,6 @@
 """All the tests that a patch must pass. A proof runs only those that fail, so the rest are found when they are needed."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,6 +23,14 @@ class TestLists:
     pass_to_pass: list[str]
 
 
+@dataclass(frozen=True)
+class _Ways:
+    """The other tests of a file can make one fail, or pass. It must pass in each way in which the true fix does."""
+
+    passes_alone: list[str]
+    fails_in_its_file: set[str]
+
+
 class RequiredTests:
     """A sample's tests, in an environment in which its true fix passes them."""
 
@@ -31,8 +40,7 @@ class RequiredTests:
         self._fail_to_pass = set(sample.evidence["fail_to_pass"])
         self._flaky = set(sample.evidence.get("flaky", ()))
         self._pass_to_pass: list[str] | None = sample.evidence.get("pass_to_pass")
-        # By environment, the fail-to-pass tests that others of their files disturb.
-        self._alone: dict[str, list[str]] = {}
+        self._ways: dict[str, _Ways] = {}
         self._control = Results()
         for control in Repairer(bed, case, self._try, retry=True).working_runs():
             self._control = control
@@ -41,8 +49,9 @@ class RequiredTests:
         raise CannotRunError(Reason.BROKEN_ENVIRONMENT, self._control.output)
 
     def run(self, files: Files) -> Results:
-        results = self._bed.run(files, expected=self._control.passing)
-        return self._with_those_alone(results, files)
+        ways = self._ways[str(self._bed.environment.plan)]
+        alone = self._bed.run(files, ways.passes_alone) if ways.passes_alone else Results()
+        return _combined(ways, self._bed.run(files, expected=self._control.passing), alone)
 
     def are_passed_in(self, results: Results) -> bool:
         missed = self._candidates - results.passing
@@ -72,34 +81,54 @@ class RequiredTests:
         for _ in range(ProofOptions.repeats - 1):
             if steady:
                 steady &= self._bed.run(self._case.fixed_tree, expected=steady).passing
-        return {test for test in steady if self._before.has_result(test)}
+        try:
+            return {test for test in steady if self._before.has_result(test)}
+        except CannotRunError:
+            # The bug is that they hang.
+            return steady
 
     def _try(self) -> Results:
-        results = self._bed.run(self._case.fixed_tree, expected=self._fail_to_pass)
-        self._alone[str(self._bed.environment.plan)] = sorted(self._fail_to_pass & results.failed)
-        return self._with_those_alone(results, self._case.fixed_tree)
-
-    def _with_those_alone(self, results: Results, files: Files) -> Results:
-        tests = self._alone[str(self._bed.environment.plan)]
-        if not tests:
-            return results
-        alone = self._bed.run(files, tests)
-        passed = {test: ok for test, ok in results.passed.items() if test not in tests}
-        return replace(results, passed=passed) + alone
+        whole = self._bed.run(self._case.fixed_tree, expected=self._fail_to_pass)
+        present = sorted(self._fail_to_pass.intersection(whole.passed))
+        alone = self._bed.run(self._case.fixed_tree, present) if present else Results()
+        passes_alone = sorted(alone.passing.intersection(present))
+        ways = _Ways(passes_alone, whole.failed.intersection(passes_alone))
+        self._ways[str(self._bed.environment.plan)] = ways
+        return _combined(ways, whole, alone)
 
     def _is_borne_out(self) -> bool:
         control = self._control
         if any(map(control.has_failed, [*self._fail_to_pass, *(self._pass_to_pass or ())])):
             return False
-        if self._fail_to_pass <= control.passing:
+        gone = self._fail_to_pass - control.passing
+        if not gone:
             return True
-        # An id can hold the date or a random name. As many tests must then fail without the fix under other ids.
+        # An id can hold the date. The same test must then fail without the fix under another one.
         before = self._bed.run(self._case.failing_tree, expected=control.passing)
-        renamed = set(filter(before.has_failed, control.passing - self._flaky))
-        if len(renamed) < len(self._fail_to_pass):
+        shapes = set(map(_shape, gone))
+        new = control.passing - self._fail_to_pass - self._flaky
+        renamed = {test for test in new if _shape(test) in shapes and before.has_failed(test)}
+        if set(map(_shape, renamed)) != shapes:
             return False
-        self._fail_to_pass = renamed
+        self._fail_to_pass = self._fail_to_pass - gone | renamed
         return True
+
+
+def _combined(ways: _Ways, whole: Results, alone: Results) -> Results:
+    in_file = {test: ok for test, ok in whole.passed.items() if test not in ways.fails_in_its_file}
+    by_itself = {test: test in alone.passing for test in ways.passes_alone}
+    # A test that has no result in its file has not passed there.
+    by_itself = {
+        test: ok for test, ok in by_itself.items() if test in in_file or test in ways.fails_in_its_file
+    }
+    return replace(whole, passed=in_file) + Results(
+        by_itself, "" if all(by_itself.values()) else alone.output
+    )
+
+
+def _shape(test: str) -> str:
+    """Returns an id without its parameters and its numbers."""
+    return re.sub(r"\[.*\]|\d+", "", test)
 
 
 @contextmanager

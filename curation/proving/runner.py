@@ -1,5 +1,6 @@
 """What a test tool must tell us: which tests a change touches, how to run them, and what came of it."""
 
+import re
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ from curation.core.plugins import discover
 from curation.environments.ecosystem import Ecosystem
 from curation.environments.environment import Environment
 from curation.environments.project import Project
+from curation.proving.edited_tests import edits_only_tests
 from curation.proving.results import Results
 from curation.sandbox.process import Finished
 
@@ -48,6 +50,8 @@ class Runner(ABC):
     ecosystem_kind: ClassVar[type[Ecosystem]]
     # Another tree must be compiled first, and a compile error never comes by chance.
     is_compiled: ClassVar[bool] = False
+    # How a test starts in its source file, where no helper starts alike.
+    test_opening: ClassVar[re.Pattern[str]] = re.compile("(?!)")
 
     def __init__(self, project: Project):
         self.project = project
@@ -77,6 +81,9 @@ class Runner(ABC):
     @cached_property
     def ecosystem(self) -> Ecosystem:
         return self.ecosystem_kind(self.project, self.project_folder(), self.name)
+
+    def edits_only_tests(self) -> bool:
+        return edits_only_tests(self.project, self.test_opening)
 
     def program(self, usual: str, *arguments: str) -> str:
         """A shell command, in which the repository's own `command` takes the usual program's place."""

@@ -41,9 +41,16 @@ class DecidingTests:
                 {test for test in self.fail_to_pass for run in self._failures if not run.has_failed(test)}
             )
             last = self._failures[-1]
-            is_certain = last.is_compile_error and self._bed.runner.is_compiled and not last.passed
-            has_repeated = is_certain or not is_screened or len(self._failures) >= self._repeats
-            if has_repeated and (self._asked == self.fail_to_pass or self._shows_no_other(last)):
+            has_repeated = self._is_certain(last) or not is_screened or len(self._failures) >= self._repeats
+            if has_repeated and self._shows_no_other(last):
+                return last
+            if has_repeated and self._in_whole_files:
+                cause = (
+                    "the failing tests need the rest of their files, in which others fail with the fix too"
+                )
+                raise CannotRunError(Reason.FAILS_WITH_FIX, cause)
+            # A tool may run a test's relatives with it, whatever it is asked.
+            if has_repeated and self._asked == self.fail_to_pass:
                 return last
             self._asked = set(self.fail_to_pass)
             self._failures.append(self._run(self._case.failing_tree, self._asked))
@@ -71,7 +78,11 @@ class DecidingTests:
 
     def add_those_broken_on(self, files: Files) -> bool:
         """Runs the whole files on part of the fix. Returns whether more tests fail there that the whole fix passes."""
-        partial = self._bed.run(files)
+        try:
+            partial = self._bed.run(files)
+        except CannotRunError:
+            # Any of them may be the one that hangs.
+            partial = Results(cut_short=True)
         suspects = partial.failed - self._required - self.flaky
         if partial.is_whole and suspects:
             self._set_aside(suspects & self._bed.run(files, sorted(suspects)).passing)
@@ -95,7 +106,7 @@ class DecidingTests:
         results = self._run(files, self._required, patience=_PATIENCE_SECONDS)
         failed = self._required - results.passing
         for _ in range(max(self._repeats - 1, 1)):
-            if not failed or results.is_compile_error:
+            if not failed or self._is_certain(results):
                 break
             results = self._run(files, failed, patience=_PATIENCE_SECONDS)
             self._set_aside(failed & results.passing)
@@ -105,6 +116,10 @@ class DecidingTests:
     def _run(self, files: Files, tests: Collection[str], *, patience: float = math.inf) -> Results:
         only = () if self._in_whole_files else sorted(tests)
         return self._bed.run(files, only, expected=tests, patience=patience)
+
+    def _is_certain(self, failure: Results) -> bool:
+        """A compiler's error never comes by chance."""
+        return failure.is_compile_error and self._bed.runner.is_compiled and not failure.passed
 
     def _shows_no_other(self, run: Results) -> bool:
         units = (any(test.startswith(unit) for test in self.fail_to_pass) for unit in run.unloaded)

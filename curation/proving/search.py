@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from curation.checks.leaks import mentions_file, mentions_module
 from curation.checks.reasons import Reason
-from curation.languages.file_kinds import Role
 from curation.logs.cleaning import scrub
 from curation.logs.excerpt import MAX_EXCERPT_CHARS, excerpt_lines
 from curation.logs.paths import shorten_installed_paths
@@ -124,18 +123,17 @@ class ProofSearch:
         """Returns the least that the failing tests need, and more if that alone would break others of their files."""
         case = self._case
         needed = needed_files(case, usable, tests.pass_on)
-        while self._leaves_out_code(needed) and tests.add_those_broken_on(case.tree_with(needed)):
+        while self._leaves_out_an_edit(needed) and tests.add_those_broken_on(case.tree_with(needed)):
             needed = needed_files(case, case.fix, tests.pass_on)
         return needed
 
-    def _leaves_out_code(self, needed: Sequence[FileChange]) -> bool:
+    def _leaves_out_an_edit(self, needed: Sequence[FileChange]) -> bool:
+        """Whether a test could tell the needed files from the whole fix. No test reads comments, or the settings of CI."""
         case = self._case
-        return any(
-            case.roles(change.path) is Role.SOURCE
-            and (not case.hunks.get(change.path) or is_substantive(change.path, case.hunks[change.path]))
-            for change in case.fix
-            if change not in needed
-        )
+        left_out = [
+            change.path for change in case.fix if change not in needed and not change.path.startswith(".")
+        ]
+        return any(not case.hunks.get(path) or is_substantive(path, case.hunks[path]) for path in left_out)
 
 
 def _quote(failure: Results, tests: list[str]) -> tuple[str, str]:

@@ -128,11 +128,14 @@ class Testbed:
     def _run_command(self, files: Files, command: TestCommand, seconds: float) -> Results:
         environment = self.environment
         environment.show(files)
-        built = environment.build(command.build) if command.build else None
+        own_builds = [f"({step}\n)" for step in self._own_builds()]
+        built = environment.build(" && ".join([*own_builds, f"({command.build})"])) if command.build else None
         if built and built.failed:
             finished = built
         else:
-            script = " && ".join([*(f"({step})" for step in self._own_builds()), command.script])
+            script = " && ".join(
+                [*own_builds, f"{{ {command.script}\n}}"] if own_builds and not built else [command.script]
+            )
             finished = environment.shell("tests", script, command.helper_files, seconds)
             self._slowest = max(self._slowest, finished.seconds)
         if finished.stopped:

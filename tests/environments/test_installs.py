@@ -267,7 +267,12 @@ def npm_project(repo, manifest, tests, more=None):
     """A commit for each test, which checks that a rate of its own has been raised."""
     repo.now = datetime(2025, 7, 1, tzinfo=UTC)
     repo.write({"package.json": json.dumps(manifest)})
-    subprocess.run(["npm", "install", "--package-lock-only"], cwd=repo.path, check=True, capture_output=True)
+    subprocess.run(
+        ["npm", "install", "--package-lock-only", "--ignore-scripts"],
+        cwd=repo.path,
+        check=True,
+        capture_output=True,
+    )
     rates = {f"src/rate{number}.js": "module.exports = 1\n" for number in range(len(tests))}
     repo.commit("Start", rates | (more or {}))
     for number, (path, test) in enumerate(zip(rates, tests, strict=True)):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from curation.agents.patches import make_patch
 from curation.proving.colours import readable
-from curation.proving.edited_tests import edited_tests
+from curation.proving.edited_tests import edited_tests, edits_only_tests
 from curation.proving.runners.pytest import TEST_FUNCTION
 from curation.sandbox.tree import File
 from tests.support.projects import project_of
@@ -57,7 +57,9 @@ def test_tests_that_pass_without_the_fix_are_never_run_with_it(change):
     assert (done.reasons, done.ran) == (["no_failure"], ["test_new", "test_old", "test_new"])
 
 
-@pytest.mark.parametrize("added", ["", "def test_new(): pass\n"])
+@pytest.mark.parametrize(
+    "added", ["", "def test_new(): pass\n", "def test_new():\n    assert not 'online'\n"]
+)
 def test_a_test_that_a_changed_helper_makes_fail_is_found(change, added):
     tests = "WANTED = {}\ndef test_old():\n    assert cart.SAFE is WANTED\n"
     done = change(tests.format(False), tests.format(True) + added, SAFE)
@@ -96,6 +98,22 @@ def test_a_test_that_needs_the_one_before_it_is_proven_in_its_file(change):
     assert "assert cart.SAFE" in done.kept[0]["query"]["failure_excerpt"]
 
 
+def test_a_data_file_without_which_an_older_test_breaks_counts_too(change):
+    old = "def test_old():\n    assert open('rates.json').read() == str(int(cart.SAFE))\n"
+    done = change(old, old + NEW, SAFE | {"rates.json": "1"}, before={"rates.json": "0"})
+    [row] = done.kept or [drop["sample"] for drop in done.dropped]
+    assert row["gold"]["root_cause_files"] == ["rates.json", "shop/cart.py"]
+
+
+@pytest.mark.parametrize(
+    ("more", "only_tests"), [("import os\n", True), ("ROWS = [2]\n", False), ("def help(): pass\n", False)]
+)
+def test_a_changed_table_or_helper_is_more_than_a_changed_test(more, only_tests):
+    old = "ROWS = [1]\ndef test_old():\n    assert ROWS\n"
+    project = project_of({TEST: more + old + NEW}, TEST, old_tests={TEST: File(old.encode())})
+    assert edits_only_tests(project, TEST_FUNCTION) is only_tests
+
+
 def grade(arb, patched):
     old, new = (
         {path: File(text.encode()) for path, text in files.items()} for files in (CODE, CODE | patched)
@@ -108,6 +126,19 @@ def grade(arb, patched):
     predictions = write_rows(Path("predictions.jsonl"), [prediction])
     arb("eval-agent", "proven.jsonl", "--predictions", predictions, "--out", out, "--no-sandbox", "--jobs", 1)
     return read_rows(out / "details.jsonl")[0]["status"]
+
+
+def test_a_test_that_its_file_would_help_along_is_graded_alone_too(arb, change):
+    old = "def test_old():\n    cart.SAFE = True\n"
+    assert change(old, old + NEW, SAFE).failing == ["test_new"]
+    assert [grade(arb, SAFE), grade(arb, {"shop/tax.py": "RATE = 6\n"})] == ["resolved", "unresolved"]
+
+
+def test_no_other_test_takes_the_place_of_one_that_is_gone(arb, change):
+    [row] = change("", NEW, SAFE).kept
+    row["metadata"]["evidence"]["fail_to_pass"] = [f"{TEST}::test_skipped_here"]
+    write_rows(Path("proven.jsonl"), [row])
+    assert grade(arb, SAFE) == "broken_environment"
 
 
 def test_a_patch_must_keep_the_tests_passing_that_the_proof_never_ran(arb, change):

@@ -17,7 +17,7 @@ from curation.proving.report_formats import junit_cases, tap_cases
 from curation.proving.runner import runner_for
 from tests.support.projects import project_of
 from tests.support.repos import RepoBuilder
-from tests.support.samples import read_rows
+from tests.support.samples import read_rows, write_rows
 
 TEST = "from shop import tax\ndef test_rate():\n    assert tax.rate() == {}\n"
 
@@ -254,6 +254,27 @@ def test_a_c_program_is_a_test_by_its_exit_status(repo, reproduce, test):
     assert (gold, failing, "expected 10, got 5" in excerpt) == (["src/tax.c"], [test], True)
 
 
+@pytest.mark.full
+def test_a_source_that_moves_is_no_bug_and_a_patch_may_list_a_new_one(arb, repo, reproduce):
+    lists = C_BUILDS["ctest::rates"]["CMakeLists.txt"]
+    rate = "/* The rate of tax, in per cent of the price. */\nint rate(void) {{ return {}; }}\n"
+    for message, wanted in (("Start", 5), ("Double it", 10)):
+        files = {"CMakeLists.txt": lists, "src/tax.c": rate.format(wanted), "src/spare.c": "int spare;\n"}
+        repo.commit(message, files | {"tests/test_it.c": C_TEST.format(wanted)})
+    moved = {
+        "CMakeLists.txt": lists.replace("tax.c", "duty.c"),
+        "src/tax.c": None,
+        "src/duty.c": rate.format("5 + 5"),
+    }
+    repo.commit("Count the duty in two parts", moved | {"tests/test_it.c": C_TEST.format("5 + 5")})
+    done = reproduce("--keep-named")
+    assert (len(done.kept), done.reasons) == (1, ["no_failure"])
+    patch = repo.git("diff", "--no-renames", "HEAD~2", "HEAD", "--", "src", "CMakeLists.txt") + "\n"
+    write_rows(Path("patches.jsonl"), [{"instance_id": done.kept[0]["id"], "model_patch": patch}])
+    arb("eval-agent", "proven.jsonl", "--predictions", "patches.jsonl", "--out", "graded", "--jobs", 1)
+    assert read_rows(Path("graded/details.jsonl"))[0]["status"] == "resolved"
+
+
 GO_TEST = 'package shop\nimport ("testing"; "time")\nfunc TestRate(t *testing.T) {{\n\tif got := {}; got != {} {{ t.Error(got, time.Now()) }}\n}}\n'
 
 
@@ -275,6 +296,20 @@ def test_a_go_workspace_supplies_the_module_beside(repo, reproduce):
             },
         )
     assert proven(reproduce())[0] == ["base/tax.go"]
+
+
+@pytest.mark.full
+def test_go_fetches_a_module_that_only_the_fix_imports(repo, reproduce):
+    module = "module example.org/shop\n\ngo 1.19\n"
+    repo.commit(
+        "Start",
+        {"go.mod": module, "tax.go": "package shop\nvar Rate = 5\n", "a_test.go": GO_TEST.format("Rate", 5)},
+    )
+    fix = {"tax.go": 'package shop\nimport "github.com/google/uuid"\nvar Rate = len(uuid.Nil)\n'}
+    repo.write(fix | {"go.mod": module + "require github.com/google/uuid v1.6.0\n"})
+    subprocess.run(["go", "mod", "tidy"], cwd=repo.path, check=True, capture_output=True)
+    repo.commit("Count by the id", {"a_test.go": GO_TEST.format("Rate", 16)})
+    assert proven(reproduce())[0] == ["tax.go"]
 
 
 DATED = {

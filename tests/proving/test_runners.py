@@ -160,7 +160,7 @@ PROJECTS = {
         "TEST(Sum, steady) {{}}\nTEST(Sum, adds) {{\n  EXPECT_EQ(left() + right(), {n});\n}}\n",
     ),
     "cmake+catch2": native(
-        "find_package(Catch2 REQUIRED)",
+        "find_package(Catch2 3 REQUIRED)",
         "Catch2::Catch2WithMain",
         "#include <catch2/catch_test_macros.hpp>",
         'TEST_CASE("steady") {{}}\nTEST_CASE("a, b [sum] adds") {{\n  REQUIRE(left() + right() == {n});\n}}\n',

@@ -92,9 +92,7 @@ class CMake(NativeEcosystem):
         if failure.find(r"(?i)Build step for \S+ failed|failed to clone|download failed"):
             yield Repair(NO_DOWNLOADS)
             yield from (Repair(ADD_PACKAGE, "gtest") for _ in failure.find("googletest"))
-        missing = (
-            r'package configuration file provided by\s+"(\w+)"|CMake Error[^:]*:[^:]*:\s+Could NOT find (\w+)'
-        )
+        missing = r'configuration file (?:provided by|for package)\s+"(\w+)"|CMake Error[^:]*:[^:]*:\s+Could NOT find (\w+)'
         for names in failure.find(missing):
             yield Repair(ADD_PACKAGE, "".join(names).lower())
 

@@ -28,7 +28,8 @@ GO = ToolchainKind(
     homes=("/usr/local/go", "/usr/lib/go-*", "~/sdk/go*", "/opt/hostedtoolcache/go/*/*"),
 )
 
-# A repair: complete a go.mod that lists too little, or that names what is no longer there.
+# Repairs: fetch every module that go.mod lists; complete one that lists too little, or names what is no longer there.
+ALL_MODULES = "all_modules"
 TIDY = "tidy"
 
 _IMPORT = re.compile(r'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"(\w+\.\w+/[^"]+)"$')
@@ -70,7 +71,8 @@ class Go(Ecosystem):
         # Old go.mod files list less than later versions of Go want. Listing the tests' imports completes them.
         # It also fetches them, and none of the tools and other platforms' modules that `go mod download` would.
         listing = "-deps -test ./... > /dev/null"
-        return [*steps, f"go list {listing} || {{ go list -e {listing} && go mod download; }}"]
+        everything = f"go list -e {listing} && go mod download"
+        return [*steps, everything if plan.has(ALL_MODULES) else f"go list {listing} || {{ {everything}; }}"]
 
     def install_inputs(self, plan: EnvironmentPlan, files: Files) -> object:
         """Without a go.mod, the project's imports decide what must be fetched."""
@@ -133,6 +135,8 @@ class Go(Ecosystem):
         for version in failure.find(r"requires [gG]o (?:>= )?(\d+\.\d+(?:\.\d+)?)"):
             yield Repair(TOOLCHAIN, version)
         if failure.find(r"missing go\.sum entry|module lookup disabled|cannot find module providing"):
+            # Only the fix, or only a file behind a build tag, may import it.
+            yield Repair(ALL_MODULES)
             yield Repair(TIDY)
 
     def guesses(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:

@@ -15,7 +15,7 @@ from curation.environments import node_helpers, node_needs, node_packages
 from curation.environments.declared import ci_versions, pinned_version
 from curation.environments.ecosystem import Ecosystem, Places, as_argument, in_folder
 from curation.environments.failures import SetupFailure, SetupStage
-from curation.environments.plan import ADD_PACKAGE, EnvironmentPlan, Repair
+from curation.environments.plan import ADD_PACKAGE, WHOLE_TREE, EnvironmentPlan, Repair
 from curation.environments.project import table
 from curation.environments.toolchains import Toolchain, ToolchainKind, release_days
 from curation.languages.file_kinds import Role
@@ -44,6 +44,7 @@ NEXT_VERSION = "next_version"
 NO_SCRIPTS = "no_scripts"
 NO_LOCK = "no_lock"
 
+_NEED_ALL_PACKAGES = (ALL_PACKAGES, BUILD, WHOLE_TREE)
 _TARBALL = re.compile(r"/(?P<name>(?:@[\w.-]+/)?[\w.-]+)/-/[\w.-]+?-(?P<version>\d+\.\d+\.\d+[\w.-]*)\.tgz")
 _NOT_BUILT = (
     r"Cannot find (?:module|package)|Failed to resolve (?:entry|import)|Failed to load url|ERR_MODULE_NOT_FOUND"
@@ -293,7 +294,7 @@ class Node(Ecosystem):
 
     def _is_lean(self, plan: EnvironmentPlan) -> bool:
         """Whether only the packages that the tests use are installed."""
-        return self._manifest(plan) is not None and not plan.has(ALL_PACKAGES) and not plan.has(BUILD)
+        return self._manifest(plan) is not None and not any(map(plan.has, _NEED_ALL_PACKAGES))
 
     def _manifest(self, plan: EnvironmentPlan) -> Json | None:
         """Returns what is installed in the place of package.json, or None where that is taken as it is."""
@@ -307,7 +308,7 @@ class Node(Ecosystem):
         ):
             return None
         manifest = self.project.json(self.folder, "package.json")
-        others = table(manifest, "devDependencies") if plan.has(ALL_PACKAGES) or plan.has(BUILD) else {}
+        others = table(manifest, "devDependencies") if any(map(plan.has, _NEED_ALL_PACKAGES)) else {}
         return node_needs.lean_manifest(manifest, self._used | others)
 
     @cached_property

@@ -43,6 +43,7 @@ class Invocation:
 
 class NodeRunner(Runner):
     ecosystem_kind = Node
+    test_opening = _TEST
     # A pattern for its name in a script, and the module that its test files import, if they import one.
     call: ClassVar[str]
     module: ClassVar[str]

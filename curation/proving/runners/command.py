@@ -17,7 +17,7 @@ from curation.sandbox.process import Finished
 
 # The tests of these languages have runners of their own, which `command` only gives another program.
 _HAS_OWN_RUNNER = re.compile(r".*\.(?:py|go|rs|[cm]?[jt]sx?|java|kt|scala|groovy)")
-_FILES = re.compile(r'"?\$(?:ARB_TESTS\b|\{ARB_TESTS\})"?')
+_FILES = re.compile(r"\$(?:ARB_TESTS\b|\{ARB_TESTS\})")
 _NO_REPORT = "error: the command left no JUnit XML and no TAP\n"
 
 
@@ -42,9 +42,11 @@ class CommandRunner(Runner):
         files = sorted(set(tests).intersection(self.project.tests)) or users_of(
             self.project, self.project.tests, tests
         )
-        typed = shlex.join(map(as_argument, files))
-        shown = _FILES.sub(lambda _: typed, self.project.settings.command)
-        return [TestCommand(f"export ARB_TESTS={shlex.quote(' '.join(files))}\n{shown}", shown, only=only)]
+        typed = " ".join(map(as_argument, files))
+        script = f"export ARB_TESTS={shlex.quote(typed)}; {self.project.settings.command}"
+        is_plain = all(shlex.quote(path) == path for path in files)
+        shown = _FILES.sub(lambda _: typed, self.project.settings.command) if is_plain else script
+        return [TestCommand(script, shown, only=only)]
 
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results:
         cases = self._reported(environment, finished.output)

@@ -23,6 +23,7 @@ _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "conftest.p
 class DjangoRunner(Runner):
     name = "django"
     ecosystem_kind = Python
+    test_opening = TEST_FUNCTION
 
     def fit(self) -> int:
         """It wins over pytest unless the project has set that up for Django."""

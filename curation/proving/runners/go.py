@@ -33,6 +33,7 @@ class GoTestRunner(Runner):
     name = "go"
     ecosystem_kind = Go
     is_compiled = True
+    test_opening = _TEST_FUNCTION
 
     def fit(self) -> int:
         if not self.project.tests or not self._changed_by_package:

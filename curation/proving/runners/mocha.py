@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from curation.environments.environment import Environment
+from curation.environments.node_packages import declared_packages
 from curation.proving.results import Events, Results, reporter
 from curation.proving.runner import TestCommand
 from curation.proving.runners._node import is_among, kept_options
@@ -25,6 +26,8 @@ class MochaRunner(OneFileRunner):
     def claim_on(self, path: str) -> int:
         """Scripts that name their tests leave the others to another tool, such as those for a browser."""
         named = [word for call in self.invocations for word in call.arguments if re.match(r"[^-@].*/", word)]
+        if not self.invocations and "karma" in declared_packages(self.project, self.working_folder):
+            return 5
         return 10 if not named or is_among(self.relative(path), named) else 5
 
     def command(self, environment: Environment, path: str, pattern: str, only: Sequence[str]) -> TestCommand:

@@ -28,6 +28,7 @@ _RAN_AS_ASKED = (0, 5)
 class PytestRunner(Runner):
     name = "pytest"
     ecosystem_kind = Python
+    test_opening = TEST_FUNCTION
 
     def __init__(self, project: Project):
         super().__init__(project)
