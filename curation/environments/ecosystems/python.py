@@ -111,8 +111,6 @@ class Python(Ecosystem):
         if not at_once:
             arguments.append("--no-editable")
         lists = '--constraints "$ARB_OUT/versions.txt" --excludes "$ARB_OUT/left_out.txt"'
-        if plan.has(NEWER_PYTEST):
-            lists += ' --overrides "$ARB_OUT/overrides.txt"'
         # Compiling NumPy takes far longer than getting another Python.
         may_compile = plan.has(FROM_SOURCE) or plan.settings.toolchain or plan.packages
         others = shlex.quote(" ".join(self.toolchain_choices()[:6]))
@@ -137,7 +135,6 @@ class Python(Ecosystem):
         return {
             "versions.txt": "\n".join(plan.packages or locked),
             "left_out.txt": "\n".join(plan.values(LEAVE_OUT)),
-            "overrides.txt": "pytest>=3.5",
             "wheels.sh": python_builds.WHEELS_SCRIPT,
             "copy.sh": python_builds.COPY_SCRIPT,
         }
@@ -249,7 +246,8 @@ class Python(Ecosystem):
             yield Repair(LEAVE_OUT, "".join(names))
 
     def _needs(self, plan: EnvironmentPlan) -> Needs:
-        if plan.has(NO_LISTS):
+        # Lists that pin so old a pytest pin what it needs too.
+        if plan.has(NO_LISTS) or plan.has(NEWER_PYTEST):
             return Needs(extras=[], groups=[], requirement_files=[], requirements=[])
         return self._declared.needs(everything=plan.has(ALL_LISTS))
 
@@ -257,7 +255,9 @@ class Python(Ecosystem):
         return self._declared.is_package and not plan.has(NOT_INSTALLED)
 
     def _is_editable(self, plan: EnvironmentPlan) -> bool:
-        return self._is_installed(plan) and not plan.has(NOT_EDITABLE) and not self._builds_wheel(plan)
+        # No setuptools for Python 3.6 has the standard hook for it.
+        is_possible = PYTHON.series_of(plan.toolchain) != "3.6" and not self._builds_wheel(plan)
+        return is_possible and self._is_installed(plan) and not plan.has(NOT_EDITABLE)
 
     def _builds_wheel(self, plan: EnvironmentPlan) -> bool:
         return self._is_installed(plan) and python_builds.builds_out_of_tree(self.project, self.folder)
