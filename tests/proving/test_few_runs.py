@@ -114,7 +114,7 @@ def test_a_changed_table_or_helper_is_more_than_a_changed_test(more, only_tests)
     assert edits_only_tests(project, TEST_FUNCTION) is only_tests
 
 
-def grade(arb, patched):
+def grade(arb, patched, code=0):
     old, new = (
         {path: File(text.encode()) for path, text in files.items()} for files in (CODE, CODE | patched)
     )
@@ -124,7 +124,8 @@ def grade(arb, patched):
     }
     out = Path("graded")
     predictions = write_rows(Path("predictions.jsonl"), [prediction])
-    arb("eval-agent", "proven.jsonl", "--predictions", predictions, "--out", out, "--no-sandbox", "--jobs", 1)
+    flags = ("--out", out, "--no-sandbox", "--jobs", 1)
+    arb("eval-agent", "proven.jsonl", "--predictions", predictions, *flags, code=code)
     return read_rows(out / "details.jsonl")[0]["status"]
 
 
@@ -138,7 +139,7 @@ def test_no_other_test_takes_the_place_of_one_that_is_gone(arb, change):
     [row] = change("", NEW, SAFE).kept
     row["metadata"]["evidence"]["fail_to_pass"] = [f"{TEST}::test_skipped_here"]
     write_rows(Path("proven.jsonl"), [row])
-    assert grade(arb, SAFE) == "broken_environment"
+    assert grade(arb, SAFE, code=1) == "broken_environment"
 
 
 def test_a_patch_must_keep_the_tests_passing_that_the_proof_never_ran(arb, change):
