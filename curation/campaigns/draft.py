@@ -31,6 +31,7 @@ from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.tool import tool
 from curation.retrieval.tools.definition import presets
 from curation.samples.sample import Sample
+from curation.samples.task import tasks
 from curation.sandbox.process import SandboxOptions
 from curation.scoring.rules import FAIR
 from curation.versions.admission import provenance
@@ -52,7 +53,7 @@ class DraftOptions:
     profile: str = "syntax"
     # Tool files and presets.
     tools: Sequence[str] = ()
-    # Run tests, for trace2code samples.
+    # Prove the gold of every task that can be proven.
     prove: bool = False
     # Its sandbox holds the tools too.
     proof: ProofOptions = field(default_factory=ProofOptions)
@@ -77,6 +78,10 @@ def draft(repos: Sequence[MinedRepository], root: Path, options: DraftOptions, w
         # The earlier draft's conditions do not carry over.
         recipe = empty.recipe if is_own_recipe else Recipe(Path(), profile=options.profile)
         empty = empty.under(protocol=recipe.protocol or FAIR, profile=recipe.profile or options.profile)
+        if not options.prove and (
+            required := [each.task for each in chosen_miners if recipe.requires_proof(each.task)]
+        ):
+            raise UsageError(f"{recipe.path} requires proofs of {required[0]}", fix="Add --prove.")
         streams = _streams(repos, chosen_miners, options, empty)
         drafted = empty.with_samples(_take(streams, options.limit or SAMPLES_PER_REPO * len(repos)))
         if not is_own_recipe:
@@ -110,7 +115,7 @@ def _miners(options: DraftOptions) -> list[Miner]:
     unproven = [miner.task for miner in chosen if miner.needs_proof]
     if unproven and not options.prove:
         raise UsageError(f"{unproven[0]} samples come from running tests", fix="Add --prove.")
-    if options.prove and not unproven:
+    if options.prove and not (options.tasks and any(tasks()[each.task].can_be_proven for each in chosen)):
         chosen += [miner for miner in miners().values() if miner.needs_proof]
     return chosen
 

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from curation.benchmark import Benchmark
+from curation.checks.gates import Drop
+from curation.checks.reasons import Reason
 from curation.core.errors import some
 from curation.core.executor import SERIAL
 from curation.core.progress import hide_progress, notice
@@ -15,7 +17,7 @@ from curation.mining.change import Change
 from curation.mining.miner import Miner
 from curation.mining.pipeline import RepositoryMiner
 from curation.mining.spans import with_spans
-from curation.proving.prover import Prover
+from curation.proving.prover import Prover, by_change
 from curation.samples.sample import Sample
 
 Item = TypeVar("Item")
@@ -52,7 +54,10 @@ class SampleStream:
         ]
         unproven = [miner for miner in self._miners if not miner.needs_proof]
         # The one stream of unproven samples takes a turn for each of its tasks.
-        return in_turn([*[self._spread(unproven)] * len(unproven), *proven])
+        spread = self._spread(unproven)
+        return in_turn(
+            [*[self._with_proofs(spread, self._prover) if self._prover else spread] * len(unproven), *proven]
+        )
 
     def why_empty(self) -> str:
         if not self._drops:
@@ -93,6 +98,31 @@ class SampleStream:
                 [sample] = with_spans([sample], self._mining.repo.git, SERIAL)
             yield sample
 
+    def _with_proofs(self, samples: Iterator[Sample], prover: Prover) -> Iterator[Sample]:
+        """Tries to prove each. Once many in a row have had no proof, the rest go untried."""
+        recipe, workers = self._benchmark.recipe, self._benchmark.workers
+        failures = 0
+        while batch := list(islice(samples, workers.size)):
+            wanted = [
+                each for each in batch if each.task.can_be_proven and not recipe.skips_proof(each.task.name)
+            ]
+            tried = prover.prove(by_change(wanted), workers) if failures < _MAX_FAILED_PROOFS_IN_A_ROW else ()
+            attempts = {attempt.candidate.id: attempt for attempt in tried}
+            for sample in batch:
+                kept = attempts[sample.id].kept if sample.id in attempts else sample
+                if sample.id in attempts:
+                    failures = failures + 1 if attempts[sample.id].reason else 0
+                    if failures == _MAX_FAILED_PROOFS_IN_A_ROW:
+                        notice(
+                            f"No more of {self.repo}'s samples are tried, after {failures} in a row were not proven."
+                        )
+                if isinstance(kept, Drop):
+                    self._drops[kept.reason] += 1
+                elif recipe.requires_proof(kept.task.name) and not kept.is_proven:
+                    self._drops[Reason.NOT_PROVEN] += 1
+                else:
+                    yield kept
+
     def _mined_in_batches(self, miner: Miner) -> Iterator[list[Sample]]:
         """Mines one period after another, from the latest back. Each batch is spread over its whole period."""
         for changes in self._periods(miner):
@@ -109,7 +139,9 @@ class SampleStream:
         failures = 0
         while batch := list(islice(candidates, workers.size)):
             # In the batch's order, so that the time that each proof takes does not choose the samples.
-            for attempt in sorted(prover.prove(batch, workers), key=lambda each: batch.index(each.candidate)):
+            for attempt in sorted(
+                prover.prove(by_change(batch), workers), key=lambda each: batch.index(each.candidate)
+            ):
                 if isinstance(attempt.result, Sample):
                     failures = 0
                     yield attempt.result

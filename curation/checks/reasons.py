@@ -238,6 +238,7 @@ class Reason(StrEnum):
         "For a local run, try `arb reproduce --retry` on a quiet machine.",
     )
     NEEDED_FILE_NOT_AT_BASE = "needed_file_not_at_base", "The tests need a file that the fix adds."
+    NO_BREAK = "no_break", "The anchor's edit alone breaks nothing that another existing file must mend."
     NO_FAILURE = "no_failure", "The tests pass without the fix."
     NO_FIX_COMMIT = "no_fix_commit", "The row does not say which commit fixed it.", "Set `gold.fix_commit`."
     NO_RUNNER = (
@@ -333,6 +334,11 @@ class Reason(StrEnum):
         "gold_not_eligible",
         "The recipe's protocol would take a gold file out of every ranking: it is given, or of another role.",
         _SET_ROLES,
+    )
+    NOT_PROVEN = (
+        "not_proven",
+        "The recipe requires a proof of this task's samples, and it has none.",
+        "Run `arb reproduce` on it, or change `[proof]`.",
     )
     NOT_SELECTED = (
         "not_selected",

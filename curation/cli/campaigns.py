@@ -43,7 +43,9 @@ def draft(
     ] = None,
     profile: Annotated[str, Option(help="The corpus profile.")] = "syntax",
     tool: Annotated[list[str] | None, Option(help="A tool file or a preset to score too; repeats.")] = None,
-    prove: Annotated[bool, Option("--prove", help="Run tests, for trace2code samples.")] = False,
+    prove: Annotated[
+        bool, Option("--prove", help="Prove the gold by running tests. With no --task, adds trace2code.")
+    ] = False,
     name: opt.RepoName = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -103,10 +105,11 @@ def grow(
         return
 
     from curation.campaigns.grow import growth
+    from curation.campaigns.grow.options import GrowOptions
     from curation.core.deadline import parse_duration
 
     opt.date(since)
-    options = growth.GrowOptions(
+    options = GrowOptions(
         version=place,
         # A rerun from another folder must find the same repositories.
         repos=[str(Path(typed).absolute()) if Path(typed).exists() else typed for typed in repo or ()],

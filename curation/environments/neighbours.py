@@ -36,10 +36,13 @@ class Experience(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Neighbours:
-    def __init__(self, ecosystem: Ecosystem, commit: str, *, forget_failures: bool = False):
+    def __init__(
+        self, ecosystem: Ecosystem, commit: str, checker: str = "", *, forget_failures: bool = False
+    ):
+        """A build or a type check, named as `checker`, learns apart from the tests."""
         project = ecosystem.project
         self._ecosystem = ecosystem
-        setting = digest([ecosystem.name, ecosystem.folder, to_json(project.settings)])
+        setting = digest([ecosystem.name, ecosystem.folder, checker, to_json(project.settings)])
         self._own = Experience(setting=setting, day=project.day)
         self._key = digest([setting, commit])
         self._journal = Journal(repository_home(project.repo) / "experience.jsonl")

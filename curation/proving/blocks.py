@@ -8,6 +8,11 @@ _CLOSER = re.compile(r"\s*[)\]}]")
 
 def block_at(lines: Sequence[str], start: int) -> Sequence[str]:
     """Returns the line, the decorators above it, and all that is indented below it."""
+    block = block_range(lines, start)
+    return lines[block.start : block.stop]
+
+
+def block_range(lines: Sequence[str], start: int) -> range:
     depth = _depth(lines[start])
     first = start
     for number in range(start - 1, -1, -1):
@@ -31,7 +36,7 @@ def block_at(lines: Sequence[str], start: int) -> Sequence[str]:
             end = number + 1
         else:
             break
-    return lines[first:end]
+    return range(first, end)
 
 
 def _depth(line: str) -> int:

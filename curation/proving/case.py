@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 from curation.core.errors import DataError
 from curation.core.records import from_json
@@ -70,6 +71,13 @@ class Submodules:
     # The paths of those that the fix sets to another commit, and the files of all before it did.
     moved: Sequence[str] = ()
     old_files: Files = field(default_factory=dict)
+
+
+class Sides(NamedTuple):
+    """Two trees that some test is to tell apart."""
+
+    failing: Files
+    passing: Files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,6 +193,10 @@ class Case:
     def fixed_tree(self) -> Files:
         return self.tree_with(self.fix)
 
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.failing_tree, self.fixed_tree)
+
     def tree_with(self, changes: Sequence[FileChange]) -> dict[str, File]:
         return edited(self.failing_tree, self.edits(changes))
 
@@ -197,25 +209,32 @@ class Case:
         removed: dict[str, File | None] = {change.old_path: None for change in changes}
         return removed | {change.path: self.new.get(change.path) for change in changes}
 
+    def undoing(self, changes: Sequence[FileChange]) -> Edits:
+        removed: dict[str, File | None] = {change.path: None for change in changes}
+        return removed | {change.old_path: self.base.get(change.old_path) for change in changes}
+
     def new_runner(self) -> Runner | None:
         """The tool that runs the changed tests. Its environment is installed from the failing tree."""
-        project = Project(
+        old_tests = {
+            change.path: self.base[change.old_path]
+            for change in self.changes
+            if change.path in self.changed_tests and change.old_path in self.base
+        }
+        return runner_for(self.project(self.failing_tree, self.changed_tests, old_tests))
+
+    def project(self, files: Files, tests: Sequence[str], old_tests: Files) -> Project:
+        return Project(
             repo=self.repo,
-            files=self.failing_tree,
-            tests=self.changed_tests,
+            files=files,
+            tests=tests,
             day=self.timing.day,
             packages_day=self.timing.packages_day,
             tag=self.timing.tag,
             settings=self.settings,
             roles=self.roles,
-            old_tests={
-                change.path: self.base[change.old_path]
-                for change in self.changes
-                if change.path in self.changed_tests and change.old_path in self.base
-            },
+            old_tests=old_tests,
             submodules=self.submodules.files,
         )
-        return runner_for(project)
 
 
 def is_dependency_file(path: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from curation.proving.blocks import block_at
+from curation.proving.blocks import block_at, block_range
 from curation.proving.case import Case
 from curation.samples.sample import TestSource
 
@@ -21,6 +21,16 @@ def failing_test_sources(case: Case, tests: Iterable[str], gold: Sequence[str]) 
             source = TestSource(test=test, path="" if path in gold else path, text=text)
             sources.setdefault((path, text), source)
     return list(sources.values())
+
+
+def lines_of_test(text: str, test: str) -> range:
+    """Returns the numbers, from 1, of a test's lines in its file, or none where it cannot be found."""
+    lines = text.split("\n")
+    for opening in _openings(test.partition("::")[2]):
+        if starts := [number for number, line in enumerate(lines) if opening.search(line)]:
+            block = block_range(lines, _within_owner(lines, starts, set(re.split(r"[^\w-]+", test))))
+            return range(block.start + 1, block.stop + 1)
+    return range(0)
 
 
 def _find(case: Case, test: str) -> tuple[str, str]:

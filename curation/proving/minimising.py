@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Generic, TypeVar
 
 from curation.corpus.syntax import is_well_formed
@@ -10,6 +11,7 @@ from curation.proving.case import Case
 from curation.repos.diffs import FileChange, Hunk
 from curation.sandbox.tree import Files, edited
 
+_MOST_PARTS_PAIRED = 5
 Part = TypeVar("Part")
 # Whether the tests pass on a tree.
 Check = Callable[[Files], bool]
@@ -46,6 +48,16 @@ def minimise(
     return Minimised(kept, True)
 
 
+def smallest(parts: Sequence[Part], suffices: Callable[[list[Part]], bool]) -> list[Part]:
+    """Minimises, and among a few parts also takes out two at once, since two may be needed only by each other."""
+    kept = minimise(parts, suffices).parts
+    if 2 < len(kept) <= _MOST_PARTS_PAIRED:
+        for rest in map(list, combinations(kept, len(kept) - 2)):
+            if suffices(rest):
+                return smallest(rest, suffices)
+    return kept
+
+
 def needed_files(case: Case, enough: Sequence[FileChange], passes: Check) -> list[FileChange]:
     """Returns the least of some changes with which the tests are known to pass."""
     # New files go first, so that an existing file is preferred where either would do.
@@ -57,8 +69,9 @@ def needed_files(case: Case, enough: Sequence[FileChange], passes: Check) -> lis
 
 
 def needed_hunks(
-    case: Case, files: Sequence[FileChange], passes: Check, max_tries: int
+    case: Case, tree: Files, files: Sequence[FileChange], passes: Check, max_tries: int
 ) -> Minimised[tuple[FileChange, Hunk]]:
+    """Returns the least of the hunks of some files that the tree, which has them all, needs."""
     hunks = [(change, hunk) for change in files for hunk in case.hunks.get(change.path, ())]
     with_hunks = {change for change, _ in hunks}
     well_formed = {
@@ -81,6 +94,6 @@ def needed_hunks(
             # One hunk often closes the bracket that another opens, and that takes no run to see.
             if change in well_formed and not is_well_formed(change.path, partial[change.path].text):
                 return False
-        return passes(edited(case.tree_with(files), partial))
+        return passes(edited(tree, partial))
 
     return minimise(hunks, suffices, max_tries)

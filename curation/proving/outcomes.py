@@ -26,9 +26,9 @@ class ProofCost(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Proof(msgspec.Struct, frozen=True, kw_only=True):
-    # The files of the fix from which none can go without a test failing.
+    # The files that the runs have shown to be needed.
     gold: list[str]
-    # The other files that the fix changed, and its tests, as far as they exist at the base.
+    # The other files that the change touched, and for a fix its tests, as far as they exist at the base.
     supporting: list[str]
     tests: list[str]
     # The path, first line and last line at the base of each hunk that is needed.
@@ -48,6 +48,10 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     # The journals of format 1 lack these three.
     environment: EnvironmentPlan | None = None
     failing_tests: list[TestSource] = []
+    # For each gold file, in a few words, what showed it.
+    shown_by: dict[str, str] = {}
+    # Existing tests that run the changed lines, and that the change did not touch.
+    covering: list[str] = []
     cost: ProofCost = ProofCost()
 
 

@@ -1,9 +1,10 @@
-"""One proof as a job for a worker: however it ends, it gives an outcome, its cost and its logs."""
+"""The proofs of one change as a job for a worker: however each ends, it gives an outcome, its cost and its logs."""
 
 import math
 import os
 import time
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -15,19 +16,19 @@ from curation.environments.machine import MachineFaultError, require_room
 from curation.environments.store import environments_home
 from curation.proving.case import Case
 from curation.proving.options import ProofOptions
-from curation.proving.outcomes import NoProof, Outcome, Proof, ProofCost
-from curation.proving.runner import why_no_runner
-from curation.proving.search import ProofSearch
-from curation.proving.testbed import CannotRunError, Log, Testbed
-from curation.proving.upgrades import require_failure_on_old_packages
+from curation.proving.outcomes import NoProof, Outcome, ProofCost
+from curation.proving.task_proof import ChangeUnderTest, task_proofs
+from curation.proving.testbed import CannotRunError, Log
+from curation.samples.sample import Sample
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProofJob:
-    key: str
+    # By the key under which its outcome is saved, a sample for each proof.
+    samples: Mapping[str, Sample]
     case: Case
     options: ProofOptions
-    # After so many seconds the proof is postponed, which says nothing of the candidate.
+    # After so many seconds a proof is postponed, which says nothing of the candidate.
     time_limit: float = math.inf
 
     @property
@@ -36,23 +37,29 @@ class ProofJob:
 
 
 @dataclass(frozen=True)
-class FinishedJob:
+class FinishedProof:
     key: str
     outcome: Outcome
     logs: list[Log] = field(default_factory=list)
 
 
-def prove(job: ProofJob) -> FinishedJob:
-    """Runs one proof. All but a fault of the machine costs this candidate alone, whatever shape its files have."""
-    logs: list[Log] = []
+def prove(job: ProofJob) -> list[FinishedProof]:
+    change = ChangeUnderTest(job.case, job.options)
+    return [_prove_one(change, key, sample, job.time_limit) for key, sample in job.samples.items()]
+
+
+def _prove_one(change: ChangeUnderTest, key: str, sample: Sample, time_limit: float) -> FinishedProof:
+    """All but a fault of the machine costs this candidate alone, whatever shape its files have."""
+    logs = change.logs
+    logs.clear()
     started = time.monotonic()
     cpu_before = _cpu_seconds()
     outcome: Outcome
     try:
-        with deadline(job.time_limit):
-            outcome = _proof(job, logs)
+        with deadline(time_limit):
+            outcome = task_proofs()[sample.task.name].search(change, sample)
     except DeadlineExceeded:
-        outcome = NoProof(reason=Reason.NOT_REPRODUCED, detail=f"postponed after {job.time_limit:.0f} s")
+        outcome = NoProof(reason=Reason.NOT_REPRODUCED, detail=f"postponed after {time_limit:.0f} s")
     except CannotRunError as error:
         outcome = NoProof(reason=error.reason, detail=error.detail)
     except MachineFaultError:
@@ -73,19 +80,7 @@ def prove(job: ProofJob) -> FinishedJob:
         cpu=round(_cpu_seconds() - cpu_before, 2),
         runs=sum(log.purpose == "tests" for log in logs),
     )
-    return FinishedJob(job.key, msgspec.structs.replace(outcome, cost=cost), logs)
-
-
-def _proof(job: ProofJob, logs: list[Log]) -> Proof:
-    """Adds what was run to `logs`, however it ends."""
-    case = job.case
-    runner = case.new_runner()
-    if runner is None:
-        raise CannotRunError(Reason.NO_RUNNER, why_no_runner(case.failing_tree))
-    with Testbed(runner, job.options.sandbox, logs) as bed:
-        proof = ProofSearch(bed, case, job.options).prove()
-    require_failure_on_old_packages(case, proof, job.options.sandbox, logs)
-    return proof
+    return FinishedProof(key, msgspec.structs.replace(outcome, cost=cost), list(logs))
 
 
 def _cpu_seconds() -> float:

@@ -9,7 +9,7 @@ from curation.checks.leaks import gold_named
 from curation.checks.reasons import Reason
 from curation.core.environment import secret_names
 from curation.core.executor import SERIAL
-from curation.core.jsonl import dumps
+from curation.core.jsonl import Json, dumps
 from curation.core.records import to_json
 from curation.environments.plan import EnvironmentPlan
 from curation.logs.cleaning import scrub
@@ -18,10 +18,10 @@ from curation.mining.miner import score_evidence
 from curation.mining.spans import with_spans
 from curation.proving.case import fix_commits
 from curation.proving.outcomes import GoldCheck, NoProof, Outcome, Proof
+from curation.proving.task_proof import task_proofs
 from curation.repos.finder import RepoFinder
 from curation.repos.settings import TestSettings
-from curation.samples.sample import PROVEN, Sample
-from curation.samples.tasks.trace2code import TASK
+from curation.samples.sample import PROVEN, UNPROVEN, Sample
 
 
 class ProofEvidence(Evidence):
@@ -31,7 +31,6 @@ class ProofEvidence(Evidence):
     command: str
     tool_versions: list[str]
     failure_kind: str
-    fail_to_pass: list[str]
     flaky: list[str]
     spans_minimal: bool
     # An `EnvironmentPlan`. Samples that format 1 proved have none.
@@ -43,15 +42,31 @@ def with_outcome(sample: Sample, outcome: Outcome, *, keep_named: bool) -> Sampl
     if isinstance(outcome, NoProof):
         return Drop(outcome.reason, scrub(outcome.detail), sample)
     proven = _with_proof(sample, outcome)
-    if not sample.query.prose.strip():
+    kind = task_proofs()[sample.task.name]
+    if not sample.query.prose.strip() and not kind.stands_unproven:
         if not outcome.excerpt:
             return Drop(Reason.NO_TEST_FAILURE, "the output shows no failure that can be quoted", proven)
         proven = _with_query(proven, outcome)
-    if sample.awaits_reproduction and len(proven.gold_files) > TASK.max_gold:
-        return Drop(Reason.TOO_MANY_GOLD, f"{len(proven.gold_files)} files", proven)
-    if gold_named(proven) and (keep_named or not sample.awaits_reproduction):
+    if kind.is_of_fix and gold_named(proven) and (keep_named or not sample.awaits_reproduction):
         return proven.updated(metadata={"evidence": proven.evidence | {"names_gold": True}})
     return proven
+
+
+def stands_unproven(candidate: Sample) -> bool:
+    """A row that says it is proven does not, once its proof has failed."""
+    kind = task_proofs().get(candidate.task.name)
+    return kind is not None and kind.stands_unproven and not candidate.is_proven
+
+
+def as_unproven(candidate: Sample, drop: Drop) -> Sample:
+    why = {"reason": str(drop.reason), "detail": drop.detail.partition("\n")[0]}
+    return candidate.updated(metadata={"evidence": candidate.evidence | {UNPROVEN: why}})
+
+
+def within_gold_limit(sample: Sample) -> Sample | Drop:
+    if len(sample.gold_files) > sample.task.max_gold:
+        return Drop(Reason.TOO_MANY_GOLD, f"{len(sample.gold_files)} files", sample)
+    return sample
 
 
 def with_symbols(sample: Sample, finder: RepoFinder) -> Sample:
@@ -106,16 +121,26 @@ def _with_proof(sample: Sample, proof: Proof) -> Sample:
         command=scrub(proof.command),
         tool_versions=proof.tool_versions,
         failure_kind=proof.failure_kind,
-        fail_to_pass=proof.fail_to_pass,
         flaky=proof.flaky,
         spans_minimal=proof.spans_minimal,
         environment=to_json(_publishable(proof.environment)) if proof.environment else None,
     )
-    others = {} if proof.pass_to_pass is None else {"pass_to_pass": proof.pass_to_pass}
-    proven = sample.with_gold(proof.gold).updated(
-        gold={"related_tests": proof.tests, "supporting_files": proof.supporting},
-        metadata={"confidence": "strong", "evidence": {**sample.evidence, **evidence, **others}},
-    )
+    earlier = {key: value for key, value in sample.evidence.items() if key != UNPROVEN}
+    mined = {key: earlier[key] for key in Evidence.__annotations__ if key in earlier} | {
+        "gold": sample.gold_files
+    }
+    kept = earlier if sample.is_proven else earlier | {"mined": mined}
+    proven = sample.with_gold(proof.gold)
+    if task_proofs()[sample.task.name].is_of_fix:
+        proven = proven.updated(gold={"related_tests": proof.tests})
+        shown: Json = {"fail_to_pass": proof.fail_to_pass}
+        shown |= {} if proof.pass_to_pass is None else {"pass_to_pass": proof.pass_to_pass}
+    else:
+        shown = {"deciding_tests": proof.fail_to_pass, "shown_by": proof.shown_by, "failure": proof.excerpt}
+        shown |= {"covering_tests": proof.covering} if proof.covering else {}
+    supporting = {*proof.supporting, *proof.covering, *sample.supporting_files, *sample.gold_files}
+    proven = proven.with_supporting(sorted(supporting - {*proof.gold, *proof.tests}))
+    proven = proven.updated(metadata={"confidence": "strong", "evidence": {**kept, **evidence, **shown}})
     return proven.with_optional("gold_spans", _spans(proof))
 
 

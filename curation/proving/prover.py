@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
@@ -23,11 +23,18 @@ from curation.corpus.profile import profile_named
 from curation.proving.case import Case
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import GoldCheck, NoProof, Outcome, Proof, ProofCost, read_outcome
-from curation.proving.proof import FinishedJob, ProofJob, prove
-from curation.proving.proven_samples import check_gold, with_outcome, with_symbols
+from curation.proving.proof import FinishedProof, ProofJob, prove
+from curation.proving.proven_samples import (
+    as_unproven,
+    check_gold,
+    stands_unproven,
+    with_outcome,
+    with_symbols,
+    within_gold_limit,
+)
+from curation.proving.task_proof import may_name_gold, task_proofs
 from curation.repos.finder import RepoFinder
 from curation.samples.sample import Sample
-from curation.samples.tasks.trace2code import TASK
 from curation.sandbox.process import require_bubblewrap
 
 # These may pass another time, or on another machine.
@@ -59,12 +66,21 @@ class Attempt:
         """It was stopped before the tests had answered, so the candidate still waits."""
         return self.reason is Reason.NOT_REPRODUCED
 
+    @property
+    def kept(self) -> Sample | Drop:
+        """The result, or else the candidate with the reason why it is unproven, where it stands without a proof."""
+        is_open = self.gold_check is not None and self.gold_check.verdict == "unproven"
+        if isinstance(self.result, Drop) and is_open and stands_unproven(self.candidate):
+            return as_unproven(self.candidate, self.result)
+        return self.result
+
     def __str__(self) -> str:
         if isinstance(self.result, Sample):
             summary = f"proven, gold {', '.join(self.result.gold_files)}"
         else:
             cause, _, _ = self.result.detail.partition("\n")
-            summary = cause if self.is_postponed else f"{self.reason}, {cause[:200]}"
+            stays = "stays unproven: " if isinstance(self.kept, Sample) else ""
+            summary = cause if self.is_postponed else f"{stays}{self.reason}, {cause[:200]}"
         return f"{summary} ({self.cost.total:.0f} s)"
 
 
@@ -93,38 +109,45 @@ class Prover:
 
     def prove(
         self,
-        candidates: Iterable[Sample],
+        changes: Iterable[Sequence[Sample]],
         workers: Workers,
         time_limit: Callable[[Sample], float] = lambda _: math.inf,
     ) -> Iterator[Attempt]:
-        """Yields an attempt for each candidate as it ends. The next is drawn only when a worker has room for it."""
+        """Takes candidates as `by_change` groups them, and yields an attempt for each as it ends.
+
+        The next group is drawn only when a worker has room for it.
+        """
         settled: deque[Attempt] = deque()
-        # Samples of one change share a proof.
+        # The candidates that wait for each proof.
         running: dict[str, list[Sample]] = {}
 
         def jobs() -> Iterator[ProofJob]:
-            for candidate in candidates:
-                key = self._job_key(candidate)
-                if key in running:
-                    running[key].append(candidate)
-                elif (saved := self.saved(candidate)) and not saved.is_postponed:
-                    settled.append(saved)
-                elif isinstance(case := self._case(candidate), NoProof):
-                    settled.append(self.judge(candidate, case))
+            for candidates in changes:
+                new = {}
+                for candidate in candidates:
+                    key = self._job_key(candidate)
+                    if refusal := why_unprovable(candidate):
+                        settled.append(self.judge(candidate, refusal))
+                    elif key in running:
+                        running[key].append(candidate)
+                    elif (saved := self.saved(candidate)) and not saved.is_postponed:
+                        settled.append(saved)
+                    else:
+                        running[key] = [candidate]
+                        new[key] = candidate
+                if not new:
+                    continue
+                case = self._case(next(iter(new.values())))
+                if isinstance(case, NoProof):
+                    settled.extend(self.judge(each, case) for key in new for each in running.pop(key))
                 else:
-                    running[key] = [candidate]
-                    options = replace(self._options, keep_named=self._may_name_gold(candidate))
-                    yield ProofJob(key=key, case=case, options=options, time_limit=time_limit(candidate))
+                    seconds = max(map(time_limit, new.values()))
+                    yield ProofJob(samples=new, case=case, options=self._options, time_limit=seconds)
 
-        for finished in workers.map(prove, jobs()):
-            first = running[finished.key][0]
-            outcome = self._keep_log(finished, first)
-            reason = outcome.reason if isinstance(outcome, NoProof) else None
-            # What is missing today may be there tomorrow.
-            if reason is not Reason.MISSING_COMMIT:
-                key = finished.key if reason is Reason.GOLD_IN_QUERY else self._key(first)
-                self._journal.add(key, to_json(outcome))
-            settled.extend(self.judge(candidate, outcome) for candidate in running.pop(finished.key))
+        for proofs in workers.map(prove, jobs()):
+            for finished in proofs:
+                outcome = self._save(finished, running[finished.key][0])
+                settled.extend(self.judge(candidate, outcome) for candidate in running.pop(finished.key))
             while settled:
                 yield settled.popleft()
         yield from settled
@@ -132,35 +155,36 @@ class Prover:
     def judge(self, candidate: Sample, outcome: Outcome) -> Attempt:
         """Makes the sample of a proven candidate, and puts it through the gates that every new sample must pass."""
         result = with_outcome(candidate, outcome, keep_named=self._options.keep_named)
-        if not candidate.awaits_reproduction:
-            return Attempt(candidate, result, outcome.cost, check_gold(candidate, outcome))
+        check = None if candidate.awaits_reproduction else check_gold(candidate, outcome)
+        # A row that was a sample already meets the gates only if it has gained gold.
+        if check and not (check.also_needed and stands_unproven(candidate)):
+            return Attempt(candidate, result, outcome.cost, check)
         funnel = Funnel.of([result])
         try:
-            funnel.apply(partial(with_symbols, finder=self._finder))
+            funnel.apply(within_gold_limit)
+            if candidate.awaits_reproduction:
+                funnel.apply(partial(with_symbols, finder=self._finder))
             funnel.apply_rules(self._corpus)
         except DataError as error:
-            return Attempt(candidate, Drop(Reason.MISSING_COMMIT, error.cause, candidate), outcome.cost)
-        return Attempt(candidate, funnel.kept[0] if funnel.kept else funnel.dropped[0], outcome.cost)
+            return Attempt(
+                candidate, Drop(Reason.MISSING_COMMIT, error.cause, candidate), outcome.cost, check
+            )
+        return Attempt(candidate, funnel.kept[0] if funnel.kept else funnel.dropped[0], outcome.cost, check)
 
     def _key(self, candidate: Sample) -> str:
         """Returns a digest of what decides a proof. arb's code is left out, so that an upgrade loses no hours."""
         runs = {"repeats": self._options.repeats, "hunk_runs": self._options.hunk_runs}
-        fix = candidate.patches or candidate.fix_commit
-        return digest([candidate.ref, fix, self._settings_of(candidate.repo), runs])
+        kind = task_proofs().get(candidate.task.name)
+        question = kind.question(candidate) if kind else [candidate.task.name]
+        return digest([*change_of(candidate), self._settings_of(candidate.repo), runs, *question])
 
     def _job_key(self, candidate: Sample) -> str:
         """A proof that may stop at a trace which names gold serves no candidate that could keep such a trace."""
         key = self._key(candidate)
-        return key if self._may_name_gold(candidate) else f"{key}-unnamed"
-
-    def _may_name_gold(self, candidate: Sample) -> bool:
-        has_own_query = bool(candidate.query.prose.strip())
-        return self._options.keep_named or has_own_query or not candidate.awaits_reproduction
+        return key if may_name_gold(candidate, self._options) else f"{key}-unnamed"
 
     def _case(self, candidate: Sample) -> Case | NoProof:
         """Takes the candidate's fix apart, or says why its tests cannot even be tried."""
-        if refusal := why_unprovable(candidate):
-            return refusal
         try:
             if absent := self._finder.get(candidate.repo, candidate.commits).missing_commits(
                 candidate.commits
@@ -171,7 +195,16 @@ class Prover:
             reason = Reason.PATCH_DOES_NOT_APPLY if candidate.patches else Reason.MALFORMED
             return NoProof(reason=reason, detail=error.cause)
 
-    def _keep_log(self, finished: FinishedJob, candidate: Sample) -> Outcome:
+    def _save(self, finished: FinishedProof, candidate: Sample) -> Outcome:
+        outcome = self._keep_log(finished, candidate)
+        reason = outcome.reason if isinstance(outcome, NoProof) else None
+        # What is missing today may be there tomorrow.
+        if reason is not Reason.MISSING_COMMIT:
+            key = finished.key if reason is Reason.GOLD_IN_QUERY else self._key(candidate)
+            self._journal.add(key, to_json(outcome))
+        return outcome
+
+    def _keep_log(self, finished: FinishedProof, candidate: Sample) -> Outcome:
         """Writes what the job printed, and returns its outcome, which names that log if it is a failure."""
         outcome = finished.outcome
         if not finished.logs:
@@ -184,9 +217,21 @@ class Prover:
         return outcome
 
 
+def change_of(sample: Sample) -> tuple[object, ...]:
+    return sample.ref, sample.patches or sample.fix_commit
+
+
+def by_change(candidates: Iterable[Sample]) -> list[list[Sample]]:
+    """Groups the candidates of each change, in the order of their first, so that its runs serve them all."""
+    groups: dict[object, list[Sample]] = {}
+    for candidate in candidates:
+        groups.setdefault(change_of(candidate), []).append(candidate)
+    return list(groups.values())
+
+
 def why_unprovable(sample: Sample) -> NoProof | None:
     """Says why no test can prove a sample, as far as its row shows."""
-    if sample.task.gold_keys != TASK.gold_keys:
+    if sample.task.name not in task_proofs():
         return NoProof(reason=Reason.WRONG_TASK, detail=f"running tests proves nothing of {sample.task.name}")
     # Anything else could be taken by git for an option or a range.
     if not sample.patches and not (sample.fix_commit or "").isalnum():

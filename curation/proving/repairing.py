@@ -56,7 +56,12 @@ class Repairer:
         self._trial = trial
         self._case = case
         self._ecosystem = bed.runner.ecosystem
-        self._neighbours = Neighbours(self._ecosystem, case.commit, forget_failures=retry)
+        self._neighbours = Neighbours(
+            self._ecosystem,
+            case.commit,
+            bed.runner.name if bed.runner.is_checker else "",
+            forget_failures=retry,
+        )
         self._attempts: list[SetupAttempt] = []
         self._tried: set[Repair] = set()
         self._plans: set[tuple[str, frozenset[Repair]]] = set()

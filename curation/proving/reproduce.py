@@ -17,7 +17,7 @@ from curation.core.progress import notice, progress
 from curation.core.records import to_json
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import CandidateCost, NoProof, ReproductionReport
-from curation.proving.prover import Attempt, Prover, why_unprovable
+from curation.proving.prover import Attempt, Prover, by_change, why_unprovable
 from curation.samples.sample import Sample, by_snapshot
 from curation.workspace.guard import check_outputs
 
@@ -48,7 +48,7 @@ def reproduce(benchmark: Benchmark, out: Path, options: ProofOptions) -> Reprodu
         seen = Seen(each.result for each in attempts.values() if isinstance(each.result, Sample))
         try:
             with progress("Running tests", len(pending)) as advance:
-                for number, attempt in enumerate(prover.prove(pending, benchmark.workers), 1):
+                for number, attempt in enumerate(prover.prove(by_change(pending), benchmark.workers), 1):
                     attempts[attempt.candidate.id] = attempt
                     advance(1)
                     # A terminal has the bar.
@@ -78,8 +78,8 @@ def _write(attempts: Sequence[Attempt], out: Path) -> Reproduction:
     funnel = Funnel.of(attempt.result for attempt in attempts if not attempt.gold_check)
     funnel.replace_kept(strongest_first(funnel.kept))
     funnel.drop_repeats()
-    # Rows that were samples already skip the gates. Like candidates, they are dropped where there is no proof.
-    funnel.replace_kept([*funnel.kept, *(attempt.result for attempt in attempts if attempt.gold_check)])
+    # Rows that were samples already have been held against each other before.
+    funnel.replace_kept([*funnel.kept, *(attempt.kept for attempt in attempts if attempt.gold_check)])
     funnel.write(out)
     checks = [attempt.gold_check for attempt in attempts if attempt.gold_check]
     report = ReproductionReport(

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, Self
 
 from curation.core.errors import DataError
 from curation.core.plugins import discover
@@ -27,6 +27,11 @@ _UNSUPPORTED = {
     "Bundler": ("Gemfile",),
     "Composer": ("composer.json",),
 }
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Runner(ABC):
     ecosystem_kind: ClassVar[type[Ecosystem]]
     # Another tree must be compiled first, and a compile error never comes by chance.
     is_compiled: ClassVar[bool] = False
+    # It builds or type-checks `project.tests`, which are then source files, and runs none of their code.
+    is_checker: ClassVar[bool] = False
     # How a test starts in its source file, where no helper starts alike.
     test_opening: ClassVar[re.Pattern[str]] = re.compile("(?!)")
 
@@ -77,6 +84,21 @@ class Runner(ABC):
 
     @abstractmethod
     def read(self, environment: Environment, command: TestCommand, finished: Finished) -> Results: ...
+
+    def lines_run(
+        self, environment: Environment, lines: Collection[Line], seconds: int
+    ) -> dict[str, set[Line]]:
+        """Which of the lines each test file runs, for the files that have their turn in about so many seconds.
+
+        A tool that cannot tell that cheaply answers for none.
+        """
+        return {}
+
+    def for_other_tests(self, project: Project) -> Self:
+        """The same tool in the same environment, for the tests of `project`."""
+        other = type(self)(project)
+        other.ecosystem = self.ecosystem
+        return other
 
     @cached_property
     def ecosystem(self) -> Ecosystem:

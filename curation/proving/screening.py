@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 
 from curation.checks.reasons import Reason
-from curation.proving.case import Case
+from curation.proving.case import Sides
 from curation.proving.comparing import Comparison
 from curation.proving.results import Results
 from curation.proving.testbed import CannotRunError, Testbed
@@ -17,13 +17,13 @@ _PATIENCE_SECONDS = 60
 class DecidingTests:
     """The fail-to-pass tests, and any others that only part of the fix would break."""
 
-    def __init__(self, bed: Testbed, case: Case, comparison: Comparison, repeats: int):
+    def __init__(self, bed: Testbed, sides: Sides, comparison: Comparison, repeats: int):
         self.fail_to_pass = set(comparison.fail_to_pass)
         self.flaky: set[str] = set()
         self._others: set[str] = set()
         self._bed = bed
-        self._case = case
-        self._repeats = repeats
+        self._sides = sides
+        self._repeats = 1 if bed.runner.is_checker else repeats
         self._in_whole_files = comparison.needs_whole_files
         self._failures = list(comparison.failures)
         # The tests that the last of the failures was asked for.
@@ -53,11 +53,11 @@ class DecidingTests:
             if has_repeated and self._asked == self.fail_to_pass:
                 return last
             self._asked = set(self.fail_to_pass)
-            self._failures.append(self._run(self._case.failing_tree, self._asked))
+            self._failures.append(self._run(self._sides.failing, self._asked))
 
     def repeat_with_fix(self) -> None:
         for _ in range(self._repeats - 1):
-            self._set_aside(self._required - self._run(self._case.fixed_tree, self._required).passing)
+            self._set_aside(self._required - self._run(self._sides.passing, self._required).passing)
 
     def pass_once(self, files: Files) -> bool:
         try:
@@ -89,13 +89,13 @@ class DecidingTests:
             suspects -= self.flaky
         if partial.is_whole and not suspects:
             return False
-        whole = self._bed.run(self._case.fixed_tree, sorted(suspects) if partial.is_whole else ())
+        whole = self._bed.run(self._sides.passing, sorted(suspects) if partial.is_whole else ())
         broken = whole.passing - partial.passing - self._required - self.flaky
         if not broken:
             return False
         self._others |= broken
         self.repeat_with_fix()
-        before = self._run(self._case.failing_tree, self._required)
+        before = self._run(self._sides.failing, self._required)
         if failing := set(filter(before.has_failed, self._others)):
             self._others -= failing
             self.fail_to_pass |= failing
@@ -119,7 +119,8 @@ class DecidingTests:
 
     def _is_certain(self, failure: Results) -> bool:
         """A compiler's error never comes by chance."""
-        return failure.is_compile_error and self._bed.runner.is_compiled and not failure.passed
+        runner = self._bed.runner
+        return runner.is_checker or (failure.is_compile_error and runner.is_compiled and not failure.passed)
 
     def _shows_no_other(self, run: Results) -> bool:
         units = (any(test.startswith(unit) for test in self.fail_to_pass) for unit in run.unloaded)

@@ -1,14 +1,16 @@
 """A place to run one project's tests on many variants of its tree."""
 
 import math
-from collections.abc import Collection, Sequence
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
 from curation.checks.reasons import Reason
 from curation.environments.environment import Environment, Purpose
 from curation.environments.plan import EnvironmentPlan
+from curation.environments.project import Project
 from curation.environments.store import open_environment
 from curation.proving.colours import readable
 from curation.proving.results import Results
@@ -48,8 +50,12 @@ class Testbed:
         self._held = ExitStack()
         self._environment: Environment | None = None
         self._slowest = 0.0
+        # What each command gave on each tree, in order, and how many of those the proof at hand has taken.
+        self._runs: defaultdict[Hashable, list[Results]] = defaultdict(list)
+        self._taken: Counter[Hashable] = Counter()
 
     def __enter__(self) -> Self:
+        self.rewind()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -70,6 +76,23 @@ class Testbed:
         self._environment = self._held.enter_context(opening)
         self._environment.show(fixed)
         self.runner.find_tests(self._environment)
+
+    def rewind(self) -> None:
+        """Lets the runs so far serve once more. Between two calls no run counts twice, so a repeat is a real one."""
+        self._taken.clear()
+
+    @contextmanager
+    def focused_on(self, project: Project) -> Iterator[None]:
+        """Within the block, the tests are those of `project`, in the environment that is in use."""
+        own = self.runner
+        self.rewind()
+        try:
+            if project != own.project:
+                self.runner = own.for_other_tests(project)
+                self.runner.find_tests(self.environment)
+            yield
+        finally:
+            self.runner = own
 
     def run(
         self,
@@ -126,6 +149,13 @@ class Testbed:
         return results
 
     def _run_command(self, files: Files, command: TestCommand, seconds: float) -> Results:
+        key = (self.runner, str(self.environment.plan), frozenset(files.items()), repr(command))
+        if self._taken[key] == len(self._runs[key]):
+            self._runs[key].append(self._new_run(files, command, seconds))
+        self._taken[key] += 1
+        return self._runs[key][self._taken[key] - 1]
+
+    def _new_run(self, files: Files, command: TestCommand, seconds: float) -> Results:
         environment = self.environment
         environment.show(files)
         own_builds = [f"({step}\n)" for step in self._own_builds()]

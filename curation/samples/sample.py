@@ -18,8 +18,11 @@ SAMPLE_VERSION = 2
 SHORTLISTED = "source_and_tests_changed"
 # The evidence of a sample whose gold running the tests has proven.
 PROVEN = "fail_to_pass"
+# The key of the evidence that says why running the tests has proven nothing.
+UNPROVEN = "unproven"
 # The key of `metadata` that says where the repository is published.
 REPO_URL = "repo_url"
+_SUPPORTING_KEYS = {"supporting_context_files", "supporting_files"}
 _FALLBACK_GOLD_KEYS = ("root_cause_files", "related_tests")
 
 
@@ -188,6 +191,10 @@ class Sample:
         return self.evidence.get("source") == SHORTLISTED
 
     @property
+    def is_proven(self) -> bool:
+        return self.evidence.get("source") == PROVEN
+
+    @property
     def no_gold(self) -> bool:
         return bool(self.gold.get("no_gold"))
 
@@ -289,6 +296,16 @@ class Sample:
                 holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
             for key in holder.keys() & {"gold_spans", "gold_blocks"}:
                 holder[key] = [span for span in holder[key] or () if span["path"] in paths]
+        return copy
+
+    def with_supporting(self, paths: Sequence[str]) -> "Sample":
+        """A copy whose supporting files are these, and in which none of them is a negative."""
+        at_top = {key: list(paths) for key in self.row.keys() & _SUPPORTING_KEYS}
+        in_gold = {key: list(paths) for key in {"supporting_files", *(self.gold.keys() & _SUPPORTING_KEYS)}}
+        copy = Sample(self.row | at_top).updated(gold=in_gold)
+        for holder in (copy.row, copy.row["gold"]):
+            for key in holder.keys() & {"negative_distractors", "hard_negative_files"}:
+                holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
         return copy
 
     def with_optional(self, key: str, value: list[Any]) -> "Sample":

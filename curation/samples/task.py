@@ -33,6 +33,8 @@ class Task:
     max_gold: int = 4
     # One pull request may give several samples, as it has several review comments.
     many_per_change: bool = False
+    # A module of `curation.proving.tasks` proves its gold by running code.
+    can_be_proven: bool = False
     # Kept for reading old files; no new sample may use it.
     retired: bool = False
     # Its results have Acc@k under every protocol, as papers on localisation report it.

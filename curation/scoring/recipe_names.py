@@ -14,6 +14,9 @@ def load_checked_recipe(version: Version) -> Recipe:
     recipe = load_recipe(version)
     current_tasks = [task.name for task in tasks().values() if not task.retired]
     _require_known(recipe, "targets", recipe.targets, current_tasks)
+    _require_known(
+        recipe, "proof", recipe.proof, [name for name in current_tasks if tasks()[name].can_be_proven]
+    )
     _require_known(recipe, "protocol", filter(None, [recipe.protocol]), protocols())
     caps = recipe.balance.max_shortcut_share
     if isinstance(caps, dict):

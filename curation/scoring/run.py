@@ -14,7 +14,7 @@ from curation.core.jsonl import read_json, read_records, write_json, write_jsonl
 from curation.core.schemas import require, require_each
 from curation.corpus.snapshot import Snapshot
 from curation.retrieval.protocol import Ranking
-from curation.samples.sample import PROVEN, Sample
+from curation.samples.sample import Sample
 from curation.scoring import metrics
 from curation.scoring.costs import summarise_costs
 from curation.scoring.records import (
@@ -201,7 +201,7 @@ def details_row(
         scores |= metrics.yield_metrics(gold, files, snapshot)
     if gold and (sample.task.reports_accuracy or not rules.is_published):
         scores |= metrics.accuracy_metrics(gold_ranks)
-    if gold and snapshot and sample.evidence.get("source") == PROVEN and not rules.is_published:
+    if gold and snapshot and sample.is_proven and not rules.is_published:
         scores |= metrics.budgeted_line_recall(sample.spans, ranking.ranked_chunks(snapshot), snapshot)
     row = SampleResult(
         sample_id=sample.id,

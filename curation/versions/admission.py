@@ -1,7 +1,7 @@
 """What would enter a new version, and why the rest would not. Nothing is written here."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -24,14 +24,14 @@ from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn
 from curation.samples.frozen import Frozen, load_frozen, role_patterns
-from curation.samples.sample import PROVEN, Sample, stated_origins
+from curation.samples.sample import UNPROVEN, Sample, stated_origins
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
 from curation.versions.selection import select
 from curation.versions.splits import split
 from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup
-from curation.workspace.recipe import STARTER_NAME, UNCHANGED
+from curation.workspace.recipe import STARTER_NAME, UNCHANGED, Recipe
 from curation.workspace.version import DRAFT, Version
 
 
@@ -93,6 +93,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     funnel.apply_rules(candidates.corpus, finished=True)
     _refuse_losses_to_shallowness(funnel, candidates.finder)
     funnel.apply(partial(_require_eligible_gold, candidates.rules))
+    funnel.apply(partial(_require_proof, recipe, options.correct))
 
     # A correction takes the place of a parent's row, so it does not compete with the new candidates.
     corrections = _corrections(funnel, options)
@@ -178,7 +179,7 @@ def _label_sources(sample: Sample, *, is_unaudited: bool) -> list[str]:
         sources.update(auditor["kind"] for auditor in audit.get("auditors", ()))
     if is_spot_checked(sample):
         sources.add(SPOT_CHECK)
-    if sample.evidence.get("source") == PROVEN:
+    if sample.is_proven:
         sources.add("execution")
     if sources:
         return sorted(sources)
@@ -253,6 +254,13 @@ def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
     ineligible = rules.ineligible_gold(sample)
     if ineligible:
         return Drop(Reason.GOLD_NOT_ELIGIBLE, some(ineligible), sample)
+    return sample
+
+
+def _require_proof(recipe: Recipe, corrected: Container[str], sample: Sample) -> Sample | Drop:
+    """A correction is no new sample, and the parent may be older than the recipe's demand."""
+    if recipe.requires_proof(sample.task.name) and not sample.is_proven and sample.id not in corrected:
+        return Drop(Reason.NOT_PROVEN, str((sample.evidence.get(UNPROVEN) or {}).get("reason", "")), sample)
     return sample
 
 

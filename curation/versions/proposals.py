@@ -23,7 +23,7 @@ from curation.mining.sources.github import change_of_pull
 from curation.mining.sources.history import change_at
 from curation.mining.spans import with_spans
 from curation.proving.options import ProofOptions
-from curation.proving.prover import Prover
+from curation.proving.prover import Prover, by_change
 from curation.repos.finder import RepoFinder
 from curation.repos.naming import open_repository
 from curation.repos.origin import GITHUB
@@ -187,7 +187,7 @@ def _mine(analysis: ChangeAnalysis, miner: Miner, options: ProposalOptions) -> F
             prover = Prover(
                 options.proof, repo.finder, "published", Journal(scratch / "journal"), scratch / "logs"
             )
-            funnel.replace_kept(attempt.result for attempt in prover.prove(funnel.kept, SERIAL))
+            funnel.replace_kept(attempt.kept for attempt in prover.prove(by_change(funnel.kept), SERIAL))
     funnel.apply(lambda sample: _correct_sample(sample, options))
     funnel.apply_rules(GitCorpus(repo.finder, profile_named(), offline=True), finished=True)
     return funnel

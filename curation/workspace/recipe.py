@@ -189,6 +189,8 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     runs: tuple[StoredRun, ...] = ()
     # How many samples of each task a new version has.
     targets: dict[str, _Target] = {}
+    # By task, whether new samples must be proven by running code. Unless it is named, a proof is preferred.
+    proof: dict[str, Literal["required", "preferred", "skipped"]] = {}
     repos: tuple[GrowRepo, ...] = ()
     balance: Balance = Balance()
     splits: Annotated[Splits | None, _TIME_NEEDS_CUTOFF] = None
@@ -212,6 +214,12 @@ class Recipe(_Settings, frozen=True):
     def file(self, name: str) -> Path:
         """A file that the recipe names."""
         return self.path.parent / name
+
+    def requires_proof(self, task: str) -> bool:
+        return self.proof.get(task) == "required"
+
+    def skips_proof(self, task: str) -> bool:
+        return self.proof.get(task) == "skipped"
 
     @property
     def named_files(self) -> list[Path]:

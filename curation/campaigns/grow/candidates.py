@@ -3,9 +3,10 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
@@ -28,13 +29,15 @@ from curation.mining.sources.github.address import address_of
 from curation.mining.sources.source import SourceOptions
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import ProofCost
+from curation.proving.proven_samples import stands_unproven
 from curation.proving.prover import WORTH_RETRYING, Attempt
 from curation.repos.finder import folder_name
 from curation.samples.reading import load_samples
 from curation.samples.sample import Sample, parse_date
-from curation.workspace.recipe import GrowRepo
+from curation.samples.task import tasks
+from curation.workspace.recipe import GrowRepo, Recipe
 
-# Where no date is given, failures are taken from so long before the newest change. Older ones seldom build.
+# Where no date is given, candidates are proven from so long before the newest change. Older ones seldom build.
 _PROVABLE_PERIOD = timedelta(days=6 * 365)
 
 
@@ -50,12 +53,28 @@ class Mined(Struct, frozen=True, kw_only=True):
     likely_shortcuts: dict[str, list[str]] = {}
 
 
+class Proving(Enum):
+    """What a growth does about the proofs of one task."""
+
+    REQUIRED = auto()
+    # Unproven samples fill what the proven ones leave of the target.
+    PREFERRED = auto()
+    SKIPPED = auto()
+
+    @classmethod
+    def of(cls, task: str, recipe: Recipe) -> "Proving":
+        if recipe.skips_proof(task) or not tasks()[task].can_be_proven:
+            return cls.SKIPPED
+        return cls.REQUIRED if recipe.requires_proof(task) else cls.PREFERRED
+
+
 @dataclass(eq=False)
 class RepoTask:
     """One task of one repository."""
 
     entry: GrowRepo
     miner: Miner
+    proving: Proving
     # Set once the repository has been opened.
     repo: MinedRepository | None = None
     # Why it could not be opened or mined.
@@ -64,6 +83,9 @@ class RepoTask:
     candidates: list[Sample] = field(default_factory=list)
     # The candidates whose tests are to be run.
     backlog: Backlog = field(default_factory=Backlog)
+    # Those that are samples as they were mined, and those that were taken for want of proofs.
+    ready: list[Sample] = field(default_factory=list)
+    unproven: list[Sample] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -75,7 +97,39 @@ class RepoTask:
 
     @property
     def samples(self) -> list[Sample]:
-        return [sample for sample in self.candidates if not sample.awaits_reproduction] + self.backlog.proven
+        return [*self.ready, *self.backlog.proven, *self.unproven]
+
+    def take(self, candidates: list[Sample], settled: Container[str]) -> None:
+        """Sorts the mined candidates into those to prove and those that need no proof, as the `settled` ids do not."""
+        self.candidates = candidates
+        self.backlog.waiting = [sample for sample in self.to_prove(candidates) if sample.id not in settled]
+        self.backlog.likely_shortcuts = self.mined.likely_shortcuts
+        self.ready = [
+            sample
+            for sample in candidates
+            if sample.id in settled or not (self._wants_proof(sample) or sample.awaits_reproduction)
+        ]
+
+    def to_prove(self, candidates: Sequence[Sample]) -> list[Sample]:
+        wanted = list(filter(self._wants_proof, candidates))
+        dates = [sample.date for sample in wanted if sample.date]
+        if self.entry.since or self.miner.needs_proof or not dates:
+            return wanted
+        start = max(dates) - _PROVABLE_PERIOD
+        return [sample for sample in wanted if not sample.date or sample.date >= start]
+
+    def without_proof(self) -> list[Sample]:
+        """Returns the candidates that stand unproven: those that were tried in vain, and those that never were."""
+        tried = {attempt.candidate.id: attempt for attempt in self.backlog.finished}
+        in_vain = [attempt.kept for attempt in tried.values() if attempt.reason]
+        ready = {sample.id for sample in self.ready}
+        untried = [each for each in self.candidates if each.id not in tried and each.id not in ready]
+        return [each for each in (*in_vain, *untried) if isinstance(each, Sample) and stands_unproven(each)]
+
+    def _wants_proof(self, candidate: Sample) -> bool:
+        """A failure from CI needs none unless the recipe says so, since CI has run it."""
+        is_worth_trying = candidate.awaits_reproduction or stands_unproven(candidate)
+        return self.proving is Proving.REQUIRED or (self.proving is Proving.PREFERRED and is_worth_trying)
 
 
 class CandidateStore:
@@ -108,10 +162,8 @@ class CandidateStore:
                 raise UsageError(f"there are no Gerrit reviews, and GitHub's need {address.token_name}")
         return mining
 
-    def candidates(
-        self, entry: GrowRepo, mining: RepositoryMiner, miner: Miner
-    ) -> tuple[Mined, list[Sample]]:
-        repo = mining.repo
+    def candidates(self, each: RepoTask, mining: RepositoryMiner) -> tuple[Mined, list[Sample]]:
+        entry, miner, repo = each.entry, each.miner, mining.repo
         source = mining.source(miner).name
         name = folder_name(repo.name) + (f".{digest(repo.folder)[:6]}" if repo.folder else "")
         path = self._folder.path / "mined" / f"{name}.{miner.task}.jsonl"
@@ -121,7 +173,7 @@ class CandidateStore:
         settings = repo.finder.settings(repo.name).identity()
         excluded = [sample.id for sample in self._inherited.samples]
         rules = [self._inherited.corpus.profile, code_digest("mining", "checks", "languages")]
-        key = digest([path.name, to_json(entry), source, tips, settings, excluded, rules])
+        key = digest([path.name, to_json(entry), source, tips, settings, excluded, rules, each.proving.name])
         if key in self._journal.results and path.exists():
             return from_json(Mined, self._journal.results[key]), samples_so_far(path)
 
@@ -129,15 +181,13 @@ class CandidateStore:
         cpu_before = sum(os.times()[:4])
         changes = mining.changes(miner)
         if miner.needs_proof and not entry.since:
-            changes = [each for each in changes if changes[-1].merged_at - each.merged_at <= _PROVABLE_PERIOD]
+            changes = [one for one in changes if changes[-1].merged_at - one.merged_at <= _PROVABLE_PERIOD]
         funnel = mining.mine(miner, changes)
         funnel.write(path)
         mined = Mined(
             source=source,
             dropped=dict(Counter(drop.reason for drop in funnel.dropped)),
-            likely_shortcuts=likely_shortcuts(
-                [each for each in funnel.kept if each.awaits_reproduction], repo
-            ),
+            likely_shortcuts=likely_shortcuts(each.to_prove(funnel.kept), repo),
             seconds=round(time.monotonic() - started, 1),
             cpu_seconds=round(sum(os.times()[:4]) - cpu_before, 1),
         )

@@ -4,62 +4,45 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
-
-from msgspec import structs
 
 from curation.audit.verdicts import read_log_so_far
 from curation.benchmark import open_candidates
 from curation.campaigns.grow import scheduler
-from curation.campaigns.grow.candidates import CandidateStore, RepoTask, format_2_attempts, samples_so_far
+from curation.campaigns.grow.candidates import (
+    CandidateStore,
+    Proving,
+    RepoTask,
+    format_2_attempts,
+    samples_so_far,
+)
 from curation.campaigns.grow.opening import open_or_kept
+from curation.campaigns.grow.options import GrowOptions, repo_tasks, resumed
 from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, RepoStatus, read_status
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
 from curation.core.deadline import OutOfTime, time_limit
-from curation.core.errors import ArbError, DataError, UsageError
+from curation.core.errors import ArbError, DataError
 from curation.core.executor import Workers
 from curation.core.files import locked
 from curation.core.journal import Journal
 from curation.core.jsonl import write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import to_json
-from curation.mining.miner import miner_for
 from curation.mining.repository import MinedRepository
 from curation.mining.role_checks import require_matching_patterns
-from curation.proving.options import ProofOptions
-from curation.proving.prover import Attempt, Prover
+from curation.proving.prover import Attempt, Prover, change_of
 from curation.repos.finder import RepoFinder
 from curation.repos.naming import NamedRepository
-from curation.samples.sample import Sample, parse_date
+from curation.samples.sample import Sample
 from curation.sandbox.process import require_bubblewrap
 from curation.versions.admission import load_parent
 from curation.versions.freeze import refuse_overwrite
-from curation.workspace.recipe import GrowRepo, Recipe
+from curation.workspace.recipe import Recipe
 from curation.workspace.version import Version
 
 # Is told the status after each step, with a line that says what the step was.
 Watcher = Callable[[GrowthStatus, str], None]
-
-
-@dataclass(frozen=True, kw_only=True)
-class GrowOptions:
-    """What a curator tells `arb grow`."""
-
-    version: Version
-    proof: ProofOptions
-    # These add to the recipe's and to those of earlier runs.
-    repos: Sequence[str]
-    # Left out, each of these four is that of the last run.
-    log: Path | None
-    parent: str | None
-    branches: Sequence[str]
-    since: str | None
-    budget_seconds: float | None
-    # The share of samples that the audit is expected to reject.
-    margin: float
 
 
 def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Watcher) -> GrowthStatus:
@@ -95,7 +78,7 @@ class _Growth:
             earlier = read_status(options.version)
             self._mined_before = {row.repo for row in earlier.repo_tasks if row.source}
             self._started -= earlier.seconds
-            options = _resumed(options, earlier)
+            options = resumed(options, earlier)
         self._options = options
         self._journal = Journal(folder.path / "journal.jsonl")
         self._parent = (
@@ -103,14 +86,18 @@ class _Growth:
         )
         inherited = open_candidates([], options.version, self._parent, finder, offline=True)
         inherited = inherited.with_samples(self._parent.samples if self._parent else [])
-        queued = samples_so_far(folder.queue)
+        queued = [
+            sample
+            for sample in samples_so_far(folder.queue)
+            if sample.is_proven or not inherited.recipe.requires_proof(sample.task.name)
+        ]
         self._queue = {sample.id: sample for sample in queued}
         self.targets = Targets(
             inherited, queued, read_log_so_far(options.log or folder.verdict_log), options.margin
         )
         _announce(self.targets, inherited.recipe)
-        self._repo_tasks = _repo_tasks(options, inherited.recipe, list(self.targets.counts))
-        self._to_prove = [each for each in self._repo_tasks if each.miner.needs_proof]
+        self._repo_tasks = repo_tasks(options, inherited.recipe, list(self.targets.counts))
+        self._to_prove = [each for each in self._repo_tasks if each.proving is not Proving.SKIPPED]
         if self._to_prove and options.proof.sandbox.isolated:
             require_bubblewrap()
 
@@ -141,7 +128,7 @@ class _Growth:
     def mine(self) -> None:
         """Mines every repository. What needs no tests comes first, so that even a short run leaves samples."""
         store = CandidateStore(self._folder, self._journal, self.targets.benchmark)
-        for each in sorted(self._repo_tasks, key=lambda each: each.miner.needs_proof):
+        for each in sorted(self._repo_tasks, key=lambda each: each in self._to_prove):
             if each.repo is None:
                 continue
             with self._failing_alone(each):
@@ -151,14 +138,12 @@ class _Growth:
                     self.targets.selection(each.miner.task).shortfall
                     or mining.source(each.miner).name != "github"
                 ):
-                    each.mined, found = store.candidates(each.entry, mining, each.miner)
+                    each.mined, found = store.candidates(each, mining)
                     # A repository may have been named twice.
                     known = {sample.id for other in self._repo_tasks for sample in other.candidates}
-                    each.candidates = [sample for sample in found if sample.id not in known]
-                    each.backlog.waiting = [
-                        sample for sample in each.candidates if sample.awaits_reproduction
-                    ]
-                    each.backlog.likely_shortcuts = each.mined.likely_shortcuts
+                    # One that is queued without a proof may have verdicts, which other gold would outdate.
+                    settled = {sample.id for sample in self._queue.values() if not sample.is_proven}
+                    each.take([sample for sample in found if sample.id not in known], settled)
                     self.targets.add(each.samples)
                     self._checkpoint(each, f"{len(each.candidates)} candidates")
 
@@ -180,23 +165,25 @@ class _Growth:
         )
         running: dict[str, RepoTask] = {}
 
-        def candidates() -> Iterator[Sample]:
+        def changes() -> Iterator[list[Sample]]:
             # The prover draws one only when a worker is free, so each choice knows the results so far.
             while chosen := self._choose():
-                each, candidate = chosen
-                each.backlog.start(candidate)
-                running[candidate.id] = each
-                yield candidate
+                together = [chosen, *self._of_same_change(*chosen)]
+                for each, candidate in together:
+                    each.backlog.start(candidate)
+                    running[candidate.id] = each
+                yield [candidate for _, candidate in together]
 
         def seconds_for(candidate: Sample) -> float:
             return scheduler.seconds_for_next_try(running[candidate.id].backlog, probe_seconds)
 
         # A proof that fails makes room for another, after the candidates may have run out.
         while self._choose():
-            for attempt in prover.prove(candidates(), workers, seconds_for):
+            for attempt in prover.prove(changes(), workers, seconds_for):
                 each = running[attempt.candidate.id]
                 self._record(each, attempt)
                 self._checkpoint(each, str(attempt))
+        self._fill_up_with_unproven()
 
     def save(self, ending: Ending) -> GrowthStatus:
         """Writes the queue and the status. Only a flaky sample ever leaves the queue, so no verdict is wasted."""
@@ -243,6 +230,23 @@ class _Growth:
         wanted = [backlog for backlog, (each, _) in offers.items() if self._lacks_more(each.miner.task)]
         backlog = scheduler.next_backlog(wanted, for_variety)
         return offers[backlog] if backlog else None
+
+    def _of_same_change(self, chosen: RepoTask, candidate: Sample) -> list[tuple[RepoTask, Sample]]:
+        """Returns the candidates that other tasks have a use for, and that the same runs will serve."""
+        return [
+            (each, sample)
+            for each in self._to_prove
+            if each is not chosen and each.name == chosen.name and self._lacks_more(each.miner.task)
+            for sample in self._useful_candidates(each)
+            if change_of(sample) == change_of(candidate)
+        ]
+
+    def _fill_up_with_unproven(self) -> None:
+        """Where there is nothing left to prove, an audit can still check what running could not."""
+        for each in self._to_prove:
+            if each.proving is Proving.PREFERRED and self.targets.selection(each.miner.task).shortfall:
+                each.unproven = each.without_proof()
+                self.targets.add(each.unproven)
 
     def _useful_candidates(self, each: RepoTask) -> list[Sample]:
         """Returns the waiting candidates for which the caps will probably leave room."""
@@ -311,7 +315,7 @@ class _Growth:
         backlog = each.backlog
         # The drops of the last stage are those about which a curator can do something.
         drops = Counter(each.mined.dropped)
-        if each.miner.needs_proof and each.candidates:
+        if backlog.finished or backlog.waiting:
             drops = Counter(attempt.reason for attempt in backlog.finished if attempt.reason)
         reason, count = next(iter(drops.most_common(1)), (None, 0))
         return RepoStatus(
@@ -353,22 +357,6 @@ class _Growth:
         return f"{waiting:,} left" if self._useful_candidates(each) else "only easy ones are left"
 
 
-def _resumed(options: GrowOptions, earlier: GrowthStatus) -> GrowOptions:
-    # One that could not even be opened may have been mistyped, and makes way for those that are named now.
-    unopened = {row.repo for row in earlier.repo_tasks if options.repos and row.failure}
-    unopened -= {row.repo for row in earlier.repo_tasks if not row.failure}
-    return replace(
-        options,
-        repos=list(
-            dict.fromkeys([*(repo for repo in earlier.repos if repo not in unopened), *options.repos])
-        ),
-        log=options.log or (Path(earlier.log) if earlier.log else None),
-        parent=options.parent or earlier.parent,
-        branches=options.branches or earlier.branches,
-        since=options.since or earlier.since,
-    )
-
-
 def _announce(targets: Targets, recipe: Recipe) -> None:
     if not targets.counts:
         raise DataError("[targets] want no more samples than the parent has", path=recipe.path)
@@ -376,22 +364,3 @@ def _announce(targets: Targets, recipe: Recipe) -> None:
         counts = " and ".join(f"{count} {task}" for task, count in targets.counts.items())
         notice(f"The targets are {counts}. More are sought, since the audit will reject some.")
         notice(f'To choose others, write the lines "[targets]" and "trace2code = 20" into {recipe.path}')
-
-
-def _repo_tasks(options: GrowOptions, recipe: Recipe, tasks: Sequence[str]) -> list[RepoTask]:
-    own = {entry.repo: entry for entry in recipe.repos}
-    entries = [own.get(repo, GrowRepo(repo=repo)) for repo in dict.fromkeys([*own, *options.repos])]
-    if not entries:
-        raise UsageError("no repository is named", fix="Name some, or list them as [[repos]] in the recipe.")
-    return [
-        RepoTask(_under_flags(entry, options), miner_for(task))
-        for task in tasks
-        for entry in entries
-        if task in (entry.tasks or [task])
-    ]
-
-
-def _under_flags(entry: GrowRepo, options: GrowOptions) -> GrowRepo:
-    """Adds --branch to the entry's own branches, and takes the later of its date and --since."""
-    since = max(filter(None, [entry.since, options.since]), key=parse_date, default=None)
-    return structs.replace(entry, branches=(*entry.branches, *options.branches), since=since)

@@ -88,6 +88,8 @@ class TargetStatus(Struct, frozen=True, kw_only=True):
     fitting: int
     accepted: int
     rejected: int
+    # Of the usable ones.
+    proven: int = 0
 
     @property
     def lacking(self) -> int:
@@ -169,6 +171,7 @@ def status_tables(status: GrowthStatus) -> list[Table]:
             each.in_parent,
             each.wanted,
             each.usable,
+            each.proven,
             each.fitting,
             each.lacking,
             each.accepted,
@@ -182,6 +185,7 @@ def status_tables(status: GrowthStatus) -> list[Table]:
         "Parent",
         "Wanted",
         "Usable",
+        "Proven",
         "Fit",
         "Lacking",
         "Accepted",

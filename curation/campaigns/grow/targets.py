@@ -23,8 +23,9 @@ from curation.workspace.recipe import UNCHANGED, Range, Recipe
 
 # What grows, and by how many samples, where the recipe has no targets.
 _DEFAULT_NEW_SAMPLES = {"comment2context": 100, "trace2code": 100}
-# In choosing among samples, one that is queued already beats any other, and a hard one beats an easy one.
-_QUEUED_WORTH = 4
+# In choosing among samples, one that is queued already beats any other. Then come the proven, and the hard.
+_QUEUED_WORTH = 8
+_PROVEN_WORTH = 4
 _HARD_WORTH = 2
 _TAGGED_AT_ONCE = 40
 
@@ -160,6 +161,7 @@ class Targets:
             in_parent=len(self.inherited_of(task)),
             wanted=self.wanted(task),
             usable=len(self.usable[task]),
+            proven=sum(sample.is_proven for sample in self.usable[task]),
             fitting=len(self.selection(task).samples),
             accepted=self._states[task, State.ACCEPTED],
             rejected=self._states[task, State.REJECTED],
@@ -170,6 +172,7 @@ class Targets:
         total = self._total(task)
         preference = {
             sample.id: _QUEUED_WORTH * (sample.id in self.queued_ids)
+            + _PROVEN_WORTH * sample.is_proven
             + _HARD_WORTH * (not self.tags.get(sample.id))
             for sample in usable
         }

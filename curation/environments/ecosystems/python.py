@@ -284,7 +284,8 @@ class Python(Ecosystem):
         needs = self._needs(plan)
         arguments = [f"--group={group}" for group in needs.groups]
         arguments += [f"--requirements={as_argument(path)}" for path in needs.requirement_files]
-        return [*arguments, *needs.requirements, *map(as_argument, plan.added_packages), "pytest"]
+        tool = "mypy" if self.tool == "mypy" else "pytest"
+        return [*arguments, *needs.requirements, *map(as_argument, plan.added_packages), tool]
 
     def _build(self, plan: EnvironmentPlan) -> list[str]:
         """Build the project in its tree, so that its extensions are beside their sources."""

@@ -2,21 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import msgspec
 
+from curation.environments.ecosystem import in_folder
 from curation.environments.ecosystems.go import Go
 from curation.environments.environment import Environment
 from curation.proving.data_users import users_of
 from curation.proving.edited_tests import edited_tests
-from curation.proving.results import Results, tally
-from curation.proving.runner import Runner, TestCommand, by_unit
+from curation.proving.results import Results, reports, tally
+from curation.proving.runner import Line, Runner, TestCommand, by_unit
 from curation.sandbox.process import Finished
 
 _TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test(?!Main\()|Example|Fuzz)\w*)\(")
 _SUITE_METHOD = re.compile(r"(?m)^func \([^)]*\) Test")
+# A line of a coverage profile whose count is not 0.
+_RUN_BLOCK = re.compile(r"(?m)([^/\n]+\.go):(\d+)\.\d+,(\d+)\.\d+ \d+ [1-9]")
 _BUILD_TAG = re.compile(r"(?m)^// ?(?:go:|\+)build (\w+)$")
 _NOT_A_TAG = ("linux", "unix", "windows", "darwin", "ignore", "race", "cgo", "amd64", "arm64", "js", "wasm")
 
@@ -98,6 +102,43 @@ class GoTestRunner(Runner):
             running=frozenset(running),
             waiting=frozenset(set(command.only) - started),
         )
+
+    def lines_run(
+        self, environment: Environment, lines: Collection[Line], seconds: int
+    ) -> dict[str, set[Line]]:
+        """Each package with a changed line has its tests built once, and run file by file."""
+        packages = sorted(
+            {posixpath.dirname(line.path) for line in lines}.intersection(self._changed_by_package)
+        )
+        files = [
+            path
+            for package in packages
+            for path in self._changed_by_package[package]
+            if self._tests_in([path])
+        ]
+        if not files or self.project.settings.command:
+            return {}
+        steps = []
+        for package in packages:
+            steps.append(in_folder(package, 'go test -c -cover -vet=off -o "$ARB_OUT/tests"'))
+            for path in filter(files.__contains__, self._changed_by_package[package]):
+                options = f'-test.timeout={seconds}s -test.coverprofile="$ARB_OUT/{files.index(path)}.cover"'
+                selection = shlex.quote(f"-test.run=^({'|'.join(self._tests_in([path]))})$")
+                steps.append(in_folder(package, f'"$ARB_OUT/tests" {options} {selection}'))
+        environment.shell("query", "\n".join(f"({step})" for step in steps), seconds=3 * seconds)
+        run = {}
+        for number, path in enumerate(files):
+            profile = b"".join(reports(environment.out, rf"{number}\.cover")).decode(errors="replace")
+            blocks = [
+                (name, range(int(first), int(last) + 1)) for name, first, last in _RUN_BLOCK.findall(profile)
+            ]
+            run[path] = {
+                line
+                for line in lines
+                for name, numbers in blocks
+                if line.number in numbers and line.path == posixpath.join(posixpath.dirname(path), name)
+            }
+        return run
 
     @cached_property
     def _changed_by_package(self) -> dict[str, list[str]]:

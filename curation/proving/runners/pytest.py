@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -15,7 +15,7 @@ from curation.languages.file_kinds import Role
 from curation.proving.data_users import stem_of, users_of
 from curation.proving.edited_tests import edited_tests
 from curation.proving.results import Events, Results, reporter
-from curation.proving.runner import MAX_NAMED_TESTS, Runner, TestCommand
+from curation.proving.runner import MAX_NAMED_TESTS, Line, Runner, TestCommand
 from curation.sandbox.process import Finished
 
 _USUAL_PATTERNS = ("test*.py", "*_test.py")
@@ -108,6 +108,28 @@ class PytestRunner(Runner):
         return replace(
             results, unloaded=frozenset(unloaded), is_compile_error=is_import_error and bool(unloaded)
         )
+
+    def lines_run(
+        self, environment: Environment, lines: Collection[Line], seconds: int
+    ) -> dict[str, set[Line]]:
+        if not self._files:
+            return {}
+        tree = environment.places.tree
+        numbers: dict[str, list[int]] = {}
+        for line in lines:
+            numbers.setdefault(f"{tree}/{line.path}", []).append(line.number)
+        asked = {"only.json": "[]", "lines.json": json.dumps({"lines": numbers, "seconds": seconds})}
+        pytest = self.program("python -m pytest", *_OPTIONS, *self._arguments(self._files))
+        script = self.ecosystem.in_folder(f"export PYTEST_PLUGINS=arb_report,arb_lines && {pytest}")
+        environment.shell(
+            "query", script, reporter("arb_report.py") | reporter("arb_lines.py") | asked, 2 * seconds
+        )
+        events = Events(environment.out)
+        by_name = {f"{tree}/{line.path}:{line.number}": line for line in lines}
+        return {
+            path: {by_name[name] for name in events.names(path.removeprefix(self._prefix)) if name in by_name}
+            for path in self._files
+        }
 
     @property
     def _prefix(self) -> str:

@@ -16,4 +16,5 @@ TASK = Task(
     gold_roles=(Role.TEST,),
     given_fields=("implementation_files", "changed_file"),
     max_gold=3,
+    can_be_proven=True,
 )

@@ -13,4 +13,5 @@ TASK = Task(
     gold_roles=(Role.SOURCE, Role.TEST),
     given_fields=("anchor_file",),
     patch_fields=("anchor_diff",),
+    can_be_proven=True,
 )

@@ -12,4 +12,5 @@ TASK = Task(
     gold_keys=("root_cause_files",),
     gold_roles=(Role.SOURCE,),
     reports_accuracy=True,
+    can_be_proven=True,
 )

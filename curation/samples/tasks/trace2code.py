@@ -14,4 +14,5 @@ TASK = Task(
     gold_description="The source files in which the fault lies, not the test that shows it.",
     gold_keys=("root_cause_files",),
     gold_roles=(Role.SOURCE,),
+    can_be_proven=True,
 )
