@@ -9,7 +9,7 @@ from curation.proving.runner import Line
 from curation.proving.testbed import Testbed
 
 _MOST_FILES_RUN = 30
-_SECONDS = 8
+_SECONDS = 5
 # A line that more files run lies on everybody's way, and says nothing of any.
 _MOST_FILES_TO_A_LINE = 4
 _MOST_COVERING = 5

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,12 +16,14 @@ from curation.proving.colours import readable
 from curation.proving.results import Results
 from curation.proving.runner import Runner, TestCommand
 from curation.sandbox.process import Finished, SandboxOptions
-from curation.sandbox.tree import Files
+from curation.sandbox.tree import File, Files
 
 # How often the tests are started again after a crash, in one run.
 _MAX_RESTARTS = 30
 _MAX_LOG_CHARS = 500_000
 _TIMES_SLOWER = 5
+# The runner, the environment's plan, the tree and the command.
+_RunKey = tuple[Runner, str, frozenset[tuple[str, File]], str]
 
 
 class CannotRunError(Exception):
@@ -51,8 +53,8 @@ class Testbed:
         self._environment: Environment | None = None
         self._slowest = 0.0
         # What each command gave on each tree, in order, and how many of those the proof at hand has taken.
-        self._runs: defaultdict[Hashable, list[Results]] = defaultdict(list)
-        self._taken: Counter[Hashable] = Counter()
+        self._runs: defaultdict[_RunKey, list[Results]] = defaultdict(list)
+        self._taken: Counter[_RunKey] = Counter()
 
     def __enter__(self) -> Self:
         self.rewind()
@@ -85,10 +87,11 @@ class Testbed:
     def focused_on(self, project: Project) -> Iterator[None]:
         """Within the block, the tests are those of `project`, in the environment that is in use."""
         own = self.runner
-        self.rewind()
         try:
             if project != own.project:
-                self.runner = own.for_other_tests(project)
+                # A runner remembers what its runs have shown, so the same tests get the same one.
+                known = (runner for runner, *_ in self._runs if runner.project is project)
+                self.runner = next(known, None) or own.for_other_tests(project)
                 self.runner.find_tests(self.environment)
             yield
         finally:

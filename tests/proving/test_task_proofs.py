@@ -103,6 +103,11 @@ class TestInPython:
         assert sample.evidence["mined"]["gold"] == ["tests/test_tax.py", "tests/test_mail.py"]
         assert "fail_to_pass" not in sample.evidence
 
+    def test_each_side_is_run_three_times_and_no_more(self, prove):
+        prove(SHOP, NEW_RATE, "code2test")
+        [cost] = json.loads(Path("proven.report.json").read_text())["costs"]
+        assert cost["seconds"]["runs"] == 6
+
     def test_a_test_whose_old_form_fails_after_is_gold(self, prove):
         loosened = {"tests/test_tax.py": py_test("rate", "tax.rate() > 0")}
         [sample] = prove(SHOP, NEW_RATE | IDLE | loosened, "code2test")

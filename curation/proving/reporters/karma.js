@@ -56,10 +56,17 @@ function describe(entry, formatError) {
   return entry.split('\n').map((line) => (isFrame(line) ? frame(line) : '     ' + line)).join('\n')
 }
 
+// Before version 4 the adapter looks for the pattern's very characters, so the whole file is run.
+function jasmineTakesPatterns() {
+  const manifest = require.resolve('karma-jasmine/package.json', { paths: [process.cwd()] })
+  return parseInt(require(manifest).version) >= 4
+}
+
 function narrow(config) {
   const client = config.client || {}
-  if (asked.pattern) {
-    const grep = config.frameworks.includes('jasmine') ? `/${asked.pattern}/` : asked.pattern
+  const isJasmine = config.frameworks.includes('jasmine')
+  if (asked.pattern && (!isJasmine || jasmineTakesPatterns())) {
+    const grep = isJasmine ? `/${asked.pattern}/` : asked.pattern
     client.args = [...(client.args || []), '--grep', grep]
   }
   const plugins = [...config.plugins, { 'reporter:arb': ['type', Reporter] }]

@@ -56,7 +56,9 @@ class NodeRunner(Runner):
         if not self.files or not (is_imported or is_declared or self.invocations):
             return 0
         changed = set(self.files).intersection(self.project.tests)
-        return sum(map(self.claim_on, changed)) + 3 * is_imported + is_declared + bool(self.invocations)
+        # Tests that only use the changed data count for less.
+        claim = sum(map(self.claim_on, changed)) or max(map(self.claim_on, self.files)) // 4
+        return claim + 3 * is_imported + is_declared + bool(self.invocations)
 
     def claim_on(self, path: str) -> int:
         """How surely a changed file is this tool's, in a project that may have several."""

@@ -39,6 +39,7 @@ def search(change: ChangeUnderTest, sample: Sample) -> Proof:
     lost = CannotRunError(Reason.NO_FAILURE, "no existing test file tells the old code from the new")
     with change.bed as bed:
         fails_before = _any_fails_before(bed, change)
+        bed.rewind()
         for file in existing:
             trial = _FileTrial(bed, case, file, test_changes, change.options.repeats)
             try:
