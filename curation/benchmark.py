@@ -3,14 +3,14 @@
 The commands and the Python API open samples here and nowhere else, so that all of them see a version alike.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from curation.core.errors import DataError, UsageError, some
+from curation.core.errors import DataError, require_among, some
 from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import read_json
 from curation.core.progress import notice
@@ -23,6 +23,7 @@ from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.protocol import Retriever
 from curation.retrieval.registry import RankFunction, as_retriever
+from curation.samples.dates import parse_date
 from curation.samples.frozen import (
     Frozen,
     frozen_layouts,
@@ -33,15 +34,16 @@ from curation.samples.frozen import (
     read_provenance,
     role_patterns,
 )
-from curation.samples.sample import Sample, by_snapshot, parse_date, snapshot_refs, stated_origins
+from curation.samples.sample import Sample, by_snapshot, snapshot_refs, stated_origins
 from curation.scoring.evaluate import evaluate, set_aside_unscorable
 from curation.scoring.outside import OutsideRun, score_outside_run
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.scoring.records import About
 from curation.scoring.rules import FAIR, Rules
 from curation.scoring.run import Run
+from curation.scoring.slices import SLICES, HardSlice, hard_slice, proven_ids
 from curation.scoring.system import System
-from curation.scoring.tagging import HARD, Tags, find_shortcuts, hard_ids
+from curation.scoring.tagging import HARD, Tags, find_shortcuts
 from curation.workspace.manifest import Provenance
 from curation.workspace.recipe import Recipe
 from curation.workspace.version import (
@@ -70,10 +72,9 @@ class Benchmark:
     workers: Workers = SERIAL
     # A snapshot that is not on this machine counts as missing.
     is_offline: bool = False
-    # Sample ids, by split.
-    splits: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # The tags that samples were frozen with. They are never worked out again.
     frozen_tags: Tags = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     # How the samples were narrowed, as a run's summary records it.
     chosen_by: About = field(default_factory=lambda: About())
 
@@ -110,16 +111,17 @@ class Benchmark:
         chosen_by = self.chosen_by.copy()
         if repos:
             wanted = [repo.lower() for repo in repos]
-            _require_among(wanted, {sample.repo.lower() for sample in samples}, "repository")
+            require_among(wanted, {sample.repo.lower() for sample in samples}, "repository")
             samples = [sample for sample in samples if sample.repo.lower() in wanted]
             chosen_by["repos"] = sorted(repos)
         if tasks:
-            _require_among(tasks, {sample.task.name for sample in samples}, "task")
+            require_among(tasks, {sample.task.name for sample in samples}, "task")
             samples = [sample for sample in samples if sample.task.name in tasks]
             chosen_by["tasks"] = sorted(tasks)
         if split:
-            _require_among([split], set(self.splits), "split")
-            ids = set(self.splits[split])
+            splits = self.provenance.splits or {}
+            require_among([split], splits, "split")
+            ids = set(splits[split])
             samples = [sample for sample in samples if sample.id in ids]
             chosen_by["split"] = split
         if after is not None:
@@ -137,14 +139,26 @@ class Benchmark:
         """Keeps the samples of the named slice, or all of them for None."""
         if name is None:
             return self
-        _require_among([name], {HARD}, "slice")
-        hard = hard_ids(self.shortcuts())
-        if not hard:
-            cause = f"a shortcut answers each of the {len(self)} samples, so none is hard"
-            raise DataError(cause, fix="`arb health` counts the samples that each shortcut answers.")
-        notice(f"{len(hard)} of {len(self)} samples are hard.")
-        samples = [sample for sample in self.samples if sample.id in hard]
+        require_among([name], SLICES, "slice")
+        if name == HARD:
+            hard = self._hard_by(self.shortcuts())
+            ids, cautions = hard.ids, hard.cautions
+            fix = " ".join(cautions) or "`arb health` counts the samples that each shortcut answers."
+        else:
+            ids, cautions, fix = proven_ids(self.samples), [], "`arb reproduce` proves samples."
+        if not ids:
+            raise DataError(f"of the {len(self)} samples, none is {name}", fix=fix)
+        notice(" ".join([f"{len(ids)} of {len(self)} samples are {name}.", *cautions]))
+        samples = [sample for sample in self.samples if sample.id in ids]
         return replace(self, samples=samples, chosen_by={**self.chosen_by, "slice": name})
+
+    @cached_property
+    def hard(self) -> HardSlice:
+        return self._hard_by(self.tags)
+
+    def _hard_by(self, tags: Tags) -> HardSlice:
+        is_lasting = any(version.is_frozen_for_good for version in self.versions[:1])
+        return hard_slice(self.samples, tags, self.provenance.unaudited_ids or () if is_lasting else None)
 
     def scorable(self, *, allow_skips: bool = False) -> list[Sample]:
         """Returns the samples that have gold and a snapshot. Unless skips are allowed, any other is an error."""
@@ -240,8 +254,8 @@ class Benchmark:
     ) -> Run:
         """Scores a built-in retriever by name, or a function from a Request to paths, best first.
 
-        `split` and `after` narrow the samples as they do in `load`, and `slice="hard"` to those that no shortcut
-        answers. `protocol` takes the place of the version's own.
+        `split` and `after` narrow the samples as they do in `load`, and `slice` to the "hard" or the "proven"
+        ones. `protocol` takes the place of the version's own.
         """
         spec = retriever if isinstance(retriever, str) else ""
         system = System(as_retriever(retriever), candidate_filter, name, spec=spec)
@@ -382,14 +396,6 @@ def _assemble(
         versions=versions,
         is_offline=offline,
         workers=workers,
-        splits=provenance.splits or {},
         frozen_tags=provenance.shortcuts or {},
+        provenance=provenance,
     )
-
-
-def _require_among(names: Sequence[str], known: set[str], kind: str) -> None:
-    for name in names:
-        if name not in known:
-            raise UsageError(
-                f"there is no {kind} {name!r}", fix=f"It has {some(sorted(known), 12) or 'none'}."
-            )

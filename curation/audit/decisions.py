@@ -10,7 +10,7 @@ from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict, judged_digest, latest
 from curation.checks.reasons import Reason
 from curation.core.errors import some
-from curation.samples.sample import Sample
+from curation.samples.sample import POOL, Sample
 
 
 class State(StrEnum):
@@ -128,7 +128,16 @@ class Decision:
         sample = sample.with_optional("hard_negative_files", hard_negatives)
         if self.gold and sample.no_gold:
             sample = sample.updated(gold={"no_gold": False})
-        return sample.updated(audit=dict(self._audit_record()))
+        if irrelevant := self._regraded(sample.paths("irrelevant_files"), Grade.IRRELEVANT):
+            sample = sample.updated(gold={"irrelevant_files": irrelevant})
+        record = self._audit_record()
+        if sample.pooled_files:
+            # Those who audited it for the version that was pooled keep their credit.
+            earlier = (sample.row.get("audit") or {}).get("auditors", [])
+            record["auditors"] = [*earlier, *(each for each in record["auditors"] if each not in earlier)]
+            metadata = {key: value for key, value in sample.metadata.items() if key != POOL}
+            sample = Sample(sample.row | {"metadata": metadata})
+        return sample.updated(audit=dict(record))
 
     def _regraded(self, proposed: Iterable[str], grade: Grade) -> list[str]:
         """The proposed paths that nobody graded, and those to which all who graded them gave this grade."""
@@ -170,6 +179,12 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
         overwritten = [last_lines[key] for key in replaced if key in last_lines]
         decisions.append(Decision(sample, verdicts, overwritten, len(by_sample[sample.id]) - len(verdicts)))
     return decisions
+
+
+def gold_stood(decisions: Iterable[Decision]) -> dict[str, bool]:
+    """Whether it was accepted as it was proposed, for each sample that auditors have settled, by its id."""
+    settled = (each for each in decisions if each.state in (State.ACCEPTED, State.REJECTED))
+    return {each.sample.id: each.gold_stood for each in settled}
 
 
 def unchosen_gold_warning(decisions: Iterable[Decision]) -> str | None:

@@ -74,7 +74,12 @@ def gather_evidence(benchmark: Benchmark) -> Iterator[AuditEvidence]:
 
 
 def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[Sequence[str]]) -> list[str]:
-    """The gold, some of what changed with it, then each ranking's first file, each one's second, and so on."""
+    """The gold, some of what changed with it, then each ranking's first file, each one's second, and so on.
+
+    A pooled sample names its own.
+    """
+    if sample.pooled_files:
+        return [*sample.gold_files, *sample.pooled_files][:SLOTS]
     paths = list(dict.fromkeys([*sample.gold_files, *changed]))[: len(sample.gold_files) + _MAX_CHANGED_SLOTS]
     for same_rank in zip_longest(*rankings):
         paths += filter(None, same_rank)

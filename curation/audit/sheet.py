@@ -18,6 +18,8 @@ from curation.samples.sample import Sample
 
 _SHOWN_COLUMNS = ("sample_id", "task_type", "repo", "query_excerpt", "gold_files")
 _AUDITOR_COLUMNS = ("verdict", "reason", "keep", "notes", "corrected_gold")
+# A sheet of pooled samples shows `pooled_files`, and the auditor copies those that are right into these.
+_POOL_COLUMNS = {"supporting": Grade.SUPPORTING, "more_gold": Grade.GOLD}
 _COLUMNS = (*_SHOWN_COLUMNS, *_AUDITOR_COLUMNS)
 _EXCERPT_CHARS = 1_500
 _MAX_PROBLEMS = 10
@@ -44,7 +46,9 @@ def export_sheet(samples: Sequence[Sample], path: Path, *, force: bool = False) 
         fix = "Write to another file, or pass --force."
         raise UsageError("this sheet holds verdicts or notes", path=path, fix=fix)
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_COLUMNS, "commits", "digest"])
+    of_pool = ["pooled_files", *reversed(_POOL_COLUMNS)] if any(each.pooled_files for each in samples) else []
+    columns = [*_SHOWN_COLUMNS, *of_pool, *_AUDITOR_COLUMNS, "commits", "digest"]
+    writer = csv.DictWriter(text, columns, extrasaction="ignore")
     writer.writeheader()
     writer.writerows(_exported_row(sample) for sample in samples)
     # The BOM makes Excel read it as UTF-8.
@@ -74,7 +78,8 @@ def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> 
 
 
 def _is_filled_in(path: Path) -> bool:
-    return any(cells.get(column) for _, cells in read_rows(path, _COLUMNS) for column in _AUDITOR_COLUMNS)
+    columns = (*_AUDITOR_COLUMNS, *_POOL_COLUMNS)
+    return any(cells.get(column) for _, cells in read_rows(path, _COLUMNS) for column in columns)
 
 
 def _exported_row(sample: Sample) -> dict[str, str]:
@@ -87,6 +92,7 @@ def _exported_row(sample: Sample) -> dict[str, str]:
         "repo": _guarded(sample.repo),
         "query_excerpt": _guarded(excerpt),
         "gold_files": _guarded(joined(sample.gold_files)),
+        "pooled_files": _guarded(joined(sample.pooled_files)),
         "commits": _guarded("..".join(sample.commits)),
         "digest": _digest_cell(sample),
     }
@@ -108,7 +114,7 @@ def _read_verdict(
     name = normalised(cells.get("verdict", ""))
     says_no = normalised(cells.get("keep", "")) in _WORDS_FOR_NO
     if name in ("", "pending"):
-        if cells.get("corrected_gold"):
+        if any(map(cells.get, ("corrected_gold", *_POOL_COLUMNS))):
             raise ValueError("it has corrected gold but no verdict")
         if cells.get("keep"):
             raise ValueError(
@@ -123,7 +129,7 @@ def _read_verdict(
     if name == VerdictName.VALID:
         if says_no:
             raise ValueError("the verdict is valid, but keep says no; give the verdict that says why")
-        grades = dict.fromkeys(sample.gold_files, Grade.IRRELEVANT)
+        grades = dict.fromkeys(sample.gold_files, Grade.IRRELEVANT) | _pool_grades(cells, sample)
         grades.update(dict.fromkeys(corrected_gold or sample.gold_files, Grade.GOLD))
     return Verdict(
         schema_version=LOG_FORMAT,
@@ -137,6 +143,20 @@ def _read_verdict(
         notes="\n".join(cells[column] for column in ("reason", "notes") if cells.get(column)),
         adjudicates=author.adjudicates,
     )
+
+
+def _pool_grades(cells: Mapping[str, str], sample: Sample) -> dict[str, Grade]:
+    """A pooled file that is in neither column has been found irrelevant."""
+    pooled = sample.pooled_files
+    if pooled and "pooled_files" not in cells:
+        raise ValueError(f"{sample.id} is pooled, but this sheet does not show its files; export it again")
+    grades = dict.fromkeys(pooled, Grade.IRRELEVANT)
+    for column, grade in _POOL_COLUMNS.items() if pooled else ():
+        for path in split_paths(cells.get(column, ""), pooled):
+            if path not in pooled:
+                raise ValueError(f"{column} has {path[:200]!r}, which is not among pooled_files")
+            grades[path] = grade
+    return grades
 
 
 def _find_sample(cells: Mapping[str, str], samples_by_id: Mapping[str, Sample]) -> Sample:

@@ -15,11 +15,9 @@ from curation.core.errors import DataError
 from curation.core.files import locked
 from curation.core.jsonl import write_json, write_jsonl
 from curation.core.records import read_checked, stored_format, to_json
-from curation.samples.sample import Sample, stable_id
+from curation.samples.sample import SPOT_CHECK, Sample, stable_id
 from curation.workspace.manifest import SpotCheckedGroup
 
-# The value of `metadata.admitted_by` in a sample that no auditor read, and that a spot check let in.
-SPOT_CHECK = "spot_check"
 _USUAL_LEAST = 20
 _PLAN_SUFFIX = ".plan.json"
 # On each side of a 95% interval.
@@ -130,10 +128,6 @@ def admitted_unread(sample: Sample) -> Sample:
     """The sample, marked as let in by a spot check, and without what its row said of an earlier audit."""
     unaudited = Sample({key: value for key, value in sample.row.items() if key != "audit"})
     return unaudited.updated(metadata={"admitted_by": SPOT_CHECK})
-
-
-def is_spot_checked(sample: Sample) -> bool:
-    return sample.metadata.get("admitted_by") == SPOT_CHECK and "audit" not in sample.row
 
 
 def precision_of_rest(*, size: int, read: int, right: int) -> tuple[float, float] | None:

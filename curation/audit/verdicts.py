@@ -12,7 +12,8 @@ from curation.core.files import locked, read_text, write_file
 from curation.core.jsonl import digest, lines, read_records
 from curation.core.records import stored_format, to_json
 from curation.core.schemas import require
-from curation.samples.sample import Sample, parse_time
+from curation.samples.dates import parse_time
+from curation.samples.sample import Sample
 
 DIGEST_CHARS = 24
 LOG_FORMAT: Final = 2
@@ -80,7 +81,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 def judged_digest(sample: Sample) -> str:
     """A digest of all that an auditor judges."""
     judged = [sample.task.name, sample.ref, sample.query.fields, sorted(sample.gold_files)]
-    return digest(judged)[:DIGEST_CHARS]
+    return digest([*judged, *sorted(sample.pooled_files)])[:DIGEST_CHARS]
 
 
 def read_log(path: Path) -> list[Verdict]:

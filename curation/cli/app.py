@@ -35,6 +35,7 @@ from curation.original import data, evaluations, reports
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,
     auditing.spot_check,
+    auditing.pool,
     auditing.push,
     auditing.pull,
     auditing.export,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_meanings
 from curation.cli import options as opt
-from curation.cli.output import print_fields, print_json, print_table, say
+from curation.cli.output import print_fields, print_json, print_table, print_tables, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
 from curation.core.progress import notice
 from curation.workspace.guard import check_outputs, refuse_frozen
@@ -178,6 +178,42 @@ def spot_check(
     say(f"Audit {out}. Then give `status` and `freeze` all the candidates, with --spot-check {out}")
 
 
+def pool(
+    workspace: opt.ParallelWorkspace,
+    version: opt.VersionName,
+    out: Annotated[
+        Path | None, Option(help="The samples to write. Default: work/VERSION/pool.jsonl.")
+    ] = None,
+    depth: Annotated[int, Option(min=1, max=20, help="How many of each system's first files to take.")] = 5,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Gather the files that systems rank highly and nobody has judged, as work for an audit.
+
+    Example: arb audit pool v1
+    """
+    from curation.audit import pool as pooling
+    from curation.benchmark import open_version
+    from curation.core.jsonl import write_jsonl
+
+    place = opt.version(version, workspace.root)
+    out = out or place.folder("work") / "pool.jsonl"
+    check_outputs(out)
+    benchmark = open_version(place, workspace.finder, workspace.workers)
+    runs = pooling.systems_to_pool(benchmark)
+    pooled = pooling.pool(benchmark, runs, depth)
+    write_jsonl(out, (sample.row for sample in pooled))
+    counts = {
+        "systems": len(runs),
+        "samples": len(pooled),
+        "files": sum(len(each.pooled_files) for each in pooled),
+    }
+    print_fields({**counts, "out": out}, as_json=as_json)
+    if pooled and not as_json:
+        say(
+            f"Audit {out} like any candidates. Then give it to `arb freeze`, with --parent {place.name} and the log."
+        )
+
+
 def export(
     names: opt.Samples,
     out: Annotated[Path, Option(help="The CSV to write.")],
@@ -203,6 +239,10 @@ def export(
     say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in.")
     print_table(("Verdict", "Give it when"), verdict_meanings().items())
     say("If only the gold is wrong, say valid, and put the right paths into `corrected_gold`.")
+    if any(sample.pooled_files for sample in samples):
+        say(
+            "Copy those of `pooled_files` that the task needs into `more_gold`, and those that would help into `supporting`."
+        )
     say("`reason` and `notes` take any text, and `keep` may stay empty.")
     for task in dict.fromkeys(sample.task for sample in samples):
         say(f"Gold for {task.name}: {task.gold_description}")
@@ -244,35 +284,45 @@ def import_(
 
 
 def status(
+    workspace: opt.ParallelWorkspace,
     names: opt.Samples,
     log: Log,
     spot_check: opt.SpotCheck = None,
     min_precision: opt.MinPrecision = DEFAULT_MIN_PRECISION,
     as_json: opt.AsJson = False,
-    root: opt.Root = Path(),
 ) -> None:
     """Show an audit's progress, disputes, rejections and agreement.
 
     Example: arb audit status v1 --log work/verdicts.jsonl
     """
     from curation.audit import agreement
-    from curation.audit.decisions import decide, unchosen_gold_warning
+    from curation.audit.decisions import decide, gold_stood, unchosen_gold_warning
     from curation.audit.spot_check import judge, read_plan
     from curation.audit.verdicts import read_log_so_far
+    from curation.health.precision import by_hardness
+    from curation.reports.tables import precision_table
 
     if not log.exists():
         notice(f"There is no log at {log} yet.")
-    decisions = decide(opt.samples(names, root), read_log_so_far(log))
+    decisions = decide(opt.samples(names, workspace.root), read_log_so_far(log))
     if warning := unchosen_gold_warning(decisions):
         notice(warning)
     report = agreement.status(decisions)
     groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
+    precision = {}
+    if read := {sample_id for group in groups for sample_id in group.read}:
+        drawn = workspace.open(names).with_samples(
+            [each.sample for each in decisions if each.sample.id in read]
+        )
+        precision = by_hardness(gold_stood(decisions), drawn.tags)
     if as_json:
-        print_json({**report, "spot_check": groups})
+        print_json({**report, "spot_check": groups, "precision": precision})
         return
     _print_status(report)
     if groups:
         _print_spot_check(groups, min_precision)
+    if precision:
+        print_tables([precision_table({"spot check": precision})])
 
 
 def _print_status(report: "AuditStatus") -> None:

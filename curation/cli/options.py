@@ -156,7 +156,9 @@ class SampleChoice(SampleNames):
     task: Annotated[list[str] | None, Option(help="Only the samples of this task; repeats.")] = None
     split: Annotated[str | None, Option(help="Only this split of the version: dev or test.")] = None
     after: Annotated[str | None, Option(help="Only samples that became public after this date.")] = None
-    slice: Annotated[str | None, Option(help="hard: only the samples that no shortcut answers.")] = None
+    slice: Annotated[
+        str | None, Option(help="Only the samples that are hard, or only those that are proven.")
+    ] = None
     keep_list: Annotated[
         Path | None, Option(help="JSONL of sample_id and verdict; keeps `valid` and blank.")
     ] = None
@@ -272,7 +274,7 @@ def samples(names: Sequence[str], root: Path) -> list["Sample"]:
 
 def date(typed: str | None, *, end_of_day: bool = False) -> datetime | None:
     """Reads the value of a date flag, if it was given."""
-    from curation.samples.sample import parse_date
+    from curation.samples.dates import parse_date
 
     return None if typed is None else parse_date(typed, end_of_day=end_of_day)
 

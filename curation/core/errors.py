@@ -1,6 +1,6 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 
@@ -48,3 +48,11 @@ def some(items: Iterable[object], limit: int = 3) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def require_among(names: Iterable[str], known: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(
+                f"there is no {kind} {name!r}", fix=f"It has {some(sorted(known), 12) or 'none'}."
+            )

@@ -15,7 +15,9 @@ from curation.corpus.corpus import Corpus
 from curation.corpus.profiles.published import TRUNCATED
 from curation.health.findings import findings_of
 from curation.health.overlap import overlap
+from curation.health.precision import borne_out_by_proofs, by_hardness
 from curation.health.report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
+from curation.health.unjudged import judged_shares
 from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
 from curation.retrieval.retrievers.fitted import Fitted
 from curation.samples.sample import Sample, by_snapshot
@@ -23,7 +25,7 @@ from curation.scoring.run import MISSING, OVERALL, Run, by_task
 from curation.scoring.shortcut import shortcuts
 from curation.scoring.statistics import detectable_difference
 from curation.scoring.system import System
-from curation.scoring.tagging import HARD, Tags, hard_ids
+from curation.scoring.tagging import HARD, Tags
 
 # The controls that never read the query.
 QUERY_BLIND = ("random", "churn", "size", "fitted", "fitted-on-hard")
@@ -54,14 +56,17 @@ def health(benchmark: Benchmark, runs: Sequence[Run], overlap_with: Mapping[str,
     gold_absent, gold_cut = _gold_absent_and_cut(samples, benchmark.corpus)
     # Under any protocol, the controls rank only what `fair` allows.
     ineligible = {sample.id: benchmark.fair_rules.ineligible_gold(sample) for sample in samples}
-    hard = hard_ids(tags)
+    precision = {
+        "audit": benchmark.provenance.precision or {},
+        "proof": by_hardness(borne_out_by_proofs(samples), tags),
+    }
     report = Health(
         schema_version=1,
         samples=len(samples),
-        systems=[_system_score(run, hard) for run in runs],
+        systems=[_system_score(run, benchmark.hard.ids) for run in runs],
         not_computed={each.label: list(each.leave_out) for each in controls(benchmark) if each.leave_out},
         protocol=benchmark.protocol,
-        tasks=_tasks(samples, runs, tags, ineligible),
+        tasks=_tasks(benchmark, runs, ineligible),
         gold_ineligible={sample_id: paths for sample_id, paths in ineligible.items() if paths},
         leaks=_leaks(samples),
         duplicates=_duplicates(samples),
@@ -69,6 +74,8 @@ def health(benchmark: Benchmark, runs: Sequence[Run], overlap_with: Mapping[str,
         gold_cut=gold_cut,
         dates=_dates(samples),
         overlap={name: overlap(samples, path, benchmark.finder) for name, path in overlap_with.items()},
+        judged=judged_shares([run for run in runs if not run.is_control], benchmark),
+        precision={check: tallies for check, tallies in precision.items() if tallies},
     )
     return structs.replace(report, findings=findings_of(report, samples, tags))
 
@@ -87,19 +94,21 @@ def _mrr_by_task(run: Run) -> dict[str, float]:
     return {task: means["MRR"] for task, means in run.metrics.items() if "MRR" in means}
 
 
-def _shortcut_counts(samples: Sequence[Sample], tags: Tags) -> ShortcutCounts:
+def _shortcut_counts(samples: Sequence[Sample], tags: Tags, unchecked: Set[str]) -> ShortcutCounts:
     tagged = [tags[sample.id] for sample in samples if sample.id in tags]
     counts = Counter(name for names in tagged for name in names)
     return ShortcutCounts(
         answered={name: counts[name] for name in sorted({*shortcuts(), *counts})},
         hard=sum(not names for names in tagged),
         untagged=len(samples) - len(tagged),
+        unchecked=sum(sample.id in unchecked for sample in samples),
     )
 
 
 def _tasks(
-    samples: Sequence[Sample], runs: Sequence[Run], tags: Tags, ineligible: Mapping[str, list[str]]
+    benchmark: Benchmark, runs: Sequence[Run], ineligible: Mapping[str, list[str]]
 ) -> dict[str, TaskHealth]:
+    samples = benchmark.samples
     groups = {OVERALL: list(samples)}
     for task in sorted({sample.task.name for sample in samples}):
         groups[task] = [sample for sample in samples if sample.task.name == task]
@@ -112,7 +121,8 @@ def _tasks(
         gold_files = [name for sample in group for name in sample.qualified_gold]
         ineligible_count = sum(len(ineligible[sample.id]) for sample in group)
         tasks[task] = TaskHealth(
-            shortcuts=_shortcut_counts(group, tags),
+            shortcuts=_shortcut_counts(group, benchmark.tags, benchmark.hard.unchecked),
+            proven=sum(sample.is_proven for sample in group),
             beyond_controls=0 < ineligible_count == len(gold_files),
             samples=len(group),
             repo=_shares((sample.repo for sample in group), len(group)),

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from curation.core.records import stored_format
 from curation.workspace.fields import Count
+from curation.workspace.manifest import Tally
 
 
 class SystemScore(Struct, frozen=True, kw_only=True):
@@ -18,6 +19,16 @@ class SystemScore(Struct, frozen=True, kw_only=True):
     # The same on the hard samples. A task that has none is left out.
     hard_mrr: dict[str, float] = field(name="hard_MRR", default={})
     samples: Count = 0
+
+
+class Judged(Struct, frozen=True, kw_only=True):
+    """How far the labels speak of the first five files that a system ranks."""
+
+    label: str
+    share: float
+    # If those that nobody has judged were all right: its MRR, and the systems above it that it would pass.
+    mrr_at_best: float = field(name="MRR_at_best")
+    would_overtake: list[str]
 
 
 class Shares(Struct, frozen=True, kw_only=True):
@@ -37,6 +48,8 @@ class ShortcutCounts(Struct, frozen=True, kw_only=True):
     hard: Count
     # Those whose history or snapshot was not available. They are not taken for hard.
     untagged: Count
+    # Of the hard ones, those that are neither proven nor audited.
+    unchecked: Count = 0
 
 
 class TaskHealth(Struct, frozen=True, kw_only=True):
@@ -51,6 +64,7 @@ class TaskHealth(Struct, frozen=True, kw_only=True):
     shortcuts: ShortcutCounts | None = None
     # All its gold is given or of another role, so that the controls score 0 whatever the samples are like.
     beyond_controls: bool = False
+    proven: Count = 0
 
 
 class Dates(Struct, frozen=True, kw_only=True):
@@ -96,3 +110,6 @@ class Health(Struct, frozen=True, kw_only=True):
     # By sample id, the gold files that are given or of another role. `fair` and the controls never rank them.
     gold_ineligible: dict[str, list[str]] = {}
     findings: list[Finding] = []
+    judged: list[Judged] = []
+    # By what checked the proposed gold, `audit` or `proof`, and then under `hard` and `other`.
+    precision: dict[str, dict[str, Tally]] = {}

@@ -129,7 +129,8 @@ def _with_proof(sample: Sample, proof: Proof) -> Sample:
     mined = {key: earlier[key] for key in Evidence.__annotations__ if key in earlier} | {
         "gold": sample.gold_files
     }
-    kept = earlier if sample.is_proven else earlier | {"mined": mined}
+    # A trace that awaits its proof has only a guess for gold.
+    kept = earlier if sample.is_proven or sample.awaits_reproduction else earlier | {"mined": mined}
     proven = sample.with_gold(proof.gold)
     if task_proofs()[sample.task.name].is_of_fix:
         proven = proven.updated(gold={"related_tests": proof.tests})

@@ -17,7 +17,7 @@ from curation.languages.file_kinds import language_of
 from curation.release.qrels import GOLD_GRADE, Qrel, qrels_of
 from curation.repos.finder import folder_name
 from curation.samples.sample import Sample, SnapshotRef, by_snapshot, snapshot_refs
-from curation.scoring.run import Run
+from curation.scoring.run import Run, scored_files
 from curation.scoring.trec import document_id, run_lines
 
 _LISTING = "export.json"
@@ -54,7 +54,7 @@ def export(form: str, samples: Sequence[Sample], corpus: Corpus, out: Path, runs
         for number, run in enumerate(runs, 1):
             name = "run.trec" if number == 1 else f"run.{number}.trec"
             rankings = {
-                sample.id: [document_id(sample.ref, path) for path in row["top_files"]]
+                sample.id: [document_id(sample.ref, path) for path in scored_files(row)]
                 for sample, row in zip(samples, run.details, strict=True)
             }
             _write_lines(folder / name, run_lines(rankings, run.label))

@@ -22,10 +22,18 @@ from curation.corpus.manifest import read_corpus_manifest
 from curation.release.archive import check_digest, read_archive, save_member, version_in
 from curation.release.bundle import CONTENTS, Contents
 from curation.samples.frozen import Frozen, load_frozen
+from curation.samples.sample import Sample
 from curation.scoring.metrics import TOP_FILES, accuracy_metrics, rank_metrics
 from curation.scoring.records import SampleResult, Summary, protocol_of
 from curation.scoring.rules import PUBLISHED
-from curation.scoring.run import SUMMARY_SUFFIX, aggregate, details_path, read_details, read_summary
+from curation.scoring.run import (
+    SUMMARY_SUFFIX,
+    aggregate,
+    details_path,
+    read_details,
+    read_summary,
+    scored_files,
+)
 from curation.workspace.version import Version
 
 
@@ -148,16 +156,16 @@ def check_run(summary_path: Path, frozen: Frozen) -> None:
 
 
 def _check_details(details: Sequence[SampleResult], frozen: Frozen, path: Path) -> None:
-    gold = {sample.id: sample.gold_files for sample in frozen.samples}
+    samples = {sample.id: sample for sample in frozen.samples}
     ids = [row["sample_id"] for row in details]
-    unknown = [sample_id for sample_id in ids if sample_id not in gold]
+    unknown = [sample_id for sample_id in ids if sample_id not in samples]
     if unknown:
         raise DataError(f"scores samples that the version lacks: {some(unknown)}", path=path)
     duplicates = [sample_id for sample_id, count in Counter(ids).items() if count > 1]
     if duplicates:
         raise DataError(f"scores {some(duplicates)} more than once", path=path)
     for row in details:
-        fault = _row_fault(row, gold[row["sample_id"]])
+        fault = _row_fault(row, samples[row["sample_id"]])
         if fault:
             raise DataError(f"sample {row['sample_id']}: {fault}", path=path)
 
@@ -181,13 +189,16 @@ def _check_summary(summary: Summary, details: Sequence[SampleResult], path: Path
                 raise DataError(cause, path=path)
 
 
-def _row_fault(row: SampleResult, gold: list[str]) -> str | None:
+def _row_fault(row: SampleResult, sample: Sample) -> str | None:
     """What is wrong with a row, as far as the keys that it has can show."""
+    gold = sample.gold_files
+    if not set(row.get("passed_over", ())) <= set(sample.supporting_files):
+        return "it passes over a file that is not supporting"
     if set(row.get("gold_files", gold)) != set(gold) or set(row.get("gold_ranks", gold)) != set(gold):
         return "its gold files are not the version's"
     if not row.get("gold_ranks") or "top_files" not in row:
         return None
-    top = row["top_files"][:TOP_FILES]
+    top = scored_files(row)
     for path, rank in row["gold_ranks"].items():
         listed_at = top.index(path) + 1 if path in top else None
         stated_at = rank if rank and rank <= TOP_FILES else None

@@ -9,6 +9,7 @@ from curation.reports.leaderboard import Leaderboard, Standing
 from curation.reports.units import COST_HEADERS, COST_LEGEND, cost_cells
 from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import OVERALL
+from curation.scoring.slices import PROVEN
 from curation.scoring.tagging import HARD
 
 
@@ -49,6 +50,8 @@ def overview(leaderboard: Leaderboard) -> Table:
     }
     if hard := boards.get(first.conditions._replace(slice=HARD)):
         shown[HARD] = hard
+    if proven := boards.get(first.conditions._replace(slice=PROVEN)):
+        shown[PROVEN] = proven
     mrrs = {
         (header, each.source): each.metric("MRR")
         for header, board in shown.items()
@@ -70,6 +73,11 @@ def overview(leaderboard: Leaderboard) -> Table:
     if hard:
         hard_count = max(standing.row["samples"] for standing in hard.standings)
         notes.append(f"`hard` is the MRR on the samples that no such guess answers: {hard_count} of them.")
+    if proven:
+        proven_count = max(standing.row["samples"] for standing in proven.standings)
+        notes.append(
+            f"`proven` is the MRR on the samples whose gold running code has shown: {proven_count} of them."
+        )
     if has_costs:
         notes.append(COST_LEGEND)
     notes.append("The report says which differences could be chance, and which tool to pick.")

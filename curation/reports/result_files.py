@@ -14,7 +14,8 @@ from curation.reports.page import report_page
 from curation.reports.tables import health_tables
 from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import DETAILS_SUFFIX, OVERALL, SUMMARY_SUFFIX
-from curation.scoring.tagging import HARD, hard_ids
+from curation.scoring.slices import PROVEN, proven_ids
+from curation.scoring.tagging import HARD
 from curation.workspace.recipe import Recipe
 from curation.workspace.version import DRAFT, HEALTH
 
@@ -40,10 +41,14 @@ def result_files(
         cautions.append(
             f"These {len(benchmark)} samples can show a difference in MRR of {gap:.2f}. A smaller one may go unseen."
         )
+    if benchmark.protocol != PUBLISHED:
+        cautions += benchmark.hard.cautions
     fair_runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.fair_runs.items()}
     leaderboard = Leaderboard.of(runs, cautions).beside(fair_runs)
     if benchmark.protocol != PUBLISHED:
-        leaderboard = leaderboard.with_slice(runs, HARD, hard_ids(benchmark.tags))
+        leaderboard = leaderboard.with_slice(runs, HARD, benchmark.hard.ids)
+    if 0 < len(proven := proven_ids(benchmark.samples)) < len(benchmark):
+        leaderboard = leaderboard.with_slice(runs, PROVEN, proven)
     health_sections = [markdown.section(table) for table in health_tables(assessment.health)]
 
     results = {name: pretty(run.summary()) for name, run in runs.items()}

@@ -1,12 +1,13 @@
 """The health report as plain tables, which the terminal, Markdown and HTML each draw in their own way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from curation.core.errors import some
 from curation.core.table import Table
 from curation.health.report import Health, Shares
 from curation.scoring.run import OVERALL
 from curation.scoring.shortcut import shortcuts
+from curation.workspace.manifest import Tally
 
 CONTROLS_NOTE = "twin only matches file names; the other controls never read the query."
 _IDS_SHOWN = 4
@@ -17,7 +18,9 @@ def health_tables(report: Health) -> list[Table]:
     return [
         systems_table(report),
         *hard_tables(report),
+        *judged_tables(report),
         *shortcut_tables(report),
+        *precision_tables(report),
         skew_table(report),
         faults_table(report),
         dates_table(report),
@@ -57,22 +60,60 @@ def shortcut_tables(report: Health) -> list[Table]:
     rows = []
     for task, count in counts.items():
         answered = [count.answered.get(name, 0) for name in names]
-        rows.append((task, report.tasks[task].samples, *answered, count.hard))
+        rows.append((task, report.tasks[task].samples, *answered, count.hard, count.unchecked))
     meanings = "; ".join(f"{name}: {shortcut.meaning}" for name, shortcut in shortcuts().items())
     note = f"Samples with a gold file that is: {meanings}. Hard samples have none of these."
+    note += (
+        " Wrong gold looks hard too, and Unchecked counts the hard ones that are neither proven nor audited."
+    )
     if counts[OVERALL].untagged:
         note += (
             f" {counts[OVERALL].untagged} samples are not tagged, since their history is not on this machine."
         )
-    return [Table("Shortcuts", ("Task", "Samples", *names, "Hard"), rows, note)]
+    return [Table("Shortcuts", ("Task", "Samples", *names, "Hard", "Unchecked"), rows, note)]
+
+
+def judged_tables(report: Health) -> list[Table]:
+    """One table, or none where only controls were scored."""
+    mrr = {system.label: system.mrr.get(OVERALL, 0) for system in report.systems}
+    rows = [
+        (
+            each.label,
+            f"{each.share:.0%}",
+            mrr[each.label],
+            each.mrr_at_best,
+            ", ".join(each.would_overtake) or None,
+        )
+        for each in sorted(report.judged, key=lambda each: -mrr[each.label])
+    ]
+    survives = not any(each.would_overtake for each in report.judged)
+    note = "A file that nobody has judged counts as wrong. At best is the MRR if all such files in the system's top five "
+    note += f"were right. The order of the systems would {'' if survives else 'not '}survive that."
+    note += "" if survives else " `arb audit pool` gathers those files for an audit."
+    headers = ("System", "Top five judged", "MRR", "At best", "Would overtake")
+    return [Table("Unjudged files", headers, rows, note)] if rows else []
+
+
+def precision_tables(report: Health) -> list[Table]:
+    return [precision_table(report.precision)] if report.precision else []
+
+
+def precision_table(precision: Mapping[str, Mapping[str, Tally]]) -> Table:
+    rows = [
+        (check, name, tally.checked, tally.right, f"{tally.right / tally.checked:.0%}")
+        for check, tallies in precision.items()
+        for name, tally in tallies.items()
+    ]
+    note = "Right counts the samples whose gold stood as it was proposed. Hard ones are those that no shortcut answers."
+    return Table("Precision", ("Checked by", "Samples", "Checked", "Right", "Precision"), rows, note)
 
 
 def skew_table(report: Health) -> Table:
-    headers = ("Task", "Samples", "Top repository", "Top language", "Top gold file", "Detectable")
+    headers = ("Task", "Samples", "Proven", "Top repository", "Top language", "Top gold file", "Detectable")
     rows = []
     for name, task in report.tasks.items():
         commonest = [_commonest(shares) for shares in (task.repo, task.language, task.gold_file)]
-        rows.append((name, task.samples, *commonest, task.detectable_difference))
+        rows.append((name, task.samples, task.proven, *commonest, task.detectable_difference))
     note = "Detectable: the least difference in MRR that a paired test finds 80% of the time."
     return Table("Skew and size", headers, rows, note)
 

@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from curation.core import jsonl
-from curation.core.errors import DataError, UsageError
+from curation.core.errors import DataError
 from curation.core.jsonl import Json, Record
 from curation.languages.file_kinds import language_of
+from curation.samples.dates import parse_time
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2
@@ -20,8 +21,13 @@ SHORTLISTED = "source_and_tests_changed"
 PROVEN = "fail_to_pass"
 # The key of the evidence that says why running the tests has proven nothing.
 UNPROVEN = "unproven"
+# The value of `metadata.admitted_by` in a sample that entered unread.
+SPOT_CHECK = "spot_check"
+# The key of `metadata` in a version's row that has come back to have more files judged.
+POOL = "pool"
 # The key of `metadata` that says where the repository is published.
 REPO_URL = "repo_url"
+_NEGATIVE_KEYS = {"negative_distractors", "hard_negative_files", "irrelevant_files"}
 _SUPPORTING_KEYS = {"supporting_context_files", "supporting_files"}
 _FALLBACK_GOLD_KEYS = ("root_cause_files", "related_tests")
 
@@ -195,6 +201,11 @@ class Sample:
         return self.evidence.get("source") == PROVEN
 
     @property
+    def is_spot_checked(self) -> bool:
+        """No auditor read it, and a spot check let it in."""
+        return self.metadata.get("admitted_by") == SPOT_CHECK and "audit" not in self.row
+
+    @property
     def no_gold(self) -> bool:
         return bool(self.gold.get("no_gold"))
 
@@ -232,6 +243,18 @@ class Sample:
     @property
     def supporting_files(self) -> list[str]:
         return _paths(self._optional("supporting_context_files") or self._optional("supporting_files"))
+
+    @property
+    def judged_files(self) -> set[str]:
+        """Every file of which the row says whether it is right."""
+        wrong = [*self.hard_negatives, *self.paths("negative_distractors"), *self.paths("irrelevant_files")]
+        return {*self.gold_files, *self.supporting_files, *wrong}
+
+    @property
+    def pooled_files(self) -> list[str]:
+        """For a row of `arb audit pool`, the files that await a judgement."""
+        pool = self.metadata.get(POOL)
+        return list(strings_in(pool.get("files"))) if isinstance(pool, dict) else []
 
     @property
     def fix_commit(self) -> str | None:
@@ -292,7 +315,7 @@ class Sample:
                 gold={key: [] for key in copy.gold.keys() & {*self.task.gold_keys, *_FALLBACK_GOLD_KEYS}}
             )
         for holder in (copy.row, copy.row["gold"]):
-            for key in holder.keys() & {"negative_distractors", "hard_negative_files", "supporting_files"}:
+            for key in holder.keys() & {*_NEGATIVE_KEYS, *_SUPPORTING_KEYS}:
                 holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
             for key in holder.keys() & {"gold_spans", "gold_blocks"}:
                 holder[key] = [span for span in holder[key] or () if span["path"] in paths]
@@ -304,7 +327,7 @@ class Sample:
         in_gold = {key: list(paths) for key in {"supporting_files", *(self.gold.keys() & _SUPPORTING_KEYS)}}
         copy = Sample(self.row | at_top).updated(gold=in_gold)
         for holder in (copy.row, copy.row["gold"]):
-            for key in holder.keys() & {"negative_distractors", "hard_negative_files"}:
+            for key in holder.keys() & _NEGATIVE_KEYS:
                 holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
         return copy
 
@@ -348,24 +371,6 @@ def by_snapshot(samples: Sequence[Sample]) -> dict[SnapshotRef, list[Sample]]:
     for sample in samples:
         groups[sample.ref].append(sample)
     return groups
-
-
-def parse_time(value: object) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(value))
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return None
-
-
-def parse_date(typed: str, *, end_of_day: bool = False) -> datetime:
-    """Reads a date that a user typed. With `end_of_day`, one without a time means the day's last second."""
-    moment = parse_time(typed.strip())
-    if moment is None:
-        raise UsageError(f"{typed!r} is not a date", fix="Write it as YYYY-MM-DD.")
-    if end_of_day and ":" not in typed:
-        return moment.replace(hour=23, minute=59, second=59)
-    return moment
 
 
 def strings_in(value: object) -> Iterator[str]:

@@ -47,6 +47,8 @@ class SampleResult(TypedDict):
     hard_negative_ranks: NotRequired[Ranks]
     # The start of the ranking.
     top_files: NotRequired[list[str]]
+    # The supporting files among them, which the ranks do not count.
+    passed_over: NotRequired[list[str]]
     # Where abstention is scored: how sure the system was, its next best score, and why a sample has no gold.
     confidence: NotRequired[float]
     second_score: NotRequired[float]

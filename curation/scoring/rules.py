@@ -66,5 +66,11 @@ class Rules:
             return []
         return [path for path in sample.gold_files if not is_eligible(path)]
 
+    def passed_over(self, sample: Sample) -> set[str]:
+        """The supporting files, which earn nothing and cost nothing. Scoring skips them; no system is told of them."""
+        if self.is_published or not sample.gold_files:
+            return set()
+        return set(sample.supporting_files).difference(sample.gold_files, sample.hard_negatives)
+
     def cache_key(self, repo: str) -> list[object]:
         return [self.protocol, repr(self.roles_in(repo))]

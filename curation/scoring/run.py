@@ -182,7 +182,10 @@ def details_row(
 ) -> SampleResult:
     """One sample's row. Without the snapshot, the metrics that need file texts are left out."""
     ranking = ranking.only(rules.eligibility(sample))
-    files = list(dict.fromkeys(ranking.files))
+    listed = list(dict.fromkeys(ranking.files))
+    if supporting := rules.passed_over(sample):
+        ranking = ranking.only(lambda path: path not in supporting)
+    files = [path for path in listed if path not in supporting] if supporting else listed
     gold = sample.gold_files
     ranks = metrics.ranks_of([*gold, *sample.hard_negatives], files)
     gold_ranks = {path: ranks[path] for path in gold}
@@ -214,9 +217,11 @@ def details_row(
         gold_ranks=gold_ranks,
         hard_negative_files=sample.hard_negatives,
         hard_negative_ranks=negative_ranks,
-        top_files=files[:depth],
+        top_files=listed[: depth and depth + len(supporting)],
         metrics=scores,
     )
+    if passed_over := [path for path in row["top_files"] if path in supporting]:
+        row["passed_over"] = passed_over
     if ranking.confidence is not None:
         row["confidence"] = float(ranking.confidence)
     if ranking.runner_up is not None:
@@ -228,6 +233,12 @@ def details_row(
     if ineligible_gold := rules.ineligible_gold(sample):
         row["ineligible_gold"] = ineligible_gold
     return row
+
+
+def scored_files(row: SampleResult) -> list[str]:
+    """Returns the start of a ranking as it was scored, so that a file's place in it is its rank."""
+    passed_over = row.get("passed_over", ())
+    return [path for path in row.get("top_files", ()) if path not in passed_over][: metrics.TOP_FILES]
 
 
 def pull_request_of(*rows: SampleResult) -> str:

@@ -1,6 +1,6 @@
 """Finds the shortcuts that answer each sample, from its snapshot, history and query alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import orjson
 
@@ -44,7 +44,7 @@ def find_shortcuts(
                         shard=Shard([snapshot]),
                         history=history_at[sample.base_commit],
                         roles=rules.roles_in(repo),
-                        is_eligible=rules.eligibility(sample),
+                        is_eligible=_counted(sample, rules),
                     )
                     new[keys[sample.id]] = orjson.dumps(_answering(sample, request))
                     advance(1)
@@ -55,6 +55,16 @@ def find_shortcuts(
 
 def hard_ids(tags: Tags) -> set[str]:
     return {sample_id for sample_id, names in tags.items() if not names}
+
+
+def _counted(sample: Sample, rules: Rules) -> Callable[[str], bool] | None:
+    """A shortcut loses no place to a supporting file, since no system does."""
+    is_eligible, supporting = rules.eligibility(sample), rules.passed_over(sample)
+    return (
+        (lambda path: path not in supporting and is_eligible(path))
+        if is_eligible and supporting
+        else is_eligible
+    )
 
 
 def _answering(sample: Sample, request: Request) -> list[str]:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from msgspec import UNSET, UnsetType, structs
 
 from curation.audit.agreement import agreement
-from curation.audit.decisions import State, decide, unchosen_gold_warning
-from curation.audit.spot_check import SPOT_CHECK, SpotCheckPlan, is_spot_checked, judge
+from curation.audit.decisions import Decision, State, decide, gold_stood, unchosen_gold_warning
+from curation.audit.spot_check import SpotCheckPlan, judge
 from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.audit.verdicts import Verdict
 from curation.benchmark import Benchmark
@@ -19,18 +19,20 @@ from curation.core.errors import DataError, UsageError, some
 from curation.core.files import sha256_file
 from curation.core.progress import notice
 from curation.core.records import from_json, to_json
+from curation.health.precision import by_hardness
 from curation.languages.layout import Layout
 from curation.repos.finder import RepoFinder
 from curation.repos.history import is_shallow
 from curation.retrieval.retrievers.controls import Churn
 from curation.samples.frozen import Frozen, load_frozen, role_patterns
-from curation.samples.sample import UNPROVEN, Sample, stated_origins
+from curation.samples.sample import SPOT_CHECK, UNPROVEN, Sample, stated_origins
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
+from curation.versions.pooled import pool_corrections, pooled_originals
 from curation.versions.selection import select
 from curation.versions.splits import split
-from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup
+from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup, Tally
 from curation.workspace.recipe import STARTER_NAME, UNCHANGED, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -79,7 +81,8 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     """Puts the candidates through the audit's verdicts, the rules, the duplicate check and the recipe."""
     parent = options.parent
     recipe = candidates.recipe
-    inherited = _inherited(candidates.samples, options)
+    _check_corrections(candidates.samples, options)
+    pooled = pooled_originals(candidates.samples, parent)
 
     decisions = decide(candidates.samples, options.verdicts)
     if warning := unchosen_gold_warning(decisions):
@@ -93,7 +96,10 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     funnel.apply_rules(candidates.corpus, finished=True)
     _refuse_losses_to_shallowness(funnel, candidates.finder)
     funnel.apply(partial(_require_eligible_gold, candidates.rules))
+    options = replace(options, correct={**pool_corrections(funnel, pooled), **options.correct})
     funnel.apply(partial(_require_proof, recipe, options.correct))
+    changed = {**options.retire, **options.correct}
+    inherited = [sample for sample in (parent.samples if parent else ()) if sample.id not in changed]
 
     # A correction takes the place of a parent's row, so it does not compete with the new candidates.
     corrections = _corrections(funnel, options)
@@ -116,7 +122,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
 
     samples = [*inherited, *funnel.kept]
     unaudited = {
-        sample.id for sample in funnel.kept if sample.id not in audited and not is_spot_checked(sample)
+        sample.id for sample in funnel.kept if sample.id not in audited and not sample.is_spot_checked
     }
     if parent:
         unaudited |= {sample.id for sample in inherited} & set(parent.provenance.unaudited_ids or ())
@@ -130,6 +136,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         left_out={str(reason): count for reason, count in funnel.reasons.items()},
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
         spot_check=_spot_check_record(options, groups, funnel.kept),
+        precision=_precision(candidates, [each for each in decisions if each.sample.id not in pooled]),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
     )
     return Admission(inherited, funnel, whole_provenance)
@@ -172,12 +179,18 @@ def provenance(benchmark: Benchmark, unaudited: set[str]) -> Provenance:
     )
 
 
+def _precision(candidates: Benchmark, decisions: Sequence[Decision]) -> dict[str, Tally] | UnsetType:
+    stood = gold_stood(decisions)
+    settled = candidates.with_samples([sample for sample in candidates.samples if sample.id in stood])
+    return by_hardness(stood, settled.tags) or UNSET
+
+
 def _label_sources(sample: Sample, *, is_unaudited: bool) -> list[str]:
     sources: set[str] = set()
     if not is_unaudited:
         audit = sample.row.get("audit") or {}
         sources.update(auditor["kind"] for auditor in audit.get("auditors", ()))
-    if is_spot_checked(sample):
+    if sample.is_spot_checked:
         sources.add(SPOT_CHECK)
     if sample.is_proven:
         sources.add("execution")
@@ -192,7 +205,7 @@ def _spot_check_record(
     if options.spot_check is None:
         return UNSET
     # A later gate may have stopped one that the spot check let in.
-    ids = {sample.id for sample in entered if is_spot_checked(sample)}
+    ids = {sample.id for sample in entered if sample.is_spot_checked}
     return SpotCheck(
         seed=options.spot_check.seed,
         share=options.spot_check.share,
@@ -208,8 +221,7 @@ def _pinned(parent: Frozen) -> Parent:
     return Parent(version=parent.version.name, total=len(parent.samples), sha256=digests)
 
 
-def _inherited(candidates: Sequence[Sample], options: FreezeOptions) -> list[Sample]:
-    """The parent's samples that are neither retired nor corrected."""
+def _check_corrections(candidates: Sequence[Sample], options: FreezeOptions) -> None:
     parent_samples = options.parent.samples if options.parent else []
     parent_ids = {sample.id for sample in parent_samples}
     changed = {**options.retire, **options.correct}
@@ -222,7 +234,6 @@ def _inherited(candidates: Sequence[Sample], options: FreezeOptions) -> list[Sam
     without_row = sorted(options.correct.keys() - {sample.id for sample in candidates})
     if without_row:
         raise UsageError(f"no file holds the corrected row of {some(without_row)}")
-    return [sample for sample in parent_samples if sample.id not in changed]
 
 
 def _corrections(funnel: Funnel, options: FreezeOptions) -> list[Sample]:

@@ -8,7 +8,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from curation.checks.duplicates import Seen
 from curation.core.errors import DataError
-from curation.samples.sample import Sample, parse_time
+from curation.samples.dates import parse_time
+from curation.samples.sample import Sample
 from curation.workspace.recipe import Recipe
 
 

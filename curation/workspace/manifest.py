@@ -71,6 +71,13 @@ class SpotCheck(Struct, frozen=True, kw_only=True):
     groups: list[SpotCheckedGroup]
 
 
+class Tally(Struct, frozen=True, kw_only=True):
+    """Of some samples that were checked, how many had the right gold as it was proposed."""
+
+    checked: Count
+    right: Count
+
+
 class RolePatterns(Struct, frozen=True, kw_only=True):
     """A line of a repository's `[roles]`."""
 
@@ -104,6 +111,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     left_out: dict[str, Count] | UnsetType = UNSET
     audit: AuditSummary | UnsetType = UNSET
     spot_check: SpotCheck | UnsetType = UNSET
+    # What auditors made of the new candidates, rejected ones included: under `hard`, and under `other`.
+    precision: dict[str, Tally] | UnsetType = UNSET
     # Sample ids, by split.
     splits: dict[str, list[str]] | UnsetType = UNSET
     # Each repository's `[roles]`, as a list because the first match wins.

@@ -48,6 +48,11 @@ class Version:
         return self.root / kind / self.name
 
     @property
+    def is_frozen_for_good(self) -> bool:
+        """Drafts and proposals may still change."""
+        return self.name not in (DRAFT, PROPOSALS) and self.benchmark.exists()
+
+    @property
     def benchmark(self) -> Path:
         return self.folder("benchmark")
 

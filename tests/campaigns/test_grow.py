@@ -21,10 +21,15 @@ TOPICS = {"north": ("coupon", "invoice", "parcel", "refund"), "south": ("voucher
 
 
 @pytest.fixture
-def repos(tmp_path, local_pytest):
+def builders(tmp_path):
+    return {name: RepoBuilder(tmp_path / name) for name in TOPICS}
+
+
+@pytest.fixture
+def repos(tmp_path, local_pytest, builders):
     """Two repositories in which each change makes one failure. The first has more of them."""
     for name, topics in TOPICS.items():
-        builder = RepoBuilder(tmp_path / name)
+        builder = builders[name]
         feature_history(builder, topics)
         (tmp_path / f"repos/acme__{name}.git").symlink_to(builder.path / ".git")
         (tmp_path / f"repos/acme__{name}.toml").symlink_to(tmp_path / "repos/acme__shop.toml")
@@ -197,3 +202,45 @@ def test_a_growth_goes_on_from_the_kept_copy_of_a_clone_that_has_moved(arb, repo
     Path("releases/v1_1/release.toml").write_text("[targets]\ntrace2code = 2\n")
     assert "its copy" in arb("grow", "v1_1", "--margin", 0, *FLAGS).err
     assert len(read_rows(QUEUE)) == 2
+
+
+def with_an_idle_change(builders):
+    """Adds to acme/south a code2test candidate whose test passes on the old code too."""
+    new = {
+        "shop/tfig.py": "\n\ndef gift_wrapping():\n    return 2\n",
+        "tests/test_ift.py": "\n\ndef test_gift_wrapping():\n    pass\n",
+    }
+    builders["south"].append("Offer to wrap a present in coloured paper", new)
+
+
+@pytest.mark.parametrize(
+    ("demand", "tries", "proven", "queued"),
+    [("preferred", 4, 3, 4), ("required", 4, 3, 3), ("skipped", 0, 0, 4)],
+)
+def test_unproven_samples_fill_a_target_unless_the_recipe_requires_proofs(
+    arb, repos, builders, demand, tries, proven, queued
+):
+    with_an_idle_change(builders)
+    recipe(f'[targets]\ncode2test = 4\n\n[proof]\ncode2test = "{demand}"\n')
+    for _ in range(2):
+        status = arb("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0, "--json").json
+        assert (status["targets"][0]["proven"], status["queued"]) == (proven, queued)
+        assert tried(status) in (tries, proven)
+    reasons = [row["metadata"]["evidence"].get("unproven", {}).get("reason") for row in read_rows(QUEUE)]
+    assert reasons.count("no_failure") == (demand == "preferred")
+
+
+def test_one_changes_runs_serve_two_tasks_of_a_growth(arb, repos):
+    recipe("[targets]\ncode2test = 1\ntrace2code = 1\n")
+    arb("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0)
+    assert len({row["base_commit"] for row in read_rows(QUEUE)}) == 1
+    journal = [json.dumps(line) for line in read_rows(Path("work/v1_1/journal.jsonl"))]
+    assert sum('"runs": 0' in line for line in journal) == 1
+
+
+def test_a_draft_proves_the_task_that_it_is_asked_for(arb, repos, builders):
+    with_an_idle_change(builders)
+    arb("draft", "acme/south", "--task", "code2test", "--prove", *FLAGS)
+    rows = read_rows(Path("benchmark/draft/samples.jsonl"))
+    found = Counter((row["task_type"], row["metadata"]["evidence"]["source"]) for row in rows)
+    assert found == {("code2test", "fail_to_pass"): 3, ("code2test", "same_change_tests"): 1}

@@ -32,8 +32,9 @@ from curation.proving.outcomes import ProofCost
 from curation.proving.proven_samples import stands_unproven
 from curation.proving.prover import WORTH_RETRYING, Attempt
 from curation.repos.finder import folder_name
+from curation.samples.dates import parse_date
 from curation.samples.reading import load_samples
-from curation.samples.sample import Sample, parse_date
+from curation.samples.sample import Sample
 from curation.samples.task import tasks
 from curation.workspace.recipe import GrowRepo, Recipe
 

@@ -11,7 +11,7 @@ from curation.campaigns.grow.status import GrowthStatus
 from curation.core.errors import UsageError
 from curation.mining.miner import miner_for
 from curation.proving.options import ProofOptions
-from curation.samples.sample import parse_date
+from curation.samples.dates import parse_date
 from curation.workspace.recipe import GrowRepo, Recipe
 from curation.workspace.version import Version
 

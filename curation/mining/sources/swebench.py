@@ -23,7 +23,8 @@ from curation.mining.miner import score_evidence
 from curation.repos.diffs import changed_files
 from curation.repos.finder import REPO_NAME, RepoFinder
 from curation.repos.patches import patched
-from curation.samples.sample import SHORTLISTED, Sample, SnapshotRef, parse_time
+from curation.samples.dates import parse_time
+from curation.samples.sample import SHORTLISTED, Sample, SnapshotRef
 from curation.samples.tasks import issue2code, trace2code
 from curation.samples.written import QUERY_WRITTEN, Written
 

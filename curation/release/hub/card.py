@@ -15,7 +15,7 @@ from curation.release.hub.licence_ids import licence_metadata
 from curation.reports import markdown
 from curation.reports.leaderboard import Leaderboard
 from curation.reports.leaderboard_tables import tables as leaderboard_tables
-from curation.reports.tables import faults_table, skew_table, systems_table
+from curation.reports.tables import faults_table, judged_tables, precision_tables, skew_table, systems_table
 from curation.scoring.records import Summary
 from curation.scoring.run import OVERALL
 from curation.workspace.manifest import AuditSummary, SpotCheck
@@ -125,7 +125,13 @@ def _version_section(index: ReleaseIndex, entries: Entries) -> str:
         replace(table, title=f"Leaderboard, {table.title}")
         for table in leaderboard_tables(Leaderboard(overall))
     ]
-    tables += [systems_table(index.health), skew_table(index.health), faults_table(index.health)]
+    tables += [
+        systems_table(index.health),
+        *judged_tables(index.health),
+        *precision_tables(index.health),
+        skew_table(index.health),
+        faults_table(index.health),
+    ]
     bullets = [*released.cautions, *added_later.cautions, *_facts(index)]
     parts = [
         f"## Version {markdown.plain(index.version)}\n",

@@ -28,14 +28,39 @@ class _SampleRow:
     sample: str
 
 
+@dataclass(frozen=True)
+class _LabelRow:
+    """How far a sample's gold can be trusted. A table of its own, since a task's columns must suit every version."""
+
+    id: str
+    task: str
+    proven: bool
+    audited: bool
+    supporting_files: list[str]
+
+
+_Row = _SampleRow | _LabelRow | Qrel
+
+
 def write_tables(frozen: Frozen, root: Path) -> dict[str, str]:
-    """Write a table for each task, and `qrels`. Returns each config's file, by its path from `root`."""
+    """Write a table for each task, `labels` and `qrels`. Returns each config's file, by its path from `root`."""
     split_of = {sample_id: split for split, ids in frozen.splits.items() for sample_id in ids}
-    tables: dict[str, Sequence[_SampleRow | Qrel]] = {}
+    tables: dict[str, Sequence[_Row]] = {}
     for task in sorted({sample.task.name for sample in frozen.samples}):
         tables[task] = [
             _sample_row(sample, split_of) for sample in frozen.samples if sample.task.name == task
         ]
+    unaudited = set(frozen.provenance.unaudited_ids or ())
+    tables["labels"] = [
+        _LabelRow(
+            id=sample.id,
+            task=sample.task.name,
+            proven=sample.is_proven,
+            audited=sample.id not in unaudited and not sample.is_spot_checked,
+            supporting_files=sample.supporting_files,
+        )
+        for sample in frozen.samples
+    ]
     tables["qrels"] = list(qrels_of(frozen.samples))
     configs = {}
     for config, rows in tables.items():
@@ -61,7 +86,7 @@ def _sample_row(sample: Sample, split_of: Mapping[str, str]) -> _SampleRow:
     )
 
 
-def _write_parquet(path: Path, rows: Sequence[_SampleRow | Qrel]) -> None:
+def _write_parquet(path: Path, rows: Sequence[_Row]) -> None:
     """Write rows with the column types of their fields, so that these are the same for every version."""
     import datasets
 
@@ -71,6 +96,7 @@ def _write_parquet(path: Path, rows: Sequence[_SampleRow | Qrel]) -> None:
         str: text,
         str | None: text,
         list[str]: datasets.List(text),
+        bool: datasets.Value("bool"),
         int: datasets.Value("int32"),
     }
     features = datasets.Features({field.name: column_types[field.type] for field in fields(rows[0])})

@@ -14,9 +14,16 @@ from curation.reports.page.conclusion import headline, pick, systems_of
 from curation.reports.page.entries import entries_of
 from curation.reports.page.sample_data import sample_data
 from curation.reports.page.sections import breakdowns_of, hits, sections_of, unfiltered_mrr
-from curation.reports.tables import dates_table, faults_table, shortcut_tables, skew_table
+from curation.reports.tables import (
+    dates_table,
+    faults_table,
+    judged_tables,
+    precision_tables,
+    shortcut_tables,
+    skew_table,
+)
 from curation.scoring.rules import protocols
-from curation.scoring.tagging import hard_ids
+from curation.scoring.slices import proven_ids
 
 _FOLDER = "reports/page"
 
@@ -30,7 +37,7 @@ def report_page(
         stem: entry.label for stem, run in assessment.runs.items() for entry in entries if entry.run is run
     }
     fair_runs = {label_of[stem]: run for stem, run in assessment.fair_runs.items() if stem in label_of}
-    sections = sections_of(entries, fair_runs, hard_ids(benchmark.tags))
+    sections = sections_of(entries, fair_runs, benchmark.hard.ids, proven_ids(samples))
     health = assessment.health
     return template(_FOLDER, "page.html").render(
         title=f"{title} {benchmark.frozen.version.name}",
@@ -51,10 +58,17 @@ def report_page(
         recall_chart=recall_chart,
         risk=risk_chart(entries),
         breakdowns=breakdowns_of(entries, samples, benchmark.corpus.profile),
-        health=[*shortcut_tables(health), skew_table(health), faults_table(health), dates_table(health)],
+        health=[
+            *judged_tables(health),
+            *shortcut_tables(health),
+            *precision_tables(health),
+            skew_table(health),
+            faults_table(health),
+            dates_table(health),
+        ],
         findings=health.findings,
         not_computed=health.not_computed,
-        data=sample_data(samples, entries, benchmark.tags),
+        data=sample_data(samples, entries, benchmark.tags, benchmark.hard.ids),
         units=units,
         style=_own_code("page.css"),
         script=_own_code("page.js"),

@@ -3,7 +3,7 @@
 
 const PAGE_SIZE = 25;
 const MISS_BELOW = 5;
-const FILTERS = ["text", "task", "repo", "missed", "failed", "a", "b", "hard"];
+const FILTERS = ["text", "task", "repo", "missed", "failed", "a", "b", "hard", "proven"];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const report = document.getElementById("report");
@@ -46,7 +46,8 @@ function searchText(sample) {
 function passes(sample, filters) {
   if (filters.task && sample.task !== filters.task) return false;
   if (filters.repo && sample.repo !== filters.repo) return false;
-  if (filters.hard && sample.shortcuts?.length !== 0) return false;
+  if (filters.hard && !sample.hard) return false;
+  if (filters.proven && !sample.proven) return false;
   if (filters.missed) {
     const result = resultOf(sample, filters.missed);
     if (!result || !misses(sample, result)) return false;
@@ -63,7 +64,9 @@ function passes(sample, filters) {
 
 function describe(sample) {
   const facts = [sample.task, sample.repo];
-  if (sample.shortcuts) facts.push(sample.shortcuts.length ? `shortcut: ${sample.shortcuts.join(", ")}` : "hard");
+  if (sample.shortcuts?.length) facts.push(`shortcut: ${sample.shortcuts.join(", ")}`);
+  if (sample.hard) facts.push("hard");
+  if (sample.proven) facts.push("proven");
   return facts.join(" · ");
 }
 

@@ -12,7 +12,7 @@ from curation.reports.page.entries import Entry
 from curation.reports.page.sections import first_gold_rank
 from curation.samples.sample import Sample, strings_in
 from curation.scoring.records import SampleResult
-from curation.scoring.run import FAILED, MISSING
+from curation.scoring.run import FAILED, MISSING, scored_files
 from curation.scoring.tagging import Tags
 
 _FILES_SHOWN = 5
@@ -39,6 +39,8 @@ class _ListedSample(Struct):
     gold: list[int]
     # None where they are not known.
     shortcuts: list[str] | None
+    hard: bool
+    proven: bool
     # One for each system; None where its run lacks the sample.
     results: list[_ListedResult | None]
 
@@ -57,14 +59,14 @@ class _Data(Struct):
     paths: list[str]
 
 
-def sample_data(samples: Sequence[Sample], entries: Sequence[Entry], tags: Tags) -> Json:
+def sample_data(samples: Sequence[Sample], entries: Sequence[Entry], tags: Tags, hard: set[str]) -> Json:
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
 
     def result(row: SampleResult | None) -> _ListedResult | None:
         if row is None or row.get("status") == MISSING:
             return None
         failure = row.get("failure", "it gave no answer") if row.get("status") == FAILED else ""
-        top = [numbers[path] for path in row.get("top_files", [])[:_FILES_SHOWN]]
+        top = [numbers[path] for path in scored_files(row)[:_FILES_SHOWN]]
         return _ListedResult(first_gold_rank(row), top, failure, bool(top or row.get("ranked_files")))
 
     listed = [
@@ -77,6 +79,8 @@ def sample_data(samples: Sequence[Sample], entries: Sequence[Entry], tags: Tags)
             query=_fields(sample),
             gold=[numbers[path] for path in sample.gold_files],
             shortcuts=list(tags[sample.id]) if sample.id in tags else None,
+            hard=sample.id in hard,
+            proven=sample.is_proven,
             results=[result(entry.rows.get(sample.id)) for entry in entries],
         )
         for sample in samples

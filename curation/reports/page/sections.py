@@ -1,4 +1,4 @@
-"""The sets of samples on which the page compares the systems: all, each task, the hard ones, and each group."""
+"""The sets of samples on which the page compares the systems: all, each task, each slice, and each group."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,8 +12,13 @@ from curation.samples.task import tasks
 from curation.scoring.metrics import TOP_FILES
 from curation.scoring.records import SampleResult
 from curation.scoring.run import OVERALL, Run
+from curation.scoring.slices import PROVEN
 from curation.scoring.tagging import HARD
 
+_ABOUT_SLICE = {
+    HARD: "Samples whose files are not among the biggest or most changed, and that no name points to.",
+    PROVEN: "Samples whose files were shown to be needed by running tests, a build or a type check.",
+}
 _BREAKDOWNS: dict[str, Callable[[Sample], str]] = {
     "repository": lambda sample: sample.repo,
     "language": lambda sample: sample.language,
@@ -30,14 +35,14 @@ class Section:
     board: Board
 
 
-def sections_of(entries: Sequence[Entry], fair_runs: Mapping[str, Run], hard: set[str]) -> list[Section]:
+def sections_of(
+    entries: Sequence[Entry], fair_runs: Mapping[str, Run], hard: set[str], proven: set[str]
+) -> list[Section]:
     """Returns those under the conditions of most systems first. On the page, a system's source is its label."""
     runs = {entry.label: entry.run for entry in entries}
-    boards = [
-        board
-        for board in Leaderboard.of(runs).beside(fair_runs).with_slice(runs, HARD, hard).boards
-        if board.compared
-    ]
+    whole = Leaderboard.of(runs).beside(fair_runs)
+    sliced = whole.with_slice(runs, HARD, hard).with_slice(runs, PROVEN, proven)
+    boards = [board for board in sliced.boards if board.compared]
     families = defaultdict(list)
     for board in boards:
         families[board.conditions.protocol, board.conditions.profile].append(board)
@@ -82,10 +87,8 @@ def _titled(boards: Sequence[Board]) -> Iterator[tuple[str, str, str, Board]]:
         yield task, task, tasks()[task].question, board
     for board in others:
         if board.conditions.task == OVERALL and board.scores.samples < overall.scores.samples:
-            about = (
-                "Samples whose files are not among the biggest or most changed, and that no name points to."
-            )
-            yield HARD, "Hard samples", about, board
+            name = board.conditions.slice
+            yield name, f"{name.title()} samples", _ABOUT_SLICE[name], board
 
 
 def first_gold_rank(row: SampleResult) -> int:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from curation.mining.text import encodable
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 
 # How servers wrote times before they took up ISO 8601.
 _OLD_TIME_FORMAT = "%b %d, %Y %I:%M:%S %p"

@@ -21,7 +21,7 @@ from curation.mining.sources.github.discussions import discussions_in
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.source import Source, SourceOptions
 from curation.repos.finder import folder_name
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 
 
 def change_of_pull(repo: MinedRepository, number: int) -> Change:

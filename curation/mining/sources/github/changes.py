@@ -25,7 +25,7 @@ from curation.mining.sources.github.revisions import revisions_of
 from curation.mining.text import encodable
 from curation.repos.commits import Commit, read_commits
 from curation.repos.git import COMMIT_ID
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PULL_HEADS = "+refs/pull/*/head:refs/arb/pull/*"

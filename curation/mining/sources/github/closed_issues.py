@@ -7,7 +7,7 @@ from curation.mining.sources.github.client import GitHub
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import IssueHistory, ListedIssue, Pull
 from curation.mining.text import encodable
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 from curation.samples.written import Written
 
 _ISSUES_PER_QUERY = 25

@@ -26,7 +26,7 @@ from curation.mining.sources.github.records import (
     WorkflowRun,
     branch_key,
 )
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 
 
 @dataclass(frozen=True)

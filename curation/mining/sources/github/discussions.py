@@ -8,7 +8,7 @@ from curation.mining.issues import DiscussedIssue, Issue, closed_numbers
 from curation.mining.sources.github.changes import is_bot_account, merged_pulls
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import IssueComment, ListedIssue
-from curation.samples.sample import parse_time
+from curation.samples.dates import parse_time
 from curation.samples.written import Written
 
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
