@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from curation.audit.path_lists import joined, split_paths
-from curation.audit.spot_check import admitted_unread, draw, is_spot_checked, precision_of_rest
+from curation.audit.spot_check import admitted_unread, draw, precision_of_rest
 from curation.samples.sample import Sample
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
@@ -106,4 +106,4 @@ def test_a_known_path_is_known_in_any_case_and_a_space_between_files_is_refused(
 
 
 def test_a_row_that_came_with_an_audit_key_still_counts_as_spot_checked():
-    assert is_spot_checked(admitted_unread(Sample(row() | {"audit": {"verdict": "pending"}})))
+    assert admitted_unread(Sample(row() | {"audit": {"verdict": "pending"}})).is_spot_checked

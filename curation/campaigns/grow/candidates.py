@@ -18,6 +18,7 @@ from curation.campaigns.grow.status import GrowthFolder
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.core.errors import UsageError
+from curation.core.executor import SERIAL, Workers
 from curation.core.journal import Journal
 from curation.core.jsonl import Json, digest
 from curation.core.records import from_json, to_json
@@ -27,6 +28,7 @@ from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.github.address import address_of
 from curation.mining.sources.source import SourceOptions
+from curation.mining.spans import with_spans
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import ProofCost
 from curation.proving.proven_samples import stands_unproven
@@ -100,6 +102,22 @@ class RepoTask:
     def samples(self) -> list[Sample]:
         return [*self.ready, *self.backlog.proven, *self.unproven]
 
+    @property
+    def finds_spans_later(self) -> bool:
+        """Few of thousands of candidates are ever tried, so only those get their spans."""
+        return self.proving is not Proving.SKIPPED and not self.miner.needs_proof
+
+    def with_spans(self, samples: Sequence[Sample], workers: Workers = SERIAL) -> list[Sample]:
+        if self.repo is None or not self.finds_spans_later or not samples:
+            return list(samples)
+        return with_spans(samples, self.repo.git, workers)
+
+    def with_symbols(self, proven: Sample, candidate: Sample) -> Sample:
+        """Adds the names of the changed functions, which are found together with the spans."""
+        [located] = self.with_spans([candidate])
+        symbols = {"root_cause_symbols": located.paths("root_cause_symbols")}
+        return proven.updated(gold=symbols) if self.finds_spans_later else proven
+
     def take(self, candidates: list[Sample], settled: Container[str]) -> None:
         """Sorts the mined candidates into those to prove and those that need no proof, as the `settled` ids do not."""
         self.candidates = candidates
@@ -141,7 +159,8 @@ class CandidateStore:
         self._journal = journal
         self._inherited = inherited
 
-    def open_miner(self, entry: GrowRepo, repo: MinedRepository, miner: Miner) -> RepositoryMiner:
+    def open_miner(self, each: RepoTask, repo: MinedRepository) -> RepositoryMiner:
+        entry, miner = each.entry, each.miner
         changes = SourceOptions(
             since=parse_date(entry.since) if entry.since else None,
             until=parse_date(entry.until, end_of_day=True) if entry.until else None,
@@ -153,7 +172,12 @@ class CandidateStore:
         source = None if entry.source == "git" and miner.needs else entry.source
         profile = self._inherited.corpus.profile
         options = MiningOptions(
-            changes=changes, source=source, exclude=self._inherited.samples, profile=profile, proves_next=True
+            changes=changes,
+            source=source,
+            exclude=self._inherited.samples,
+            profile=profile,
+            proves_next=True,
+            finds_spans=not each.finds_spans_later,
         )
         mining = RepositoryMiner(repo, options)
         # Without a token, a crawl would keep all the other repositories waiting.

@@ -132,7 +132,7 @@ class _Growth:
             if each.repo is None:
                 continue
             with self._failing_alone(each):
-                mining = store.open_miner(each.entry, each.repo, each.miner)
+                mining = store.open_miner(each, each.repo)
                 # Git is cheap to read, and more repositories make a better set. A crawl is only for what is lacking.
                 if (
                     self.targets.selection(each.miner.task).shortfall
@@ -183,7 +183,7 @@ class _Growth:
                 each = running[attempt.candidate.id]
                 self._record(each, attempt)
                 self._checkpoint(each, str(attempt))
-        self._fill_up_with_unproven()
+        self._fill_up_with_unproven(workers)
 
     def save(self, ending: Ending) -> GrowthStatus:
         """Writes the queue and the status. Only a flaky sample ever leaves the queue, so no verdict is wasted."""
@@ -241,11 +241,11 @@ class _Growth:
             if change_of(sample) == change_of(candidate)
         ]
 
-    def _fill_up_with_unproven(self) -> None:
+    def _fill_up_with_unproven(self, workers: Workers) -> None:
         """Where there is nothing left to prove, an audit can still check what running could not."""
         for each in self._to_prove:
             if each.proving is Proving.PREFERRED and self.targets.selection(each.miner.task).shortfall:
-                each.unproven = each.without_proof()
+                each.unproven = each.with_spans(each.without_proof(), workers)
                 self.targets.add(each.unproven)
 
     def _useful_candidates(self, each: RepoTask) -> list[Sample]:
@@ -277,7 +277,7 @@ class _Growth:
 
     def _record(self, each: RepoTask, attempt: Attempt) -> None:
         if isinstance(attempt.result, Sample):
-            self.targets.add([attempt.result])
+            self.targets.add([each.with_symbols(attempt.result, attempt.candidate)])
         elif attempt.reason is Reason.FLAKY and attempt.candidate.id in self._queue:
             del self._queue[attempt.candidate.id]
             self.targets.remove(attempt.candidate)

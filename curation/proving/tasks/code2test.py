@@ -67,8 +67,8 @@ def _any_fails_before(bed: Testbed, change: ChangeUnderTest) -> bool:
 
 
 def _is_test_file(case: Case, change: FileChange) -> bool:
-    file = case.base.get(change.old_path) or case.new.get(change.path)
-    return case.roles(change.old_path) is Role.TEST and file is not None and holds_tests(change.path, file)
+    forms = filter(None, [case.base.get(change.old_path), case.new.get(change.path)])
+    return case.roles(change.old_path) is Role.TEST and any(holds_tests(change.path, form) for form in forms)
 
 
 class _FileTrial:
