@@ -62,7 +62,7 @@ def _retrieve(experiment: Experiment) -> dict[str, list[str]]:
         return {sample.id: sample.gold_files for sample in experiment.benchmark.samples}
     system = System(parse_retriever(experiment.retriever), depth=experiment.top)
     [run] = experiment.benchmark.run([system])
-    return {row["sample_id"]: row["top_files"] for row in run.details}
+    return {row["sample_id"]: row["top_files"][: experiment.top] for row in run.details}
 
 
 def _summary(trials: Sequence[Trial], experiment: Experiment) -> AgentSummary:

@@ -22,6 +22,7 @@ from curation.proving.task_proof import task_proofs
 from curation.repos.finder import RepoFinder
 from curation.repos.settings import TestSettings
 from curation.samples.sample import PROVEN, UNPROVEN, Sample
+from curation.samples.written import QUERY_WRITTEN, Written
 
 
 class ProofEvidence(Evidence):
@@ -47,7 +48,9 @@ def with_outcome(sample: Sample, outcome: Outcome, *, keep_named: bool) -> Sampl
         if not outcome.excerpt:
             return Drop(Reason.NO_TEST_FAILURE, "the output shows no failure that can be quoted", proven)
         proven = _with_query(proven, outcome)
-    if kind.is_of_fix and gold_named(proven) and (keep_named or not sample.awaits_reproduction):
+    # A query that was made for the sample must not name gold. One that somebody really asked may.
+    is_made = sample.awaits_reproduction or sample.metadata.get(QUERY_WRITTEN) == Written.WITH_HINDSIGHT
+    if kind.is_of_fix and gold_named(proven) and (keep_named or not is_made):
         return proven.updated(metadata={"evidence": proven.evidence | {"names_gold": True}})
     return proven
 

@@ -198,7 +198,7 @@ def _row_fault(row: SampleResult, sample: Sample) -> str | None:
         return "its gold files are not the version's"
     if not row.get("gold_ranks") or "top_files" not in row:
         return None
-    top = scored_files(row)
+    top = scored_files(row)[:TOP_FILES]
     for path, rank in row["gold_ranks"].items():
         listed_at = top.index(path) + 1 if path in top else None
         stated_at = rank if rank and rank <= TOP_FILES else None

@@ -238,7 +238,7 @@ def details_row(
 def scored_files(row: SampleResult) -> list[str]:
     """Returns the start of a ranking as it was scored, so that a file's place in it is its rank."""
     passed_over = row.get("passed_over", ())
-    return [path for path in row.get("top_files", ()) if path not in passed_over][: metrics.TOP_FILES]
+    return [path for path in row.get("top_files", ()) if path not in passed_over]
 
 
 def pull_request_of(*rows: SampleResult) -> str:

@@ -29,7 +29,7 @@ from curation.samples.sample import SPOT_CHECK, UNPROVEN, Sample, stated_origins
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
-from curation.versions.pooled import pool_corrections, pooled_originals
+from curation.versions.pooled import pooled_originals, reason_for, take_accepted
 from curation.versions.selection import select
 from curation.versions.splits import split
 from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup, Tally
@@ -93,10 +93,13 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         apply_verdicts(decisions, options.verdicts, groups, allow_unaudited=options.allow_unaudited)
     )
     funnel.apply(partial(_leave_out_retired, options.retire))
+    accepted = take_accepted(funnel, pooled, candidates.corpus)
+    reasons = {sample.id: reason_for(sample, pooled[sample.id]) for sample in accepted}
+    options = replace(options, correct={**reasons, **options.correct})
     funnel.apply_rules(candidates.corpus, finished=True)
+    funnel.replace_kept([*funnel.kept, *accepted])
     _refuse_losses_to_shallowness(funnel, candidates.finder)
     funnel.apply(partial(_require_eligible_gold, candidates.rules))
-    options = replace(options, correct={**pool_corrections(funnel, pooled), **options.correct})
     funnel.apply(partial(_require_proof, recipe, options.correct))
     changed = {**options.retire, **options.correct}
     inherited = [sample for sample in (parent.samples if parent else ()) if sample.id not in changed]

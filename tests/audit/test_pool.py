@@ -12,7 +12,9 @@ from curation.repos.finder import RepoFinder
 from curation.samples.sample import Sample, SnapshotRef
 from tests.support.samples import read_rows, write_rows
 
-TESTS = {f"tests/test_{name}.py": f"def test_{name}():\n    assert {name}\n" for name in "abcdefghijklmnop"}
+TESTS = {
+    f"tests/test_{name}.py": f"def test_{name}():\n    assert {name}\n" for name in "abcdefghijklmnopqrstuvwx"
+}
 GOLD, HELPS, NEEDED, WRONG = (f"tests/test_{name}.py" for name in "mnop")
 PROVEN = {"evidence": {"source": "fail_to_pass", "mined": {"gold": [GOLD, HELPS]}}}
 
@@ -51,6 +53,12 @@ def test_a_supporting_file_earns_nothing_and_costs_nothing(arb, sample):
     assert scores(arb, Path("first.jsonl"), samples, "--protocol", "published")["MRR"] == 0.5
 
 
+def test_an_exported_run_is_whole_and_without_supporting_files(arb, sample):
+    samples = write_rows(Path("samples.jsonl"), [sample("Charge schools less", supporting_files=[HELPS])])
+    arb("export", samples, "--format", "trec", "--retriever", "random", "--out", "trec")
+    assert len(Path("trec/run.trec").read_text().splitlines()) == len(TESTS) - 1
+
+
 def test_a_release_calls_no_unchecked_sample_hard_and_scores_the_proven_apart(arb, sample):
     rows = [sample("Charge schools less", PROVEN, supporting_files=[HELPS]), sample("Round every total up")]
     samples = write_rows(Path("samples.jsonl"), rows)
@@ -83,8 +91,8 @@ def fill_in(arb, candidates, *flags, code=0, **cells):
 
 @pytest.fixture
 def pooled(arb, sample):
-    """An audited v2 of one sample, on which `second` ranks the gold behind `first` does. Returns its pool."""
-    row = sample("Charge schools less")
+    """An audited v2 of one sample, whose query names the file that its gold lacks. Returns its pool."""
+    row = sample("Charge schools less, as test_o.py expects")
     fill_in(arb, write_rows(Path("samples.jsonl"), [row]), "--auditor", "ada")
     Path("releases/v2").mkdir(parents=True)
     Path("releases/v2/release.toml").write_text('baselines = ["random"]\n')

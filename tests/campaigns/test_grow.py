@@ -230,6 +230,17 @@ def test_unproven_samples_fill_a_target_unless_the_recipe_requires_proofs(
     assert reasons.count("no_failure") == (demand == "preferred")
 
 
+def test_a_retry_proves_what_was_queued_while_the_tests_could_not_run(arb, repos, tmp_path):
+    settings = tmp_path / "repos/acme__shop.toml"
+    working = settings.read_text()
+    settings.write_text(working.replace("install = []", 'install = []\nbuild = ["false"]'))
+    recipe("[targets]\ncode2test = 1\n")
+    grow = ("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0, "--json")
+    assert [arb(*grow).json["targets"][0]["proven"], len(read_rows(QUEUE))] == [0, 1]
+    settings.write_text(working)
+    assert [arb(*grow, "--retry").json["targets"][0]["proven"], len(read_rows(QUEUE))] == [1, 1]
+
+
 def test_one_changes_runs_serve_two_tasks_of_a_growth(arb, repos):
     recipe("[targets]\ncode2test = 1\ntrace2code = 1\n")
     arb("grow", "v1.1", "acme/south", *FLAGS, "--margin", 0)

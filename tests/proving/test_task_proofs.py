@@ -125,6 +125,18 @@ class TestInPython:
         [sample] = prove(before, after, "code2test")
         assert sample.evidence["unproven"]["reason"] == "no_failure"
 
+    def test_a_file_that_only_a_new_helper_keeps_from_loading_is_not_gold(self, prove):
+        uses = "import os, sys\nsys.path.append(os.path.dirname(__file__))\nimport helpers\n"
+        before = SHOP | {"tests/helpers.py": "", "tests/test_mail.py": py_test("mail", "1", uses)}
+        after = {
+            "shop/tax.py": SHOP["shop/tax.py"] + "\nREDUCED = 2\n",
+            "tests/helpers.py": "from shop.tax import REDUCED\n",
+            "tests/test_tax.py": py_test("rate", "tax.REDUCED"),
+            "tests/test_mail.py": py_test("mail", "2", uses),
+        }
+        [sample] = prove(before, after, "code2test")
+        assert sample.gold_files == ["tests/test_tax.py"]
+
     def test_a_line_that_every_test_runs_makes_none_supporting(self, prove):
         many = {f"tests/test_more{number}.py": SHOP["tests/test_cart.py"] for number in range(5)}
         [sample] = prove(SHOP | many, NEW_RATE, "code2test")
@@ -148,14 +160,16 @@ class TestInPython:
 
     def test_what_another_edit_of_the_anchors_file_needs_is_not_the_anchors_ripple(self, prove):
         other = "def {}():\n    return 'hi'\n" + "\n" * 9
+        caller = "def twice():\n    return 2 * rate({})\n" + "\n" * 9
         uses = "from shop import tax\nGREETING = tax.{}()\n"
         before = SHOP | {
-            "shop/tax.py": other.format("greet") + SHOP["shop/tax.py"],
+            "shop/tax.py": other.format("greet") + caller.format("") + SHOP["shop/tax.py"],
+            "tests/test_cart.py": py_test("total", "cart.total() > tax.twice()"),
             "shop/mail.py": uses.format("greet"),
             "tests/test_mail.py": py_test("mail", "mail.GREETING", "from shop import mail\n"),
         }
         after = BY_KIND | {
-            "shop/tax.py": other.format("welcome") + BY_KIND["shop/tax.py"],
+            "shop/tax.py": other.format("welcome") + caller.format("1") + BY_KIND["shop/tax.py"],
             "shop/mail.py": uses.format("welcome"),
         }
         [sample] = prove(before, after, "edit2ripple", anchor="shop/tax.py")
@@ -218,6 +232,14 @@ class TestInGo:
         assert shown(tests) == (["tax_test.go"], ["cart_test.go", "mail_test.go"])
         assert shown(ripple) == (["cart.go", "tax_test.go", "till/till.go"], sorted(GO_IDLE))
         assert ripple.evidence["shown_by"]["till/till.go"] == "go build fails without it"
+
+    def test_a_file_that_only_takes_up_another_ones_new_helper_is_not_gold(self, prove):
+        after = GO_BY_KIND | {
+            "tax_test.go": GO_BY_KIND["tax_test.go"] + "\nfunc two() int {\n\treturn 2\n}\n",
+            "mail_test.go": go_test("Mail", "two() > 0"),
+        }
+        [sample] = prove(GO_SHOP, after, "code2test", flags=())
+        assert sample.gold_files == ["tax_test.go"]
 
     def test_a_loosened_test_and_an_issue(self, prove):
         after = GO_IDLE | {

@@ -31,6 +31,7 @@ from curation.core.progress import notice
 from curation.core.records import to_json
 from curation.mining.repository import MinedRepository
 from curation.mining.role_checks import require_matching_patterns
+from curation.proving.proven_samples import stands_unproven
 from curation.proving.prover import Attempt, Prover, change_of
 from curation.repos.finder import RepoFinder
 from curation.repos.naming import NamedRepository
@@ -41,6 +42,7 @@ from curation.versions.freeze import refuse_overwrite
 from curation.workspace.recipe import Recipe
 from curation.workspace.version import Version
 
+_FILLED_AT_ONCE = 40
 # Is told the status after each step, with a line that says what the step was.
 Watcher = Callable[[GrowthStatus, str], None]
 
@@ -86,15 +88,17 @@ class _Growth:
         )
         inherited = open_candidates([], options.version, self._parent, finder, offline=True)
         inherited = inherited.with_samples(self._parent.samples if self._parent else [])
+        log = read_log_so_far(options.log or folder.verdict_log)
+        judged = {verdict.sample_id for verdict in log}
         queued = [
             sample
             for sample in samples_so_far(folder.queue)
-            if sample.is_proven or not inherited.recipe.requires_proof(sample.task.name)
+            if _stays_queued(
+                sample, inherited.recipe, is_retried=options.proof.retry and sample.id not in judged
+            )
         ]
         self._queue = {sample.id: sample for sample in queued}
-        self.targets = Targets(
-            inherited, queued, read_log_so_far(options.log or folder.verdict_log), options.margin
-        )
+        self.targets = Targets(inherited, queued, log, options.margin)
         _announce(self.targets, inherited.recipe)
         self._repo_tasks = repo_tasks(options, inherited.recipe, list(self.targets.counts))
         self._to_prove = [each for each in self._repo_tasks if each.proving is not Proving.SKIPPED]
@@ -243,10 +247,16 @@ class _Growth:
 
     def _fill_up_with_unproven(self, workers: Workers) -> None:
         """Where there is nothing left to prove, an audit can still check what running could not."""
-        for each in self._to_prove:
-            if each.proving is Proving.PREFERRED and self.targets.selection(each.miner.task).shortfall:
-                each.unproven = each.with_spans(each.without_proof(), workers)
-                self.targets.add(each.unproven)
+        spare = {each: each.without_proof() for each in self._to_prove if each.proving is Proving.PREFERRED}
+        # In rounds, so that every repository has its share and few candidates are looked into for nothing.
+        while short := [
+            each for each in spare if spare[each] and self.targets.selection(each.miner.task).shortfall
+        ]:
+            for each in short:
+                batch = each.with_spans(spare[each][:_FILLED_AT_ONCE], workers)
+                del spare[each][:_FILLED_AT_ONCE]
+                each.unproven += batch
+                self.targets.add(batch)
 
     def _useful_candidates(self, each: RepoTask) -> list[Sample]:
         """Returns the waiting candidates for which the caps will probably leave room."""
@@ -355,6 +365,13 @@ class _Growth:
         if self.targets.room_for(each.name, each.miner.task) <= 0:
             return "at its cap"
         return f"{waiting:,} left" if self._useful_candidates(each) else "only easy ones are left"
+
+
+def _stays_queued(sample: Sample, recipe: Recipe, *, is_retried: bool) -> bool:
+    """An unproven sample goes back to the prover if the recipe now requires a proof, or if it gets another try."""
+    proving = Proving.of(sample.task.name, recipe)
+    is_tried_again = is_retried and proving is Proving.PREFERRED and stands_unproven(sample)
+    return sample.is_proven or not (proving is Proving.REQUIRED or is_tried_again)
 
 
 def _announce(targets: Targets, recipe: Recipe) -> None:

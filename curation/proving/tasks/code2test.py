@@ -35,23 +35,19 @@ def search(change: ChangeUnderTest, sample: Sample) -> Proof:
     existing = [each for each in test_changes if each.is_edit and _is_test_file(case, each)]
     if not existing:
         raise CannotRunError(Reason.NO_EXISTING_TEST, "no existing file that holds tests changed")
-    proofs = []
-    lost = CannotRunError(Reason.NO_FAILURE, "no existing test file tells the old code from the new")
     with change.bed as bed:
         fails_before = _any_fails_before(bed, change)
         bed.rewind()
-        for file in existing:
-            trial = _FileTrial(bed, case, file, test_changes, change.options.repeats)
-            try:
-                if proof := (fails_before and trial.new_form()) or trial.old_form():
-                    proofs.append(proof)
-            except CannotRunError as error:
-                lost = error
+        trials = [_FileTrial(bed, case, file, test_changes, change.options.repeats) for file in existing]
+        proofs = list(
+            filter(None, ((fails_before and each.new_form()) or each.old_form() for each in trials))
+        )
         if not proofs:
-            raise lost
+            raise CannotRunError(Reason.NO_FAILURE, "no existing test file tells the old code from the new")
         covering = covering_tests(bed, case)
+    if of_new := [each for each in proofs if _NEW_FORM in each.shown_by.values()]:
+        require_failure_on_old_packages(case, joined(of_new, ()), change.options.sandbox, change.logs)
     proof = joined(proofs, (each.old_path for each in test_changes if not each.is_added))
-    require_failure_on_old_packages(case, proof, change.options.sandbox, change.logs)
     return structs.replace(proof, covering=covering)
 
 
@@ -91,46 +87,58 @@ class _FileTrial:
 
     def new_form(self) -> Proof | None:
         case = self._case
+        by_itself = Sides(*(self._undone(tree, self._others) for tree in case.sides))
         with self._bed.focused_on(self._as_new):
-            sides, found = self._compare(case.sides, self._undone(case.failing_tree, self._others))
+            sides, found = self._compare(case.sides, by_itself)
         # A test that new data or a new helper makes fail does so in its old form too.
         if found.fail_to_pass and self._has_new_data:
             with self._bed.focused_on(self._as_old):
                 unedited = self._bed.run(self._undone(sides.failing, [self._file]))
-            found = replace(found, fail_to_pass=found.fail_to_pass - unedited.failed)
+                is_alike = unedited.is_compile_error == found.failures[0].is_compile_error
+                found = self._without_failing_in(unedited, found) if is_alike else found
         with self._bed.focused_on(self._as_new):
             return self._proof(sides, found, _NEW_FORM)
 
     def old_form(self) -> Proof | None:
         case = self._case
-        everything = [self._file, *self._others]
-        old_tests = Sides(
-            self._undone(case.fixed_tree, everything), self._undone(case.failing_tree, everything)
-        )
-        by_itself = self._undone(case.fixed_tree, [self._file])
+        trees = (case.fixed_tree, case.failing_tree)
+        old_tests = Sides(*(self._undone(tree, [self._file, *self._others]) for tree in trees))
+        by_itself = Sides(*(self._undone(tree, [self._file]) for tree in trees))
         with self._bed.focused_on(self._as_old):
             sides, found = self._compare(old_tests, by_itself)
             # It must be the file's own edit that mends them.
             if found.fail_to_pass and self._has_new_data:
-                unedited = self._bed.run(by_itself, sorted(found.fail_to_pass))
+                unedited = self._bed.run(by_itself.failing, sorted(found.fail_to_pass))
                 found = replace(found, fail_to_pass=set(filter(unedited.has_failed, found.fail_to_pass)))
         if not found.fail_to_pass:
             return None
         with self._bed.focused_on(self._as_new):
-            after = self._bed.run(case.fixed_tree)
-        mended = {test for test in found.fail_to_pass if not after.has_failed(test)}
+            found = self._without_failing_in(self._bed.run(case.fixed_tree), found)
         with self._bed.focused_on(self._as_old):
-            return self._proof(sides, replace(found, fail_to_pass=mended), _OLD_FORM)
+            return self._proof(sides, found, _OLD_FORM)
 
-    def _compare(self, sides: Sides, by_itself: Files) -> tuple[Sides, Comparison]:
-        """An error in another file can keep this one from compiling. It then fails or passes `by_itself`."""
+    def _compare(self, sides: Sides, by_itself: Sides) -> tuple[Sides, Comparison]:
+        """An error in another file can keep this one from compiling. It is then tried `by_itself`."""
         repeats = self._repeats if self._bed.runner.is_compiled else 1
-        for failing in (sides.failing, by_itself):
-            tried = Sides(failing, sides.passing)
-            found = compare(self._bed, tried, repeats=repeats)
-            if not found.fail_to_pass or not self._is_error_elsewhere(found.failures[0]):
-                return tried, found
-        return sides, replace(found, fail_to_pass=set())
+        found = compare(self._bed, sides, repeats=repeats)
+        if not found.fail_to_pass or not self._is_error_elsewhere(found.failures[0]):
+            return sides, found
+        # The other files may not compile with the other code, so the passing side stays as it was.
+        sides = Sides(by_itself.failing, sides.passing)
+        found = compare(self._bed, sides, repeats=repeats)
+        if not found.fail_to_pass or self._is_error_elsewhere(found.failures[0]):
+            return sides, replace(found, fail_to_pass=set())
+        # What fails on both codes only lacks something of the other files.
+        return sides, self._without_failing_in(
+            self._bed.run(by_itself.passing, sorted(found.fail_to_pass)), found
+        )
+
+    def _without_failing_in(self, results: Results, found: Comparison) -> Comparison:
+        if self._is_error_elsewhere(results):
+            return found
+        return replace(
+            found, fail_to_pass={test for test in found.fail_to_pass if not results.has_failed(test)}
+        )
 
     def _is_error_elsewhere(self, failure: Results) -> bool:
         if not failure.is_compile_error or not (self._others or self._bed.runner.is_compiled):

@@ -25,6 +25,8 @@ from curation.samples.tasks.edit2ripple import TASK
 from curation.sandbox.tree import Edits, Files, edited, with_hunks
 
 _MOST_UNTOUCHED_TESTS = 4
+# Each costs a run or two, so more than these are applied or left out together.
+_MOST_OWN_HUNKS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class _Part:
     edits: Edits
     # The file that is gold if the part is needed. New files, data and the rest of the anchor's file cannot be.
     file: FileChange | None = None
+    # In place of edits, a further hunk of the anchor's file.
+    hunk: Hunk | None = None
 
 
 def search(change: ChangeUnderTest, sample: Sample) -> Proof:
@@ -44,6 +48,9 @@ def search(change: ChangeUnderTest, sample: Sample) -> Proof:
             with Testbed(runner, change.options.sandbox, change.logs) as bed:
                 ripple.follow(bed)
         except CannotRunError as error:
+            # Without its tests, a proof would call files supporting of which it knows nothing.
+            if not runner.is_checker and error.reason is not Reason.NO_RUNNER and ripple.has_undecided_files:
+                raise
             lost.append(error)
     if ripple.proofs:
         others = [each for each in change.case.changes if each != ripple.anchor and not each.is_added]
@@ -62,19 +69,19 @@ class _Ripple:
     def __init__(self, change: ChangeUnderTest, sample: Sample):
         self._case = case = change.case
         self._options = change.options
-        self.anchor, hunks = _anchor(case, sample)
+        self.anchor, self._shown, own_parts = _anchor(case, sample)
         # Like packages, what says which to install is the same in every run.
         lists = [each for each in case.changes if is_dependency_file(each.path) and each != self.anchor]
         self._base = edited(case.base, case.edits(lists))
-        path = self.anchor.old_path
-        self._anchored = edited(
-            self._base, {path: with_hunks(case.base[path], case.new[self.anchor.path], hunks)}
-        )
-        rest = _parts(case, [each for each in case.changes if each not in lists], self.anchor)
-        self._parts = [part for part in rest if edited(self._anchored, part.edits) != self._anchored]
+        others = [each for each in case.changes if each not in lists and each != self.anchor]
+        self._parts = [part for part in _parts(case, others, own_parts) if part.edits or part.hunk]
         self.needed: list[_Part] = []
         self.proofs: list[Proof] = []
         self.has_run = False
+
+    @property
+    def has_undecided_files(self) -> bool:
+        return any(part.file for part in self._parts if part not in self.needed)
 
     def runners(self) -> Iterator[Runner]:
         """Builds and type checks come first, since what does not build hides what else the tests would show."""
@@ -146,11 +153,14 @@ class _Ripple:
         self.needed += mending
 
     def _tree(self, parts: Sequence[_Part]) -> Files:
-        return edited(self._anchored, *(part.edits for part in parts))
+        case, path = self._case, self.anchor.old_path
+        hunks = [*self._shown, *(part.hunk for part in parts if part.hunk)]
+        anchored = {path: with_hunks(case.base[path], case.new[self.anchor.path], hunks)}
+        return edited(self._base, anchored, *(part.edits for part in parts))
 
 
-def _anchor(case: Case, sample: Sample) -> tuple[FileChange, list[Hunk]]:
-    """Returns the file that the query shows, and those of its hunks that lie in the lines which are shown."""
+def _anchor(case: Case, sample: Sample) -> tuple[FileChange, list[Hunk], list[_Part]]:
+    """Returns the file that the query shows, those of its hunks that lie in the shown lines, and the rest of it."""
     path, diff = _question(sample)
     file = next((each for each in case.changes if each.old_path == path and each.path in case.hunks), None)
     if file is None:
@@ -159,19 +169,21 @@ def _anchor(case: Case, sample: Sample) -> tuple[FileChange, list[Hunk]]:
     shown = [
         range(hunk.old_start - 1, hunk.old_start + hunk.old_count + 1) for hunk in parse_hunks(str(diff))
     ]
-    return file, [hunk for hunk in every if any(hunk.old_start in lines for lines in shown)] or every
+    inside = [hunk for hunk in every if any(hunk.old_start in lines for lines in shown)] or every
+    rest = [_Part({}, hunk=hunk) for hunk in every if hunk not in inside]
+    is_one_part = file.path != file.old_path or len(rest) > _MOST_OWN_HUNKS
+    return file, inside, [_Part(case.edits([file]))] if is_one_part else rest
 
 
-def _parts(case: Case, changes: Sequence[FileChange], anchor: FileChange) -> list[_Part]:
+def _parts(case: Case, others: Sequence[FileChange], own_parts: Sequence[_Part]) -> list[_Part]:
     """What cannot be gold comes first, and so is taken out first."""
-    others = [each for each in changes if each != anchor]
     code = [each for each in others if case.roles(each.old_path) in TASK.gold_roles]
     added = [each for each in code if each.is_added]
     return [
         _Part(case.edits([each for each in others if each not in code])),
         _Part(case.edits([each for each in added if case.is_test(each.path)])),
         *(_Part(case.edits([each])) for each in added if not case.is_test(each.path)),
-        _Part(case.edits([anchor])),
+        *own_parts,
         *(_Part(case.edits([each]), each) for each in code if not each.is_added),
     ]
 
