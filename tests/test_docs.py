@@ -46,5 +46,6 @@ def test_links_lead_somewhere_and_settings_fit_their_schema(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     for block in blocks(page, "toml"):
         Path("settings.toml").write_text(block)
-        schema = "tool" if page.name == "tools.md" else "repository" if "[roles]" in block else "recipe"
+        is_of_repository = "[roles]" in block or "[tests]" in block
+        schema = "tool" if page.name == "tools.md" else "repository" if is_of_repository else "recipe"
         assert read_toml(Path("settings.toml"), schema)

@@ -141,7 +141,7 @@ def test_an_interrupted_run_writes_what_it_has_proven_and_a_rerun_goes_on(
     started = []
 
     def prove_until_interrupted(job):
-        started.append(job.key)
+        started.append(job.samples)
         if len(started) == 2:
             raise KeyboardInterrupt
         return really_prove(job)

@@ -82,6 +82,7 @@ def test_two_versions_load_with_datasets_and_both_forms_score_alike(arb, hub, ro
         "trace2code": (2, 2),
         "qrels": (4, 5),
         "files": (9, 9),
+        "labels": (4, 5),
         "snapshots": (21, 21),
     }
     assert loaded == {config: {"v1": old, "v1_1": new} for config, (old, new) in sizes.items()}

@@ -40,7 +40,7 @@ def candidates(repo):
         "named": ("the Till stays open overnight", "till"),
         "twin": ("tests/test_toll.py:3: AssertionError", "toll"),
     }
-    metadata = {"evidence": {"names_gold": True}}
+    metadata = {"evidence": {"names_gold": True, "source": "fail_to_pass"}}
     rows = [
         row(name, "trace2code", text, [f"shop/{gold}.py"], commit=commit, metadata=metadata)
         for name, (text, gold) in traces.items()

@@ -27,7 +27,6 @@ def test_its_manifest_recipe_results_and_reports_open(arb):
     )
     titles = [table.title for table in tables(Leaderboard.from_json(read_leaderboard(version.reports)))]
     assert "overall (protocol fair, hard samples)" in titles
-    scored = arb(
-        "score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1", "--slice", "hard", "--json"
-    )
-    assert scored.json["evaluated"] == 1
+    score = ("score", "eval/v1/bm25_details.jsonl", "--derived", "benchmark/v1")
+    assert arb(*score, "--json").json["evaluated"] == 6
+    assert "leaves out 1 samples that no shortcut answers" in arb(*score, "--slice", "hard", code=1).err

@@ -1,4 +1,4 @@
-"""Proofs an hour, against the released commit: `python -m tools.speed.proofs`. It takes an hour and a half, and resumes.
+"""Proofs an hour, against the released commit: `python -m tools.speed.proofs`. It takes two hours, and resumes.
 
 Each repository gets one seeded order of its candidates. The first five are set aside for this comparison, and the
 next five are for tuning. Both programs prove the same ones with default flags, one job and an empty cache.
