@@ -334,3 +334,17 @@ def test_a_test_that_holds_its_own_year_runs_on_the_commits_day(repo, reproduce,
             text = GO_TEST.format("time.Now().Year() * Rate", 2024 * rate)
         repo.commit(message, files | {source: code.format(rate), test: text})
     assert proven(reproduce("--keep-named"))[0] == [source]
+
+
+@pytest.mark.parametrize("changed", ["hooks/test/browser/a.test.js", "hooks/test/browser/data.json"])
+def test_a_script_whose_karma_settings_are_gone_leaves_the_tests_to_the_top(changed):
+    scripts = {"test:karma": "karma start karma.conf.js", "test:mocha": "mocha test/node"}
+    files = {
+        "package.json": json.dumps({"scripts": scripts, "devDependencies": {"karma": "6", "mocha": "8"}}),
+        "karma.conf.js": "files: ['{hooks,}/test/browser/**/*.test.js']",
+        "hooks/package.json": json.dumps({"scripts": {"test": "karma start test/karma.conf.js"}}),
+        "hooks/test/browser/a.test.js": "it('reads data.json', () => {})",
+        "hooks/test/browser/data.json": "{}",
+    }
+    runner = runner_for(project_of(files, changed))
+    assert (runner.name, runner.working_folder) == ("karma", "")

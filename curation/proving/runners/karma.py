@@ -10,7 +10,7 @@ from functools import cached_property
 from curation.environments.environment import Environment
 from curation.proving.results import Events, Results, reporter
 from curation.proving.runner import TestCommand
-from curation.proving.runners._node import is_among
+from curation.proving.runners._node import Invocation, is_among
 from curation.proving.runners._one_file import OneFileRunner
 from curation.sandbox.process import Finished
 
@@ -51,11 +51,20 @@ class KarmaRunner(OneFileRunner):
             return replace(results, unloaded=frozenset([command.scope]), is_compile_error=True)
         return replace(results, cut_short=bool(events.names("died")))
 
+    def _invocations_in(self, folder: str) -> list[Invocation]:
+        """A package's script may have outlived its settings, and the tests are then run from further up."""
+        return [call for call in super()._invocations_in(folder) if self._config_of(call, folder)]
+
     @cached_property
     def _config(self) -> str:
-        names = [*self.invocation.arguments, *_USUAL_CONFIGS]
-        paths = [posixpath.normpath(posixpath.join(self.working_folder, name)) for name in names]
-        return next(filter(self.project.has, paths), paths[-len(_USUAL_CONFIGS)])
+        folder = self.working_folder
+        return self._config_of(self.invocation, folder) or posixpath.join(folder, _USUAL_CONFIGS[0])
+
+    def _config_of(self, call: Invocation, folder: str) -> str:
+        paths = (
+            posixpath.normpath(posixpath.join(folder, name)) for name in (*call.arguments, *_USUAL_CONFIGS)
+        )
+        return next(filter(self.project.has, paths), "")
 
 
 RUNNER = KarmaRunner

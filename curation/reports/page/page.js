@@ -3,7 +3,7 @@
 
 const PAGE_SIZE = 25;
 const MISS_BELOW = 5;
-const FILTERS = ["text", "task", "repo", "missed", "failed", "a", "b", "hard", "proven"];
+const FILTERS = ["text", "task", "repo", "missed", "failed", "a", "b", "hard"];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const report = document.getElementById("report");
@@ -46,8 +46,7 @@ function searchText(sample) {
 function passes(sample, filters) {
   if (filters.task && sample.task !== filters.task) return false;
   if (filters.repo && sample.repo !== filters.repo) return false;
-  if (filters.hard && !sample.hard) return false;
-  if (filters.proven && !sample.proven) return false;
+  if (filters.hard && !(filters.hard === "proven" ? sample.proven : sample.hard)) return false;
   if (filters.missed) {
     const result = resultOf(sample, filters.missed);
     if (!result || !misses(sample, result)) return false;

@@ -11,7 +11,7 @@ def is_eligible(query: Query, roles: Roles, path: str) -> bool:
 
 PROTOCOL = ScoringProtocol(
     name=FAIR,
-    meaning="Files that the question gives, and files of another kind than it asks for, are taken out of every ranking. "
-    "Supporting files count neither way.",
+    meaning="Supporting files count neither way. "
+    "Files that the question gives, and files of another kind than it asks for, are taken out of every ranking.",
     is_eligible=is_eligible,
 )
