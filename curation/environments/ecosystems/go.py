@@ -33,6 +33,10 @@ ALL_MODULES = "all_modules"
 TIDY = "tidy"
 
 _IMPORT = re.compile(r'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"(\w+\.\w+/[^"]+)"$')
+_NOT_FETCHED = (
+    r"missing go\.sum entry|module lookup disabled|cannot find module providing"
+    r"|could not create module cache|/pkg/mod/\S+: read-only file system"
+)
 _READS_CLOCK = re.compile(r"sec, nsec, mono := \w+\(\)")
 
 
@@ -134,7 +138,7 @@ class Go(Ecosystem):
     def repairs(self, plan: EnvironmentPlan, failure: SetupFailure) -> Iterator[Repair]:
         for version in failure.find(r"requires [gG]o (?:>= )?(\d+\.\d+(?:\.\d+)?)"):
             yield Repair(TOOLCHAIN, version)
-        if failure.find(r"missing go\.sum entry|module lookup disabled|cannot find module providing"):
+        if failure.find(_NOT_FETCHED):
             # Only the fix, or only a file behind a build tag, may import it.
             yield Repair(ALL_MODULES)
             yield Repair(TIDY)
