@@ -112,6 +112,7 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.projects
 	$(BIN)/python -m tools.figures.flaky
 	$(BIN)/python -m tools.figures.proven_tasks
+	$(BIN)/python -m tools.figures.proven_gold
 	$(BIN)/python -m tools.figures.published_tests
 	$(BIN)/python -m tools.figures.release_speed
 	$(BIN)/python -m tools.speed.tricks
