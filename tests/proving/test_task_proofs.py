@@ -255,20 +255,56 @@ class TestInGo:
         assert shown(issue) == (["tax.go"], ["mail.go"])
 
 
+# By tool: the project's other files, and then the anchor, its caller and a file that is not needed.
+CHECKED = {
+    "mypy": (
+        {"pyproject.toml": "[tool.mypy]\n", "shop/__init__.py": ""},
+        {
+            "shop/tax.py": "def rate(KIND) -> int:\n    return 5\n",
+            "shop/cart.py": "from shop import tax\nWRONG: str = 1\nTOTAL = tax.rate(ONE)\n",
+            "shop/mail.py": "GREETING = 'hi ONE'\n",
+        },
+        "kind: int",
+    ),
+    "tsc": (
+        {
+            "package.json": json.dumps(
+                {"scripts": {"types": "tsc"}, "devDependencies": {"typescript": "5.3.3"}}
+            ),
+            "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "types": []}}',
+        },
+        {
+            "src/tax.ts": "export function rate(KIND) {\n  return 5\n}\n",
+            "src/cart.ts": "import { rate } from './tax'\nconst wrong: string = 1\nexport const total = rate(ONE)\n",
+            "src/mail.ts": "export const greeting = 'hi ONE'\n",
+        },
+        "kind: number",
+    ),
+    "cargo check": (
+        {
+            "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+            "Cargo.lock": 'version = 3\n\n[[package]]\nname = "shop"\nversion = "0.1.0"\n',
+            "src/lib.rs": "pub mod cart;\npub mod mail;\npub mod tax;\n",
+        },
+        {
+            "src/tax.rs": "pub fn rate(KIND) -> u8 {\n    5\n}\n",
+            "src/cart.rs": "pub fn total() -> u8 {\n    crate::tax::rate(ONE)\n}\n",
+            "src/mail.rs": 'pub const GREETING: &str = "hi ONE";\n',
+        },
+        "kind: u8",
+    ),
+}
+
+
 @pytest.mark.full
-def test_a_type_check_shows_a_ripple_that_no_test_meets(prove):
-    before = {
-        "pyproject.toml": "[tool.mypy]\n",
-        "shop/__init__.py": "",
-        "shop/tax.py": "def rate() -> int:\n    return 5\n",
-        "shop/cart.py": "from shop import tax\nWRONG: str = 1\nTOTAL = tax.rate()\n",
-        "shop/mail.py": "GREETING = 'hi'\n",
-    }
-    after = {
-        "shop/tax.py": "def rate(kind: str) -> int:\n    return 5\n",
-        "shop/cart.py": before["shop/cart.py"].replace("rate()", "rate('goods')"),
-        "shop/mail.py": "GREETING = 'hello'\n",
-    }
-    [sample] = prove(before, after, "edit2ripple", anchor="shop/tax.py", flags=())
-    assert shown(sample) == (["shop/cart.py"], ["shop/mail.py"])
-    assert sample.evidence["shown_by"] == {"shop/cart.py": "mypy fails without it"}
+@pytest.mark.parametrize("tool", CHECKED)
+def test_a_build_or_a_type_check_shows_a_ripple_that_no_test_meets(prove, tool):
+    rest, sources, parameter = CHECKED[tool]
+    before, after = (
+        {path: text.replace("KIND", kind).replace("ONE", one) for path, text in sources.items()}
+        for kind, one in (("", ""), (parameter, "1"))
+    )
+    anchor, caller, idle = sources
+    [sample] = prove(rest | before, after, "edit2ripple", anchor=anchor, flags=())
+    assert shown(sample) == ([caller], [idle])
+    assert sample.evidence["shown_by"] == {caller: f"{tool} fails without it"}

@@ -12,7 +12,7 @@ from curation.proving.checker import checkers_for
 from curation.proving.comparing import Comparison
 from curation.proving.minimising import Minimised, needed_hunks, smallest
 from curation.proving.outcomes import Proof
-from curation.proving.related_tests import related_tests
+from curation.proving.related_tests import holds_tests, related_tests
 from curation.proving.repairing import Repairer
 from curation.proving.results import Results
 from curation.proving.runner import Runner, runner_for, why_no_runner
@@ -20,6 +20,7 @@ from curation.proving.screening import DecidingTests
 from curation.proving.task_proof import ChangeUnderTest, TaskProof, joined, proof_by
 from curation.proving.testbed import CannotRunError, Testbed
 from curation.repos.diffs import FileChange, Hunk, parse_hunks
+from curation.repos.inline_tests import may_hold_tests
 from curation.samples.sample import Sample
 from curation.samples.tasks.edit2ripple import TASK
 from curation.sandbox.tree import Edits, Files, edited, with_hunks
@@ -94,8 +95,9 @@ class _Ripple:
         touched = [path for path in nearness if path in case.changed_tests]
         untouched = [path for path, near in nearness.items() if near and path not in touched]
         tests = [*touched, *untouched[:_MOST_UNTOUCHED_TESTS]] or list(nearness)[:_MOST_UNTOUCHED_TESTS]
-        tests += [path for path in paths if path in case.test_hunks or not tests]
-        if runner := runner_for(case.project(self._base, tests, {})):
+        inline = [path for path in paths if may_hold_tests(path) and holds_tests(path, case.base[path])]
+        tests += [path for path in inline if path in case.test_hunks or not tests]
+        if tests and (runner := runner_for(case.project(self._base, tests, {}))):
             yield runner
 
     def follow(self, bed: Testbed) -> None:
