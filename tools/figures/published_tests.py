@@ -1,4 +1,4 @@
-"""What running says of published code2test gold. It takes a quarter of an hour, and resumes.
+"""What running says of published code2test gold. It takes about ten minutes, and resumes.
 
 `published_tests.jsonl` has the ids, commits and gold of those rows of Agent Retrieval Bench V1.1 that name their fix.
 """
