@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from curation.proving.blocks import block_at, block_range
+from curation.proving.blocks import block_range
 from curation.proving.case import Case
 from curation.samples.sample import TestSource
 
@@ -26,11 +26,9 @@ def failing_test_sources(case: Case, tests: Iterable[str], gold: Sequence[str]) 
 def lines_of_test(text: str, test: str) -> range:
     """Returns the numbers, from 1, of a test's lines in its file, or none where it cannot be found."""
     lines = text.split("\n")
-    for opening in _openings(test.partition("::")[2]):
-        if starts := [number for number, line in enumerate(lines) if opening.search(line)]:
-            block = block_range(lines, _within_owner(lines, starts, set(re.split(r"[^\w-]+", test))))
-            return range(block.start + 1, block.stop + 1)
-    return range(0)
+    blocks = (_block(lines, opening, test) for opening in _openings(test.partition("::")[2]))
+    block = next(filter(None, blocks), range(0))
+    return range(block.start + 1, block.stop + 1)
 
 
 def _find(case: Case, test: str) -> tuple[str, str]:
@@ -38,18 +36,26 @@ def _find(case: Case, test: str) -> tuple[str, str]:
     unit, _, name = test.partition("::")
     paths = [unit] if unit in case.failing_tree else []
     # The id's other parts name a class or a module, and so most likely the file.
-    words = set(re.split(r"[^\w-]+", test))
+    words = _words(test)
     paths += sorted(
         case.changed_tests, key=lambda path: path.rpartition("/")[2].partition(".")[0] not in words
     )
     for opening in _openings(name):
         for path in filter(case.failing_tree.__contains__, paths):
             lines = case.failing_tree[path].text.split("\n")
-            starts = [number for number, line in enumerate(lines) if opening.search(line)]
-            if starts:
-                block = block_at(lines, _within_owner(lines, starts, words))
-                return path, "\n".join(block[:_MAX_LINES])[:_MAX_CHARS]
+            if block := _block(lines, opening, test):
+                return path, "\n".join(lines[block.start : block.stop][:_MAX_LINES])[:_MAX_CHARS]
     return "", ""
+
+
+def _block(lines: Sequence[str], opening: re.Pattern[str], test: str) -> range:
+    """Where the test stands among the lines, if one of them opens so."""
+    starts = [number for number, line in enumerate(lines) if opening.search(line)]
+    return block_range(lines, _within_owner(lines, starts, _words(test))) if starts else range(0)
+
+
+def _words(test: str) -> set[str]:
+    return set(re.split(r"[^\w-]+", test))
 
 
 def _openings(name: str) -> list[re.Pattern[str]]:

@@ -314,9 +314,8 @@ class Sample:
             copy = copy.updated(
                 gold={key: [] for key in copy.gold.keys() & {*self.task.gold_keys, *_FALLBACK_GOLD_KEYS}}
             )
+        _unlist(copy.row, _NEGATIVE_KEYS | _SUPPORTING_KEYS, paths)
         for holder in (copy.row, copy.row["gold"]):
-            for key in holder.keys() & {*_NEGATIVE_KEYS, *_SUPPORTING_KEYS}:
-                holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
             for key in holder.keys() & {"gold_spans", "gold_blocks"}:
                 holder[key] = [span for span in holder[key] or () if span["path"] in paths]
         return copy
@@ -326,9 +325,7 @@ class Sample:
         at_top = {key: list(paths) for key in self.row.keys() & _SUPPORTING_KEYS}
         in_gold = {key: list(paths) for key in {"supporting_files", *(self.gold.keys() & _SUPPORTING_KEYS)}}
         copy = Sample(self.row | at_top).updated(gold=in_gold)
-        for holder in (copy.row, copy.row["gold"]):
-            for key in holder.keys() & _NEGATIVE_KEYS:
-                holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
+        _unlist(copy.row, _NEGATIVE_KEYS, paths)
         return copy
 
     def with_optional(self, key: str, value: list[Any]) -> "Sample":
@@ -379,6 +376,13 @@ def strings_in(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def _unlist(row: Json, keys: set[str], paths: Sequence[str]) -> None:
+    """Takes the paths out of these lists, at the top of the row and in its gold."""
+    for holder in (row, row["gold"]):
+        for key in holder.keys() & keys:
+            holder[key] = [entry for entry in holder[key] or () if _paths([entry])[0] not in paths]
 
 
 def _paths(entries: list[Any]) -> list[str]:

@@ -60,8 +60,11 @@ def search(change: ChangeUnderTest, sample: Sample) -> Proof:
         raise lost[-1]
     if not ripple.has_run:
         raise CannotRunError(Reason.NO_RUNNER, why_no_runner(change.case.base))
-    found = "what the anchor breaks is mended without another existing file" if ripple.needed else None
-    raise CannotRunError(Reason.NO_BREAK, found or "the anchor's edit alone breaks nothing that was run")
+    if ripple.needed:
+        raise CannotRunError(
+            Reason.NO_BREAK, "what the anchor breaks is mended without another existing file"
+        )
+    raise CannotRunError(Reason.NO_BREAK, "the anchor's edit alone breaks nothing that was run")
 
 
 class _Ripple:
