@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from curation.benchmark import Benchmark as Benchmark
-    from curation.benchmark import load as load
     from curation.corpus.snapshot import Snapshot as Snapshot
+    from curation.opening import load as load
     from curation.retrieval.protocol import Ranking as Ranking
     from curation.retrieval.protocol import Request as Request
     from curation.retrieval.protocol import Retriever as Retriever
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 __version__ = "1.0.0"
 # The module that defines each public name.
 _HOMES = {
-    **dict.fromkeys(["Benchmark", "load"], "benchmark"),
+    "Benchmark": "benchmark",
+    "load": "opening",
     **dict.fromkeys(["Ranking", "Request", "Retriever"], "retrieval.protocol"),
     **dict.fromkeys(["Query", "Sample"], "samples.sample"),
     "Run": "scoring.run",

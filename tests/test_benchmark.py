@@ -9,8 +9,8 @@ import pytest
 
 import curation
 from curation.audit.evidence import gather_evidence
-from curation.benchmark import open_samples
 from curation.languages.file_kinds import Role
+from curation.opening import open_samples
 from curation.repos.finder import RepoFinder
 from tests.support.repos import SHOP, feature_history
 from tests.support.samples import row, write_rows

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
-from curation.benchmark import Benchmark, open_candidates, open_version
+from curation.benchmark import Benchmark
 from curation.campaigns.streams import SampleStream, in_turn
 from curation.core.environment import hide_credentials
 from curation.core.errors import DataError, UsageError
@@ -23,6 +23,7 @@ from curation.mining.miner import Miner, miner_for, miners
 from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.source import SourceOptions
+from curation.opening import open_candidates, open_version
 from curation.proving.options import ProofOptions
 from curation.proving.prover import Prover
 from curation.release.pipeline import Release, release

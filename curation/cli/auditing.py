@@ -192,8 +192,8 @@ def pool(
     Example: arb audit pool v1
     """
     from curation.audit import pool as pooling
-    from curation.benchmark import open_version
     from curation.core.jsonl import write_jsonl
+    from curation.opening import open_version
 
     place = opt.version(version, workspace.root)
     out = out or place.folder("work") / "pool.jsonl"

@@ -95,12 +95,12 @@ class Workspace:
         return Workers(1)
 
     def open(self, names: Sequence[str], *, offline: bool = False) -> "Benchmark":
-        from curation.benchmark import open_samples
+        from curation.opening import open_samples
 
         return open_samples(names, self.root, self.finder, self.workers, offline=offline)
 
     def open_version(self, typed: str) -> "FrozenBenchmark":
-        from curation.benchmark import open_version
+        from curation.opening import open_version
 
         return open_version(version(typed, self.root), self.finder, self.workers)
 

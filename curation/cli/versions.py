@@ -34,9 +34,9 @@ def validate(
 
     Example: arb validate v1
     """
-    from curation.benchmark import open_corpus_of
     from curation.checks import validate as checks
     from curation.corpus.opening import open_corpus
+    from curation.opening import open_corpus_of
 
     places = [place_of(name, workspace.root) for name in names]
     snapshots = open_corpus(corpus) if corpus else open_corpus_of(places[0], workspace.finder)
@@ -90,7 +90,7 @@ def freeze(
     """
     from curation.audit.spot_check import read_plan
     from curation.audit.verdicts import read_log
-    from curation.benchmark import open_candidates
+    from curation.opening import open_candidates
     from curation.versions.admission import FreezeOptions, admit, load_parent, require_change
     from curation.versions.freeze import refuse_overwrite, write_version
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from curation.audit.evidence import gather_evidence
-from curation.benchmark import open_samples
+from curation.opening import open_samples
 from curation.repos.finder import RepoFinder
 from curation.samples.sample import Sample, SnapshotRef
 from tests.support.samples import read_rows, write_rows

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy import optimize, special
 
-from curation.benchmark import open_samples
 from curation.core.resources import resource
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
+from curation.opening import open_samples
 from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import Ranking
 from curation.retrieval.retrievers.hybrid import Hybrid

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cache
 
 from curation.audit.verdicts import read_log_so_far
-from curation.benchmark import open_candidates
 from curation.campaigns.grow import scheduler
 from curation.campaigns.grow.candidates import (
     CandidateStore,
@@ -31,6 +30,7 @@ from curation.core.progress import notice
 from curation.core.records import to_json
 from curation.mining.repository import MinedRepository
 from curation.mining.role_checks import require_matching_patterns
+from curation.opening import open_candidates
 from curation.proving.proven_samples import stands_unproven
 from curation.proving.prover import Attempt, Prover, change_of
 from curation.repos.finder import RepoFinder
