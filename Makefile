@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-issues tune-control bench figures
+.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-reviews tune-issues tune-control bench figures
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -92,6 +92,9 @@ work/tuning/%.jsonl: | $(VENV)/.installed
 tune: $(TUNING) real-samples ## Fit hybrid's weights on changes before 2023
 	$(BIN)/python -m tools.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
 
+tune-reviews: $(VENV)/.installed ## Fit the comment miner's weights to its labels; needs their repositories
+	$(BIN)/python -m tools.tuning.tune_reviews
+
 tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES="FILE..."
 	$(BIN)/python -m tools.tuning.tune_issues $${SAMPLES:?name the sample files}
 
@@ -114,5 +117,6 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.proven_tasks
 	$(BIN)/python -m tools.figures.proven_gold
 	$(BIN)/python -m tools.figures.published_tests
+	$(BIN)/python -m tools.figures.reviews
 	$(BIN)/python -m tools.figures.release_speed
 	$(BIN)/python -m tools.speed.tricks

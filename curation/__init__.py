@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from curation.retrieval.protocol import Ranking as Ranking
     from curation.retrieval.protocol import Request as Request
     from curation.retrieval.protocol import Retriever as Retriever
-    from curation.samples.sample import Query as Query
+    from curation.samples.query import Query as Query
     from curation.samples.sample import Sample as Sample
     from curation.scoring.run import Run as Run
     from curation.scoring.statistics import compare as compare
@@ -21,7 +21,8 @@ _HOMES = {
     "Benchmark": "benchmark",
     "load": "opening",
     **dict.fromkeys(["Ranking", "Request", "Retriever"], "retrieval.protocol"),
-    **dict.fromkeys(["Query", "Sample"], "samples.sample"),
+    "Query": "samples.query",
+    "Sample": "samples.sample",
     "Run": "scoring.run",
     "Snapshot": "corpus.snapshot",
     "compare": "scoring.statistics",

@@ -8,14 +8,18 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from msgspec import structs
+
 from curation.benchmark import Benchmark, FrozenBenchmark
 from curation.core.executor import SERIAL, Workers
 from curation.core.jsonl import read_json
+from curation.core.records import from_json
 from curation.corpus.conditions import Conditions, conditions_of
 from curation.corpus.corpus import Corpus
 from curation.corpus.opening import corpus_for
 from curation.corpus.profile import profile_named
 from curation.repos.finder import RepoFinder
+from curation.repos.settings import TestsTable
 from curation.samples.frozen import (
     Frozen,
     frozen_layouts,
@@ -28,7 +32,7 @@ from curation.samples.frozen import (
 )
 from curation.samples.sample import Sample, stated_origins
 from curation.scoring.recipe_names import load_checked_recipe
-from curation.workspace.manifest import Provenance
+from curation.workspace.manifest import GrowthRecord, Provenance
 from curation.workspace.recipe import Recipe
 from curation.workspace.version import (
     DEFAULT_PROFILE,
@@ -118,6 +122,8 @@ def open_candidates(
     )
     inherited = Provenance(roles=patterns, origins=parent.provenance.origins)
     opened = _assemble(samples, [version, parent.version], inherited, finder, workers, offline=offline)
+    if (growth := parent.provenance.growth) and parent.samples:
+        opened = _grown_alike(opened, growth)
     # A tag holds for as long as the roles do, and until a correction takes the sample's id.
     alike = {repo for repo in patterns if opened.finder.roles(repo).layout == layouts.get(repo)}
     kept = {sample.id for sample in parent.samples if sample.repo in alike} - {
@@ -125,6 +131,15 @@ def open_candidates(
     }
     tags = {id_: names for id_, names in (parent.provenance.shortcuts or {}).items() if id_ in kept}
     return replace(opened, frozen_tags=tags)
+
+
+def _grown_alike(child: Benchmark, growth: GrowthRecord) -> Benchmark:
+    """The parent's rules hold unless the child has a recipe, and its test settings unless a repository has some."""
+    recipe = child.recipe
+    if not recipe.path.exists():
+        recipe = structs.replace(recipe, proof=growth.proof, balance=growth.balance, retire=growth.retire)
+    tests = {repo: from_json(TestsTable, table) for repo, table in growth.tests.items()}
+    return replace(child, recipe=recipe, finder=replace(child.finder, inherited_tests=tests))
 
 
 def open_corpus_of(place: Path, finder: RepoFinder) -> Corpus:

@@ -25,7 +25,8 @@ from curation.repos.naming import local_name
 from curation.repos.survey import layout_of
 from curation.retrieval.mentions import FileFinder
 from curation.retrieval.protocol import Request, Retriever, Shard
-from curation.samples.sample import Query, SnapshotRef
+from curation.samples.query import Query
+from curation.samples.sample import SnapshotRef
 
 if TYPE_CHECKING:
     from curation.core.api_client import Chat

@@ -25,8 +25,7 @@ def diffs_of(sample: Sample, finder: RepoFinder) -> dict[str, Sequence[Hunk]]:
         except DataError:
             return {}
     whole = _diffs(repository, sample, sample.base_commit, sample.fix_commit or "")
-    evidence = sample.evidence
-    answer = _diffs(repository, sample, str(evidence.get("answer_base")), str(evidence.get("answer_commit")))
+    answer = _diffs(repository, sample, *sample.answer) if sample.answer else {}
     # A file that only a rebase changed is in the answer's diff, but not in the change's.
     own = [*whole, *sample.query.given_files, *sample.gold_files]
     return {path: hunks for path, hunks in answer.items() if path in own} or whole

@@ -1,10 +1,16 @@
-"""Ways in which a query gives away its answer."""
+"""Ways in which a query gives away its answer, and settings their owner's secrets."""
 
 import re
 from functools import cache
 
+from curation.core.environment import secret_names
+from curation.core.jsonl import dumps
+from curation.core.records import to_json
 from curation.languages.registry import all_languages
-from curation.samples.sample import Sample, strings_in
+from curation.logs.cleaning import scrub
+from curation.repos.settings import TestSettings, TestsTable
+from curation.samples.query import strings_in
+from curation.samples.sample import Sample
 
 _PATCH_HEADER = re.compile(r"diff --git|--- a/|\+\+\+ b/")
 _ABBREVIATED_COMMIT = 7
@@ -24,6 +30,13 @@ def names_fix(sample: Sample, *, abbreviated: bool = False) -> bool:
         return False
     text = sample.query.plain.lower()
     return fix in text or (abbreviated and any(map(fix.startswith, re.findall(r"\b[0-9a-f]{7,40}\b", text))))
+
+
+def is_publishable(settings: TestSettings) -> bool:
+    """Settings that hold a secret or a home folder stay with their owner."""
+    text = dumps(to_json(settings))
+    periods = settings.periods if isinstance(settings, TestsTable) else []
+    return scrub(text) == text and not any(secret_names(each.env or ()) for each in (settings, *periods))
 
 
 def gold_named(sample: Sample) -> list[str]:

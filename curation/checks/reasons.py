@@ -121,7 +121,10 @@ class Reason(StrEnum):
         "No test that exists at the base changed.",
         "A new test can still give a sample of its failure, with `arb reproduce` or `arb propose --reproduce`.",
     )
-    NO_LEAD = "no_lead", "Nothing in the anchor or the intent points to any gold file as it is at the base."
+    NO_LEAD = (
+        "no_lead",
+        "Nothing in the query points to any gold file of an edit, or to each one of a comment.",
+    )
     NO_REPORT = (
         "no_report",
         "The change closes no known issue, and its own words do not say what goes wrong or what is wanted.",
@@ -345,7 +348,12 @@ class Reason(StrEnum):
         "The recipe's caps left no room for it.",
         "Loosen `[targets]` or `[balance]`.",
     )
-    RETIRED = "retired", "It was named with --retire.", "Leave it out of --retire."
+    REJECTED_BEFORE = (
+        "rejected_before",
+        "The audit of an earlier version rejected it, or it was retired there.",
+        "Audit it again, and give the verdict to `arb freeze`.",
+    )
+    RETIRED = "retired", "It was named with --retire, or is too old by `[retire]`.", "Leave it out of those."
     TASK_UNCHANGED = (
         "task_unchanged",
         "The recipe keeps this task as it is in the parent.",

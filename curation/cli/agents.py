@@ -59,7 +59,7 @@ def locate(
     from curation.core.executor import Workers
     from curation.repos.finder import RepoFinder
     from curation.retrieval.registry import parse_retriever
-    from curation.samples.sample import Query
+    from curation.samples.query import Query
     from curation.samples.task import tasks
 
     if text in (None, "-") and not sys.stdin.isatty():

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _ENDINGS = {
     "running": "It is still running, or was killed. A rerun goes on from here.",
     "met": "The targets can be met.",
-    "exhausted": "These repositories have no more to give. Add others, or lower the targets.",
+    "exhausted": "These repositories have no more to give. Add others, pass --update, or lower the targets.",
     "out_of_time": "The budget is spent. A rerun goes on from here.",
     "interrupted": "Stopped. A rerun goes on from here.",
 }
@@ -77,13 +77,16 @@ def grow(
     version: opt.VersionName,
     repo: Annotated[
         list[str] | None,
-        Argument(help="Paths, URLs or owner/name. They add to the recipe's, and to those of earlier runs."),
+        Argument(
+            help="Paths, URLs or owner/name. They add to the recipe's or the parent's, and to earlier runs'."
+        ),
     ] = None,
     parent: Annotated[str | None, Option(help="The version that this one grows from.")] = None,
     budget: Annotated[str | None, Option(help="Stop after this long, such as 2h or 10m.")] = None,
     status: Annotated[bool, Option("--status", help="Show how far it has come, and do nothing.")] = False,
     branch: opt.Branches = None,
     since: opt.Since = None,
+    update: Annotated[bool, Option("--update", help="Fetch new commits and reviews first.")] = False,
     margin: Annotated[
         float, Option(min=0, max=0.9, help="The share that the audit is expected to reject.")
     ] = 0.15,
@@ -92,8 +95,8 @@ def grow(
 ) -> None:
     """Mine and prove what a new version's targets lack, and leave one queue to audit.
 
-    The targets are `[targets]` in releases/VERSION/release.toml. Without them they are 100 new samples each of
-    comment2context and trace2code.
+    The targets are `[targets]` in releases/VERSION/release.toml. Without them, a child grows as its parent did,
+    and any other version by 100 samples each of comment2context and trace2code.
 
     Example: arb grow v1.1 pallets/click cue-lang/cue --parent v1 --root data --budget 2h
     """
@@ -118,6 +121,7 @@ def grow(
         since=since,
         budget_seconds=parse_duration(budget) if budget else None,
         margin=margin,
+        update=update,
         log=log,
         proof=proving.options,
     )

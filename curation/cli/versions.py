@@ -90,6 +90,7 @@ def freeze(
     """
     from curation.audit.spot_check import read_plan
     from curation.audit.verdicts import read_log
+    from curation.campaigns.grow.status import grown_from
     from curation.opening import open_candidates
     from curation.versions.admission import FreezeOptions, admit, load_parent, require_change
     from curation.versions.freeze import refuse_overwrite, write_version
@@ -107,6 +108,7 @@ def freeze(
         min_precision=min_precision,
         retire=opt.pairs(retire, "ID=REASON"),
         correct=opt.pairs(correct, "ID=REASON"),
+        grown_from=grown_from(place),
     )
     samples = opt.samples(names, workspace.root) if names else []
     admission = admit(

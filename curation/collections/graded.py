@@ -15,7 +15,8 @@ from curation.core.progress import notice, progress
 from curation.core.records import stored_format
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.retrieval.protocol import Request, Retriever, Shard
-from curation.samples.sample import Query, SnapshotRef
+from curation.samples.query import Query
+from curation.samples.sample import SnapshotRef
 from curation.samples.tasks import abstention
 from curation.scoring.records import Metrics
 from curation.scoring.run import mean_of_each

@@ -18,7 +18,7 @@ from curation.health.overlap import overlap
 from curation.health.precision import borne_out_by_proofs, by_hardness
 from curation.health.report import Dates, Health, Shares, ShortcutCounts, SystemScore, TaskHealth
 from curation.health.unjudged import judged_shares
-from curation.retrieval.retrievers.controls import Churn, Random, Size, Twin
+from curation.retrieval.retrievers.controls import Churn, Patch, Random, Size, Twin
 from curation.retrieval.retrievers.fitted import Fitted
 from curation.samples.sample import Sample, by_snapshot
 from curation.scoring.run import MISSING, OVERALL, Run, by_task
@@ -43,6 +43,8 @@ def controls(benchmark: Benchmark) -> list[System]:
     """Returns the control systems. Those that read history leave out the repositories that have none here."""
     leave_out = tuple(benchmark.without_history)
     systems = [System(Random()), System(Churn(), leave_out=leave_out), System(Size()), System(Twin())]
+    if any(sample.query.reviewed_patch for sample in benchmark.samples):
+        systems.append(System(Patch()))
     # They were fitted under `fair`, and a gate that a published recipe passes must stay passed.
     if not benchmark.rules.is_published:
         systems += [System(Fitted(on), leave_out=leave_out) for on in ("all", HARD)]

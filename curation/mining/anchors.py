@@ -1,13 +1,9 @@
-"""Whether an edit can be a query, and whether that query leads to a file."""
+"""Whether an edit can be a query."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import replace
-from enum import StrEnum
-from pathlib import PurePosixPath
 
-from curation.mining.edits import distinctive, names_in
-from curation.mining.text import telling_words
 from curation.repos.diffs import Hunk
 
 # Imports, exports and documentation that may span lines, which the line rules of `edits` cannot see.
@@ -31,19 +27,6 @@ _PASSIVE_TEXT = re.compile(
 )
 # Such as `docs_src/` and `code-examples/`, whose files have the role of source.
 _EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:(?:docs?|examples?|tutorials?)[_-][^/]++|[^/]+[_-]examples?)/")
-# How far from a changed line a name may stand, and still mark the place.
-_NEARBY_LINES = 10
-
-
-class Lead(StrEnum):
-    """What in a query points to a file as it is at the base commit, the surest first."""
-
-    # The file holds a name that the anchor adds or removes.
-    CHANGED_NAME = "changed_name"
-    # Another name of the anchor or the intent stands where the file must change.
-    NEARBY_NAME = "nearby_name"
-    # The intent has every word of the file's name.
-    FILE_NAME = "file_name"
 
 
 def is_docs_example(path: str) -> bool:
@@ -77,24 +60,3 @@ def active_part(hunk: Hunk, passive_before: Set[int], passive_after: Set[int]) -
         old_number += line.startswith((" ", "-"))
         new_number += line.startswith((" ", "+"))
     return replace(hunk, text="\n".join(kept))
-
-
-def lead_to(
-    path: str, text: str, hunks: Sequence[Hunk], *, changed_names: Set[str], anchor: Hunk, intent: str
-) -> Lead | None:
-    """The surest lead to a file, given its text at the base and the hunks in which it changes."""
-    lines = text.split("\n")
-    if changed_names & names_in(lines, path):
-        return Lead.CHANGED_NAME
-    nearby = []
-    for hunk in hunks:
-        start, end = hunk.base_lines
-        # The header names the enclosing function.
-        nearby.append(hunk.text.partition("\n")[0])
-        nearby += lines[max(start - 1 - _NEARBY_LINES, 0) : end + _NEARBY_LINES]
-    if distinctive(names_in([anchor.text, intent])) & names_in(nearby, path):
-        return Lead.NEARBY_NAME
-    name_words = telling_words(PurePosixPath(path).stem)
-    if name_words and name_words <= telling_words(intent):
-        return Lead.FILE_NAME
-    return None

@@ -48,6 +48,11 @@ class Thread:
     # The first line, where the comment is on several.
     start_line: int | None = None
 
+    @property
+    def line_count(self) -> int:
+        """How many lines the comment is on."""
+        return max(self.line - self.start_line, 0) + 1 if self.line and self.start_line else 1
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -64,6 +69,8 @@ class Revision:
     # The commit of the revision whose place it took, and when, if that was after `created_at`.
     replaces: str | None = None
     replaced_at: datetime | None = None
+    # The change's title in this revision, where each has its own. A later one may tell of the answer.
+    title: str = ""
 
 
 @dataclass(frozen=True)

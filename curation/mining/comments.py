@@ -70,6 +70,12 @@ _CONFIRMATION = re.compile(
     r"\b(?:done|fixed|added|addressed|updated|moved|renamed|changed|removed|good (?:catch|point|idea|call))\b",
     re.IGNORECASE,
 )
+# Before such a word, these make it tell of what was not done, of what was there before, or of what is to come.
+_NO_DEED = re.compile(
+    r"(?:\bnot|n['’]t|\bnever|\bnothing|\bcannot|\bwas|\bwere|\bbe)\b(?: +\w+){0,2} *$", re.IGNORECASE
+)
+_DENIAL = re.compile(rf"\W*not (?:yet )?{_CONFIRMATION.pattern}", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _REFUSAL = re.compile(
     r"follow[- ]?up|\b(?:separate|another|future|later|next|different|subsequent) (?:pr|pull|cl|change|commit)\b"
     r"|\b(?:leave|leaving|keep|keeping) (?:it|this|that|them|as)\b|\bas[- ]is\b|\brather not\b|\bdisagree|\bwon't fix"
@@ -133,13 +139,32 @@ def names_used(text: str) -> set[str]:
 
 
 def confirms(replies: Sequence[str]) -> bool:
-    """Whether the author says that the request was met."""
-    return any(_CONFIRMATION.search(_own_words(reply)) for reply in replies)
+    """Whether the author's last word on the request is that it was met."""
+    return _last_stance(replies) is True
 
 
 def declines(replies: Sequence[str]) -> bool:
-    """Whether the author turns the request down or puts it off, and never says that it was met after all."""
-    return any(_REFUSAL.search(_own_words(reply)) for reply in replies) and not confirms(replies)
+    """Whether the author's last word on the request turns it down, or puts it off."""
+    return _last_stance(replies) is False
+
+
+def _last_stance(replies: Sequence[str]) -> bool | None:
+    """A reply that confirms a part of the request confirms it, whatever it says of the rest."""
+    for reply in reversed(replies):
+        stances = set(map(_stance, _SENTENCE_END.split(_own_words(reply)))) - {None}
+        if stances:
+            return True in stances
+    return None
+
+
+def _stance(sentence: str) -> bool | None:
+    deeds = [not _NO_DEED.search(sentence[: word.start()][-40:]) for word in _CONFIRMATION.finditer(sentence)]
+    # "Done, and the rest in a follow-up" confirms. "Fixed in a follow-up" does not.
+    opening = sentence.partition(",")[0]
+    is_refused = _REFUSAL.search(opening if _CONFIRMATION.fullmatch(opening.strip()) else sentence)
+    if is_refused or _DENIAL.match(sentence):
+        return False
+    return True if any(deeds) else None
 
 
 def _own_words(text: str) -> str:

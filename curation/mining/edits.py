@@ -25,6 +25,8 @@ _INDENTED_SUFFIXES = tuple(
 _STRING = r"""(?P<quote>['"])(?P<text>[^'"\n]*+)(?P=quote)"""
 _SPACING = re.compile(rf"{_STRING}|[\s,;]")
 _SPACING_AND_BRACKETS = re.compile(rf"{_STRING}|[\s,;(){{}}]")
+# Code may follow it on its line.
+_CLOSED_COMMENT = re.compile(r"^(\s*+)/\*.*?\*/\s*+")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,}")
 _CODE_LIKE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]")
 
@@ -62,7 +64,8 @@ def _rules_for(extension: str) -> _Rules:
 def code_lines(lines: Iterable[str], path: str) -> list[str]:
     """The lines without comments, blank lines, imports and module lists."""
     rules = _rules_for(extension_of(path))
-    return [rules.trailing_comment.sub("", line) for line in lines if not rules.not_code.match(line)]
+    bare = (_CLOSED_COMMENT.sub(r"\1", line) if "/*" in line else line for line in lines)
+    return [rules.trailing_comment.sub("", line) for line in bare if not rules.not_code.match(line)]
 
 
 def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:

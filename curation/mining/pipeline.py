@@ -88,7 +88,9 @@ class RepositoryMiner:
         )
         if options.finds_spans and miner.spans_from_fix and not is_left_to_proofs:
             funnel.replace_kept(with_spans(funnel.kept, self.repo.git, self._workers))
-        self.repo.keep(commit for sample in funnel.kept for commit in sample.commits)
+        self.repo.keep(
+            commit for sample in funnel.kept for commit in (*sample.commits, *(sample.answer or ()))
+        )
         return funnel
 
 

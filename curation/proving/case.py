@@ -17,11 +17,11 @@ from curation.languages.roles import Roles
 from curation.proving.runner import Runner, runner_for
 from curation.repos.commits import read_commits
 from curation.repos.completeness import readable_sizes
-from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between
+from curation.repos.diffs import FileChange, Hunk, changed_files, hunks_between, paths_of
 from curation.repos.finder import RepoFinder
 from curation.repos.git import SUBMODULE_MODE, Repository, TreeEntry
 from curation.repos.inline_tests import split_hunks
-from curation.repos.patches import patched
+from curation.repos.patches import patched, with_changes
 from curation.repos.settings import TestSettings
 from curation.samples.sample import Sample
 from curation.sandbox.submodules import read_available, read_submodules
@@ -41,9 +41,13 @@ class FixCommits:
 
 @contextmanager
 def fix_commits(sample: Sample, finder: RepoFinder) -> Iterator[FixCommits]:
-    repository = finder.get(sample.repo, sample.commits)
-    for commit in repository.missing_commits(sample.commits):
+    repository = finder.get(sample.repo, commits_to_run(sample))
+    for commit in repository.missing_commits(commits_to_run(sample)):
         raise sample.error(f"{sample.repo} has no commit {commit}")
+    if sample.answer:
+        with _without_rebase(repository, *sample.answer) as commits:
+            yield commits
+        return
     base = repository.resolve(sample.base_commit) or sample.base_commit
     if sample.patches is None:
         yield FixCommits(repository, base, repository.resolve(sample.commits[-1]) or base)
@@ -52,6 +56,27 @@ def fix_commits(sample: Sample, finder: RepoFinder) -> Iterator[FixCommits]:
         with_tests, with_fix = made.commits
         [tests] = changed_files(made.repository, [(base, with_tests)])
         yield FixCommits(made.repository, base, with_fix, frozenset(change.path for change in tests))
+
+
+def commits_to_run(sample: Sample) -> Sequence[str]:
+    """What is proven of a review comment is its answer, and not the whole change."""
+    return sample.answer or sample.commits
+
+
+@contextmanager
+def _without_rebase(repository: Repository, before: str, after: str) -> Iterator[FixCommits]:
+    """The step between two revisions. A file that differs between their parents is in both as the later one has it."""
+    commits = read_commits(repository, [before, after], "--no-walk")
+    parents = [
+        commits[each].parents[0] for each in (before, after) if each in commits and commits[each].parents
+    ]
+    if len(set(parents)) < 2 or parents[1] == before:
+        yield FixCommits(repository, before, after)
+        return
+    undone, rebased = changed_files(repository, [(after, before), (parents[0], parents[1])], renames=False)
+    upstream = paths_of(rebased)
+    with with_changes(repository, after, [file for file in undone if file.path not in upstream]) as made:
+        yield FixCommits(made.repository, made.commits[0], after)
 
 
 @dataclass(frozen=True)
@@ -132,7 +157,7 @@ class Case:
             for edit in edits
             if roles(edit.path) is Role.SOURCE
         }
-        timing = _timing(finder.get(sample.repo, sample.commits), sample.commits[-1], base)
+        timing = _timing(finder.get(sample.repo), commits_to_run(sample)[-1], base)
         test_settings = settings.tests.on(timing.day)
         if recorded and test_settings == TestSettings():
             test_settings = recorded.settings

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from curation.proving.blocks import block_range
 from curation.proving.case import Case
-from curation.samples.sample import TestSource
+from curation.samples.query import TestSource
 
 _MAX_TESTS = 10
 _MAX_LINES = 120

@@ -9,7 +9,7 @@ from curation.checks.reasons import Reason
 from curation.core.jsonl import Json
 from curation.core.records import from_json, stored_format
 from curation.environments.plan import EnvironmentPlan
-from curation.samples.sample import TestSource
+from curation.samples.query import TestSource
 
 
 class ProofCost(msgspec.Struct, frozen=True, kw_only=True):

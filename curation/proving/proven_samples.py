@@ -5,11 +5,10 @@ from dataclasses import replace
 import msgspec
 
 from curation.checks.gates import Drop
-from curation.checks.leaks import gold_named
+from curation.checks.leaks import gold_named, is_publishable
 from curation.checks.reasons import Reason
-from curation.core.environment import secret_names
 from curation.core.executor import SERIAL
-from curation.core.jsonl import Json, dumps
+from curation.core.jsonl import Json
 from curation.core.records import to_json
 from curation.environments.plan import EnvironmentPlan
 from curation.logs.cleaning import scrub
@@ -145,7 +144,7 @@ def _with_proof(sample: Sample, proof: Proof) -> Sample:
     supporting = {*proof.supporting, *proof.covering, *sample.supporting_files, *sample.gold_files}
     proven = proven.with_supporting(sorted(supporting - {*proof.gold, *proof.tests}))
     proven = proven.updated(metadata={"confidence": "strong", "evidence": {**kept, **evidence, **shown}})
-    return proven.with_optional("gold_spans", _spans(proof))
+    return proven.with_optional("gold_spans", _spans(proof)) if proof.spans or proven.spans else proven
 
 
 def _spans(proof: Proof) -> list[object]:
@@ -157,9 +156,5 @@ def _spans(proof: Proof) -> list[object]:
 
 
 def _publishable(environment: EnvironmentPlan) -> EnvironmentPlan:
-    """Settings that hold a secret or a home folder stay with their owner."""
-    settings = environment.settings
-    text = dumps(to_json(settings))
-    if scrub(text) == text and not secret_names(settings.env or ()):
-        return environment
-    return msgspec.structs.replace(environment, settings=TestSettings())
+    is_kept = is_publishable(environment.settings)
+    return environment if is_kept else msgspec.structs.replace(environment, settings=TestSettings())

@@ -20,7 +20,7 @@ from curation.core.jsonl import digest
 from curation.core.records import to_json
 from curation.corpus.from_git import GitCorpus
 from curation.corpus.profile import profile_named
-from curation.proving.case import Case
+from curation.proving.case import Case, commits_to_run
 from curation.proving.options import ProofOptions
 from curation.proving.outcomes import GoldCheck, NoProof, Outcome, Proof, ProofCost, read_outcome
 from curation.proving.proof import FinishedProof, ProofJob, prove
@@ -186,9 +186,8 @@ class Prover:
     def _case(self, candidate: Sample) -> Case | NoProof:
         """Takes the candidate's fix apart, or says why its tests cannot even be tried."""
         try:
-            if absent := self._finder.get(candidate.repo, candidate.commits).missing_commits(
-                candidate.commits
-            ):
+            commits = commits_to_run(candidate)
+            if absent := self._finder.get(candidate.repo, commits).missing_commits(commits):
                 return NoProof(reason=Reason.MISSING_COMMIT, detail=absent[0])
             return Case.of(candidate, self._finder)
         except DataError as error:
@@ -218,7 +217,7 @@ class Prover:
 
 
 def change_of(sample: Sample) -> tuple[object, ...]:
-    return sample.ref, sample.patches or sample.fix_commit
+    return sample.ref, sample.patches or sample.answer or sample.fix_commit
 
 
 def by_change(candidates: Iterable[Sample]) -> list[list[Sample]]:

@@ -51,6 +51,8 @@ class TaskProof:
     is_of_fix: bool = False
     # Without a proof, a candidate is still a sample that can be audited.
     stands_unproven: bool = False
+    # It takes no gold away, and many right samples have no proof. So `grow` queues them first, and proves them last.
+    only_checks: bool = False
 
 
 @cache

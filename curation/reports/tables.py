@@ -9,7 +9,7 @@ from curation.scoring.run import OVERALL
 from curation.scoring.shortcut import shortcuts
 from curation.workspace.manifest import Tally
 
-CONTROLS_NOTE = "twin only matches file names; the other controls never read the query."
+CONTROLS_NOTE = "The controls do no search: they guess, from file names at most."
 _IDS_SHOWN = 4
 _KINDS = {True: "control", False: "baseline"}
 

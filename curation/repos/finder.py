@@ -21,7 +21,7 @@ from curation.repos.completeness import filtered_packs, lacking_share, promisor_
 from curation.repos.git import Repository, git
 from curation.repos.history import is_shallow
 from curation.repos.origin import GITHUB, ORIGIN_SETTING, Origin, on_github, origin_of
-from curation.repos.settings import RepoSettings, read_settings
+from curation.repos.settings import RepoSettings, TestsTable, read_settings
 from curation.repos.survey import layout_of
 
 # A file of this name marks a copy that was made from a user's clone, not from the remote.
@@ -63,6 +63,8 @@ class RepoFinder:
     # The patterns and the layouts that a version was frozen with, by repository. They take the place of today's.
     frozen_roles: Mapping[str, Roles] = field(default_factory=dict)
     layouts: Mapping[str, Layout | None] = field(default_factory=dict)
+    # How a version's parent ran their tests. This holds where the user's settings say nothing of that.
+    inherited_tests: Mapping[str, TestsTable] = field(default_factory=dict)
     # Where repositories are published, as samples and manifests say.
     origins: Mapping[str, Origin] = field(default_factory=dict)
 
@@ -103,6 +105,8 @@ class RepoFinder:
         """Returns what the user has written. `roles` adds what the repository itself says."""
         path = self.settings_path(repo)
         settings = read_settings(path) if path == self.config or path.exists() else RepoSettings()
+        if repo in self.inherited_tests and settings.tests == TestsTable():
+            settings = replace(settings, tests=self.inherited_tests[repo])
         return replace(settings, roles=self.frozen_roles.get(repo, settings.roles))
 
     def roles(self, repo: str) -> Roles:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from curation.core.errors import DataError
+from curation.repos.diffs import FileChange
 from curation.repos.git import Repository, git
 
 # Nobody's hooks, templates or filters may enter.
@@ -52,6 +53,26 @@ def apply_as_saved(patch: bytes, git_apply: Callable[[bytes], object]) -> None:
 @contextmanager
 def patched(repository: Repository, base: str, patches: Sequence[str]) -> Iterator[Patched]:
     """Apply the patches in turn, without writing to the repository. Raises DataError where one does not apply."""
+    with _scratch(repository, base) as scratch:
+        commits = [base]
+        for patch in patches:
+            _apply(scratch, patch)
+            commits.append(_commit(scratch, commits[-1]))
+        yield Patched(scratch, commits[1:])
+
+
+@contextmanager
+def with_changes(repository: Repository, base: str, changes: Sequence[FileChange]) -> Iterator[Patched]:
+    """The same for whole files, as `changed_files` lists them without renames."""
+    entries = "".join(f"{change.mode} {change.blob}\t{change.path}\0" for change in changes)
+    with _scratch(repository, base) as scratch:
+        scratch.run("update-index", "-z", "--index-info", stdin=os.fsencode(entries), env=PRISTINE)
+        yield Patched(scratch, [_commit(scratch, base)])
+
+
+@contextmanager
+def _scratch(repository: Repository, base: str) -> Iterator[Repository]:
+    """A repository whose index holds the base."""
     objects = repository.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
     hash_name = repository.text("rev-parse", "--show-object-format")
     with TemporaryDirectory(prefix="arb-") as folder:
@@ -59,13 +80,10 @@ def patched(repository: Repository, base: str, patches: Sequence[str]) -> Iterat
         Path(folder, "objects/info/alternates").write_text(f"{objects}\n")
         scratch = Repository(Path(folder))
         scratch.run("read-tree", base, env=PRISTINE)
-        commits = [base]
-        for patch in patches:
-            commits.append(_commit(scratch, commits[-1], patch))
-        yield Patched(scratch, commits[1:])
+        yield scratch
 
 
-def _commit(scratch: Repository, parent: str, patch: str) -> str:
+def _apply(scratch: Repository, patch: str) -> None:
     options = ("--cached", "--allow-empty", "--whitespace=nowarn")
     try:
         # Git would take the working folder for a part of this repository's tree.
@@ -75,6 +93,9 @@ def _commit(scratch: Repository, parent: str, patch: str) -> str:
         )
     except DataError as error:
         raise DataError(error.cause) from error
+
+
+def _commit(scratch: Repository, parent: str) -> str:
     tree = scratch.text("write-tree")
     commit = scratch.run("commit-tree", tree, "-p", parent, "-m", "patch", env=PRISTINE | _AUTHOR)
     return commit.decode().strip()

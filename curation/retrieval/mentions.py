@@ -9,7 +9,7 @@ from curation.languages.file_kinds import Role
 from curation.languages.registry import all_languages
 from curation.languages.roles import Roles
 from curation.logs.frames import find_frames
-from curation.samples.sample import Query
+from curation.samples.query import Query
 
 # A name that fits more files than this names none of them.
 _MAX_FILES_PER_NAME = 2

@@ -12,7 +12,8 @@ from curation.corpus.filters import FILTERS
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.languages.roles import Roles
 from curation.repos.history import History
-from curation.samples.sample import Query, Span
+from curation.samples.query import Query
+from curation.samples.sample import Span
 from curation.sandbox.sealed_checkout import SealedCheckout
 
 Derived = TypeVar("Derived")

@@ -1,7 +1,7 @@
 """The one record that goes from mining to the leaderboard."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from curation.core.errors import DataError
 from curation.core.jsonl import Json, Record
 from curation.languages.file_kinds import language_of
 from curation.samples.dates import parse_time
+from curation.samples.query import Query, strings_in
 from curation.samples.task import Task, tasks
 
 SAMPLE_VERSION = 2
@@ -65,57 +66,6 @@ class Patches(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TestSource:
-    """A test that fails before the fix. An agent could open it, though it may not exist at the base commit."""
-
-    # Its id, as the test tool names it.
-    test: str
-    # Blank where the test stands inside a gold file.
-    path: str
-    text: str
-
-
-class ReviewedLines(NamedTuple):
-    """The code around a review comment, as the reviewer saw it. The base commit may lack it, or the whole file."""
-
-    path: str
-    start_line: int
-    text: str
-
-
-@dataclass(frozen=True)
-class Query:
-    """All that a retriever may know of a sample."""
-
-    task: Task
-    fields: Json
-    # Set for the queries of plain text collections, whose text is not JSON.
-    verbatim: bool = False
-    # For a proven failure. It is no part of `text`, so only a retriever that asks for it sees it.
-    failing_tests: tuple[TestSource, ...] = ()
-    # For a review comment, and likewise no part of `text`.
-    reviewed_lines: ReviewedLines | None = None
-
-    @cached_property
-    def text(self) -> str:
-        """The published query text: JSON, keys and escapes included."""
-        return self.prose if self.verbatim else jsonl.dumps(self.fields)
-
-    @property
-    def plain(self) -> str:
-        """The values alone, unescaped."""
-        return "\n".join(strings_in([self.fields[key] for key in sorted(self.fields)]))
-
-    @property
-    def prose(self) -> str:
-        return "\n".join(strings_in([self.fields.get(key) for key in self.task.prose_fields]))
-
-    @cached_property
-    def given_files(self) -> list[str]:
-        return list(dict.fromkeys(strings_in([self.fields.get(key) for key in self.task.given_fields])))
-
-
-@dataclass(frozen=True)
 class Sample:
     """A row that fits the sample schema. The row is kept whole, unknown keys included."""
 
@@ -163,15 +113,7 @@ class Sample:
 
     @cached_property
     def query(self) -> Query:
-        context = self.row.get("query_context") or {}
-        sources = context.get("failing_tests") or ()
-        failing_tests = tuple(
-            TestSource(source["test"], source["path"], source["text"]) for source in sources
-        )
-        reviewed_lines = None
-        if lines := context.get("reviewed_lines"):
-            reviewed_lines = ReviewedLines(lines["path"], int(lines["start_line"]), lines["text"])
-        return Query(self.task, self.row["query"], failing_tests=failing_tests, reviewed_lines=reviewed_lines)
+        return Query.of(self.task, self.row["query"], self.row.get("query_context") or {})
 
     @property
     def gold(self) -> Json:
@@ -271,6 +213,13 @@ class Sample:
         return Patches(tests, fix)
 
     @property
+    def answer(self) -> tuple[str, str] | None:
+        """For a review comment, the revision that was answered and the one that answers it."""
+        before, after = (self.evidence.get(key) for key in ("answer_base", "answer_commit"))
+        is_named = isinstance(before, str) and isinstance(after, str) and before.isalnum() and after.isalnum()
+        return (str(before), str(after)) if is_named else None
+
+    @property
     def commits(self) -> list[str]:
         """The base commit, and then the fix commit if there is one."""
         return [self.base_commit, self.fix_commit] if self.fix_commit else [self.base_commit]
@@ -368,14 +317,6 @@ def by_snapshot(samples: Sequence[Sample]) -> dict[SnapshotRef, list[Sample]]:
     for sample in samples:
         groups[sample.ref].append(sample)
     return groups
-
-
-def strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
 
 
 def _unlist(row: Json, keys: set[str], paths: Sequence[str]) -> None:

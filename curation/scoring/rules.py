@@ -7,7 +7,8 @@ from functools import cache, partial
 from curation.core.errors import UsageError
 from curation.core.plugins import discover
 from curation.languages.roles import Roles
-from curation.samples.sample import Query, Sample
+from curation.samples.query import Query
+from curation.samples.sample import Sample
 
 PUBLISHED = "published"
 FAIR = "fair"

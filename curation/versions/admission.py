@@ -29,11 +29,12 @@ from curation.samples.sample import SPOT_CHECK, UNPROVEN, Sample, stated_origins
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
+from curation.versions.inheritance import Inheritance, growth_record
 from curation.versions.pooled import pooled_originals, reason_for, take_accepted
 from curation.versions.selection import select
 from curation.versions.splits import split
 from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup, Tally
-from curation.workspace.recipe import STARTER_NAME, UNCHANGED, Recipe
+from curation.workspace.recipe import STARTER_NAME, UNCHANGED, GrowRepo, Recipe
 from curation.workspace.version import DRAFT, Version
 
 
@@ -50,6 +51,8 @@ class FreezeOptions:
     # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
     retire: Mapping[str, str] = field(default_factory=dict)
     correct: Mapping[str, str] = field(default_factory=dict)
+    # The repositories that `arb grow` has mined for the version.
+    grown_from: Sequence[GrowRepo] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     recipe = candidates.recipe
     _check_corrections(candidates.samples, options)
     pooled = pooled_originals(candidates.samples, parent)
+    inheritance = Inheritance(parent, recipe)
+    too_old = {key: reason for key, reason in inheritance.too_old.items() if key not in options.correct}
 
     decisions = decide(candidates.samples, options.verdicts)
     if warning := unchosen_gold_warning(decisions):
@@ -92,7 +97,14 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     funnel = Funnel.of(
         apply_verdicts(decisions, options.verdicts, groups, allow_unaudited=options.allow_unaudited)
     )
+    retired_by_name = options.retire
+    options = replace(options, retire={**too_old, **options.retire})
     funnel.apply(partial(_leave_out_retired, options.retire))
+    funnel.apply(
+        lambda each: (
+            each if each.id in options.correct else inheritance.screened(each, is_accepted=each.id in audited)
+        )
+    )
     accepted = take_accepted(funnel, pooled, candidates.corpus)
     reasons = {sample.id: reason_for(sample, pooled[sample.id]) for sample in accepted}
     options = replace(options, correct={**reasons, **options.correct})
@@ -136,6 +148,12 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         added=len(funnel.kept) - len(corrections),
         retired=dict(options.retire),
         corrected=dict(options.correct),
+        excluded=inheritance.excluded(decisions, retired_by_name, samples),
+        growth=growth_record(
+            candidates, options.grown_from, [each for each in funnel.kept if each not in corrections]
+        )
+        if options.grown_from
+        else UNSET,
         left_out={str(reason): count for reason, count in funnel.reasons.items()},
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
         spot_check=_spot_check_record(options, groups, funnel.kept),

@@ -212,12 +212,10 @@ class _SelectionProblem:
         caps_cannot_hold = best is None and over_cap
         if fitting >= wanted.min and not caps_cannot_hold:
             return None
+        lacking = f"{task}: {fitting} of {len(ids)} fit, and {wanted.min} are needed."
         if over_cap:
-            where = f"outside {some(over_cap, 6)}, which are over their caps"
-        else:
-            repos = sorted({sample.repo for sample in self._samples})
-            where = f"in {some(repos, 6) or 'any repository'}"
-        return f"{task}: {fitting} of {len(ids)} fit, and {wanted.min} are needed. Mine more {where}."
+            return f"{lacking} Mine more outside {some(over_cap, 6)}, which are over their caps."
+        return f"{lacking} Add repositories or a longer period, or lower the target."
 
     def _worths(self) -> list[float]:
         """More samples first, then stronger evidence; the place in a fixed order settles ties."""

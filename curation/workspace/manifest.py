@@ -4,8 +4,10 @@ from typing import Annotated, Final, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from curation.core.jsonl import Json
 from curation.core.records import stored_format
 from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
+from curation.workspace.recipe import Balance, GrowRepo, ProofDemands, Retire
 
 # Tells our manifests from the original's, which have the same file name.
 MANIFEST_FORMAT: Final = "arb-benchmark"
@@ -87,6 +89,20 @@ class RolePatterns(Struct, frozen=True, kw_only=True):
     syntax: Literal["gitignore", "either"] | UnsetType = UNSET
 
 
+class GrowthRecord(Struct, frozen=True, kw_only=True):
+    """How `arb grow` made a version. A child that has no recipe grows in the same way."""
+
+    # Each by its name, and by the URL where it is published. No path of the curator's is kept.
+    repos: list[GrowRepo]
+    # The `[tests]` of their settings, by name, unless those hold a secret or a home folder.
+    tests: dict[str, Json] = {}
+    # How many samples each task gained.
+    added: dict[str, Count]
+    proof: ProofDemands = {}
+    balance: Balance = Balance()
+    retire: Retire = Retire()
+
+
 class Provenance(Struct, frozen=True, kw_only=True):
     """Where a version's samples and labels came from. What is unset is left out of the manifest."""
 
@@ -107,6 +123,9 @@ class Provenance(Struct, frozen=True, kw_only=True):
     # The curator's reason, by the parent's sample id.
     retired: dict[str, Text] | UnsetType = UNSET
     corrected: dict[str, Text] | UnsetType = UNSET
+    # The ids that an audit has rejected or a curator has retired, here or in an ancestor, each with its reason.
+    excluded: dict[str, Text] | UnsetType = UNSET
+    growth: GrowthRecord | UnsetType = UNSET
     # How many candidates were dropped, by reason.
     left_out: dict[str, Count] | UnsetType = UNSET
     audit: AuditSummary | UnsetType = UNSET

@@ -31,6 +31,7 @@ UNCHANGED = "unchanged"
 _RECIPE = "release.toml"
 _NEARLY_A_RECIPE = re.compile(r"(?:releases?|recipe)\.(?:toml|tml|toml\.txt|ya?ml)", re.IGNORECASE)
 
+ProofDemands = dict[str, Literal["required", "preferred", "skipped"]]
 _Cap = Annotated[float, Meta(gt=0, le=1)]
 _Fraction = Annotated[float, Meta(ge=0, le=1)]
 _ShortcutCaps = Annotated[
@@ -113,6 +114,16 @@ class GrowRepo(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tasks: tuple[Text, ...] = ()
     since: Day | None = None
     until: Day | None = None
+    # Only the changes of this folder are mined.
+    folder: Text | None = None
+
+
+class Retire(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Which samples are too old for a new version. Those without a date stay."""
+
+    before: Day | None = None
+    # Counted back from the parent's newest sample, so that no clock decides.
+    after_years: Annotated[float, Meta(gt=0, le=100)] | None = None
 
 
 class Splits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -190,9 +201,10 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # How many samples of each task a new version has.
     targets: dict[str, _Target] = {}
     # By task, whether new samples must be proven by running code. Unless it is named, a proof is preferred.
-    proof: dict[str, Literal["required", "preferred", "skipped"]] = {}
+    proof: ProofDemands = {}
     repos: tuple[GrowRepo, ...] = ()
     balance: Balance = Balance()
+    retire: Retire = Retire()
     splits: Annotated[Splits | None, _TIME_NEEDS_CUTOFF] = None
     gates: Annotated[Gates, _OVERLAP_NEEDS_FILES] = Gates()
     publish: Publish = Publish()

@@ -33,7 +33,7 @@ def test_a_batch_answer_is_shared_out_among_its_threads(change, reviews):
 def test_a_request_for_a_todo_gets_none_of_the_other_edits(change, reviews):
     noted = {"shop/shipping.py": "\n\n# TODO: read it from the settings.\ndef customs_fee():\n    return 7\n"}
     review(change, CUSTOMS, ["Add a TODO to read `customs_fee` from the settings."], noted | USES_FEE)
-    assert reviews().reasons == ["no_answer_elsewhere"]
+    assert reviews().reasons == ["answer_unclear"]
 
 
 def test_an_edit_that_two_threads_explain_alike_goes_to_neither(change, reviews):
@@ -78,11 +78,10 @@ def test_a_generated_file_is_no_gold(shop, change, reviews, marked):
 
 def test_a_test_that_is_data_can_be_the_test_asked_for(shop, change, reviews):
     shop.commit("Test by script", {"shop/testdata/fees.txtar": "exec shop total\n"})
-    review(
-        change, CUSTOMS, [ASK_FOR_TEST], CUSTOMS | {"shop/testdata/fees.txtar": "exec shop total --abroad\n"}
-    )
+    comment = "Please add a test for this to the script about fees."
+    review(change, CUSTOMS, [comment], CUSTOMS | {"shop/testdata/fees.txtar": "exec shop total --abroad\n"})
     mined = reviews()
-    assert mined.gold == {ASK_FOR_TEST: ["shop/testdata/fees.txtar"]}
+    assert mined.gold == {comment: ["shop/testdata/fees.txtar"]}
     assert mined.kept[0]["metadata"]["evidence"]["comment_names_gold"] is False
 
 

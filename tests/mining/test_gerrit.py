@@ -47,10 +47,8 @@ def test_a_thread_becomes_a_sample(arb, shop, change, reviews):
     assert mined.reasons == []
     [row] = mined.kept
     assert (row["base_commit"], row["gold"]["fix_commit"], row["metadata"]["pr"]) == (base, answer, 1207)
-    assert (
-        row["query"]["diff_hunk_context"]
-        == "@@ -1,2 +1,5 @@\n def shipping_cost(weight):\n     return weight * 4"
-    )
+    hunk = "@@ -1,2 +1,5 @@\n def shipping_cost(weight):\n     return weight * 4\n+\n+\n+def customs_fee():"
+    assert row["query"]["diff_hunk_context"] == hunk
     evidence = row["metadata"]["evidence"]
     assert (evidence["answer_base"], evidence["answer_commit"]) == (reviewed, answer)
     assert evidence["comment_url"] == f"{change.url}/comment/{uuid}/"

@@ -75,12 +75,15 @@ def test_an_answer_is_later_descended_and_bears_on_the_comment(arb, shop, github
     open_pull(shop)
     comment = github.add_comment(shop, ASK, "shop/shipping.py")
     github.add_comment(shop, "Done.", "shop/shipping.py", in_reply_to_id=comment["id"], user={"login": "ada"})
-    shop.append("Unrelated", {"tests/test_basket.py": "\nUNRELATED = 1\n"})
     answer = shop.append("Answer", ANSWER)
+    shop.append("Unrelated", {"tests/test_basket.py": "\nUNRELATED = 1\n"})
     land(shop, github)
     [row] = crawl("comment2context").kept
     assert [entry["path"] for entry in row["gold"]["must_context_files"]] == ["shop/basket.py"]
-    assert (row["query"]["diff_hunk_context"], row["query"]["line"]) == ("@@ -1 +1 @@\n context", 1)
+    assert (row["query"]["diff_hunk_context"], row["query"]["line"]) == (
+        "@@ -1,1 +1,2 @@\n context\n+added",
+        1,
+    )
     assert row["metadata"]["evidence"]["answer_commit"] == answer
     assert "author_confirms" in row["metadata"]["evidence"]["signals"]
     arb("validate", "--strict", "out.jsonl")

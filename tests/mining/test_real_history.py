@@ -1,6 +1,5 @@
 """Recorded answers of GitHub and real histories, from ARB_REPOS."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -14,15 +13,6 @@ from tests.support.server import Reply, script
 pytestmark = pytest.mark.real
 
 
-def replay(github, name, backup):
-    repository = Repository.open(backup)
-    blobs = [entry.blob for entry in repository.tree("HEAD") if entry.path.startswith("pulls/")]
-    records = [json.loads(data) for _, data in repository.read_blobs(repository.sizes(blobs))]
-    github.name = name
-    github.pulls = [record["pull"] for record in records]
-    github.comments = [comment for record in records for comment in record["comments"]]
-
-
 @pytest.mark.parametrize(
     ("name", "backup", "barren"),
     [
@@ -34,7 +24,7 @@ def test_a_crawl_is_cheap_and_ends_the_same_through_faults_and_a_kill(
     github, mine, real_repo, name, backup, barren
 ):
     real_repo(name)
-    replay(github, name, real_repo(f"bitcoin-data/github-metadata-backup-{backup}"))
+    github.replay(name, real_repo(f"bitcoin-data/github-metadata-backup-{backup}"))
     clean = mine("comment2context", "--source", "github", "--raw", "clean", repo=name)
     assert len(github.calls) / len(github.pulls) < 0.2
     assert barren <= {row.get("pr") for row in clean.dropped} - {row["metadata"]["pr"] for row in clean.kept}

@@ -5,6 +5,7 @@ import json
 import re
 from urllib.parse import urlencode
 
+from curation.repos.git import Repository
 from tests.support.server import Reply, StandIn
 
 
@@ -90,6 +91,15 @@ class GitHubStandIn(StandIn):
         return (
             Reply(b"", 304) if call.headers["If-None-Match"] == etag else Reply(body, headers={"ETag": etag})
         )
+
+    def replay(self, name, backup):
+        """Answer with the pull requests and review comments of a repository of recorded answers."""
+        repository = Repository.open(backup)
+        blobs = [entry.blob for entry in repository.tree("HEAD") if entry.path.startswith("pulls/")]
+        records = [json.loads(data) for _, data in repository.read_blobs(repository.sizes(blobs))]
+        self.name = name
+        self.pulls = [record["pull"] for record in records]
+        self.comments = [comment for record in records for comment in record["comments"]]
 
     def add_pull(self, repo, title, head, merged, base, **more):
         """Record a pull request that has just landed in `repo`."""

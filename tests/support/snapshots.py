@@ -3,7 +3,8 @@
 from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Document, Snapshot
 from curation.retrieval.protocol import Request, Shard
-from curation.samples.sample import Query, SnapshotRef
+from curation.samples.query import Query
+from curation.samples.sample import SnapshotRef
 from curation.samples.task import tasks
 
 

@@ -9,13 +9,14 @@ from datetime import timedelta
 from enum import Enum, auto
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from curation.benchmark import Benchmark
 from curation.campaigns.grow.likely_shortcuts import likely_shortcuts
 from curation.campaigns.grow.scheduler import Backlog
 from curation.campaigns.grow.status import GrowthFolder
-from curation.checks.gates import Drop
+from curation.campaigns.grow.targets import recency
+from curation.checks.gates import Drop, Funnel, Gate
 from curation.checks.reasons import Reason
 from curation.core.errors import UsageError
 from curation.core.executor import SERIAL, Workers
@@ -33,6 +34,7 @@ from curation.proving.options import ProofOptions
 from curation.proving.outcomes import ProofCost
 from curation.proving.proven_samples import stands_unproven
 from curation.proving.prover import WORTH_RETRYING, Attempt
+from curation.proving.task_proof import task_proofs
 from curation.repos.finder import folder_name
 from curation.samples.dates import parse_date
 from curation.samples.reading import load_samples
@@ -62,13 +64,23 @@ class Proving(Enum):
     REQUIRED = auto()
     # Unproven samples fill what the proven ones leave of the target.
     PREFERRED = auto()
+    # Samples are queued as they were mined, and proven once nothing else is left to do.
+    AFTERWARDS = auto()
     SKIPPED = auto()
 
     @classmethod
     def of(cls, task: str, recipe: Recipe) -> "Proving":
         if recipe.skips_proof(task) or not tasks()[task].can_be_proven:
             return cls.SKIPPED
-        return cls.REQUIRED if recipe.requires_proof(task) else cls.PREFERRED
+        if recipe.requires_proof(task):
+            return cls.REQUIRED
+        return (
+            cls.AFTERWARDS if task_proofs()[task].only_checks and task not in recipe.proof else cls.PREFERRED
+        )
+
+    @property
+    def comes_first(self) -> bool:
+        return self in (Proving.REQUIRED, Proving.PREFERRED)
 
 
 @dataclass(eq=False)
@@ -95,17 +107,23 @@ class RepoTask:
         return self.repo.name if self.repo else self.entry.repo
 
     @property
+    def as_opened(self) -> GrowRepo:
+        return structs.replace(
+            self.entry, name=self.name, folder=(self.repo.folder if self.repo else "") or None
+        )
+
+    @property
     def awaits_mining(self) -> bool:
         return not self.mined.source and not self.failure
 
     @property
     def samples(self) -> list[Sample]:
-        return [*self.ready, *self.backlog.proven, *self.unproven]
+        return list({each.id: each for each in (*self.ready, *self.backlog.proven, *self.unproven)}.values())
 
     @property
     def finds_spans_later(self) -> bool:
         """Few of thousands of candidates are ever tried, so only those get their spans."""
-        return self.proving is not Proving.SKIPPED and not self.miner.needs_proof
+        return self.proving.comes_first and self.miner.spans_from_fix and not self.miner.needs_proof
 
     def with_spans(self, samples: Sequence[Sample], workers: Workers = SERIAL) -> list[Sample]:
         if self.repo is None or not self.finds_spans_later or not samples:
@@ -143,7 +161,9 @@ class RepoTask:
         in_vain = [attempt.kept for attempt in tried.values() if attempt.reason]
         ready = {sample.id for sample in self.ready}
         untried = [each for each in self.candidates if each.id not in tried and each.id not in ready]
-        return [each for each in (*in_vain, *untried) if isinstance(each, Sample) and stands_unproven(each)]
+        spare = [each for each in (*in_vain, *untried) if isinstance(each, Sample) and stands_unproven(each)]
+        recent = recency(spare)
+        return sorted(spare, key=lambda each: -each.strength - recent[each.id])
 
     def _wants_proof(self, candidate: Sample) -> bool:
         """A failure from CI needs none unless the recipe says so, since CI has run it."""
@@ -154,7 +174,8 @@ class RepoTask:
 class CandidateStore:
     """Mines candidates into `work/<v>/mined/`, and mines again only when the refs, the settings or arb have changed."""
 
-    def __init__(self, folder: GrowthFolder, journal: Journal, inherited: Benchmark):
+    def __init__(self, folder: GrowthFolder, journal: Journal, inherited: Benchmark, *, update: bool):
+        self._update = update
         self._folder = folder
         self._journal = journal
         self._inherited = inherited
@@ -166,7 +187,8 @@ class CandidateStore:
             until=parse_date(entry.until, end_of_day=True) if entry.until else None,
             branches=entry.branches,
             branches_may_lack=True,
-            raw_dir=self._folder.path / "raw",
+            raw_dir=self._folder.raw,
+            update=self._update,
         )
         # History holds no reviews, so a task that needs them looks elsewhere.
         source = None if entry.source == "git" and miner.needs else entry.source
@@ -187,7 +209,14 @@ class CandidateStore:
                 raise UsageError(f"there are no Gerrit reviews, and GitHub's need {address.token_name}")
         return mining
 
-    def candidates(self, each: RepoTask, mining: RepositoryMiner) -> tuple[Mined, list[Sample]]:
+    def candidates(self, each: RepoTask, mining: RepositoryMiner, gate: Gate) -> tuple[Mined, list[Sample]]:
+        """Returns those that pass the gate. It may differ from run to run, so the files hold the others too."""
+        mined, found = self._mined(each, mining)
+        funnel = Funnel.of(map(gate, found))
+        dropped = Counter(mined.dropped) + Counter(drop.reason for drop in funnel.dropped)
+        return structs.replace(mined, dropped=dict(dropped)), funnel.kept
+
+    def _mined(self, each: RepoTask, mining: RepositoryMiner) -> tuple[Mined, list[Sample]]:
         entry, miner, repo = each.entry, each.miner, mining.repo
         source = mining.source(miner).name
         name = folder_name(repo.name) + (f".{digest(repo.folder)[:6]}" if repo.folder else "")
@@ -199,7 +228,7 @@ class CandidateStore:
         excluded = [sample.id for sample in self._inherited.samples]
         rules = [self._inherited.corpus.profile, code_digest("mining", "checks", "languages")]
         key = digest([path.name, to_json(entry), source, tips, settings, excluded, rules, each.proving.name])
-        if key in self._journal.results and path.exists():
+        if key in self._journal.results and path.exists() and not self._update:
             return from_json(Mined, self._journal.results[key]), samples_so_far(path)
 
         started = time.monotonic()

@@ -1,9 +1,9 @@
 """The steps of `arb grow`: open the repositories, mine them, and prove candidates until the targets can be met."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from curation.audit.verdicts import read_log_so_far
@@ -17,11 +17,12 @@ from curation.campaigns.grow.candidates import (
 )
 from curation.campaigns.grow.opening import open_or_kept
 from curation.campaigns.grow.options import GrowOptions, repo_tasks, resumed
-from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, RepoStatus, read_status
+from curation.campaigns.grow.standing import status_of, useful_candidates
+from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, read_status
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
 from curation.core.deadline import OutOfTime, time_limit
-from curation.core.errors import ArbError, DataError
+from curation.core.errors import ArbError, DataError, ServiceError
 from curation.core.executor import Workers
 from curation.core.files import locked
 from curation.core.journal import Journal
@@ -39,6 +40,7 @@ from curation.samples.sample import Sample
 from curation.sandbox.process import require_bubblewrap
 from curation.versions.admission import load_parent
 from curation.versions.freeze import refuse_overwrite
+from curation.versions.inheritance import Inheritance
 from curation.workspace.recipe import Recipe
 from curation.workspace.version import Version
 
@@ -58,6 +60,7 @@ def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Wa
                 growth.open()
                 growth.mine()
                 growth.prove(workers)
+                growth.check_queue(workers)
         except OutOfTime:
             return growth.save("out_of_time")
         except KeyboardInterrupt:
@@ -69,14 +72,15 @@ def grow(options: GrowOptions, finder: RepoFinder, workers: Workers, watcher: Wa
 
 
 class _Growth:
-    """One run of `grow`. Its steps are `open`, `mine` and `prove`, and `save` may follow any moment of them."""
+    """One run of `grow`. `save` may follow any moment of its steps: `open`, `mine`, `prove` and `check_queue`."""
 
     def __init__(self, options: GrowOptions, finder: RepoFinder, watcher: Watcher):
         self._watcher = watcher
         self._started = time.monotonic()
         self._folder = folder = GrowthFolder(options.version)
         self._mined_before: set[str] = set()
-        if folder.status.exists():
+        is_first_run = not folder.status.exists()
+        if not is_first_run:
             earlier = read_status(options.version)
             self._mined_before = {row.repo for row in earlier.repo_tasks if row.source}
             self._started -= earlier.seconds
@@ -87,9 +91,10 @@ class _Growth:
             load_parent(Version.at(options.version.root, options.parent)) if options.parent else None
         )
         inherited = open_candidates([], options.version, self._parent, finder, offline=True)
-        inherited = inherited.with_samples(self._parent.samples if self._parent else [])
+        self._inheritance = Inheritance(self._parent, inherited.recipe)
+        inherited = inherited.with_samples(self._inheritance.samples)
         log = read_log_so_far(options.log or folder.verdict_log)
-        judged = {verdict.sample_id for verdict in log}
+        self._judged = judged = {verdict.sample_id for verdict in log}
         queued = [
             sample
             for sample in samples_so_far(folder.queue)
@@ -98,28 +103,38 @@ class _Growth:
             )
         ]
         self._queue = {sample.id: sample for sample in queued}
-        self.targets = Targets(inherited, queued, log, options.margin)
+        as_before = self._parent and self._parent.provenance.growth
+        # A child wants what is new. Unasked, arb fetches only into the clones that it keeps in its own cache.
+        self._updates = options.update or bool(as_before and is_first_run and finder.lasting_dir)
+        if self._parent and is_first_run:
+            folder.take_over_answers(GrowthFolder(self._parent.version))
+        self.targets = Targets(
+            inherited, queued, log, options.margin, usual=as_before.added if as_before else {}
+        )
         _announce(self.targets, inherited.recipe)
-        self._repo_tasks = repo_tasks(options, inherited.recipe, list(self.targets.counts))
-        self._to_prove = [each for each in self._repo_tasks if each.proving is not Proving.SKIPPED]
+        self._repo_tasks = repo_tasks(options, inherited.recipe, self._parent, list(self.targets.counts))
+        self._to_prove = [each for each in self._repo_tasks if each.proving.comes_first]
         if self._to_prove and options.proof.sandbox.isolated:
             require_bubblewrap()
 
     def open(self) -> None:
         """Clones what is missing, and tags the samples that are there already."""
         finder = self.targets.benchmark.finder
-        open_once = cache(lambda repo, name: self._opened(open_or_kept(repo, name, finder, self._journal)))
+        open_once = cache(
+            lambda repo, name: open_or_kept(repo, name, finder, self._journal, update=self._updates)
+        )
+        checked_once = cache(lambda repo, name, folder: self._opened(open_once(repo, name), folder))
         for each in self._repo_tasks:
             with self._failing_alone(each):
-                each.repo = open_once(each.entry.repo, each.entry.name)
+                each.repo = checked_once(each.entry.repo, each.entry.name, each.entry.folder)
                 finder = finder.with_sources(each.repo.finder.sources)
         opened = open_candidates([], self._options.version, self._parent, finder, offline=True)
         self.targets.benchmark = opened.with_samples(self.targets.benchmark.samples)
         for task, usable in self.targets.usable.items():
             self.targets.measure([*self.targets.inherited_of(task), *usable])
 
-    def _opened(self, named: NamedRepository) -> MinedRepository:
-        repo = MinedRepository(named)
+    def _opened(self, named: NamedRepository, folder: str | None) -> MinedRepository:
+        repo = MinedRepository(replace(named, folder=f"{folder.strip('/')}/") if folder else named)
         try:
             require_matching_patterns(repo.finder.settings(repo.name), [repo.git])
         except DataError as error:
@@ -131,7 +146,7 @@ class _Growth:
 
     def mine(self) -> None:
         """Mines every repository. What needs no tests comes first, so that even a short run leaves samples."""
-        store = CandidateStore(self._folder, self._journal, self.targets.benchmark)
+        store = CandidateStore(self._folder, self._journal, self.targets.benchmark, update=self._updates)
         for each in sorted(self._repo_tasks, key=lambda each: each in self._to_prove):
             if each.repo is None:
                 continue
@@ -142,7 +157,7 @@ class _Growth:
                     self.targets.selection(each.miner.task).shortfall
                     or mining.source(each.miner).name != "github"
                 ):
-                    each.mined, found = store.candidates(each, mining)
+                    each.mined, found = store.candidates(each, mining, self._inheritance.screened)
                     # A repository may have been named twice.
                     known = {sample.id for other in self._repo_tasks for sample in other.candidates}
                     # One that is queued without a proof may have verdicts, which other gold would outdate.
@@ -152,6 +167,32 @@ class _Growth:
                     self._checkpoint(each, f"{len(each.candidates)} candidates")
 
     def prove(self, workers: Workers) -> None:
+        self._prove(workers)
+        self._fill_up_with_unproven(workers)
+
+    def check_queue(self, workers: Workers) -> None:
+        """Tries to prove the samples that were queued as they were mined, unless they have verdicts."""
+        self.save("running")
+        self._to_prove = [
+            each for each in self._repo_tasks if each.proving is Proving.AFTERWARDS and each.repo
+        ]
+        unchecked = {
+            sample.id
+            for sample in self._queue.values()
+            if stands_unproven(sample) and sample.id not in self._judged
+        }
+        for each in self._to_prove:
+            each.backlog.waiting = [sample for sample in each.ready if sample.id in unchecked]
+        self._to_prove = [each for each in self._to_prove if each.backlog.waiting]
+        try:
+            if self._to_prove and self._options.proof.sandbox.isolated:
+                require_bubblewrap()
+        except ServiceError as error:
+            notice(f"The queued samples stay unproven: {error.cause}")
+            return
+        self._prove(workers)
+
+    def _prove(self, workers: Workers) -> None:
         if not self._to_prove:
             return
         benchmark = self.targets.benchmark
@@ -187,7 +228,6 @@ class _Growth:
                 each = running[attempt.candidate.id]
                 self._record(each, attempt)
                 self._checkpoint(each, str(attempt))
-        self._fill_up_with_unproven(workers)
 
     def save(self, ending: Ending) -> GrowthStatus:
         """Writes the queue and the status. Only a flaky sample ever leaves the queue, so no verdict is wasted."""
@@ -205,6 +245,7 @@ class _Growth:
             version=self._options.version.name,
             parent=self._parent.version.name if self._parent else None,
             repos=list(self._options.repos),
+            opened=list(dict.fromkeys(each.as_opened for each in self._repo_tasks if each.repo)),
             branches=list(self._options.branches),
             since=self._options.since,
             log=str(self._options.log) if self._options.log else None,
@@ -212,7 +253,7 @@ class _Growth:
             seconds=round(time.monotonic() - self._started, 1),
             queued=len(self._queue),
             targets=list(map(self.targets.status, self.targets.counts)),
-            repo_tasks=[self._status_of(each, ending) for each in self._repo_tasks],
+            repo_tasks=[status_of(each, self.targets, ending) for each in self._repo_tasks],
             shortfalls=[*filter(None, shortfalls), *self.targets.variety_shortfalls()],
         )
         write_json(self._folder.status, to_json(status))
@@ -222,16 +263,21 @@ class _Growth:
         """Asks the scheduler which of the candidates that the targets have a use for comes next."""
         # What was queued under other options is screened again before anything new is tried.
         for each in self._to_prove:
-            if stale := [sample for sample in each.backlog.waiting if sample.id in self._queue]:
+            stale = [sample for sample in each.backlog.waiting if sample.id in self._queue]
+            if stale and each.proving.comes_first:
                 return each, stale[0]
         offers = {}
         for each in self._to_prove:
-            if candidate := scheduler.next_candidate(each.backlog, self._useful_candidates(each)):
+            if candidate := scheduler.next_candidate(each.backlog, useful_candidates(each, self.targets)):
                 offers[each.backlog] = (each, candidate)
         for_variety = [
             backlog for backlog, (_, sample) in offers.items() if self.targets.lacks_variety(sample)
         ]
-        wanted = [backlog for backlog, (each, _) in offers.items() if self._lacks_more(each.miner.task)]
+        wanted = [
+            backlog
+            for backlog, (each, _) in offers.items()
+            if not each.proving.comes_first or self._lacks_more(each.miner.task)
+        ]
         backlog = scheduler.next_backlog(wanted, for_variety)
         return offers[backlog] if backlog else None
 
@@ -241,7 +287,7 @@ class _Growth:
             (each, sample)
             for each in self._to_prove
             if each is not chosen and each.name == chosen.name and self._lacks_more(each.miner.task)
-            for sample in self._useful_candidates(each)
+            for sample in useful_candidates(each, self.targets)
             if change_of(sample) == change_of(candidate)
         ]
 
@@ -257,18 +303,6 @@ class _Growth:
                 del spare[each][:_FILLED_AT_ONCE]
                 each.unproven += batch
                 self.targets.add(batch)
-
-    def _useful_candidates(self, each: RepoTask) -> list[Sample]:
-        """Returns the waiting candidates for which the caps will probably leave room."""
-        backlog = each.backlog
-        if backlog.is_given_up or self.targets.room_for(each.name, each.miner.task) <= len(backlog.running):
-            return []
-        full = self.targets.full_shortcuts(each.miner.task)
-        return [
-            sample
-            for sample in backlog.waiting
-            if full.isdisjoint(backlog.likely_shortcuts.get(sample.id, ()))
-        ]
 
     def _lacks_more(self, task: str) -> bool:
         """Says whether the task lacks more than the proofs that are under way could give."""
@@ -286,7 +320,11 @@ class _Growth:
                 self._record(each, attempt)
 
     def _record(self, each: RepoTask, attempt: Attempt) -> None:
-        if isinstance(attempt.result, Sample):
+        if not each.proving.comes_first:
+            if isinstance(attempt.kept, Sample) and not attempt.is_postponed:
+                self.targets.replace(attempt.kept)
+                self._queue[attempt.candidate.id] = self._tagged(attempt.kept)
+        elif isinstance(attempt.result, Sample):
             self.targets.add([each.with_symbols(attempt.result, attempt.candidate)])
         elif attempt.reason is Reason.FLAKY and attempt.candidate.id in self._queue:
             del self._queue[attempt.candidate.id]
@@ -298,10 +336,11 @@ class _Growth:
         for sample in samples:
             if sample.id not in self._queue:
                 self.targets.queued_ids.add(sample.id)
-                tags = self.targets.tags.get(sample.id)
-                self._queue[sample.id] = (
-                    sample if tags is None else sample.updated(metadata={"shortcuts": tags})
-                )
+                self._queue[sample.id] = self._tagged(sample)
+
+    def _tagged(self, sample: Sample) -> Sample:
+        tags = self.targets.tags.get(sample.id)
+        return sample if tags is None else sample.updated(metadata={"shortcuts": tags})
 
     @contextmanager
     def _failing_alone(self, each: RepoTask) -> Iterator[None]:
@@ -319,52 +358,9 @@ class _Growth:
     def _is_spent(self, task: str) -> bool:
         """Says whether the task has been mined, and has no candidate left that could help."""
         own = [each for each in self._repo_tasks if each.miner.task == task and not each.failure]
-        return bool(own) and not any(each.awaits_mining or self._useful_candidates(each) for each in own)
-
-    def _status_of(self, each: RepoTask, ending: Ending) -> RepoStatus:
-        backlog = each.backlog
-        # The drops of the last stage are those about which a curator can do something.
-        drops = Counter(each.mined.dropped)
-        if backlog.finished or backlog.waiting:
-            drops = Counter(attempt.reason for attempt in backlog.finished if attempt.reason)
-        reason, count = next(iter(drops.most_common(1)), (None, 0))
-        return RepoStatus(
-            repo=each.name,
-            task=each.miner.task,
-            source=each.mined.source,
-            considered=len(each.candidates) + sum(each.mined.dropped.values()),
-            candidates=len(each.candidates),
-            tried=len(backlog.finished),
-            kept=len(each.samples),
-            hard=sum(self.targets.tags.get(sample.id) == [] for sample in each.samples),
-            seconds=round(each.mined.seconds + sum(attempt.cost.total for attempt in backlog.attempts), 1),
-            cpu_seconds=round(
-                each.mined.cpu_seconds + sum(attempt.cost.cpu for attempt in backlog.attempts), 1
-            ),
-            main_reason=reason,
-            main_reason_count=count,
-            state=self._state_of(each, ending),
-            failure=each.failure,
+        return bool(own) and not any(
+            each.awaits_mining or useful_candidates(each, self.targets) for each in own
         )
-
-    def _state_of(self, each: RepoTask, ending: Ending) -> str:
-        waiting = len(each.backlog.waiting)
-        running = len(each.backlog.running)
-        if not each.mined.source:
-            return "failed" if each.failure else "not mined yet"
-        if running:
-            return (
-                "proving"
-                if ending == "running"
-                else f"stopped while proving {running}; {waiting + running:,} left"
-            )
-        if each.backlog.is_given_up:
-            return "given up: see its logs, mend its settings, and pass --retry"
-        if not waiting:
-            return "done"
-        if self.targets.room_for(each.name, each.miner.task) <= 0:
-            return "at its cap"
-        return f"{waiting:,} left" if self._useful_candidates(each) else "only easy ones are left"
 
 
 def _stays_queued(sample: Sample, recipe: Recipe, *, is_retried: bool) -> bool:

@@ -36,6 +36,7 @@ def likely_shortcuts(candidates: Sequence[Sample], repo: MinedRepository) -> dic
         pointed_to = {
             "big": biggest_in[year],
             "hot": {path for path, _ in changes.most_common(TOP)},
+            "patch": set(sample.query.patch_files),
             "twin": {path for path in sample.gold_files if subject_of(path) in known},
         }
         likely[sample.id] = [

@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec import structs
 
 from curation.campaigns.grow.candidates import Proving, RepoTask
-from curation.campaigns.grow.status import GrowthStatus
+from curation.campaigns.grow.status import GrowthStatus, grown_from
 from curation.core.errors import UsageError
 from curation.mining.miner import miner_for
 from curation.proving.options import ProofOptions
 from curation.samples.dates import parse_date
+from curation.samples.frozen import Frozen
 from curation.workspace.recipe import GrowRepo, Recipe
 from curation.workspace.version import Version
 
@@ -32,6 +33,8 @@ class GrowOptions:
     budget_seconds: float | None
     # The share of samples that the audit is expected to reject.
     margin: float
+    # Fetch new commits and reviews first.
+    update: bool = False
 
 
 def resumed(options: GrowOptions, earlier: GrowthStatus) -> GrowOptions:
@@ -50,9 +53,13 @@ def resumed(options: GrowOptions, earlier: GrowthStatus) -> GrowOptions:
     )
 
 
-def repo_tasks(options: GrowOptions, recipe: Recipe, tasks: Sequence[str]) -> list[RepoTask]:
-    own = {entry.repo: entry for entry in recipe.repos}
-    entries = [own.get(repo, GrowRepo(repo=repo)) for repo in dict.fromkeys([*own, *options.repos])]
+def repo_tasks(
+    options: GrowOptions, recipe: Recipe, parent: Frozen | None, tasks: Sequence[str]
+) -> list[RepoTask]:
+    """The recipe's repositories take the place of the parent's. Those that are named add to either."""
+    listed = list(recipe.repos or (_repos_of(parent, is_alone=not options.repos) if parent else ()))
+    known = {each for entry in listed for each in (entry.repo, entry.name)}
+    entries = [*listed, *(GrowRepo(repo=repo) for repo in dict.fromkeys(options.repos) if repo not in known)]
     if not entries:
         raise UsageError("no repository is named", fix="Name some, or list them as [[repos]] in the recipe.")
     return [
@@ -63,7 +70,22 @@ def repo_tasks(options: GrowOptions, recipe: Recipe, tasks: Sequence[str]) -> li
     ]
 
 
+def _repos_of(parent: Frozen, *, is_alone: bool) -> list[GrowRepo]:
+    """Those that it was grown from. If it was not grown and no others are named, those of its samples."""
+    growth = parent.provenance.growth
+    if not growth:
+        return (
+            [GrowRepo(repo=repo) for repo in sorted({each.repo for each in parent.samples})]
+            if is_alone
+            else []
+        )
+    # Only the workspace that grew it knows the paths of the curator's clones.
+    return grown_from(parent.version) or growth.repos
+
+
 def _under_flags(entry: GrowRepo, options: GrowOptions) -> GrowRepo:
     """Adds --branch to the entry's own branches, and takes the later of its date and --since."""
     since = max(filter(None, [entry.since, options.since]), key=parse_date, default=None)
-    return structs.replace(entry, branches=(*entry.branches, *options.branches), since=since)
+    return structs.replace(
+        entry, branches=tuple(dict.fromkeys([*entry.branches, *options.branches])), since=since
+    )

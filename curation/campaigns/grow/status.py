@@ -1,5 +1,6 @@
 """How far a version has grown: the file that `--status` reads, and its tables."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +12,10 @@ from msgspec import Struct, field
 
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError
+from curation.core.files import atomic_folder
 from curation.core.records import read_checked, stored_format
 from curation.core.table import Table
+from curation.workspace.recipe import GrowRepo
 from curation.workspace.version import GROWTH_STATUS, Version
 
 # `running` stays where a run was killed.
@@ -46,12 +49,23 @@ class GrowthFolder:
         return self.path / "verdicts.jsonl"
 
     @property
+    def raw(self) -> Path:
+        """GitHub's answers."""
+        return self.path / "raw"
+
+    @property
     def test_logs(self) -> Path:
         return self.path / "logs"
 
     @property
     def status(self) -> Path:
         return self.path / GROWTH_STATUS
+
+    def take_over_answers(self, parent: "GrowthFolder") -> None:
+        """A crawl then asks only for what is new, and still has the CI logs that have expired since."""
+        if parent.raw.is_dir() and not self.raw.exists():
+            with atomic_folder(self.raw) as scratch:
+                shutil.copytree(parent.raw, scratch, dirs_exist_ok=True)
 
 
 class RepoStatus(Struct, frozen=True, kw_only=True):
@@ -105,6 +119,8 @@ class GrowthStatus(Struct, frozen=True, kw_only=True):
     parent: str | None
     # As they were typed, so that a rerun need not name them.
     repos: list[str]
+    # Those that could be opened, each with its name and all that says what was mined of it.
+    opened: list[GrowRepo] = []
     branches: list[str] = []
     since: str | None = None
     # The verdict log, where it is not the one beside the queue.
@@ -133,6 +149,11 @@ def read_status(version: Version) -> GrowthStatus:
     if not path.exists():
         raise DataError(f"{version.name} has not been grown here", path=path, fix="Is --root the workspace?")
     return read_checked(GrowthStatus, "growth", path)
+
+
+def grown_from(version: Version) -> list[GrowRepo]:
+    """Returns the repositories of the version's growth, if it was grown in this workspace."""
+    return read_status(version).opened if GrowthFolder(version).status.exists() else []
 
 
 def status_tables(status: GrowthStatus) -> list[Table]:

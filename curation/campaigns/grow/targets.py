@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import chain
 
 from msgspec import structs
@@ -21,12 +22,13 @@ from curation.versions.admission import churn_mrrs
 from curation.versions.selection import select
 from curation.workspace.recipe import UNCHANGED, Range, Recipe
 
-# What grows, and by how many samples, where the recipe has no targets.
+# What grows, and by how many samples, where the recipe has no targets and the parent was not grown.
 _DEFAULT_NEW_SAMPLES = {"comment2context": 100, "trace2code": 100}
-# In choosing among samples, one that is queued already beats any other. Then come the proven, and the hard.
+# In choosing among samples, one that is queued already beats any other. Then come the proven, the hard and the recent.
 _QUEUED_WORTH = 8
 _PROVEN_WORTH = 4
 _HARD_WORTH = 2
+_RECENCY_HALVES_IN = timedelta(days=2 * 365)
 _TAGGED_AT_ONCE = 40
 
 
@@ -42,10 +44,21 @@ class Selection:
 class Targets:
     """The samples that a growing version has so far, and what its recipe still asks for."""
 
-    def __init__(self, inherited: Benchmark, queued: Sequence[Sample], log: Sequence[Verdict], margin: float):
-        """`inherited` has the parent's samples, and `margin` is the share that the audit is expected to reject."""
+    def __init__(
+        self,
+        inherited: Benchmark,
+        queued: Sequence[Sample],
+        log: Sequence[Verdict],
+        margin: float,
+        *,
+        usual: Mapping[str, int],
+    ):
+        """`inherited` has the parent's samples, and `margin` is the share that the audit is expected to reject.
+
+        `usual` is how many samples each task gains where the recipe has no targets.
+        """
         self.benchmark = inherited
-        self.counts = _counts(inherited.recipe, inherited.samples)
+        self.counts = _counts(inherited.recipe, inherited.samples, usual or _DEFAULT_NEW_SAMPLES)
         # By task: the new samples that no auditor has rejected.
         self.usable: dict[str, list[Sample]] = {task: [] for task in self.counts}
         # By id, as the balance rules need them: the shortcuts that answer a sample, and the MRR of `churn` on it.
@@ -71,6 +84,14 @@ class Targets:
             each for each in self.usable[sample.task.name] if each.id != sample.id
         ]
         self._selections.clear()
+
+    def replace(self, sample: Sample) -> None:
+        """Takes a later form of a sample, whose gold may differ."""
+        self.usable[sample.task.name] = [
+            sample if each.id == sample.id else each for each in self.usable[sample.task.name]
+        ]
+        self.tags.pop(sample.id, None)
+        self.measure([sample])
 
     def measure(self, samples: Sequence[Sample]) -> None:
         """Finds out what the balance rules need to know of the samples."""
@@ -170,10 +191,12 @@ class Targets:
     def _select(self, task: str) -> Selection:
         usable = self.usable[task]
         total = self._total(task)
+        recent = recency(usable)
         preference = {
             sample.id: _QUEUED_WORTH * (sample.id in self.queued_ids)
             + _PROVEN_WORTH * sample.is_proven
             + _HARD_WORTH * (not self.tags.get(sample.id))
+            + recent[sample.id]
             for sample in usable
         }
         caps = structs.replace(self._balance, min_repos=None, min_languages=None)
@@ -216,11 +239,19 @@ class Targets:
         return [*self.inherited_of(task), *self.usable[task]]
 
 
-def _counts(recipe: Recipe, inherited: Sequence[Sample]) -> dict[str, int]:
+def recency(samples: Sequence[Sample]) -> dict[str, float]:
+    """By id: 1 for the newest, and less the older a sample is. Models are less likely to have read recent changes."""
+    dates = {sample.id: sample.date for sample in samples if sample.date}
+    newest = max(dates.values(), default=None)
+    worths = {key: 0.5 ** ((newest - date) / _RECENCY_HALVES_IN) for key, date in dates.items() if newest}
+    return {sample.id: worths.get(sample.id, 0) for sample in samples}
+
+
+def _counts(recipe: Recipe, inherited: Sequence[Sample], usual: Mapping[str, int]) -> dict[str, int]:
     """Returns, for each task that is to grow, the fewest samples that the version must have."""
     in_parent = Counter(sample.task.name for sample in inherited)
     if not recipe.targets:
-        return {task: in_parent[task] + new for task, new in _DEFAULT_NEW_SAMPLES.items()}
+        return {task: in_parent[task] + new for task, new in usual.items()}
     targets = {}
     for task, target in recipe.targets.items():
         if target != UNCHANGED:

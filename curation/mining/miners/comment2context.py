@@ -1,7 +1,5 @@
 """The query is a reviewer's comment and the commented file; gold is the other files changed in answer."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -11,30 +9,20 @@ from curation.checks.reasons import Reason
 from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis, is_bot, is_sweeping
 from curation.mining.answers import Response, answers_of
-from curation.mining.attribution import MIN_SCORE, Claim, Outcome, attribute
+from curation.mining.attribution import Outcome, attribute
+from curation.mining.chances import chance, fitted_weights, log_odds
 from curation.mining.change import Extra, Thread, timestamp
-from curation.mining.comments import CommentRequest, confirms, declines, why_not_a_request
-from curation.mining.edits import names_in
-from curation.mining.evidence import Evidence, Signal
+from curation.mining.comments import declines, why_not_a_request
 from curation.mining.miner import Miner, Outcomes, score_evidence
-from curation.mining.reviewed_lines import reviewed_lines, unchanged_lines
-from curation.mining.text import MAX_TEXT_CHARS, clean_text, word_count
-from curation.repos.diffs import FileChange
+from curation.mining.review_gold import ReviewGold
+from curation.mining.reviewed_code import commented_hunk, reviewed_lines
+from curation.mining.text import MAX_TEXT_CHARS, clean_text, clean_title, word_count
 from curation.samples.sample import Sample
 from curation.samples.tasks.comment2context import TASK
 
-_SUPPORTING_ROLES = (Role.CONFIG, Role.FIXTURE)
 _MIN_WORDS = 3
-_STRONG_SCORE = 4.5
-# Below this, with weak links and few signals, gold is wrong about as often as it is right.
-_MIN_STRENGTH = 0.45
-# A thread with less has no more than its place in the edited file, or a reply, to show.
-_RIVAL_SCORE = 2.0
-_MAX_PLAIN_WORDS = 60
-_MAX_PLAIN_REPLY_WORDS = 15
-
-# The edits that a thread has won, by the file of the whole change that they are in.
-_Claims = Mapping[FileChange, Sequence[Claim]]
+# The chance, by the fitted weights, that a sample is right, complete and findable.
+MIN_STRENGTH = 0.7
 
 
 def mine(analysis: ChangeAnalysis) -> Outcomes:
@@ -56,7 +44,9 @@ def _outcomes(analysis: ChangeAnalysis) -> dict[int | str, Outcome]:
     change = analysis.change
     code = {file.path for file in analysis.files(*TASK.gold_roles)}
     if any(thread.path and code - {thread.path} for thread in change.threads):
-        return attribute(change.threads, answers_of(analysis.repo.git, change), analysis.repo.roles)
+        return attribute(
+            change.threads, answers_of(analysis.repo.git, change), analysis.repo.roles, fitted_weights()
+        )
     outcomes = {}
     for thread in change.threads:
         is_followed = any(revision.created_at > thread.created_at for revision in change.revisions)
@@ -88,27 +78,25 @@ def _judge(analysis: ChangeAnalysis, thread: Thread, outcome: Outcome) -> Sample
         return analysis.drop(_why_unanswered(thread, outcome))
     if _is_sweeping(analysis, outcome.answer):
         return analysis.drop(Reason.SWEEPING_CHANGE, f"the answer has {len(outcome.answer.edits)} files")
-    claims = _by_file(analysis, outcome, outcome.claims)
-    code = {file: won for file, won in claims.items() if analysis.role(file) in TASK.gold_roles}
-    gold = {file: won for file, won in code.items() if file.is_edit}
-    if not gold:
-        return analysis.drop(Reason.GOLD_NOT_AT_BASE if code else Reason.NO_ANSWER_ELSEWHERE)
-    doubtful = _doubtful_files(analysis, outcome, gold)
-    if any(claim.score >= MIN_SCORE for claims in doubtful.values() for claim in claims):
-        return analysis.drop(Reason.ANSWER_UNCLEAR, "another thread explains a part of its answer as well")
+    gold = ReviewGold(analysis, thread, outcome)
+    if not gold.files:
+        is_new = any(
+            claim.is_won and analysis.role(file) in TASK.gold_roles for file, claim in gold.claims.items()
+        )
+        return analysis.drop(Reason.GOLD_NOT_AT_BASE if is_new else Reason.NO_ANSWER_ELSEWHERE)
     if word_count(clean_text(thread.body)) < _MIN_WORDS:
         return analysis.drop(Reason.TOO_LITTLE_TEXT, "the comment is little more than a patch")
-    if not all(file.old_path.isprintable() for file in gold):
+    if not all(file.old_path.isprintable() for file in gold.files):
         return analysis.drop(Reason.UNREADABLE_PATH)
-    supporting = [
-        file.old_path for file in claims if file.is_edit and analysis.role(file) in _SUPPORTING_ROLES
-    ]
-    evidence = _evidence(analysis, thread, outcome, outcome.answer, gold)
-    if evidence["strength"] < _MIN_STRENGTH:
-        return analysis.drop(Reason.ANSWER_UNCLEAR, "the links are weak, and nothing else bears them out")
-    sample = _sample(analysis, thread, gold=gold, supporting=sorted(supporting), evidence=evidence)
-    if len(gold) > TASK.max_gold:
-        return Drop(Reason.TOO_MANY_GOLD, f"{len(gold)} files", sample, analysis.change.about())
+    sample = _sample(analysis, thread, outcome, outcome.answer, gold)
+    about = analysis.change.about()
+    if len(gold.files) > TASK.max_gold:
+        return Drop(Reason.TOO_MANY_GOLD, f"{len(gold.files)} files", sample, about)
+    if unreached := [path for path in sample.gold_files if path not in gold.leads]:
+        return Drop(Reason.NO_LEAD, ", ".join(unreached), sample, about)
+    # A contributor who has chosen the comment has read its answer.
+    if sample.strength < MIN_STRENGTH and analysis.change.chosen_thread is None:
+        return Drop(Reason.ANSWER_UNCLEAR, f"its strength is {sample.strength}", sample, about)
     return sample
 
 
@@ -128,47 +116,30 @@ def _is_sweeping(analysis: ChangeAnalysis, answer: Response) -> bool:
     return is_sweeping(files=len(roles) - roles.count(Role.FIXTURE), code_files=code_files)
 
 
-def _by_file(analysis: ChangeAnalysis, outcome: Outcome, claims: Sequence[Claim]) -> _Claims:
-    """The claims by file, without edits that did not last until the merge, or that are to the commented file."""
-    files = {path: file for file in analysis.change.files for path in (file.old_path, file.path)}
-    by_file = defaultdict(list)
-    for claim in claims:
-        file = files.get(claim.edit.path) or files.get(claim.edit.old_path)
-        if file and outcome.own_paths.isdisjoint((file.old_path, file.path)):
-            by_file[file].append(claim)
-    return by_file
-
-
-def _doubtful_files(analysis: ChangeAnalysis, outcome: Outcome, gold: _Claims) -> _Claims:
-    """The files that could be gold too, with the edits that the thread did not win."""
-    return {
-        file: claims
-        for file, claims in _by_file(analysis, outcome, outcome.contested).items()
-        if file not in gold and file.is_edit and analysis.role(file) in TASK.gold_roles
+def _sample(
+    analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Response, gold: ReviewGold
+) -> Sample:
+    query = {
+        "review_comment": clean_text(thread.body),
+        "given_file": thread.path,
+        "path": thread.path,
+        "line": thread.line,
+        "diff_hunk_context": commented_hunk(thread),
+        "pr_title": clean_title(gold.reviewed.title) or analysis.title,
     }
-
-
-def _evidence(
-    analysis: ChangeAnalysis, thread: Thread, outcome: Outcome, answer: Response, gold: _Claims
-) -> Evidence:
-    best_claims = [max(claims, key=lambda claim: claim.score) for claims in gold.values()]
-    comment = clean_text(thread.body)
-    # In a long discussion, the author often ends up doing something other than what was first asked.
-    reply_words = word_count(" ".join(thread.author_replies))
-    is_brief = word_count(comment) <= _MAX_PLAIN_WORDS and reply_words <= _MAX_PLAIN_REPLY_WORDS
-    signals = {
-        "strong_links": Signal(all(claim.score >= _STRONG_SCORE for claim in best_claims), weight=0.25),
-        "no_rival_thread": Signal(all(claim.runner_up < _RIVAL_SCORE for claim in best_claims), weight=0.1),
-        "no_doubtful_file": Signal(not _doubtful_files(analysis, outcome, gold), weight=0.1),
-        "brief_thread": Signal(is_brief, weight=0.15),
-        "author_confirms": Signal(confirms(thread.author_replies), weight=0.1),
-        "answered_at_once": Signal(outcome.answers_before == 0, weight=0.1),
-        "reads_as_a_request": Signal(why_not_a_request(comment) is None, weight=0.05),
+    gold_fields = {
+        "must_context_files": [
+            {"path": file.old_path, "evidence": sorted(link.value for link in gold.claims[file].links)}
+            for file in gold.files
+        ],
+        "given_files": [thread.path],
+        "supporting_files": gold.supporting,
     }
-    return score_evidence(
+    features = gold.features
+    evidence = score_evidence(
         "review_answer",
-        base=0.1,
-        signals=signals,
+        base=chance(log_odds(fitted_weights().sample, features)),
+        signals={name: (value is True, 0) for name, value in features.items()},
         review_comment_id=thread.id,
         comment_url=thread.url,
         commented_at=timestamp(thread.created_at),
@@ -176,45 +147,19 @@ def _evidence(
         # The answer is what the author changed from the first of these to the second.
         answer_base=answer.previous,
         answer_commit=answer.commit,
-        comment_names_gold=_names_gold(analysis, thread, list(gold)),
+        # Where it edits the commented lines, as the headers of its hunks.
+        answer_hunks=[edit.hunk.text.partition(" @@")[0] + " @@" for edit in outcome.rework],
+        chances={file.old_path: round(claim.chance, 2) for file, claim in gold.eligible.items()},
+        leads={path: lead.value for path, lead in gold.leads.items()},
+        comment_names_gold=gold.is_named_by_comment,
     )
-
-
-def _names_gold(analysis: ChangeAnalysis, thread: Thread, gold: Sequence[FileChange]) -> bool:
-    """Whether the comment names a gold file, or an identifier that one holds. Lexical search has it easier then."""
-    request = CommentRequest(clean_text(thread.body))
-    contents = analysis.repo.git.read_available(file.old_blob for file in gold)
-    texts = [content.decode(errors="replace") for _blob, content in contents]
-    held = names_in([*texts, *(file.old_path for file in gold)])
-    return not held.isdisjoint(request.names | request.names_in_code)
-
-
-def _sample(
-    analysis: ChangeAnalysis, thread: Thread, gold: _Claims, supporting: list[str], evidence: Evidence
-) -> Sample:
-    query = {
-        "review_comment": clean_text(thread.body),
-        "given_file": thread.path,
-        "path": thread.path,
-        "line": thread.line,
-        "diff_hunk_context": unchanged_lines(thread.diff_hunk),
-        "pr_title": analysis.title,
-    }
-    entries = []
-    for file in sorted(gold, key=lambda file: file.old_path):
-        links = {link.value for claim in gold[file] for link in claim.links}
-        entries.append({"path": file.old_path, "evidence": sorted(links)})
-    gold_fields = {
-        "must_context_files": entries,
-        "given_files": [thread.path],
-        "supporting_files": supporting,
-    }
     sample = analysis.sample(
         TASK.name, query=query, gold=gold_fields, evidence=evidence, key=f"comment {thread.id}"
     )
+    context: dict[str, object] = {"reviewed_patch": [file._asdict() for file in gold.patch]}
     if lines := reviewed_lines(analysis.repo.git, thread):
-        return sample.updated(query_context={"reviewed_lines": lines._asdict()})
-    return sample
+        context["reviewed_lines"] = lines._asdict()
+    return sample.updated(query_context=context)
 
 
 MINER = Miner(TASK.name, mine, needs=(Extra.COMMENTS,), spans_from_fix=False)

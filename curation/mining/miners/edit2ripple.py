@@ -8,9 +8,10 @@ from curation.checks.reasons import Reason
 from curation.languages.file_kinds import Role
 from curation.logs.cleaning import scrub
 from curation.mining.analysis import ChangeAnalysis, base_paths
-from curation.mining.anchors import Lead, active_part, is_docs_example, lead_to, passive_lines
+from curation.mining.anchors import active_part, is_docs_example, passive_lines
 from curation.mining.edits import distinctive, turned_names
 from curation.mining.evidence import Signal
+from curation.mining.leads import Lead, lead_to
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.repos.diffs import FileChange, Hunk, hunks_between
 from curation.samples.sample import Sample
@@ -137,8 +138,8 @@ def _leads(analysis: ChangeAnalysis, anchor: _Anchor, texts: Mapping[str, str]) 
             texts[file.old_blob],
             analysis.hunks[file.path],
             changed_names=names,
-            anchor=anchor.hunk,
-            intent=_intent(analysis),
+            code=anchor.hunk.text,
+            prose=_intent(analysis),
         )
         if lead:
             leads[file.old_path] = lead

@@ -21,6 +21,7 @@ _MEANINGS = {
     "churn": "the files that change most often",
     "size": "the longest files",
     "twin": "files named like one that the question mentions",
+    "patch": "the files of the patch under review",
     "fitted": "the best guess from size and history, without reading the question",
     "fitted-on-hard": "the same guess, tuned to hard samples",
 }

@@ -10,7 +10,8 @@ from curation.core.jsonl import Json
 from curation.core.records import to_json
 from curation.reports.page.entries import Entry
 from curation.reports.page.sections import first_gold_rank
-from curation.samples.sample import Sample, strings_in
+from curation.samples.query import strings_in
+from curation.samples.sample import Sample
 from curation.scoring.records import SampleResult
 from curation.scoring.run import FAILED, MISSING, scored_files
 from curation.scoring.tagging import Tags

@@ -68,4 +68,15 @@ class Twin(Retriever):
         return Ranking([path for path in in_role(request) if subject_of(path) in stems and path not in named])
 
 
-RETRIEVERS = {"random": Random, "churn": Churn, "size": Size, "twin": Twin}
+@dataclass(frozen=True)
+class Patch(Retriever):
+    """Only the files of the patch under review, those that it changes most first."""
+
+    mode = "control"
+
+    def rank(self, request: Request) -> Ranking:
+        sizes = {file.old_path: len(file.diff) for file in request.query.reviewed_patch}
+        return Ranking(sorted(filter(sizes.__contains__, in_role(request)), key=lambda path: -sizes[path]))
+
+
+RETRIEVERS = {"random": Random, "churn": Churn, "size": Size, "twin": Twin, "patch": Patch}

@@ -13,7 +13,7 @@ from curation.retrieval.ordering import Floats, best_first, scaled, with_confide
 from curation.retrieval.protocol import Description, Ranking, Request, Retriever
 from curation.retrieval.repo_graph import RepoGraph, RepoIndex
 from curation.retrieval.tokens import tokens_in
-from curation.samples.sample import Query
+from curation.samples.query import Query
 
 _PATH_BONUS = 20.0
 _FILE_NAME_BONUS = 7.0

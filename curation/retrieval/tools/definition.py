@@ -13,13 +13,17 @@ from curation.core.jsonl import Json
 from curation.core.records import from_valid_json, stored_format
 from curation.core.resources import resource
 from curation.core.toml import read_toml, setting_error
-from curation.samples.sample import strings_in
+from curation.samples.query import strings_in
 from curation.workspace.fields import Name, Text
 
 QUERY = "{query}"
 GIVEN_FILES = "{given_files}"
+PATCH = "{patch}"
+PATCH_FILES = "{patch_files}"
 CHECKOUT = "{checkout}"
 INDEX = "{index}"
+# These hold what people wrote, and are known only once there is a query.
+_OF_THE_QUERY = (QUERY, GIVEN_FILES, PATCH, PATCH_FILES)
 # Other braces, such as those of an awk program, are left alone.
 PLACEHOLDER = re.compile(r"(?<![$%])\{[a-z_]{3,}\}")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "fish")
@@ -143,7 +147,7 @@ def _faults(tool: ToolFile) -> Iterator[tuple[str, str]]:
         asking = {"mcp.arguments": tool.mcp.arguments}
         preparing |= {"mcp.server": list(tool.mcp.server), "mcp.index_arguments": tool.mcp.index_arguments}
     for setting, value in (asking | preparing).items():
-        allowed = [CHECKOUT, INDEX, QUERY, GIVEN_FILES] if setting in asking else [CHECKOUT, INDEX]
+        allowed = [CHECKOUT, INDEX, *_OF_THE_QUERY] if setting in asking else [CHECKOUT, INDEX]
         used = [name for text in strings_in(value) for name in PLACEHOLDER.findall(text)]
         for name in used:
             if name not in allowed:
@@ -167,4 +171,4 @@ def _puts_query_in_script(command: tuple[str, ...]) -> bool:
     if not any(Path(word).name in _SHELLS for word in command):
         return False
     scripts = [script for option, script in pairwise(command) if _RUNS_A_SCRIPT.fullmatch(option)]
-    return any(QUERY in script or GIVEN_FILES in script for script in scripts)
+    return any(name in script for script in scripts for name in _OF_THE_QUERY)

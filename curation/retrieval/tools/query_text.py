@@ -5,9 +5,10 @@ import re
 from curation.retrieval.mentions import module_name
 from curation.retrieval.tools.definition import QueryForm
 from curation.retrieval.unicode_words import words_beyond_ascii
-from curation.samples.sample import Query, strings_in
+from curation.samples.query import Query, strings_in
 
 _MAX_KEYWORDS = 20
+_MAX_PATCH_BYTES = 120_000
 _LINK = re.compile(r"https?://\S++")
 _WORD = re.compile(r"(?<!\w)[^\W\d]\w{2,79}+(?!\w)")
 _CODE_LIKE = re.compile(r"[a-z0-9][A-Z]|[^\W_]_[^\W_]")
@@ -33,6 +34,11 @@ def query_text(query: Query, form: QueryForm) -> str:
     room = form.max_chars - min(len(files) + 2 if files else 0, form.max_chars // 3)
     text = "\n\n".join(filter(None, [prose[:room].rstrip(), files, hunks]))
     return _CONTROL.sub("", text).lstrip("- \t\n")[: form.max_chars].rstrip()
+
+
+def patch_text(query: Query) -> str:
+    """The patch under review. It is cut so that it can be one argument."""
+    return _CONTROL.sub("", query.patch_text).encode()[:_MAX_PATCH_BYTES].decode(errors="ignore")
 
 
 def keywords(query: Query) -> list[str]:

@@ -18,6 +18,8 @@ from curation.retrieval.tools.definition import (
     CHECKOUT,
     GIVEN_FILES,
     INDEX,
+    PATCH,
+    PATCH_FILES,
     PLACEHOLDER,
     QUERY,
     McpServer,
@@ -26,9 +28,10 @@ from curation.retrieval.tools.definition import (
 from curation.retrieval.tools.installation import Installation
 from curation.retrieval.tools.mcp_client import McpConnection
 from curation.retrieval.tools.output import NonsenseError, best_score, read_hits
-from curation.retrieval.tools.query_text import query_text
+from curation.retrieval.tools.query_text import patch_text, query_text
 from curation.retrieval.words import count_tokens
-from curation.samples.sample import Query, Span
+from curation.samples.query import Query, strings_in
+from curation.samples.sample import Span
 from curation.sandbox.process import MAX_OUTPUT_BYTES, Finished, Limits, Sandbox
 from curation.sandbox.sealed_checkout import SealedCheckout
 from curation.sandbox.tree import walk
@@ -37,6 +40,9 @@ from curation.sandbox.tree import walk
 _WRITABLE = ("tree", "index", "home")
 _LOGGED_CHARS = 20_000
 _DIGITS = 4
+
+# By placeholder: a text, or paths.
+_Values = Mapping[str, str | list[str]]
 
 
 class Reply(NamedTuple):
@@ -64,12 +70,14 @@ class Session:
     def ask(self, query: Query) -> Reply:
         """Raises NoAnswerError where the tool crashes, runs out of time or answers nonsense."""
         index_seconds = self._prepare()
-        values = self._places | {QUERY: query_text(query, self._tool.query)}
-        given_files = [path for path in query.given_files if path in self._checkout.paths]
-        if self._tool.mcp:
-            output, cost = self._call(self._tool.mcp, values, given_files)
-        else:
-            output, cost = self._search(values, given_files)
+        values: _Values = {
+            **self._places,
+            QUERY: query_text(query, self._tool.query),
+            PATCH: patch_text(query),
+            GIVEN_FILES: [path for path in query.given_files if path in self._checkout.paths],
+            PATCH_FILES: [path for path in query.patch_files if path in self._checkout.paths],
+        }
+        output, cost = self._call(self._tool.mcp, values) if self._tool.mcp else self._search(values)
         cost = structs.replace(cost, index_seconds=index_seconds, index_bytes=self._index_bytes())
         try:
             hits = read_hits(
@@ -124,18 +132,14 @@ class Session:
             self._server = McpConnection(launch, self._tool.timeout)
             self._running.callback(self._server.close)
         if mcp.index_tool:
-            arguments = _arguments(mcp.index_arguments, self._places, [])
+            arguments = _arguments(mcp.index_arguments, self._places)
             self._server.call(mcp.index_tool, arguments, self._tool.index_timeout)
 
-    def _call(
-        self, mcp: McpServer, values: Mapping[str, str], given_files: Sequence[str]
-    ) -> tuple[str, Cost]:
+    def _call(self, mcp: McpServer, values: _Values) -> tuple[str, Cost]:
         assert self._server is not None
         started = time.monotonic()
         try:
-            output = self._server.call(
-                mcp.tool, _arguments(mcp.arguments, values, given_files), self._tool.timeout
-            )
+            output = self._server.call(mcp.tool, _arguments(mcp.arguments, values), self._tool.timeout)
         except NoAnswerError as error:
             error.cost = Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
             # It may be dead, or still busy with this query.
@@ -143,23 +147,21 @@ class Session:
             raise
         return output, Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
 
-    def _search(self, values: Mapping[str, str], given_files: Sequence[str]) -> tuple[str, Cost]:
-        command = self._command(self._tool.search or (), values, given_files)
+    def _search(self, values: _Values) -> tuple[str, Cost]:
+        command = self._command(self._tool.search or (), values)
         before = _cpu_seconds_of_children()
         finished = self._run(command, self._tool.timeout, self._tool.no_match_exit_code)
         cpu_seconds = round(_cpu_seconds_of_children() - before, _DIGITS)
         cost = Cost(latency_seconds=round(finished.seconds, _DIGITS), cpu_seconds=cpu_seconds)
         return "" if finished.exit_code else finished.output, cost
 
-    def _command(
-        self, template: Sequence[str], values: Mapping[str, str], given_files: Sequence[str] = ()
-    ) -> list[str]:
+    def _command(self, template: Sequence[str], values: _Values) -> list[str]:
         words = []
         for word in self._installation.located(template):
-            if word == GIVEN_FILES:
-                words += [f"./{path}" if path.startswith("-") else path for path in given_files]
+            if isinstance(paths := values.get(word), list):
+                words += [f"./{path}" if path.startswith("-") else path for path in paths]
             else:
-                words.append(_filled(word, {**values, GIVEN_FILES: " ".join(given_files)}))
+                words.append(_filled(word, values))
         return words
 
     def _run(self, command: Sequence[str], timeout: float, also_fine: int | None = None) -> Finished:
@@ -202,21 +204,17 @@ def open_session(
             session.stop_server()
 
 
-def _filled(text: str, values: Mapping[str, str]) -> str:
+def _filled(text: str, values: _Values) -> str:
     """In one pass, so that a query which itself holds a placeholder stays as it is."""
-    return PLACEHOLDER.sub(lambda name: values.get(name[0], name[0]), text)
+    return PLACEHOLDER.sub(lambda name: " ".join(strings_in(values.get(name[0], name[0]))), text)
 
 
-def _arguments(
-    template: Mapping[str, object], values: Mapping[str, str], given_files: Sequence[str]
-) -> dict[str, object]:
+def _arguments(template: Mapping[str, object], values: _Values) -> dict[str, object]:
     def fill(value: object) -> object:
-        if value == GIVEN_FILES:
-            return list(given_files)
         if isinstance(value, str):
-            return _filled(value, {**values, GIVEN_FILES: " ".join(given_files)})
+            return values[value] if value in values else _filled(value, values)
         if isinstance(value, dict):
-            return _arguments(value, values, given_files)
+            return _arguments(value, values)
         return list(map(fill, value)) if isinstance(value, list) else value
 
     return {name: fill(value) for name, value in template.items()}

@@ -14,4 +14,5 @@ TASK = Task(
     given_fields=("given_file", "path"),
     given_name_is_leak=False,
     many_per_change=True,
+    can_be_proven=True,
 )

@@ -1,7 +1,7 @@
 """What the task itself rules out is taken out for every system, so that none gains by knowing the task."""
 
 from curation.languages.roles import Roles
-from curation.samples.sample import Query
+from curation.samples.query import Query
 from curation.scoring.rules import FAIR, ScoringProtocol
 
 

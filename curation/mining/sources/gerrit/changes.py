@@ -98,7 +98,7 @@ def _revisions(review: Review, commits: Mapping[str, Commit]) -> list[Revision]:
         if commit is None or len(commit.parents) != 1 or commit.sha in revisions:
             continue
         revisions[commit.sha] = Revision(
-            commit.sha, commit.parents[0], patch_set.created_at, replaces=previous
+            commit.sha, commit.parents[0], patch_set.created_at, replaces=previous, title=commit.subject
         )
         previous = commit.sha
     return list(revisions.values())

@@ -1,18 +1,16 @@
 """The part of the diff that a comment was written on. Gerrit stores none, so it is rebuilt as GitHub would give it."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from curation.mining.answers import line_after
+from curation.mining.reviewed_code import heading_after
 from curation.repos.diffs import Hunk, changed_files, hunks_of_files
 from curation.repos.git import Repository
 
-_LINES_SHOWN = 20
+_LINES_SHOWN = 80
 _PATCH_SETS_PER_BATCH = 25
-_HEADING = re.compile(r"[A-Za-z_$]")
-_MAX_HEADING_CHARS = 80
 
 
 class Place(NamedTuple):
@@ -88,7 +86,7 @@ def _hunk_ending_at(place: Place, new_line: int, lines: Sequence[str], hunks: Se
         return ""
     old_count = sum(row.sign != "+" for row in shown)
     new_count = sum(row.sign != "-" for row in shown)
-    heading = _heading(lines[: shown[0].new_line - 1], hunks)
+    heading = heading_after(lines[: shown[0].new_line - 1])
     header = f"@@ -{shown[0].old_line},{old_count} +{shown[0].new_line},{new_count} @@ {heading}"
     return "\n".join([header.rstrip(), *(row.sign + row.text.removesuffix("\r") for row in shown)])
 
@@ -113,12 +111,3 @@ def _rows(lines: Sequence[str], hunks: Sequence[Hunk], first_line: int) -> Itera
         shift += hunk.old_count - hunk.new_count
     for number in range(new_line, len(lines) + 1):
         yield _DiffRow(" ", lines[number - 1], number + shift, number)
-
-
-def _heading(lines_above: Sequence[str], hunks: Sequence[Hunk]) -> str:
-    """As in git, the last unindented line above the hunk that the parent has too."""
-    added = {line for hunk in hunks for line in hunk.added}
-    for line in reversed(lines_above):
-        if _HEADING.match(line) and line not in added:
-            return line[:_MAX_HEADING_CHARS]
-    return ""

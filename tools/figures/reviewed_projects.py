@@ -1,0 +1,35 @@
+"""The projects whose reviews the comment miner is fitted and measured on."""
+
+import os
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from curation.mining.miner import miner_for
+from curation.mining.pipeline import MiningOptions, RepositoryMiner
+from curation.mining.repository import open_repositories
+from curation.mining.sources.source import SourceOptions
+from curation.repos.finder import RepoFinder
+from tests.support.github import GitHubStandIn
+
+FITTED_ON = ("eclipse-jgit/jgit", "cue-lang/cue", "redhat-openstack/infrared", "bitcoin-core/gui")
+SET_ASIDE = "eclipse-egit/egit"
+# GitHub's answers for a project, which the stand-in replays.
+RECORDED = {"bitcoin-core/gui": "bitcoin-data/github-metadata-backup-bitcoin-core-gui"}
+MINER = miner_for("comment2context")
+
+
+@contextmanager
+def mining(name):
+    """Yields what `arb mine` uses for the project, with default flags."""
+    finder = RepoFinder.configured()
+    [repo] = open_repositories([name], finder)
+    with TemporaryDirectory() as raw, GitHubStandIn() as github:
+        if name in RECORDED:
+            github.replay(name, finder.path(RECORDED[name]))
+        source = "github" if name in RECORDED else "gerrit"
+        with patch.dict(os.environ, GITHUB_API_URL=github.url):
+            yield RepositoryMiner(
+                repo, MiningOptions(changes=SourceOptions(raw_dir=Path(raw)), source=source)
+            )
