@@ -46,10 +46,10 @@
       {% endfor %}
     </Choices>
     <View className="arb-boxes">
-      <TextArea name="notes" toName="query" placeholder="Notes" rows="2" maxSubmissions="1" editable="true"
+      <TextArea name="notes" toName="query" placeholder="Notes" rows="2" editable="true"
                 showSubmitButton="false"/>
       <TextArea name="more_gold" toName="query" placeholder="More gold: paths that have no slot, one a line" rows="2"
-                maxSubmissions="1" editable="true" showSubmitButton="false"/>
+                editable="true" showSubmitButton="false"/>
     </View>
     <HyperText name="evidence" value="$evidence" valueType="text" inline="true" clickableLinks="true"
                selectionEnabled="false"/>
@@ -60,7 +60,8 @@
     {% for slot in range(slots) %}
     <View className="arb-slot">
       <Header size="5" value="$path_{{ slot }}"/>
-      <Choices name="grade_{{ slot }}" toName="query" choice="single-radio" showInline="true">
+      <Choices name="grade_{{ slot }}" toName="query" choice="single-radio" showInline="true"
+               requiredMessage="Grade the files first. Only a file that you grade as gold is gold.">
         {# A choice with no key of its own is given a letter, so that stray typing would regrade files. No keyboard has this one. #}
         {% for grade in grades %}
         <Choice value="{{ grade }}" hotkey="ctrl+alt+shift+f19"/>

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean, median
 from typing import TypedDict
 
-from curation.audit.decisions import Decision, NamedAuditor, State, public_name
+from curation.audit.decisions import Decision, NamedAuditor, State, gold_stood, public_name
 from curation.audit.terms import Grade, VerdictName
 from curation.audit.verdicts import Verdict
 
@@ -14,6 +14,16 @@ class AuditorCount(NamedAuditor):
     """An auditor, and how many verdicts they gave."""
 
     verdicts: int
+
+
+class JudgeAgreement(TypedDict):
+    """How often a judge and the auditors said the same of whether a sample is right as it was proposed."""
+
+    name: str
+    # The digest of its instructions.
+    prompt: str
+    compared: int
+    agreed: int
 
 
 class Agreement(TypedDict):
@@ -25,6 +35,7 @@ class Agreement(TypedDict):
     # Krippendorff's alpha over the verdicts on samples, and over the grades of files.
     alpha_verdicts: float | None
     alpha_grades: float | None
+    judges: list[JudgeAgreement]
 
 
 class AuditStatus(Agreement):
@@ -38,7 +49,7 @@ class AuditStatus(Agreement):
     disputed: dict[str, str]
     # The ids of the samples that have changed since their only verdicts.
     outdated: list[str]
-    # The share of accepted samples whose gold needed no correction.
+    # Of the samples that auditors have settled, the share that they accepted with the proposed gold.
     gold_stood: float | None
     # The time that a verdict took.
     median_seconds: float | None
@@ -74,35 +85,47 @@ def agreement(decisions: Sequence[Decision]) -> Agreement:
         audited_twice=sum(len(names) > 1 for names in verdicts_by_sample),
         alpha_verdicts=krippendorff_alpha(verdicts_by_sample),
         alpha_grades=krippendorff_alpha(grades_by_file.values()),
+        judges=_judges(decisions),
     )
 
 
 def status(decisions: Sequence[Decision]) -> AuditStatus:
-    accepted = [decision for decision in decisions if decision.state is State.ACCEPTED]
     rejected = [decision for decision in decisions if decision.state is State.REJECTED]
-    gold_stood = [decision.gold_stood for decision in accepted]
-    seconds = [verdict.seconds for each in decisions for verdict in each.all_verdicts if verdict.seconds]
+    stood = gold_stood(decisions).values()
+    seconds = [verdict.seconds for each in decisions for verdict in each.verdicts if verdict.seconds]
     return AuditStatus(
         **agreement(decisions),
         tasks=_count_states(decisions),
         rejections=dict(Counter(decision.reason.value for decision in rejected).most_common()),
         disputed={each.sample.id: _dispute(each) for each in decisions if each.state is State.DISPUTED},
         outdated=[decision.sample.id for decision in decisions if decision.outdated and decision.is_unread],
-        gold_stood=fmean(gold_stood) if gold_stood else None,
+        gold_stood=fmean(stood) if stood else None,
         median_seconds=median(seconds) if seconds else None,
     )
 
 
+def _judges(decisions: Sequence[Decision]) -> list[JudgeAgreement]:
+    stood = gold_stood(decisions)
+    matches: dict[tuple[str, str], list[bool]] = {}
+    for each in decisions:
+        if each.judged and each.judged.judgement:
+            own = matches.setdefault((public_name(each.judged.auditor), each.judged.judgement.prompt), [])
+            if each.sample.id in stood:
+                own.append(each.judge_lets_stand == stood[each.sample.id])
+    return [
+        JudgeAgreement(name=name, prompt=prompt, compared=len(own), agreed=sum(own))
+        for (name, prompt), own in sorted(matches.items())
+    ]
+
+
 def _dispute(decision: Decision) -> str:
     parts = []
-    for verdict in decision.all_verdicts:
+    for verdict in decision.verdicts:
         said = f"{verdict.auditor}: {verdict.verdict}"
         if verdict.verdict == VerdictName.VALID:
             said += f" ({', '.join(verdict.gold(decision.sample)) or 'no gold'})"
-        if verdict.overwrote:
-            said += f", over the verdict of {verdict.overwrote}"
         parts.append(said)
-    return "; ".join(parts)
+    return "; ".join([*parts, *(f"the verdict of {auditor} was overwritten" for auditor in decision.unheard)])
 
 
 def _unequal_pairs(counts: Counter[Hashable]) -> int:

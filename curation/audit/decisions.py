@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypedDict
 
 from curation.audit.terms import Grade, VerdictName
-from curation.audit.verdicts import Verdict, judged_digest, latest
+from curation.audit.verdicts import Verdict, by_annotation, judged_digest, latest
 from curation.checks.reasons import Reason
 from curation.core.errors import some
 from curation.samples.sample import POOL, Sample
+
+_JUDGES_SAY = 0.6
 
 
 class State(StrEnum):
@@ -46,28 +48,46 @@ class Decision:
     sample: Sample
     # Each auditor's latest verdict on the sample in its present form, oldest first.
     verdicts: Sequence[Verdict]
-    # The verdicts that another auditor's edit replaced, where the log had them by then.
-    overwritten: Sequence[Verdict] = ()
+    # The last verdict that `arb audit judge` gave on it.
+    judged: Verdict | None = None
+    # The auditors whose last choice is not known, since someone changed their annotation on a server that allows it.
+    unheard: Sequence[str] = ()
     # How many verdicts are on an earlier form of it.
     outdated: int = 0
 
     @property
     def all_verdicts(self) -> list[Verdict]:
-        return [*self.overwritten, *self.verdicts]
+        return [*filter(None, [self.judged]), *self.verdicts]
+
+    @property
+    def by_auditors(self) -> "Decision":
+        """Where it stands without the judge."""
+        return replace(self, judged=None)
 
     @property
     def deciding(self) -> Sequence[Verdict]:
-        """The verdicts that count: the last adjudicator's, or else everyone's."""
+        """The verdicts that count: the last adjudicator's, or else every auditor's, or else the judge's."""
         adjudications = [verdict for verdict in self.verdicts if verdict.adjudicates]
-        return [adjudications[-1]] if adjudications else self.verdicts
+        return adjudications[-1:] or self.verdicts or self.all_verdicts
+
+    @property
+    def promise(self) -> float:
+        """How likely it is to be right as it was proposed, from 0 to 1. The judge counts for more than the miner."""
+        if self.judged is None:
+            return self.sample.strength
+        return _JUDGES_SAY * bool(self.judge_lets_stand) + (1 - _JUDGES_SAY) * self.sample.strength
+
+    @property
+    def judge_lets_stand(self) -> bool | None:
+        return Decision(self.sample, [], self.judged).gold_stood if self.judged else None
 
     @property
     def state(self) -> State:
         deciding = self.deciding
+        if self.unheard and not any(verdict.adjudicates for verdict in deciding):
+            return State.DISPUTED
         if not deciding:
             return State.PENDING
-        if self.has_lost_a_verdict:
-            return State.DISPUTED
         accepting = [verdict for verdict in deciding if verdict.verdict == VerdictName.VALID]
         if not accepting:
             return State.REJECTED
@@ -82,15 +102,13 @@ class Decision:
         return State.PENDING if awaits_others else State.ACCEPTED
 
     @property
-    def has_lost_a_verdict(self) -> bool:
-        """Whether an auditor's only verdict was overwritten. The server no longer knows what it was."""
-        heard = {verdict.auditor for verdict in self.verdicts}
-        overwritten = {verdict.overwrote for verdict in self.deciding if not verdict.adjudicates} - {""}
-        return not overwritten <= heard
+    def is_settled(self) -> bool:
+        return self.state in (State.ACCEPTED, State.REJECTED)
 
     @property
     def is_unread(self) -> bool:
-        return not self.verdicts
+        """No auditor has given a verdict, whatever the judge has."""
+        return not self.verdicts and not self.unheard
 
     @property
     def gold_stood(self) -> bool:
@@ -168,23 +186,50 @@ def decide(samples: Iterable[Sample], log: Iterable[Verdict]) -> list[Decision]:
     by_sample: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in latest(lines):
         by_sample[verdict.sample_id].append(verdict)
-    last_lines = {
-        (line.annotation, line.auditor): line for line in sorted(lines, key=lambda line: line.revision)
-    }
+    unheard = _unheard(lines)
     decisions = []
     for sample in samples:
         digest = judged_digest(sample)
-        verdicts = [verdict for verdict in by_sample[sample.id] if verdict.digest == digest]
-        replaced = [(verdict.annotation, verdict.overwrote) for verdict in verdicts]
-        overwritten = [last_lines[key] for key in replaced if key in last_lines]
-        decisions.append(Decision(sample, verdicts, overwritten, len(by_sample[sample.id]) - len(verdicts)))
+        current = [verdict for verdict in by_sample[sample.id] if verdict.digest == digest]
+        judged = [verdict for verdict in current if verdict.judgement]
+        decisions.append(
+            Decision(
+                sample,
+                [verdict for verdict in current if not verdict.judgement],
+                judged[-1] if judged else None,
+                sorted(unheard[sample.id, digest]),
+                outdated=len(by_sample[sample.id]) - len(current),
+            )
+        )
     return decisions
+
+
+def _unheard(log: Sequence[Verdict]) -> defaultdict[tuple[str, str], set[str]]:
+    """By sample and digest, those whose annotation was overwritten, and who have said nothing since.
+
+    They may have changed it after the last pull. A verdict that was refused is there to be mended.
+    """
+    last_lines = by_annotation(log)
+    spoke_at: dict[tuple[str, str, str, bool], float] = {}
+    for line in log:
+        spoke_at[line.key] = max(spoke_at.get(line.key, 0), line.timestamp)
+    unheard = defaultdict(set)
+    for line in last_lines.values():
+        theirs = last_lines.get((line.annotation, line.overwrote))
+        is_heard = spoke_at.get((line.sample_id, line.digest, line.overwrote, False), 0) > line.timestamp
+        if line.overwrote and not (line.adjudicates or is_heard or (theirs and theirs.refused)):
+            unheard[line.sample_id, line.digest].add(line.overwrote)
+    return unheard
+
+
+def most_doubtful_first(decisions: Iterable[Decision]) -> list[Decision]:
+    return sorted(decisions, key=lambda decision: decision.promise)
 
 
 def gold_stood(decisions: Iterable[Decision]) -> dict[str, bool]:
     """Whether it was accepted as it was proposed, for each sample that auditors have settled, by its id."""
-    settled = (each for each in decisions if each.state in (State.ACCEPTED, State.REJECTED))
-    return {each.sample.id: each.gold_stood for each in settled}
+    read = (each.by_auditors for each in decisions)
+    return {each.sample.id: each.gold_stood for each in read if each.is_settled}
 
 
 def unchosen_gold_warning(decisions: Iterable[Decision]) -> str | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
 from itertools import zip_longest
 
-from curation.audit.change_diffs import diffs_of
+from curation.audit.change_diffs import FileDiff, diffs_of
 from curation.audit.terms import Grade
 from curation.benchmark import Benchmark
 from curation.corpus.snapshot import Document, Snapshot
-from curation.repos.diffs import Hunk
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.words import tokenize
 from curation.samples.sample import Sample
@@ -25,6 +25,7 @@ _CONTEXT_LINES = 8
 _MIN_TOKEN_CHARS = 3
 _CHUNK_START_CHARS = 1_500
 _CHUNK_LINES_SHOWN = 30
+_CHUNKS_SHOWN_BLIND = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,10 @@ class Slot:
     grade: Grade
     # (line number, text) at the base commit; empty if the corpus lacks the file.
     code: list[tuple[int, str]]
-    # What the fix changes in it.
-    hunks: Sequence[Hunk]
+    # What the fix does to it. None if it leaves the file alone.
+    diff: FileDiff | None = None
+    # The lines that are most like the query. They are chosen alike for gold and any other file.
+    blind_code: Sequence[tuple[int, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,16 @@ class AuditEvidence:
     sample: Sample
     slots: list[Slot]
     # What the change does to the files that have no slot, such as those that the query gives, by path.
-    other_diffs: Mapping[str, Sequence[Hunk]] = field(default_factory=dict)
+    other_diffs: Mapping[str, FileDiff] = field(default_factory=dict)
 
 
-def gather_evidence(benchmark: Benchmark) -> Iterator[AuditEvidence]:
+def gather_evidence(
+    benchmark: Benchmark, named: Mapping[str, Sequence[str]] | None = None
+) -> Iterator[AuditEvidence]:
     """Yields the evidence for each sample, by snapshot.
 
     The proposed gold comes first, then other files of the right role: missing gold and hard negatives are there.
+    `named` has, by sample id, files that come right after the gold.
     """
     runs = benchmark.under(protocol=FAIR).run([System(parse_retriever(name)) for name in _BASELINES])
     rankings = {
@@ -66,11 +72,10 @@ def gather_evidence(benchmark: Benchmark) -> Iterator[AuditEvidence]:
         changed = [
             path for path in diffs if path in snapshot.files and is_eligible(sample.query, roles, path)
         ]
-        paths = _paths_to_grade(sample, changed, rankings[sample.id])
-        slots = [_slot(sample, snapshot, path, diffs.get(path, ())) for path in paths]
-        yield AuditEvidence(
-            sample, slots, {path: hunks for path, hunks in diffs.items() if path not in paths}
-        )
+        first = [*sample.gold_files, *(named or {}).get(sample.id, ())]
+        paths = list(dict.fromkeys([*first, *_paths_to_grade(sample, changed, rankings[sample.id])]))[:SLOTS]
+        slots = [_slot(sample, snapshot, path, diffs.get(path)) for path in paths]
+        yield AuditEvidence(sample, slots, {path: diff for path, diff in diffs.items() if path not in paths})
 
 
 def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[Sequence[str]]) -> list[str]:
@@ -86,18 +91,17 @@ def _paths_to_grade(sample: Sample, changed: Sequence[str], rankings: Sequence[S
     return list(dict.fromkeys(paths))[:SLOTS]
 
 
-def _slot(sample: Sample, snapshot: Snapshot, path: str, hunks: Sequence[Hunk]) -> Slot:
-    grade = _implied_grade(sample, path, changed_by_fix=bool(hunks))
+def _slot(sample: Sample, snapshot: Snapshot, path: str, diff: FileDiff | None) -> Slot:
+    grade = _implied_grade(sample, path, changed_by_fix=diff is not None)
     if path not in snapshot.files:
-        return Slot(path, grade, [], hunks)
+        return Slot(path, grade, [], diff)
     document = snapshot.files[path]
     gold_ranges = [(span.start_line, span.end_line) for span in sample.spans if span.path == path]
-    changed_ranges = [hunk.base_lines for hunk in hunks]
     # The answer to a comment is counted in the lines of a later revision.
-    if "answer_commit" in sample.evidence:
-        changed_ranges = []
-    ranges = gold_ranges or changed_ranges or [_best_match(sample, document)]
-    return Slot(path, grade, _lines_around(document, ranges), hunks)
+    changed_ranges = [hunk.base_lines for hunk in diff.hunks] if diff and not sample.answer else []
+    matches = _best_matches(sample, document)
+    code = _lines_around(document, gold_ranges or changed_ranges or matches[:1])
+    return Slot(path, grade, code, diff, _lines_around(document, matches))
 
 
 def _implied_grade(sample: Sample, path: str, *, changed_by_fix: bool) -> Grade:
@@ -121,11 +125,16 @@ def _lines_around(document: Document, ranges: Sequence[tuple[int, int]]) -> list
     return [(number, lines[number - 1]) for number in sorted(numbers)]
 
 
-def _best_match(sample: Sample, document: Document) -> tuple[int, int]:
-    """A range in the chunk that is most like the query. With its context, it starts where the chunk does."""
+def _best_matches(sample: Sample, document: Document) -> list[tuple[int, int]]:
+    """A range in each of the chunks that are most like the query. With its context, it starts where the chunk does."""
     query_tokens = {token for token in tokenize(sample.query.plain) if len(token) >= _MIN_TOKEN_CHARS}
     chunks = [chunk for chunk in document.chunks if chunk.kind != "file"] or document.chunks
-    best = max(
-        chunks, key=lambda chunk: len(query_tokens.intersection(tokenize(chunk.text[:_CHUNK_START_CHARS])))
+    best = nlargest(
+        _CHUNKS_SHOWN_BLIND,
+        chunks,
+        key=lambda chunk: len(query_tokens.intersection(tokenize(chunk.text[:_CHUNK_START_CHARS]))),
     )
-    return best.start_line + _CONTEXT_LINES, min(best.end_line, best.start_line + _CHUNK_LINES_SHOWN)
+    return [
+        (each.start_line + _CONTEXT_LINES, min(each.end_line, each.start_line + _CHUNK_LINES_SHOWN))
+        for each in best
+    ]

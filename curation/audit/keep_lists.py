@@ -34,6 +34,10 @@ def _kept_by_log(samples: Sequence[Sample], path: Path) -> set[str]:
     for sample in samples:
         verdicts = verdicts_on[sample.id]
         standing = [verdict for verdict in verdicts if verdict.digest == verdicts[-1].digest]
-        if standing and Decision(sample, standing).state in (State.ACCEPTED, State.PENDING):
+        by_auditors = [verdict for verdict in standing if not verdict.judgement]
+        if standing and Decision(sample, by_auditors or standing[-1:]).state in (
+            State.ACCEPTED,
+            State.PENDING,
+        ):
             kept.add(sample.id)
     return kept

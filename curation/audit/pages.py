@@ -11,13 +11,13 @@ from markdown_it import MarkdownIt
 
 from curation.audit.evidence import SLOTS, AuditEvidence, Slot
 from curation.audit.path_lists import split_paths
-from curation.audit.terms import Grade, VerdictName
+from curation.audit.terms import Grade, VerdictName, guide_text
 from curation.audit.verdicts import Verdict, judged_digest
-from curation.core.jsonl import Json
-from curation.core.resources import resource
+from curation.core.jsonl import Json, digest
 from curation.core.templates import template
+from curation.samples.query import strings_in
 from curation.samples.sample import Sample
-from curation.samples.task import Task, tasks
+from curation.samples.task import Task
 
 MODEL_VERSION = "arb"
 _FORMAT_VERSION = 2
@@ -29,7 +29,6 @@ _UNLISTED_COLUMNS = (
     "predictions_model_versions predictions_results file_upload storage_filename created_at updated_at updated_by "
     "avg_lead_time draft_exists"
 ).split()
-_TASK_TABLE_MARK = "<!-- table of tasks -->"
 
 
 class NewPage(TypedDict):
@@ -49,6 +48,8 @@ class Answers:
     # The grade of each file, by its path.
     grades: dict[str, Grade]
     notes: str
+    # Why they cannot count.
+    fault: str = ""
 
 
 def project_config(task: Task) -> str:
@@ -59,20 +60,24 @@ def project_config(task: Task) -> str:
 
 
 def guide() -> str:
-    """The auditor's guide as HTML, with what counts as gold in each task."""
-    table = ["| Task | Gold is |", "|---|---|"]
-    for task in tasks().values():
-        if not task.retired:
-            table.append(f"| {task.name} | {task.gold_description} |")
-    markdown = resource("annotation", "guide.md").read_text(encoding="utf-8")
-    html: str = MarkdownIt("js-default").render(markdown.replace(_TASK_TABLE_MARK, "\n".join(table)))
+    html: str = MarkdownIt("js-default").render(guide_text())
     return html
 
 
 def list_view() -> Json:
     """The layout of the list of pages, which shows their titles and progress, and none of the HTML."""
     numbered = [f"{name}_{number}" for name in ("path", "code") for number in range(SLOTS)]
-    values = ["sample_id", "digest", "schema_version", "paths", "query", "evidence", "change", *numbered]
+    values = [
+        "sample_id",
+        "digest",
+        "schema_version",
+        "paths",
+        "dispute",
+        "query",
+        "evidence",
+        "change",
+        *numbered,
+    ]
     hidden = [f"tasks:{name}" for name in (*_UNLISTED_COLUMNS, *(f"data.{name}" for name in values))]
     return {
         "title": "All samples",
@@ -110,38 +115,49 @@ def page(evidence: AuditEvidence, *, blind: bool, dispute: Sequence[Verdict] = (
         "paths": [slot.path for slot in slots],
         "query": str(panels.query(sample)),
         "evidence": str(panels.evidence(sample, blind, dispute)),
-        "change": str(panels.change(evidence)),
+        "change": str(panels.change(evidence, blind)),
     }
+    if dispute:
+        data["dispute"] = dispute_digest(dispute)
     for number, slot in enumerate(slots):
         data[f"path_{number}"] = slot.path
-        data[f"code_{number}"] = str(panels.code(slot))
+        data[f"code_{number}"] = str(panels.code(slot, blind))
     for number in range(len(slots), SLOTS):
         data[f"path_{number}"] = "(no further file)"
         data[f"code_{number}"] = " "
     return NewPage(data=data, predictions=[] if blind else [_prefilled_grades(slots)])
 
 
-def read_answers(paths: Sequence[str], result: Sequence[Json]) -> Answers:
-    """The answers in an annotation's `result`, for a page that shows these paths.
+def dispute_digest(verdicts: Sequence[Verdict]) -> str:
+    """Stands for what an adjudicator's page shows of the verdicts."""
+    return digest([[each.auditor, each.verdict, each.grades, each.notes] for each in verdicts])[:12]
 
-    The server stores any value, so one that the page does not offer raises a ValueError.
-    """
-    values = {item.get("from_name", ""): item.get("value") or {} for item in result}
-    verdict = _chosen(values, "verdict", list(VerdictName))
-    if not verdict:
-        raise ValueError("it has no verdict")
-    grades = {}
-    for number, path in enumerate(paths):
-        if grade := _chosen(values, f"grade_{number}", list(Grade)):
-            grades[path] = Grade(grade)
-    grades |= dict.fromkeys(split_paths(_typed(values, "more_gold"), paths), Grade.GOLD)
-    return Answers(VerdictName(verdict), grades, _typed(values, "notes"))
+
+def read_answers(paths: object, result: Sequence[Json]) -> Answers:
+    """The answers in an annotation's `result`, for a page that shows these paths. The server stores any value."""
+    verdict, notes = None, ""
+    grades: dict[str, Grade] = {}
+    shown = list(strings_in(paths))
+    try:
+        values = {item.get("from_name", ""): item.get("value") or {} for item in result}
+        notes = _typed(values, "notes")
+        if not (chosen := _chosen(values, "verdict", list(VerdictName))):
+            raise ValueError("it has no verdict")
+        verdict = VerdictName(chosen)
+        for number, path in enumerate(shown):
+            if grade := _chosen(values, f"grade_{number}", list(Grade)):
+                grades[path] = Grade(grade)
+        grades |= dict.fromkeys(split_paths(_typed(values, "more_gold"), shown), Grade.GOLD)
+    except (ValueError, AttributeError, TypeError) as problem:
+        # A rejection holds whatever is wrong with its files.
+        is_rejection = verdict not in (None, VerdictName.VALID)
+        return Answers(verdict or VerdictName.AMBIGUOUS, grades, notes, "" if is_rejection else str(problem))
+    return Answers(verdict, grades, notes)
 
 
 def _typed(values: Mapping[str, Json], name: str) -> str:
-    """What was typed into the named box."""
-    entries = values.get(name, {}).get("text") or []
-    return "\n".join(map(str, entries if isinstance(entries, list) else [entries]))
+    """What was typed into the named box. Label Studio sends it twice if a draft had it already."""
+    return "\n".join(dict.fromkeys(strings_in(values.get(name, {}).get("text"))))
 
 
 def _title(sample: Sample) -> str:

@@ -1,6 +1,6 @@
 """Bringing the server's pages into line with the candidates. Pushing again completes a push that died."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from curation.audit import pages
-from curation.audit.decisions import Decision, State, decide
+from curation.audit.decisions import Decision, State, decide, most_doubtful_first
 from curation.audit.evidence import SLOTS, AuditEvidence
-from curation.audit.pulling import Pulled, log_again
+from curation.audit.pulling import log_overlap, remove_ended_disputes
 from curation.audit.studio import PAGES_PER_REQUEST, Studio, StudioProject
 from curation.audit.verdicts import judged_digest, read_log_so_far
 from curation.core.errors import UsageError
@@ -18,8 +18,8 @@ from curation.core.progress import notice, progress
 from curation.samples.sample import Sample, tasks_of
 from curation.samples.task import Task
 
-# Gathers the evidence for those samples that the server lacks.
-GatherEvidence = Callable[[Sequence[Sample]], Iterator[AuditEvidence]]
+# Gathers the evidence for those samples that the server lacks. It is told, by id, the files that must have a slot.
+GatherEvidence = Callable[[Sequence[Sample], Mapping[str, Sequence[str]]], Iterator[AuditEvidence]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,9 @@ class _Push:
             self._project = self._with_overlap(self._project)
         wanted_state = State.DISPUTED if self._options.disputes else State.PENDING
         decisions = decide(self._samples, read_log_so_far(self._options.log))
-        wanted = [decision for decision in decisions if decision.state is wanted_state]
+        wanted = most_doubtful_first(each for each in decisions if each.by_auditors.state is wanted_state)
+        if self._options.disputes:
+            self._pages = remove_ended_disputes(self._studio, self._pages, decisions)
         if not self._project and not wanted:
             return None
         project = self._project or self._studio.create_project(
@@ -106,15 +108,13 @@ class _Push:
         )
 
     def _with_overlap(self, project: StudioProject) -> StudioProject:
-        """Set the project's overlap, and tell the log, which would else accept a sample on too few verdicts."""
+        """Set the project's overlap, and tell the log."""
         overlap = self._options.overlap or project.overlap
         if overlap != project.overlap:
             self._studio.set_overlap(project, overlap)
             project = replace(project, overlap=overlap)
         if self._options.log and self._options.log.exists():
-            pulled = Pulled()
-            pulled.read(project, self._pages, {page.sample_id for page in self._pages})
-            log_again(self._options.log, pulled.verdicts)
+            log_overlap(self._options.log, project)
         return project
 
     def _lay_out(self, project: StudioProject) -> None:
@@ -145,13 +145,19 @@ class _Push:
         return count
 
     def _add(self, project: StudioProject, decisions: Sequence[Decision], gather: GatherEvidence) -> None:
-        verdicts = {decision.sample.id: decision.all_verdicts for decision in decisions}
-
-        def page_of(evidence: AuditEvidence) -> pages.NewPage:
-            dispute = verdicts[evidence.sample.id] if self._options.disputes else ()
-            return pages.page(evidence, blind=self._blind, dispute=dispute)
-
-        new_pages = map(page_of, gather([decision.sample for decision in decisions]))
+        disputes = {each.sample.id: each.verdicts if self._options.disputes else () for each in decisions}
+        named = {
+            each.sample.id: [
+                path for verdict in disputes[each.sample.id] for path in verdict.gold(each.sample)
+            ]
+            for each in decisions
+        }
+        # Evidence comes by snapshot, and the queue serves pages in the order in which they were added.
+        by_id = {
+            each.sample.id: pages.page(each, blind=self._blind, dispute=disputes[each.sample.id])
+            for each in gather([decision.sample for decision in decisions], named)
+        }
+        new_pages = (by_id[decision.sample.id] for decision in decisions)
         with progress("Pushing", len(decisions)) as advance:
             while batch := list(islice(new_pages, PAGES_PER_REQUEST)):
                 self._studio.add_pages(project, batch)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from curation.audit.added_gold import CheckGold
 from curation.audit.path_lists import joined, split_paths
 from curation.audit.sheet_rows import DIGEST_PREFIX, normalised, read_rows
 from curation.audit.terms import AuditorKind, Grade, VerdictName
 from curation.audit.verdicts import LOG_FORMAT, Verdict, judged_digest
 from curation.core.errors import DataError, UsageError
 from curation.core.files import write_file
+from curation.samples.query import strings_in
 from curation.samples.sample import Sample
 
 _SHOWN_COLUMNS = ("sample_id", "task_type", "repo", "query_excerpt", "gold_files")
@@ -47,7 +49,7 @@ def export_sheet(samples: Sequence[Sample], path: Path, *, force: bool = False) 
         raise UsageError("this sheet holds verdicts or notes", path=path, fix=fix)
     text = io.StringIO()
     of_pool = ["pooled_files", *reversed(_POOL_COLUMNS)] if any(each.pooled_files for each in samples) else []
-    columns = [*_SHOWN_COLUMNS, *of_pool, *_AUDITOR_COLUMNS, "commits", "digest"]
+    columns = [*_SHOWN_COLUMNS, *of_pool, *_AUDITOR_COLUMNS, "title", "lines", "commits", "digest"]
     writer = csv.DictWriter(text, columns, extrasaction="ignore")
     writer.writeheader()
     writer.writerows(_exported_row(sample) for sample in samples)
@@ -55,7 +57,9 @@ def export_sheet(samples: Sequence[Sample], path: Path, *, force: bool = False) 
     write_file(path, text.getvalue().encode("utf-8-sig"))
 
 
-def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> list[Verdict]:
+def import_sheet(
+    samples: Sequence[Sample], path: Path, author: SheetAuthor, check_gold: CheckGold
+) -> list[Verdict]:
     """The sheet's verdicts. One bad row stops them all."""
     samples_by_id = {sample.id.lower(): sample for sample in samples}
     verdicts: dict[str, Verdict] = {}
@@ -63,6 +67,9 @@ def import_sheet(samples: Sequence[Sample], path: Path, author: SheetAuthor) -> 
     for number, cells in read_rows(path, _COLUMNS):
         try:
             verdict = _read_verdict(cells, samples_by_id, author)
+            if verdict:
+                sample = samples_by_id[verdict.sample_id.lower()]
+                check_gold(sample, verdict.gold(sample))
         except ValueError as problem:
             problems.append(f"row {number}: {problem}")
             continue
@@ -93,9 +100,22 @@ def _exported_row(sample: Sample) -> dict[str, str]:
         "query_excerpt": _guarded(excerpt),
         "gold_files": _guarded(joined(sample.gold_files)),
         "pooled_files": _guarded(joined(sample.pooled_files)),
-        "commits": _guarded("..".join(sample.commits)),
+        "title": _guarded(str(sample.query.fields.get("pr_title") or "")),
+        "lines": _guarded(_lines_in_question(sample)[-_EXCERPT_CHARS:]),
+        "commits": _guarded("..".join(sample.answer or sample.commits)),
         "digest": _digest_cell(sample),
     }
+
+
+def _lines_in_question(sample: Sample) -> str:
+    """The code that a comment is about, up to the commented line, or an edit's anchor."""
+    fields, reviewed = sample.query.fields, sample.query.reviewed_lines
+    if reviewed and fields.get("line"):
+        numbered = enumerate(reviewed.text.split("\n"), reviewed.start_line)
+        return "\n".join(f"{number}: {line}" for number, line in numbered if number <= fields["line"])
+    return "\n".join(
+        strings_in([fields.get(name) for name in (*sample.task.patch_fields, "diff_hunk_context")])
+    )
 
 
 def _guarded(cell: str) -> str:

@@ -18,7 +18,9 @@ _MAX_TITLE_CHARS = 50
 _MAX_MESSAGE_CHARS = 200
 # Titles need not be unique, so this text in the description tells our projects from others.
 _MARK = "Made by arb."
-_ADVICE = "Press Label All Tasks. A row of the list may open someone else's verdict."
+_ADVICE = "Press Label All Tasks. The most doubtful samples come first."
+# `annotation/server/arb_guard.py` sets it.
+_GUARD_HEADER = "X-Arb-Guard"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,13 @@ class Studio:
         self._title_prefix = title_prefix
         with self.explaining_errors():
             self._client = LabelStudio(base_url=access.url, api_key=access.token, timeout=300)
+
+    @cached_property
+    def is_guarded(self) -> bool:
+        """Whether the server lets only its author change or delete an annotation, as that of `arb audit serve` does."""
+        import httpx
+
+        return _GUARD_HEADER in httpx.get(f"{self.url}/health", follow_redirects=True, timeout=60).headers
 
     def find_project(self, task: Task, *, disputes: bool) -> StudioProject | None:
         """Our oldest project with the task's title."""

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 
 from curation.core.resources import resource
 
-# The lower bound on the share of `valid` that lets a spot-checked group in.
+# What a spot check must show of the share of samples that are right.
 DEFAULT_MIN_PRECISION = 0.8
 
 
@@ -19,6 +19,16 @@ class VerdictName(StrEnum):
     TOO_EASY = auto()
     DUPLICATE = auto()
     NOT_ROOT_CAUSE = auto()
+    WRONG_GOLD = auto()
+
+
+def guide_text() -> str:
+    """The auditor's guide in Markdown, with what counts as gold in each task."""
+    from curation.samples.task import tasks
+
+    rows = [f"| {task.name} | {task.gold_description} |" for task in tasks().values() if not task.retired]
+    guide = resource("annotation", "guide.md").read_text(encoding="utf-8")
+    return guide.replace("<!-- table of tasks -->", "\n".join(["| Task | Gold is |", "|---|---|", *rows]))
 
 
 def verdict_meanings() -> dict[VerdictName, str]:

@@ -17,8 +17,21 @@ from curation.samples.sample import Sample
 
 DIGEST_CHARS = 24
 LOG_FORMAT: Final = 2
+# That of a judge's lines, which an earlier arb would take for an auditor's.
+JUDGE_FORMAT: Final = 3
 
 _NonEmpty = Annotated[str, Meta(min_length=1)]
+
+
+class Judgement(msgspec.Struct, frozen=True, kw_only=True):
+    """What a line of `arb audit judge` holds besides its verdict. An answer that the judge did not give is None."""
+
+    # The digest of its instructions.
+    prompt: _NonEmpty
+    gold_is_right: bool | None = None
+    gold_is_complete: bool | None = None
+    findable: bool | None = None
+    tokens: int | None = None
 
 
 @stored_format("verdict")
@@ -26,7 +39,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """A line of the verdict log: what one auditor said of one sample."""
 
     # In format 1, proposed gold that was left ungraded stays gold. In format 2 it does not.
-    schema_version: Literal[1, 2]
+    schema_version: Literal[1, 2, 3]
     sample_id: _NonEmpty
     # A candidate that changes gets another digest, and so is audited anew.
     digest: Annotated[
@@ -46,13 +59,17 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     overlap: Annotated[int, Meta(ge=1)] = 1
     # How long the auditor took, where that is known.
     seconds: float | None = None
+    # Set for a judge's verdict, which counts only where no auditor has given one.
+    judgement: Judgement | msgspec.UnsetType = msgspec.UNSET
 
     # The rest is for Label Studio, where an annotation can be edited and deleted. This is `<project>/<annotation>`.
     annotation: str = ""
-    # Of the lines about one annotation, the one with the highest revision says what the server holds.
+    # Of an auditor's lines about one annotation, the one with the highest revision counts.
     revision: Annotated[int, Meta(ge=0)] = 0
-    # The annotation is no longer there, or no longer a verdict.
+    # Its author has deleted the annotation, or it is no verdict that can count.
     withdrawn: bool = False
+    # Why it cannot, such as a mistyped path.
+    refused: str | msgspec.UnsetType = msgspec.UNSET
     # The auditor whose annotation this one changed into their own.
     overwrote: str = ""
 
@@ -67,7 +84,9 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         return moment.timestamp() if moment else 0
 
     def gold(self, sample: Sample) -> list[str]:
-        """The sample's gold by this verdict."""
+        """The sample's gold by this verdict. No judge knows better than a proof."""
+        if self.judgement and sample.is_proven:
+            return sorted(sample.gold_files)
         graded = [path for path, grade in self.grades.items() if grade is Grade.GOLD]
         return sorted([*graded, *self.ungraded_gold(sample)])
 
@@ -99,21 +118,25 @@ def read_log_so_far(path: Path | None) -> list[Verdict]:
     return read_log(path) if path and path.exists() else []
 
 
-def by_annotation(log: Iterable[Verdict]) -> dict[str, Verdict]:
-    """The last line about each annotation. Its place in the file says nothing, since git merges lines in any order."""
+def by_annotation(log: Iterable[Verdict]) -> dict[tuple[str, str], Verdict]:
+    """Each auditor's last line about each annotation, oldest first. Git merges lines in any order."""
     annotated = [verdict for verdict in log if verdict.annotation]
     annotated.sort(key=lambda verdict: (verdict.revision, verdict.withdrawn, verdict.timestamp))
-    return {verdict.annotation: verdict for verdict in annotated}
+    last = {(verdict.annotation, verdict.auditor): verdict for verdict in annotated}
+    return dict(sorted(last.items(), key=lambda item: item[1].revision))
 
 
 def latest(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """Each auditor's last verdict on each sample that still stands, oldest first."""
     log = list(verdicts)
-    standing = [verdict for verdict in by_annotation(log).values() if not verdict.withdrawn]
+    # A refused verdict still takes the place of its auditor's earlier ones.
+    standing = [
+        verdict for verdict in by_annotation(log).values() if verdict.refused or not verdict.withdrawn
+    ]
     others = _not_pulled_again([verdict for verdict in log if not verdict.annotation], log)
     ordered = sorted([*others, *standing], key=lambda verdict: (verdict.timestamp, verdict.annotation))
     last = {verdict.key: verdict for verdict in ordered}
-    return [verdict for verdict in ordered if last[verdict.key] is verdict]
+    return [verdict for verdict in ordered if last[verdict.key] is verdict and not verdict.withdrawn]
 
 
 def _not_pulled_again(verdicts: Sequence[Verdict], log: Sequence[Verdict]) -> list[Verdict]:
@@ -138,12 +161,22 @@ def extend_log(path: Path, new_lines: Callable[[list[Verdict]], list[Verdict]]) 
         new = new_lines(read_log_so_far(path))
         if path.exists() and not new:
             return []
-        text = read_text(path) if path.exists() else ""
-        if text and not text.endswith("\n"):
-            text += "\n"
-        # Rewriting the whole file means that neither a kill nor a full disk can tear a line.
-        write_file(path, text + lines(to_json(verdict) for verdict in new))
+        _write_more(path, new)
     return new
+
+
+def _write_more(path: Path, verdicts: Iterable[Verdict]) -> None:
+    text = read_text(path) if path.exists() else ""
+    if text and not text.endswith("\n"):
+        text += "\n"
+    # Rewriting the whole file means that neither a kill nor a full disk can tear a line.
+    write_file(path, text + lines(to_json(verdict) for verdict in verdicts))
+
+
+def add_to_log(path: Path, verdict: Verdict) -> None:
+    """Add one line without checking the others, for a caller that adds thousands."""
+    with locked(path):
+        _write_more(path, [verdict])
 
 
 def append_to_log(path: Path, verdicts: Iterable[Verdict]) -> list[Verdict]:

@@ -325,6 +325,11 @@ class Reason(StrEnum):
         "An auditor found mostly boilerplate, or a change that mixes unrelated things.",
         _AUDIT_AGAIN,
     )
+    WRONG_GOLD = (
+        "wrong_gold",
+        "An auditor found that the gold is wrong or incomplete, and gave no other.",
+        "Correct the gold, and audit it again.",
+    )
     NOT_ROOT_CAUSE = (
         "not_root_cause",
         "An auditor found that the fix works around a fault that lies elsewhere.",

@@ -17,6 +17,7 @@ from curation.cli import (
     campaigns,
     contributing,
     evaluating,
+    judging,
     mining,
     proving,
     releasing,
@@ -34,13 +35,14 @@ from curation.original import data, evaluations, reports
 
 _AUDIT_COMMANDS: list[Callable[..., None]] = [
     auditing.serve,
-    auditing.spot_check,
+    judging.judge,
+    judging.spot_check,
     auditing.pool,
     auditing.push,
     auditing.pull,
     auditing.export,
     auditing.import_,
-    auditing.status,
+    judging.status,
 ]
 # The commands under each heading of the help. The first three are the paths that most people take.
 _SECTIONS: dict[str, list[Callable[..., None]]] = {

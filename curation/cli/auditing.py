@@ -2,26 +2,23 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from curation.audit.terms import DEFAULT_MIN_PRECISION, AuditorKind, verdict_meanings
+from curation.audit.terms import AuditorKind, verdict_meanings
 from curation.cli import options as opt
-from curation.cli.output import print_fields, print_json, print_table, print_tables, say
+from curation.cli.output import print_fields, print_json, print_table, say
 from curation.core.errors import DataError, ServiceError, UsageError, some
 from curation.core.progress import notice
 from curation.workspace.guard import check_outputs, refuse_frozen
 from curation.workspace.version import place_of
 
-if TYPE_CHECKING:
-    from curation.audit.agreement import AuditStatus
-    from curation.workspace.manifest import SpotCheckedGroup
-
 Log = Annotated[Path, Option("--log", help="The verdict log (JSONL).")]
 Kind = Annotated[AuditorKind, Option("--kind", help="Whether people or a model gave these verdicts.")]
 Project = Annotated[str, Option(help="What the projects' titles begin with.")]
 
+_MAX_PROBLEMS = 10
 _ALL_SETTLED = "The log has a verdict on every sample."
 
 
@@ -87,19 +84,28 @@ def push(
     options = pushing.PushOptions(log=log, overlap=overlap, blind=blind, disputes=disputed)
     with locked(cache_home() / "push"):
         results = pushing.push(
-            studio, benchmark.samples, lambda new: gather_evidence(benchmark.with_samples(new)), options
+            studio,
+            benchmark.samples,
+            lambda new, named: gather_evidence(benchmark.with_samples(new), named),
+            options,
         )
+    with studio.explaining_errors():
+        if results and not studio.is_guarded:
+            notice(
+                "On this server anyone can overwrite anyone's verdict, so pull often. docs/auditing.md says how to guard it."
+            )
     if as_json:
         print_json(results)
     elif results:
         rows = [(each.task, each.added, each.already_there, each.outdated, each.url) for each in results]
-        note = "Give auditors these links, which lead to the queue. A row of the task list may open another's verdict."
+        note = "Give auditors these links, which lead to the queue. The most doubtful samples come first."
         print_table(("Task", "Added", "Already there", "Outdated", "Audit at"), rows, note=note)
     else:
         say("No sample is disputed." if disputed else _ALL_SETTLED)
 
 
 def pull(
+    workspace: opt.Workspace,
     names: opt.Samples,
     log: Log,
     kind: Annotated[
@@ -111,29 +117,28 @@ def pull(
     ] = None,
     project: Project = "arb",
     as_json: opt.AsJson = False,
-    root: opt.Root = Path(),
 ) -> None:
     """Bring the log into line with Label Studio's verdicts.
 
     Example: arb audit pull work/proven.jsonl --log work/verdicts.jsonl
     """
     from curation.audit import pulling
+    from curation.audit.added_gold import gold_checker
     from curation.audit.server import find_access
     from curation.audit.studio import Studio
 
     if auditor and not kind:
         raise UsageError("--auditor needs --kind")
     refuse_frozen(log)
-    samples = opt.samples(names, root)
-    pulled = pulling.pull(
-        Studio(find_access(), project), samples, log, pulling.KindChoice(kind, auditor or ())
-    )
+    benchmark = workspace.open(names, offline=True)
+    samples = benchmark.samples
+    kinds = pulling.KindChoice(kind, auditor or ())
+    pulled = pulling.pull(Studio(find_access(), project), samples, log, kinds, gold_checker(benchmark))
     outdated = pulled.outdated(samples)
-    withdrawn = sum(line.withdrawn for line in pulled.logged)
     counts = {
-        "on_server": len(pulled.verdicts),
-        "added": len(pulled.logged) - withdrawn,
-        "withdrawn": withdrawn,
+        "on_server": sum(not verdict.refused for verdict in pulled.verdicts),
+        "added": sum(not line.withdrawn for line in pulled.logged),
+        "withdrawn": sum(line.withdrawn and not line.refused for line in pulled.logged),
         "outdated": len(outdated),
         "skips": pulled.skipped,
         "rejected": len(pulled.rejected),
@@ -142,40 +147,18 @@ def pull(
     for line in pulled.logged:
         if line.overwrote and not line.withdrawn:
             notice(f"{line.auditor} overwrote the verdict of {line.overwrote} on {line.sample_id}.")
+    if pulled.vanished:
+        notice(
+            f"{pulled.vanished} verdicts were deleted on the server. They still count, since anyone may have done that."
+        )
     if outdated:
         ids = some(dict.fromkeys(verdict.sample_id for verdict in outdated))
         notice(f"{len(outdated)} verdicts do not count, since their candidates have changed: {ids}")
     if pulled.rejected:
-        fix = "The rest is in the log. Mend these on the server."
-        raise DataError(f"rejected {some(pulled.rejected)}", fix=fix)
-
-
-def spot_check(
-    names: opt.Samples,
-    out: Annotated[Path, Option(help="The drawn candidates to write; the plan goes beside them.")],
-    share: Annotated[
-        float, Option(min=0.001, max=1, help="The share of each repository and task to read.")
-    ] = 0.2,
-    at_least: Annotated[
-        int | None,
-        Option(min=1, help="The fewest to read of each. Default: 20, or as many as it takes to pass."),
-    ] = None,
-    seed: Annotated[int, Option(help="Decides the draw.")] = 0,
-    root: opt.Root = Path(),
-) -> None:
-    """Draw a random share of each repository and task, to audit in place of all.
-
-    Example: arb audit spot-check v1 --share 0.2 --out work/spot.jsonl
-    """
-    from curation.audit.spot_check import draw, write_draw
-
-    samples = opt.samples(names, root)
-    check_outputs(out)
-    plan = draw(samples, share=share, at_least=at_least, seed=seed)
-    write_draw(plan, samples, out)
-    rows = [(group.repo, group.task, len(group.members), len(group.drawn)) for group in plan.groups]
-    print_table(("Repository", "Task", "Candidates", "To read"), rows)
-    say(f"Audit {out}. Then give `status` and `freeze` all the candidates, with --spot-check {out}")
+        fix = (
+            "The rest is in the log. Mend these on the server; a verdict counts as that of whoever mends it."
+        )
+        raise DataError("rejected " + "\nrejected ".join(pulled.rejected[:_MAX_PROBLEMS]), fix=fix)
 
 
 def pool(
@@ -225,18 +208,18 @@ def export(
 
     Example: arb audit export v1 --out work/sheet.csv
     """
-    from curation.audit.decisions import State, decide
+    from curation.audit.decisions import decide, most_doubtful_first
     from curation.audit.sheet import export_sheet
     from curation.audit.verdicts import read_log_so_far
 
     decisions = decide(opt.samples(names, root), read_log_so_far(log))
     check_outputs(out)
-    samples = [decision.sample for decision in decisions if decision.state in (State.PENDING, State.DISPUTED)]
+    samples = [each.sample for each in most_doubtful_first(decisions) if not each.by_auditors.is_settled]
     if not samples:
         say(f"{_ALL_SETTLED} No sheet was written.")
         return
     export_sheet(samples, out, force=force)
-    say(f"Wrote {len(samples)} rows to {out}. Only `verdict` must be filled in.")
+    say(f"Wrote {len(samples)} rows to {out}, the most doubtful first. Only `verdict` must be filled in.")
     print_table(("Verdict", "Give it when"), verdict_meanings().items())
     say("If only the gold is wrong, say valid, and put the right paths into `corrected_gold`.")
     if any(sample.pooled_files for sample in samples):
@@ -251,6 +234,7 @@ def export(
 
 
 def import_(
+    workspace: opt.Workspace,
     names: opt.Samples,
     sheet: Annotated[Path, Argument(help="The filled-in CSV.")],
     log: Log,
@@ -258,7 +242,6 @@ def import_(
     kind: Kind = AuditorKind.HUMAN,
     adjudicate: Annotated[bool, Option("--adjudicate", help="These verdicts settle disagreements.")] = False,
     as_json: opt.AsJson = False,
-    root: opt.Root = Path(),
 ) -> None:
     """Append a sheet's verdicts to the log.
 
@@ -266,94 +249,27 @@ def import_(
     """
     import getpass
 
+    from curation.audit.added_gold import gold_checker
     from curation.audit.sheet import SheetAuthor, import_sheet
     from curation.audit.verdicts import append_to_log
 
     refuse_frozen(log)
     author = SheetAuthor(name=auditor or getpass.getuser(), kind=kind, adjudicates=adjudicate)
-    verdicts = import_sheet(opt.samples(names, root), sheet, author)
+    benchmark = workspace.open(names, offline=True)
+    verdicts = import_sheet(benchmark.samples, sheet, author, gold_checker(benchmark))
     added = append_to_log(log, verdicts)
     print_fields({"in_sheet": len(verdicts), "added": len(added)}, as_json=as_json)
     if not verdicts:
         notice(f"No row of {sheet} has a verdict. Fill in that column, save, and import again.")
     elif not as_json:
         command = shlex.join(
-            ["arb", "audit", "status", *(str(place_of(name, root)) for name in names), "--log", str(log)]
+            [
+                "arb",
+                "audit",
+                "status",
+                *(str(place_of(name, workspace.root)) for name in names),
+                "--log",
+                str(log),
+            ]
         )
         say(f"To see where the audit stands: {command}")
-
-
-def status(
-    workspace: opt.ParallelWorkspace,
-    names: opt.Samples,
-    log: Log,
-    spot_check: opt.SpotCheck = None,
-    min_precision: opt.MinPrecision = DEFAULT_MIN_PRECISION,
-    as_json: opt.AsJson = False,
-) -> None:
-    """Show an audit's progress, disputes, rejections and agreement.
-
-    Example: arb audit status v1 --log work/verdicts.jsonl
-    """
-    from curation.audit import agreement
-    from curation.audit.decisions import decide, gold_stood, unchosen_gold_warning
-    from curation.audit.spot_check import judge, read_plan
-    from curation.audit.verdicts import read_log_so_far
-    from curation.health.precision import by_hardness
-    from curation.reports.tables import precision_table
-
-    if not log.exists():
-        notice(f"There is no log at {log} yet.")
-    decisions = decide(opt.samples(names, workspace.root), read_log_so_far(log))
-    if warning := unchosen_gold_warning(decisions):
-        notice(warning)
-    report = agreement.status(decisions)
-    groups = judge(read_plan(spot_check), decisions, min_precision) if spot_check else []
-    precision = {}
-    if read := {sample_id for group in groups for sample_id in group.read}:
-        drawn = workspace.open(names).with_samples(
-            [each.sample for each in decisions if each.sample.id in read]
-        )
-        precision = by_hardness(gold_stood(decisions), drawn.tags)
-    if as_json:
-        print_json({**report, "spot_check": groups, "precision": precision})
-        return
-    _print_status(report)
-    if groups:
-        _print_spot_check(groups, min_precision)
-    if precision:
-        print_tables([precision_table({"spot check": precision})])
-
-
-def _print_status(report: "AuditStatus") -> None:
-    from curation.audit.decisions import State
-
-    task_rows = [(task, *counts.values()) for task, counts in report["tasks"].items()]
-    print_table(("Task", *(state.title() for state in State)), task_rows)
-    if report["disputed"]:
-        print_table(("Disputed sample", "Verdicts"), report["disputed"].items())
-    auditor_rows = [(auditor["name"], auditor["kind"], auditor["verdicts"]) for auditor in report["auditors"]]
-    if auditor_rows:
-        print_table(("Auditor", "Kind", "Verdicts"), auditor_rows)
-    print_fields(
-        {name: value for name, value in report.items() if name not in ("tasks", "auditors", "disputed")}
-    )
-
-
-def _print_spot_check(groups: "list[SpotCheckedGroup]", min_precision: float) -> None:
-    rows = []
-    for group in groups:
-        interval = "{:.0%} to {:.0%}".format(*group.interval) if group.interval else None
-        read = f"{len(group.read)} of {group.drawn}"
-        rows.append((group.repo, group.task, group.size, read, group.right, interval, len(group.admitted)))
-    headers = (
-        "Repository",
-        "Task",
-        "Candidates",
-        "Read",
-        "Right",
-        "Precision of the rest",
-        "Admitted unread",
-    )
-    note = f"95% intervals. A group's rest is admitted where the lower end is at least {min_precision:.0%}."
-    print_table(headers, rows, "Spot check", note)

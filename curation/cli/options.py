@@ -64,7 +64,7 @@ NoSandbox = Annotated[
 AllowSkips = Annotated[bool, Option("--allow-skips", help="Record samples that cannot be scored, and go on.")]
 SpotCheck = Annotated[Path | None, Option(help="The file that `arb audit spot-check` wrote.")]
 MinPrecision = Annotated[
-    float, Option(min=0, max=1, help="The lower bound that a spot-checked group's precision must reach.")
+    float, Option(min=0, max=1, help="The precision that a spot check must show, with 95% confidence.")
 ]
 
 

@@ -82,9 +82,10 @@ class Chat:
     endpoint: Endpoint
     model: str
 
-    def ask(self, prompt: str) -> tuple[str, int | None]:
+    def ask(self, prompt: str, *, system: str = "") -> tuple[str, int | None]:
         """The reply, and the tokens used where the endpoint says."""
-        body = {"model": self.model, "messages": [{"role": "user", "content": prompt}]}
+        rules = [{"role": "system", "content": system}] if system else []
+        body = {"model": self.model, "messages": [*rules, {"role": "user", "content": prompt}]}
         answer = self.endpoint.post("chat/completions", body, attempts=_CHAT_ATTEMPTS)
         try:
             reply = answer["choices"][0]["message"]["content"] or ""

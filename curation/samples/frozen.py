@@ -63,8 +63,7 @@ class Frozen:
             )
         if labels.get("spot_check"):
             cautions.append(
-                f"No auditor read {labels['spot_check']} of the samples. A spot check of their repository and "
-                "task let them in."
+                f"No auditor read {labels['spot_check']} of the samples. A spot check let them in."
             )
         if labels.get("model"):
             cautions.append(

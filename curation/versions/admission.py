@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType, structs
 
 from curation.audit.agreement import agreement
 from curation.audit.decisions import Decision, State, decide, gold_stood, unchosen_gold_warning
-from curation.audit.spot_check import SpotCheckPlan, judge
+from curation.audit.spot_check import SpotCheckPlan, outcome
 from curation.audit.terms import DEFAULT_MIN_PRECISION
 from curation.audit.verdicts import Verdict
 from curation.benchmark import Benchmark
@@ -33,7 +33,7 @@ from curation.versions.inheritance import Inheritance, growth_record
 from curation.versions.pooled import pooled_originals, reason_for, take_accepted
 from curation.versions.selection import select
 from curation.versions.splits import split
-from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, SpotCheckedGroup, Tally
+from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, Tally
 from curation.workspace.recipe import STARTER_NAME, UNCHANGED, GrowRepo, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -45,7 +45,7 @@ class FreezeOptions:
     verdicts: Sequence[Verdict] = ()
     parent: Frozen | None = None
     allow_unaudited: bool = False
-    # Lets in the unread candidates of each group whose precision is at least `min_precision`, with 95% confidence.
+    # Lets in the most unread candidates whose precision is at least `min_precision`, with 95% confidence.
     spot_check: SpotCheckPlan | None = None
     min_precision: float = DEFAULT_MIN_PRECISION
     # The parent's ids, each with its reason. A corrected row is replaced by the candidate with its id.
@@ -92,10 +92,17 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     decisions = decide(candidates.samples, options.verdicts)
     if warning := unchosen_gold_warning(decisions):
         notice(warning)
-    audited = {decision.sample.id for decision in decisions if decision.state is State.ACCEPTED}
-    groups = judge(options.spot_check, decisions, options.min_precision) if options.spot_check else []
+    check = outcome(options.spot_check, decisions, options.min_precision) if options.spot_check else None
+    # Under a spot check, the judge only predicts.
+    deciding = [each.by_auditors for each in decisions] if check else decisions
+    audited = {decision.sample.id for decision in deciding if decision.state is State.ACCEPTED}
     funnel = Funnel.of(
-        apply_verdicts(decisions, options.verdicts, groups, allow_unaudited=options.allow_unaudited)
+        apply_verdicts(deciding, options.verdicts, check, allow_unaudited=options.allow_unaudited)
+    )
+    funnel.apply(
+        partial(
+            _require_fitting_additions, candidates.fair_rules, {each.id: each for each in candidates.samples}
+        )
     )
     retired_by_name = options.retire
     options = replace(options, retire={**too_old, **options.retire})
@@ -148,7 +155,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         added=len(funnel.kept) - len(corrections),
         retired=dict(options.retire),
         corrected=dict(options.correct),
-        excluded=inheritance.excluded(decisions, retired_by_name, samples),
+        excluded=inheritance.excluded(deciding, retired_by_name, samples),
         growth=growth_record(
             candidates, options.grown_from, [each for each in funnel.kept if each not in corrections]
         )
@@ -156,7 +163,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         else UNSET,
         left_out={str(reason): count for reason, count in funnel.reasons.items()},
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
-        spot_check=_spot_check_record(options, groups, funnel.kept),
+        spot_check=_as_entered(check, funnel.kept) if check else UNSET,
         precision=_precision(candidates, [each for each in decisions if each.sample.id not in pooled]),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
     )
@@ -220,19 +227,16 @@ def _label_sources(sample: Sample, *, is_unaudited: bool) -> list[str]:
     return ["none"] if is_unaudited else ["inherited"]
 
 
-def _spot_check_record(
-    options: FreezeOptions, groups: Sequence[SpotCheckedGroup], entered: Sequence[Sample]
-) -> SpotCheck | UnsetType:
-    if options.spot_check is None:
-        return UNSET
-    # A later gate may have stopped one that the spot check let in.
+def _as_entered(check: SpotCheck, entered: Sequence[Sample]) -> SpotCheck:
+    """A later gate may have stopped one that the spot check let in."""
     ids = {sample.id for sample in entered if sample.is_spot_checked}
-    return SpotCheck(
-        seed=options.spot_check.seed,
-        share=options.spot_check.share,
-        min_precision=options.min_precision,
+    return structs.replace(
+        check,
         groups=[
-            structs.replace(group, admitted=sorted(ids.intersection(group.admitted))) for group in groups
+            structs.replace(each, admitted=sorted(ids.intersection(each.admitted))) for each in check.groups
+        ],
+        tasks=[
+            structs.replace(each, admitted=sorted(ids.intersection(each.admitted))) for each in check.tasks
         ],
     )
 
@@ -287,6 +291,12 @@ def _require_eligible_gold(rules: Rules, sample: Sample) -> Sample | Drop:
     if ineligible:
         return Drop(Reason.GOLD_NOT_ELIGIBLE, some(ineligible), sample)
     return sample
+
+
+def _require_fitting_additions(fair: Rules, proposed: Mapping[str, Sample], sample: Sample) -> Sample | Drop:
+    """Under any protocol, what an auditor adds must be of the kind that the task asks for."""
+    unfit = [path for path in fair.ineligible_gold(sample) if path not in proposed[sample.id].gold_files]
+    return Drop(Reason.GOLD_NOT_ELIGIBLE, some(unfit), sample) if unfit else sample
 
 
 def _require_proof(recipe: Recipe, corrected: Container[str], sample: Sample) -> Sample | Drop:

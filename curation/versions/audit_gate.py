@@ -9,20 +9,20 @@ from curation.audit.verdicts import Verdict, latest
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.samples.sample import Sample
-from curation.workspace.manifest import SpotCheckedGroup
+from curation.workspace.manifest import SpotCheck, SpotCheckedGroup, TaskEstimate
 
 
 def apply_verdicts(
     decisions: Sequence[Decision],
     log: Sequence[Verdict],
-    groups: Sequence[SpotCheckedGroup],
+    check: SpotCheck | None,
     *,
     allow_unaudited: bool,
 ) -> Iterator[Sample | Drop]:
-    """Each candidate with its auditors' corrections, or why it stays out. `groups` are those of a spot check."""
+    """Each candidate with its auditors' corrections, or why it stays out."""
     once_leaked = {verdict.sample_id for verdict in latest(log) if verdict.verdict == VerdictName.LEAKED}
-    admitted = {sample_id for group in groups for sample_id in group.admitted}
-    group_of = {(group.repo, group.task): group for group in groups}
+    parts = check.parts if check else []
+    admitted = {sample_id for part in parts for sample_id in part.admitted}
     for decision in decisions:
         sample = decision.sample
         if settled := _settled(decision):
@@ -34,11 +34,7 @@ def apply_verdicts(
         elif allow_unaudited:
             yield sample
         else:
-            yield Drop(
-                Reason.UNAUDITED,
-                _why_pending(decision, group_of.get((sample.repo, sample.task.name))),
-                sample,
-            )
+            yield Drop(Reason.UNAUDITED, _why_pending(decision, parts), sample)
 
 
 def _settled(decision: Decision) -> Sample | Drop | None:
@@ -46,7 +42,9 @@ def _settled(decision: Decision) -> Sample | Drop | None:
     if decision.state is State.ACCEPTED:
         return decision.corrected()
     if decision.state is State.REJECTED:
-        return Drop(decision.reason, "the auditors' verdict", sample)
+        return Drop(
+            decision.reason, "the judge's verdict" if decision.is_unread else "the auditors' verdict", sample
+        )
     if decision.state is State.DISPUTED:
         return Drop(Reason.DISPUTED, "awaits an adjudicator: `arb audit push --disputed`", sample)
     own_verdict = (sample.row.get("audit") or {}).get("verdict")
@@ -55,15 +53,18 @@ def _settled(decision: Decision) -> Sample | Drop | None:
     return None
 
 
-def _why_pending(decision: Decision, group: SpotCheckedGroup | None) -> str:
+def _why_pending(decision: Decision, parts: Sequence[SpotCheckedGroup | TaskEstimate]) -> str:
+    sample = decision.sample
     if decision.verdicts:
         return "awaits a further auditor"
     if decision.outdated:
         return "has changed since it was judged"
-    if group is None:
-        return "has no accepting verdict yet"
-    if group.passes:
-        return "is not as it was when the spot check was drawn"
-    if group.interval is None:
-        return f"its group's spot check has {len(group.read)} of {group.drawn} verdicts"
-    return f"its group's precision may be as low as {group.interval[0]:.0%}"
+    for part in parts:
+        if part.task != sample.task.name or (isinstance(part, SpotCheckedGroup) and part.repo != sample.repo):
+            continue
+        if part.admitted:
+            return "is not among those that the spot check vouches for"
+        if part.interval is None:
+            return f"its spot check has {len(part.read)} of {part.drawn} verdicts"
+        return f"by its spot check, the precision may be as low as {part.interval[0]:.0%}"
+    return "has no accepting verdict yet"

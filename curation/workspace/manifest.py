@@ -38,6 +38,17 @@ class Auditor(Struct, frozen=True, kw_only=True):
     verdicts: Count = 0
 
 
+class JudgeRecord(Struct, frozen=True, kw_only=True):
+    """A model that `arb audit judge` asked."""
+
+    name: str
+    # The digest of its instructions.
+    prompt: str
+    # Samples that auditors have settled too, and on how many both said the same of the proposed gold.
+    compared: Count
+    agreed: Count
+
+
 class AuditSummary(Struct, frozen=True, kw_only=True):
     """Who audited the candidates, and how far they agreed."""
 
@@ -46,10 +57,11 @@ class AuditSummary(Struct, frozen=True, kw_only=True):
     # Krippendorff's alpha, where enough samples were audited twice to give one.
     alpha_verdicts: float | None = None
     alpha_grades: float | None = None
+    judges: list[JudgeRecord] = []
 
 
 class SpotCheckedGroup(Struct, frozen=True, kw_only=True):
-    """The candidates of one repository and task, of which a random share was audited."""
+    """Of a plan of format 1: the candidates of one repository and task, of which a random share was audited."""
 
     repo: str
     task: str
@@ -66,11 +78,37 @@ class SpotCheckedGroup(Struct, frozen=True, kw_only=True):
     admitted: list[str]
 
 
+class TaskEstimate(Struct, frozen=True, kw_only=True):
+    """What a spot check says of one task."""
+
+    task: str
+    size: Count
+    drawn: Count
+    # The ids of the drawn ones that auditors have settled, and how many of those were right as proposed.
+    read: list[str]
+    right: Count
+    # The ids of those that enter unread.
+    admitted: list[str]
+    # The share that is right of those, together with the accepted ones of their bands. If none is admitted, of the
+    # likeliest bands. None until their drawn ones are settled.
+    estimate: float | None = None
+    # Each end holds with at least 95% confidence.
+    interval: tuple[float, float] | None = None
+    # How many more readings it takes to admit some, or more. None where reading on is not expected to help.
+    more_to_read: Count | None = None
+
+
 class SpotCheck(Struct, frozen=True, kw_only=True):
     seed: int
     share: float
     min_precision: float
+    # A plan of format 1 has groups, and a later one tasks.
     groups: list[SpotCheckedGroup]
+    tasks: list[TaskEstimate] = []
+
+    @property
+    def parts(self) -> list[SpotCheckedGroup | TaskEstimate]:
+        return [*self.groups, *self.tasks]
 
 
 class Tally(Struct, frozen=True, kw_only=True):

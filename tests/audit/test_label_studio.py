@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
+from curation.audit.verdicts import latest, read_log
 from tests.support.label_studio import (
     PASSWORD,
     annotate,
@@ -27,6 +28,7 @@ from tests.support.label_studio import (
 )
 from tests.support.manual import AUDITING, arguments_of, commands, copy_starter
 from tests.support.samples import read_rows, row, write_rows
+from tests.support.studio import result_of
 
 pytestmark = pytest.mark.full
 MARKUP = "<script>alert(1)</script> Vec<T>"
@@ -81,8 +83,110 @@ def test_the_server_is_private_and_the_only_one_on_its_data(arb, server, audit):
     assert server.served.credentials.read_bytes() == saved
 
 
-def test_an_update_is_the_second_auditors_and_an_adjudicator_sees_both(server, audit):
+def said(log="log.jsonl"):
+    return {
+        each.auditor.partition("@")[0]: (each.verdict, each.notes) for each in latest(read_log(Path(log)))
+    }
+
+
+def row_of(server, pushed):
+    [task] = tasks_of(server.ada, pushed["url"])
+    return pushed["url"].replace("labeling=1", f"task={task['id']}")
+
+
+def give(name, address, verdict, notes=""):
+    with auditing(name, address) as page:
+        page.wait_for_selector(".arb-slot .ant-radio-checked")
+        choose(page, verdict)
+        if notes:
+            page.get_by_placeholder("Notes").press_sequentially(notes)
+        submit(page)
+
+
+def test_an_update_of_anothers_verdict_takes_nothing_from_it_though_nobody_pulled_before(server, audit):
     [pushed] = audit.push().json
+    give("ada", pushed["url"], "leaked", "It names the file.")
+    give("bob", row_of(server, pushed), "valid")
+    [task] = tasks_of(server.bob, pushed["url"])
+    annotate(server.bob, task, "valid", ["gold", "gold"])
+    audit.pull()
+    assert said() == {"ada": ("leaked", "It names the file."), "bob": ("valid", "")}
+    assert audit.state() == "disputed"
+
+
+def test_restoring_ones_verdict_takes_neither_anothers_rejection_nor_their_note(server, audit):
+    [pushed] = audit.push().json
+    give("ada", pushed["url"], "valid")
+    give("bob", row_of(server, pushed), "leaked", "It names the file.")
+    [task] = tasks_of(server.ada, pushed["url"])
+    bobs = max(each["id"] for each in server.ada.get(f"/api/tasks/{task['id']}/annotations/").json())
+    restored = {"result": result_of("valid", ["gold", "gold"], notes="It names the file.")}
+    server.ada.patch(f"/api/annotations/{bobs}/", json=restored).raise_for_status()
+    audit.pull()
+    assert said() == {"ada": ("valid", ""), "bob": ("leaked", "It names the file.")}
+    assert audit.state() == "disputed"
+
+
+def test_nobody_else_can_delete_a_verdict(server, audit):
+    [pushed] = audit.push().json
+    [task] = tasks_of(server.ada, pushed["url"])
+    annotation, project = annotate(server.ada, task, "leaked")["id"], pushed["url"].split("/")[-2]
+    everything = {"selectedItems": {"all": True, "excluded": []}}
+    answers = [
+        *(
+            server.bob.delete(f"/api/{what}/")
+            for what in (
+                f"annotations/{annotation}",
+                f"tasks/{task['id']}",
+                f"projects/{project}/tasks",
+                f"projects/{project}",
+            )
+        ),
+        server.bob.post(f"/api/annotations/{annotation}/convert-to-draft"),
+        *(
+            server.bob.post("/api/dm/actions", params={"id": action, "project": project}, json=everything)
+            for action in ("delete_tasks", "delete_tasks_annotations")
+        ),
+    ]
+    assert {answer.status_code for answer in answers} == {403}
+    audit.pull()
+    assert said() == {"ada": ("leaked", "")}
+
+
+def test_a_curator_mends_a_typo_and_there_is_no_dispute(server, audit):
+    [pushed] = audit.push().json
+    with auditing("ada", pushed["url"]) as page:
+        page.wait_for_selector(".arb-slot .ant-radio-checked")
+        choose(page, "valid")
+        page.get_by_placeholder("More gold").fill("shop/shiping.py")
+        submit(page)
+    assert "the nearest that could be gold is shop/shipping.py" in audit.pull(code=1).err
+    assert audit.state() == "pending"
+    with auditing("cy", row_of(server, pushed)) as page:
+        page.wait_for_function("document.querySelector('[name=more_gold]').value === 'shop/shiping.py'")
+        page.get_by_placeholder("More gold").fill("shop/shipping.py")
+        submit(page)
+    audit.pull()
+    assert audit.frozen()["gold"]["root_cause_files"] == [*GOLD, "shop/shipping.py"]
+
+
+def test_typing_alone_can_be_saved_and_outlasts_a_reload(server, audit):
+    [pushed] = audit.push().json
+    give("ada", pushed["url"], "noisy")
+    with auditing("ada", row_of(server, pushed)) as page:
+        with page.expect_response(
+            lambda answer: "draft" in answer.url and "second look" in (answer.request.post_data or "")
+        ):
+            page.get_by_placeholder("Notes").press_sequentially("On a second look")
+        page.reload()
+        page.wait_for_function("document.querySelector('[name=notes]')?.value === 'On a second look'")
+        submit(page)
+    audit.pull()
+    assert said() == {"ada": ("noisy", "On a second look")}
+
+
+def test_an_adjudicator_sees_both_verdicts(server, audit):
+    [pushed] = audit.push("--overlap", 2).json
     with auditing("ada", pushed["url"]) as page:
         assert MARKUP in page.inner_text(".arb-left")
         assert f"    return '{MARKUP}'" in page.inner_text(".arb-right")
@@ -90,19 +194,12 @@ def test_an_update_is_the_second_auditors_and_an_adjudicator_sees_both(server, a
         page.get_by_placeholder("Notes").fill("Fine by me.")
         with saving(page):
             page.keyboard.press("Control+Enter")
+    give("bob", pushed["url"], "too_easy")
     audit.pull()
-    [task] = tasks_of(server.bob, pushed["url"])
-    with auditing("bob", pushed["url"].replace("labeling=1", f"task={task['id']}")) as page:
-        choose(page, "too_easy")
-        submit(page)
-    assert "bob@example.org overwrote the verdict of ada@example.org" in audit.pull().err
-    said = [(line["auditor"], line["verdict"], line["notes"]) for line in read_rows(Path("log.jsonl"))]
-    assert said == [("ada@example.org", "valid", "Fine by me."), ("bob@example.org", "too_easy", "")]
-    audit.pull(log="fresh.jsonl")
-    assert audit.state() == audit.state("fresh.jsonl") == "disputed"
+    assert said() == {"ada": ("valid", "Fine by me."), "bob": ("too_easy", "")}
 
     with auditing("cy", audit.push("--disputed").json[0]["url"]) as page:
-        boxes = [each.bounding_box() for each in page.locator(".arb-warning, .arb textarea").all()]
+        boxes = [each.bounding_box() for each in page.locator(".arb-warning, .arb form textarea").all()]
         assert len(boxes) == 4
         assert all(box["y"] + box["height"] < 700 for box in boxes)
         grade(page, "shop/basket.py", "hard_negative")
@@ -121,8 +218,10 @@ def test_a_blind_audit_freezes_only_what_was_chosen(audit):
     for name in ("ada", "bob"):
         with auditing(name, pushed["url"]) as page:
             assert page.locator(".ant-radio-checked").count() == 0
-            grade(page, "shop/prices.py", "gold")
             choose(page, "valid")
+            page.locator('button[name="submit"]').click()
+            page.locator(".ant-modal", has_text="Grade the files first").get_by_role("button").click()
+            grade(page, "shop/prices.py", "gold")
             submit(page)
     audit.pull()
     assert audit.frozen()["gold"]["root_cause_files"] == ["shop/prices.py"]
@@ -246,7 +345,9 @@ def test_a_teams_own_server_takes_a_personal_token(server, audit, tmp_path, monk
         monkeypatch.setenv(
             "LABEL_STUDIO_API_KEY", client.post("/api/token/").raise_for_status().json()["token"]
         )
-        [pushed] = audit.push().json
+        pushing = audit.push()
+        assert "anyone can overwrite" in pushing.err
+        [pushed] = pushing.json
         annotate(client, tasks_of(client, pushed["url"])[0], "valid", ["gold", "gold"])
         audit.pull()
         assert audit.state() == "accepted"

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from curation.audit.decisions import decide
 from curation.audit.path_lists import joined, split_paths
-from curation.audit.spot_check import admitted_unread, draw, precision_of_rest
+from curation.audit.spot_check import admitted_unread, draw
+from curation.audit.spot_check_format_1 import precision_of_rest
 from curation.samples.sample import Sample
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
+from tools.figures.spot_checks import SETTINGS, trial
 
 
 @pytest.mark.parametrize(("size", "read"), [(30, 10), (100, 20)])
@@ -23,14 +26,22 @@ def test_the_interval_holds_the_truth_95_times_in_100_whatever_that_is(size, rea
         assert covered >= 0.95
 
 
-@pytest.mark.parametrize(
-    ("size", "share", "count"),
-    [(5, 0.2, 5), (25, 0.2, 25), (30, 0.2, 25), (30, 0.9, 30), (41, 0.2, 21), (200, 0.2, 40)],
-)
-def test_the_default_draw_is_large_enough_to_pass(size, share, count):
-    samples = [Sample(row(f"s{number}")) for number in range(size)]
-    [group] = draw(samples, share=share, at_least=None, seed=0).groups
-    assert len(group.drawn) == count
+@pytest.mark.parametrize("setting", SETTINGS, ids=lambda setting: setting.name)
+def test_the_admitted_set_meets_its_bar_whatever_the_judge(setting):
+    precisions = [trial(setting, seed)[1] for seed in range(125)]
+    assert sum(precision >= setting.bar for precision in precisions) >= 0.95 * len(precisions)
+
+
+def test_with_a_good_judge_a_hundred_readings_admit_seven_hundred():
+    assert sum(trial(SETTINGS[0], seed)[0] >= 700 for seed in range(100)) >= 90
+
+
+def test_a_larger_draw_keeps_the_smaller_one():
+    rows = [row(f"s{n}") | {"metadata": {"evidence": {"strength": n % 7 / 7}}} for n in range(300)]
+    decisions = decide(map(Sample, rows), [])
+    small, large = (draw(decisions, share=None, at_least=count, seed=0).bands for count in (None, 130))
+    assert (len(small), sum(len(band.drawn) for band in small)) == (3, 100)
+    assert all(set(one.drawn) < set(other.drawn) for one, other in zip(small, large, strict=True))
 
 
 def words(number):
@@ -48,36 +59,62 @@ def audit(arb, verdict_of):
     arb("audit", "import", "spot.jsonl", "sheet.csv", "--log", "log.jsonl", "--auditor", "ada")
 
 
-def test_a_group_that_passes_enters_unread_and_the_release_says_so(arb, repo):
-    files = {name: "x = 1" for n in range(30) for name in (f"m{n}.py", f"test_m{n}.py")}
+@pytest.fixture
+def candidates(repo):
+    files = {f"test_m{n}.py": "x = 1" for n in range(60)}
     commit = repo.commit("Open", SHOP | files)
-    good = [row(f"good{n}", text=words(n), gold=[f"test_m{n}.py"], commit=commit) for n in range(30)]
-    poor = [row(f"poor{n}", "trace2code", words(n + 50), [f"m{n}.py"], commit=commit) for n in range(30)]
-    write_rows(Path("c.jsonl"), good + poor)
-    arb("audit", "spot-check", "c.jsonl", "--share", 0.5, "--at-least", 1, "--out", "spot.jsonl")
+    rows = [row(f"s{n}", text=words(n), gold=[f"test_m{n}.py"], commit=commit) for n in range(60)]
+    write_rows(Path("c.jsonl"), rows)
+    return rows
+
+
+FLAGS = ("c.jsonl", "--log", "log.jsonl", "--spot-check", "spot.jsonl")
+# It rejects the twenty whose numbers three divides, and those are the wrong ones.
+JUDGE = """python3 -c 'import json; n = int(json.loads(input())["sample_id"][1:]); print(json.dumps({"verdict": "valid" if n % 3 else "noisy"}))'"""
+
+
+def truthfully(number, each):
+    return "valid" if int(each["sample_id"][1:]) % 3 else "wrong_gold"
+
+
+@pytest.mark.parametrize("is_judged_first", [True, False])
+def test_what_the_readings_vouch_for_enters_unread_and_the_card_says_so(arb, candidates, is_judged_first):
+    judge = ("audit", "judge", "c.jsonl", "--log", "log.jsonl", "--command", JUDGE, "-j", 1)
+    Path("log.jsonl").touch()
+    if is_judged_first:
+        arb(*judge)
+    arb("audit", "spot-check", "c.jsonl", "--log", "log.jsonl", "--at-least", 27, "--out", "spot.jsonl")
+    arb(*judge)
+    assert "has 0 of 27 verdicts" in arb("freeze", "v1", *FLAGS, "--dry-run").out
+    audit(arb, truthfully)
+
     drawn = [each["id"] for each in read_rows(Path("spot.jsonl"))]
-    flags = ("c.jsonl", "--log", "log.jsonl", "--spot-check", "spot.jsonl", "--min-precision", 0.7)
-
-    audit(arb, lambda number, each: "valid" if 0 < number < 15 else "")
-    assert "has 14 of 15 verdicts" in arb("freeze", "v1", *flags, "--dry-run").out
-    audit(arb, lambda number, each: "noisy" if number >= 26 else "valid")
-    assert "73% to 100%" in arb("audit", "status", *flags).out
-
-    unread = [each for each in good if each["id"] not in drawn]
-    unread[0]["query"]["pr_title"] += " and more"
-    write_rows(Path("c.jsonl"), good + poor)
-    arb("freeze", "v1", *flags)
+    changed, *unread = [each for n, each in enumerate(candidates) if n % 3 and each["id"] not in drawn]
+    changed["query"]["pr_title"] += " and more"
+    write_rows(Path("c.jsonl"), candidates)
+    arb("freeze", "v1", *FLAGS)
     manifest = json.loads(Path("benchmark/v1/manifest.json").read_text())
-    assert (manifest["labels"], manifest["unaudited"]) == ({"human": 26, "spot_check": 14}, 0)
-    passed, failed = manifest["spot_check"]["groups"]
-    assert passed["read"] == sorted(drawn[:15])
-    assert (passed["admitted"], failed["admitted"]) == (sorted(each["id"] for each in unread[1:]), [])
-    assert "No auditor read 14 of the samples" in arb("release", "v1", "-j", 1).out
+    [estimate] = manifest["spot_check"]["tasks"]
+    assert (estimate["read"], estimate["admitted"]) == (sorted(drawn), sorted(each["id"] for each in unread))
+    assert manifest["labels"] == {"human": estimate["right"], "spot_check": len(unread)}
+    assert f"No auditor read {len(unread)} of the samples" in arb("release", "v1", "-j", 1).out
     arb("publish", "v1", "--repo-id", "acme/bench", "--stage", "staged")
-    assert (
-        "15 of 15 read were right, so 73% to 100% of the rest are; 14 were admitted"
-        in Path("staged/README.md").read_text()
-    )
+    card = Path("staged/README.md").read_text()
+    assert f"their precision is about 100% ({estimate['interval'][0]:.0%} to 100%)" in card.replace("\\", "")
+    assert "agreed with the auditors on 27 of 27 samples" in card
+
+
+def test_status_says_how_many_more_to_read_and_that_many_are_enough(arb, candidates):
+    def read(count):
+        arb("audit", "spot-check", "c.jsonl", "--at-least", count, "--out", "spot.jsonl")
+        audit(arb, lambda number, each: "valid")
+        return arb("audit", "status", *FLAGS, "--json").json["spot_check"][0]
+
+    first = read(5)
+    assert (first["admitted"], first["estimate"]) == ([], 1)
+    enough = 5 + first["more_to_read"]
+    assert f"--at-least {enough}" in arb("audit", "status", *FLAGS).out
+    assert len(read(enough)["admitted"]) == 60 - enough > 40
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ class MemoryStudio:
     url = "memory:"
     explaining_errors = nullcontext
 
-    def __init__(self):
+    def __init__(self, *, is_guarded=True):
+        self.is_guarded = is_guarded
         self._ids = count(1)
         self._projects = {}
         self.stored = {}
@@ -74,7 +75,16 @@ class MemoryStudio:
             )
         )
 
+    def delete(self, page, position, auditor):
+        is_allowed = not self.is_guarded or page.annotations[position].created_by == auditor
+        return is_allowed and page.annotations.pop(position)
+
     def update(self, page, position, auditor, result):
+        owners = [each.created_by for each in page.annotations]
+        if self.is_guarded and auditor not in owners:
+            self.submit(page, auditor, result)
+            return
+        position = owners.index(auditor) if self.is_guarded else position
         page.annotations[position] = replace(
             page.annotations[position], last_edited_by=auditor, edited_at=self._now(), result=result
         )

@@ -161,8 +161,8 @@ def _facts(index: ReleaseIndex) -> list[str]:
 
 def _spot_check_facts(check: SpotCheck) -> list[str]:
     facts = [
-        f"Spot check: a random share of each repository and task was audited (seed {check.seed}), and the rest admitted "
-        f"where its precision is at least {check.min_precision:.0%} with 95% confidence. Those rows have "
+        f"Spot check: a random share of the candidates was audited (seed {check.seed}), and others were admitted "
+        f"where the precision is at least {check.min_precision:.0%} with 95% confidence. Those rows have "
         "`metadata.admitted_by`, audited rows have `audit`, and the manifest lists the ids of both."
     ]
     for group in check.groups:
@@ -170,6 +170,13 @@ def _spot_check_facts(check: SpotCheck) -> list[str]:
         if group.interval:
             fact += f", so {group.interval[0]:.0%} to {group.interval[1]:.0%} of the rest are"
         facts.append(f"{fact}; {len(group.admitted)} were admitted unread.")
+    for each in check.tasks:
+        fact = f"{each.task}: {each.right} of {len(each.read)} read were right"
+        fact += f", and {len(each.admitted)} were admitted unread."
+        if each.admitted and each.interval:
+            low, high = each.interval
+            fact += f" With the accepted ones, their precision is about {each.estimate:.0%} ({low:.0%} to {high:.0%})."
+        facts.append(fact)
     return facts
 
 
@@ -178,6 +185,10 @@ def _audit_facts(audit: AuditSummary) -> list[str]:
     if audit.auditors:
         auditors = [f"{auditor.name} ({auditor.kind})" for auditor in audit.auditors]
         facts.append(f"Auditors: {some(auditors, 12)}.")
+    for judge in audit.judges:
+        agreed = f"agreed with the auditors on {judge.agreed} of {judge.compared} samples"
+        outcome = agreed if judge.compared else "was not compared with any auditor"
+        facts.append(f"The judge {judge.name} (a model; prompt {judge.prompt}) {outcome}.")
     if audit.alpha_verdicts is not None:
         facts.append(f"Krippendorff's alpha for verdicts: {audit.alpha_verdicts:.2f}.")
     if audit.alpha_grades is not None:
