@@ -29,6 +29,10 @@ class Claim:
     chance: float
 
     @property
+    def changed_lines(self) -> int:
+        return sum(len(edit.added) + len(edit.removed) for edit in self.edits)
+
+    @property
     def is_won(self) -> bool:
         return self.chance >= LIKELY
 
@@ -107,6 +111,7 @@ class Contest:
         others = [rework for each, rework in self._reworked_for.items() if each is not claimant]
         return {
             **{link.value: link in self._links[claimant][path] for link in Link},
+            "shares_words": any(not topic.words.isdisjoint(edit.turned_words) for edit in edits),
             "open_threads": math.log(len(self.claimants)),
             "sole_edit_for_sole_thread": len(self._files) == len(self.claimants) == 1,
             "at_other_threads_lines": sum(any(edit in each for each in others) for edit in edits)

@@ -16,6 +16,7 @@ from curation.mining.edits import (
     names_in,
     without_modifiers,
 )
+from curation.mining.text import MAX_TEXT_CHARS, telling_words
 from curation.repos.diffs import Hunk
 
 # An edit this close to the commented lines is an edit of them.
@@ -62,6 +63,11 @@ class Edit:
         self.declared = declared_names([*self.added, *self.removed], path)
 
     @cached_property
+    def turned_words(self) -> set[str]:
+        """The words that its turned names are made of."""
+        return telling_words(" ".join(self.turned).replace("_", " "))
+
+    @cached_property
     def only_renames(self) -> bool:
         """Whether its lines differ in nothing but the names that it takes away and brings."""
 
@@ -84,6 +90,7 @@ class ThreadTopic:
     def __init__(self, thread: Thread):
         self.thread = thread
         self.request = CommentRequest(thread.body)
+        self.words = telling_words(thread.body[:MAX_TEXT_CHARS].replace("_", " "))
         self.is_request = why_not_a_request(thread.body) is None
         self.is_confirmed = confirms(thread.author_replies)
         # The names that the author's replies add to the comment's.

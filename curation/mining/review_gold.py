@@ -4,6 +4,7 @@ import math
 import posixpath
 from collections.abc import Mapping
 from functools import cached_property
+from statistics import fmean
 
 from curation.languages.file_kinds import Role
 from curation.mining.analysis import ChangeAnalysis
@@ -89,6 +90,8 @@ class ReviewGold:
             "gold_is_right": sum(math.log(self.claims[file].chance) for file in self.files),
             "rest_is_not_needed": sum(math.log(1 - claim.chance) for claim in others),
             "one_file": len(self.files) == 1,
+            # A large edit has usually more causes than one.
+            "edit_size": fmean(math.log1p(self.claims[file].changed_lines) for file in self.files),
             # In a long discussion, the author often ends up doing something other than what was first asked.
             "reply_length": math.log1p(word_count(" ".join(thread.author_replies))),
             "answered_at_once": self._outcome.answers_before == 0,

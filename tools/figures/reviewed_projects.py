@@ -13,8 +13,14 @@ from curation.mining.sources.source import SourceOptions
 from curation.repos.finder import RepoFinder
 from tests.support.github import GitHubStandIn
 
-FITTED_ON = ("eclipse-jgit/jgit", "cue-lang/cue", "redhat-openstack/infrared", "bitcoin-core/gui")
-SET_ASIDE = "eclipse-egit/egit"
+FITTED_ON = (
+    "eclipse-jgit/jgit",
+    "cue-lang/cue",
+    "redhat-openstack/infrared",
+    "bitcoin-core/gui",
+    "eclipse-egit/egit",
+)
+SET_ASIDE = ("GerritCodeReview/gitiles", "eclipse-egit/egit-github", "cue-lang/cuelang.org")
 # GitHub's answers for a project, which the stand-in replays.
 RECORDED = {"bitcoin-core/gui": "bitcoin-data/github-metadata-backup-bitcoin-core-gui"}
 MINER = miner_for("comment2context")

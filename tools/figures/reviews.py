@@ -1,4 +1,4 @@
-"""Mines the reviews of five projects with default flags. Of the one that was set aside, a reader has judged some samples.
+"""Mines the reviews of eight projects with default flags. Of those that were set aside, a reader has judged some samples.
 
 `cases.jsonl` in its folder is what the reader saw besides the repository, and `review_readings.jsonl` what the reader, a
 model that had not seen the miner, said of each case.
@@ -55,6 +55,7 @@ def case(sample, change):
     others = [each for each in change.threads if each is not thread and each.path]
     return {
         "id": sample.id,
+        "repo": sample.repo,
         "query": sample.query.fields,
         "patch_files": sample.query.patch_files,
         "gold": sorted(sample.gold_files),
@@ -74,17 +75,21 @@ def main():
     parser.add_argument("--folder", type=Path, default=Path("work/figures/reviews"))
     folder = parser.parse_args().folder.absolute()
     print("| Project | Strictly valid | Show the commented line | All gold is in the patch | Hard |")
-    benchmark, changes = mined(SET_ASIDE, folder)
-    shuffled = sorted(benchmark.samples, key=lambda sample: sample.id)
+    cases, tags, shuffled = {}, {}, []
+    for name in SET_ASIDE:
+        benchmark, changes = mined(name, folder)
+        cases |= {each.id: case(each, changes[each.metadata["pr"]]) for each in benchmark.samples}
+        tags |= benchmark.tags
+        shuffled += sorted(benchmark.samples, key=lambda sample: sample.id)
     random.Random(0).shuffle(shuffled)
-    hard = [sample for sample in shuffled if benchmark.tags[sample.id] == []]
+    hard = [sample for sample in shuffled if tags[sample.id] == []]
     groups = {"drawn at random": shuffled[:DRAWN], "hard": hard[:DRAWN]}
-    shown = {each.id: case(each, changes[each.metadata["pr"]]) for group in groups.values() for each in group}
-    (folder / "cases.jsonl").write_text("".join(json.dumps(shown[key]) + "\n" for key in sorted(shown)))
+    shown = sorted({each.id for group in groups.values() for each in group})
+    (folder / "cases.jsonl").write_text("".join(json.dumps(cases[key]) + "\n" for key in shown))
     for name in FITTED_ON:
         mined(name, folder)
     readings = {(each["id"], *each["gold"]): each for each in rows_of(READINGS)}
-    print(f"| Of {SET_ASIDE} | Read | Right | Complete | Findable | All three | Mean strength |")
+    print("| Of those set aside | Read | Right | Complete | Findable | All three | Mean strength |")
     for name, samples in groups.items():
         read = list(filter(None, (readings.get((each.id, *sorted(each.gold_files))) for each in samples)))
         answers = [[each[key] for key in ("right", "complete", "findable")] for each in read]
