@@ -20,7 +20,7 @@ FITTED_ON = (
     "bitcoin-core/gui",
     "eclipse-egit/egit",
 )
-SET_ASIDE = ("GerritCodeReview/gitiles", "eclipse-egit/egit-github", "cue-lang/cuelang.org")
+SET_ASIDE = ("GerritCodeReview/gitiles", "GerritCodeReview/git-repo", "cue-lang/cuelang.org")
 # GitHub's answers for a project, which the stand-in replays.
 RECORDED = {"bitcoin-core/gui": "bitcoin-data/github-metadata-backup-bitcoin-core-gui"}
 MINER = miner_for("comment2context")
