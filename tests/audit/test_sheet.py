@@ -116,7 +116,7 @@ def test_a_disagreement_waits_for_the_adjudicator_and_a_changed_candidate_starts
     save(sheet[:1])
     import_(arb, "--auditor", "cy", "--adjudicate")
     report = status()
-    assert report["gold_stood"] == 0.5
+    assert report["gold_stood"] == pytest.approx(1 / 3)
     assert report["rejections"] == {"too_easy": 1}
     assert report["alpha_verdicts"] == pytest.approx(6 / 11)
     write_rows(Path("c.jsonl"), [row(IDS[0], text="Reworded")])
@@ -160,7 +160,7 @@ def test_no_sheet_is_written_when_every_sample_is_settled(arb, sheet):
     [
         ({"verdict": "fine"}, "log.jsonl:1: verdict: 'fine' is not one of"),
         ({"time": "Monday"}, "log.jsonl:1: time: 'Monday' is not an ISO 8601 time"),
-        ({"schema_version": 3}, "upgrade arb"),
+        ({"schema_version": 4}, "upgrade arb"),
     ],
 )
 def test_a_damaged_line_of_the_log_is_named(arb, sheet, damage, message):

@@ -198,7 +198,7 @@ def test_a_new_test_that_nobody_asked_for_is_no_answer(shop, github, crawl):
     github.add_comment(shop, "Please have `customs_fee` return whole euros here.", "shop/shipping.py")
     shop.append("Answer", {"shop/shipping.py": "\nEUROS = customs_fee()\n"} | CUSTOMS_TEST)
     land(shop, github)
-    assert crawl("comment2context").reasons == ["no_answer_elsewhere"]
+    assert crawl("comment2context").reasons == ["answer_unclear"]
 
 
 def test_a_run_that_has_expired_since_it_was_listed_does_not_block_the_others(shop, github, crawl):
