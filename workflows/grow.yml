@@ -54,7 +54,8 @@ jobs:
         run: |
           git add --force "work/$VERSION/queue.jsonl"
           if git diff --cached --quiet; then exit 0; fi
-          git add --force "work/$VERSION/status.json"
+          # Without the journal, next month's run would prove the whole queue again.
+          git add --force "work/$VERSION/status.json" "work/$VERSION/journal.jsonl"
           git -c user.name=arb -c user.email=arb@localhost commit --message "Queue new samples for $VERSION"
           gh auth setup-git
           git push origin "grow/$VERSION"

@@ -55,7 +55,9 @@ class ChatJudge:
 
     @property
     def name(self) -> str:
-        return self.chat.model
+        """It is published, and a local server may know its model by a path. An `@` would be taken for an address."""
+        model = self.chat.model
+        return (Path(model).name if model.startswith(("/", "~", ".")) else model).strip("@").replace("@", "-")
 
     def ask(self, evidence: Json) -> tuple[str, int | None]:
         return self.chat.ask(dumps(evidence), system=instructions())
@@ -177,7 +179,10 @@ def _answers(judge: Judge, evidence: Iterator[AuditEvidence], at_once: int) -> I
 def _verdict(answer: _Answer, reply: Reply, name: str, tokens: int | None, check_gold: CheckGold) -> Verdict:
     """A `valid` that the judge's own answers contradict becomes the verdict that those imply."""
     sample, verdict = answer.sample, VerdictName(reply.verdict)
-    gold = sample.gold_files if sample.is_proven or reply.gold is None else reply.gold
+    gold = sample.gold_files if sample.is_proven or not reply.gold else reply.gold
+    if reply.gold_is_right:
+        # It may have listed only what was missing.
+        gold = sorted({*gold, *sample.gold_files})
     is_faulted = False in (reply.gold_is_right, reply.gold_is_complete)
     if verdict is VerdictName.VALID and reply.findable is False:
         verdict = VerdictName.AMBIGUOUS

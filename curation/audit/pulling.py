@@ -95,7 +95,9 @@ def pull(
     def new_lines(logged: list[Verdict]) -> list[Verdict]:
         gone = _withdrawals(logged, pulled.verdicts, {project.key for project in projects}, sample_ids)
         pulled.vanished = 0 if is_guarded else len(gone)
-        return [*_changes(logged, pulled.verdicts, kinds), *(gone if is_guarded else ())]
+        # These stand apart from their annotations, so that a later pull from a guarded server leaves them alone.
+        kept = [] if is_guarded else [structs.replace(line, annotation="", withdrawn=False) for line in gone]
+        return [*_changes(logged, pulled.verdicts, kinds), *gone, *kept]
 
     pulled.logged = extend_log(log, new_lines)
     decisions = decide(samples, read_log(log))

@@ -132,16 +132,21 @@ def _by_later_doubts(bands: Sequence[Band], decisions: Mapping[str, Decision]) -
     """The judge may have been asked after the draw. What was drawn is still a random part of either side."""
     parts = []
     for band in bands:
-        doubted = {
-            key
-            for key in band.members
-            if band.is_doubted or (key in decisions and _is_doubted(decisions[key]))
-        }
+        doubted = set(band.members) if band.is_doubted else _later_doubts(band, decisions)
         for side in (False, True):
             members = {key: digest for key, digest in band.members.items() if (key in doubted) == side}
             drawn = [key for key in band.drawn if key in members]
             parts += [Band(task=band.task, members=members, drawn=drawn, is_doubted=side)] if members else []
     return sorted(parts, key=lambda band: band.is_doubted)
+
+
+def _later_doubts(band: Band, decisions: Mapping[str, Decision]) -> set[str]:
+    """A judge that saw only the drawn would sort out the wrong among those, and leave the wrong among the rest."""
+    stands = {key: decisions[key].judge_lets_stand for key in band.members if key in decisions}
+    saw_undrawn = any(stands[key] is not None for key in stands.keys() - set(band.drawn))
+    if not saw_undrawn or False not in stands.values():
+        return set()
+    return {key for key, said in stands.items() if not said}
 
 
 class _Reading:

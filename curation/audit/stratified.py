@@ -93,6 +93,9 @@ def estimates(bands: Sequence[BandCounts], bar: float) -> Iterator[Estimate]:
         estimate = _estimate(
             bands[:count], main_risk if count >= main else (_RISK - main_risk) / (main - 1), bar
         )
+        # The bands that passed must not carry in one that the judge and the readings both speak against.
+        added = bands[count - 1]
+        may_go_on &= count <= main or not added.unread or added.wrong <= (1 - bar) * added.read
         # A larger set is tried only once the main one has passed, and so adds no risk.
         yield estimate if may_go_on else replace(estimate, passes=False)
         may_go_on &= count < main or estimate.passes

@@ -107,9 +107,12 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     retired_by_name = options.retire
     options = replace(options, retire={**too_old, **options.retire})
     funnel.apply(partial(_leave_out_retired, options.retire))
+    vouched_for = {each.sample.id for each in decisions if each.by_auditors.state is State.ACCEPTED}
     funnel.apply(
         lambda each: (
-            each if each.id in options.correct else inheritance.screened(each, is_accepted=each.id in audited)
+            each
+            if each.id in options.correct
+            else inheritance.screened(each, is_accepted=each.id in vouched_for)
         )
     )
     accepted = take_accepted(funnel, pooled, candidates.corpus)

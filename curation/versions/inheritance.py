@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from msgspec import UNSET, UnsetType, structs
 
 from curation.audit.decisions import Decision, State
+from curation.audit.terms import VerdictName
 from curation.benchmark import Benchmark
 from curation.checks.gates import Drop
 from curation.checks.leaks import is_publishable
@@ -19,6 +20,7 @@ from curation.workspace.manifest import GrowthRecord
 from curation.workspace.recipe import GrowRepo, Recipe
 
 _YEAR = timedelta(days=365.25)
+_REJECTIONS = {*VerdictName, Reason.NO_GOLD}
 
 
 class Inheritance:
@@ -33,19 +35,21 @@ class Inheritance:
         self.samples = [sample for sample in samples if sample.id not in self.too_old]
 
     def screened(self, candidate: Sample, *, is_accepted: bool = False) -> Sample | Drop:
-        """A new audit can accept what an earlier one rejected."""
+        """Auditors can accept what an earlier audit rejected. What was retired had been accepted before, and stays out."""
         if reason := self._why_too_old(candidate):
             return Drop(Reason.RETIRED, reason, candidate)
-        if candidate.id in self._excluded and not is_accepted:
-            return Drop(Reason.REJECTED_BEFORE, self._excluded[candidate.id], candidate)
-        return candidate
+        if (reason := self._excluded.get(candidate.id)) is None:
+            return candidate
+        if reason not in _REJECTIONS:
+            return Drop(Reason.RETIRED, reason, candidate)
+        return candidate if is_accepted else Drop(Reason.REJECTED_BEFORE, reason, candidate)
 
     def excluded(
         self, decisions: Sequence[Decision], retired: Mapping[str, str], kept: Sequence[Sample]
     ) -> dict[str, str] | UnsetType:
         """Returns what the child's manifest holds."""
         rejected = {each.sample.id: str(each.reason) for each in decisions if each.state is State.REJECTED}
-        every = {**self._excluded, **rejected, **retired}
+        every = {**self._excluded, **rejected, **{key: f"retired: {why}" for key, why in retired.items()}}
         return {key: every[key] for key in sorted(every.keys() - {sample.id for sample in kept})} or UNSET
 
     def _why_too_old(self, sample: Sample) -> str:

@@ -173,3 +173,15 @@ def test_a_verdict_is_found_in_any_prose_or_refused(before, after):
         assert "{" in before
     else:
         assert verdict == "noisy"
+
+
+@pytest.mark.parametrize("listed", [[], ["tests/test_shipping.py"]])
+def test_gold_that_the_judge_calls_right_stays_and_its_models_path_is_not_published(arb, chat, rows, listed):
+    rows[0]["gold"]["related_tests"] = ["tests/test_basket.py"]
+    write_rows(Path("c.jsonl"), rows[:1])
+    chat.replies = {rows[0]["id"]: VALID | {"gold_is_complete": not listed, "gold": listed}}
+    arb(*JUDGE, "--model", "/home/alice/models/qwen")
+    arb("freeze", "v1", "c.jsonl", "--log", "log.jsonl")
+    [frozen] = read_rows(Path("benchmark/v1/samples.jsonl"))
+    assert frozen["gold"]["related_tests"] == ["tests/test_basket.py", *listed]
+    assert frozen["audit"]["auditors"] == [{"name": "qwen", "kind": "model"}]

@@ -9,6 +9,7 @@ from curation.audit.decisions import decide
 from curation.audit.path_lists import joined, split_paths
 from curation.audit.spot_check import admitted_unread, draw
 from curation.audit.spot_check_format_1 import precision_of_rest
+from curation.audit.stratified import BandCounts, largest_passing
 from curation.samples.sample import Sample
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
@@ -144,3 +145,18 @@ def test_a_known_path_is_known_in_any_case_and_a_space_between_files_is_refused(
 
 def test_a_row_that_came_with_an_audit_key_still_counts_as_spot_checked():
     assert admitted_unread(Sample(row() | {"audit": {"verdict": "pending"}})).is_spot_checked
+
+
+def test_a_judge_that_saw_only_the_drawn_vouches_for_nothing(arb, candidates):
+    arb("audit", "spot-check", "c.jsonl", "--at-least", 27, "--out", "spot.jsonl")
+    arb("audit", "judge", "spot.jsonl", "--log", "log.jsonl", "--command", JUDGE, "-j", 1)
+    audit(arb, truthfully)
+    arb("freeze", "v1", *FLAGS)
+    [estimate] = json.loads(Path("benchmark/v1/manifest.json").read_text())["spot_check"]["tasks"]
+    assert not estimate["admitted"]
+
+
+def test_good_bands_do_not_carry_in_one_that_was_found_wrong():
+    good = BandCounts(size=900, read=95, wrong=0, accepted=95, unread=805)
+    doubted = BandCounts(size=100, read=5, wrong=5, accepted=0, unread=95, is_doubted=True)
+    assert largest_passing([good, doubted], 0.8) == 1

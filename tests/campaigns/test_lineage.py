@@ -149,4 +149,28 @@ def test_the_monthly_workflow_opens_a_pull_request_with_the_queue(parent, tmp_pa
     assert "pr create --head grow/v1_2" in Path("calls").read_text()
     assert "2 samples are queued" in Path("body.md").read_text()
     pushed = dataset.git("--git-dir", tmp_path / "origin.git", "diff", "--name-only", "main", "grow/v1_2")
-    assert pushed.split() == ["work/v1_2/queue.jsonl", "work/v1_2/status.json"]
+    assert pushed.split() == [f"work/v1_2/{name}" for name in ("journal.jsonl", "queue.jsonl", "status.json")]
+
+
+def test_neither_a_judge_nor_an_old_verdict_brings_back_what_was_left_out(arb, parent):
+    queue = "work/v1_1/queue.jsonl"
+    arb("audit", "judge", queue, "--log", "judged.jsonl", "--command", """echo '{"verdict": "valid"}'""")
+    refused = arb("freeze", "v2", queue, "--parent", "v1.1", "--log", "judged.jsonl", code=1)
+    assert "rejected_before (1)" in refused.err
+    retired = read_rows(Path("benchmark/v1_1/samples.jsonl"))[0]["id"]
+    arb("freeze", "v2", "--parent", "v1.1", "--retire", f"{retired}=noisy")
+    refused = arb("freeze", "v3", queue, "--parent", "v2", "--log", "work/v1_1/verdicts.jsonl", code=1)
+    assert "retired (1)" in refused.err
+
+
+def test_a_child_passes_over_tasks_that_nothing_mines_and_keeps_a_repository_that_is_out_of_reach(
+    arb, repo, parent
+):
+    parent["growth"]["added"]["abstention"] = 5
+    Path("benchmark/v1_1/manifest.json").write_text(json.dumps(parent))
+    arb("grow", "v1.2", "--parent", "v1.1")
+    repo.path.rename("away")
+    arb("grow", "v1.2", "--parent", "v1.1", "--budget", "0.001s")
+    assert [each["name"] for each in json.loads(Path("work/v1_2/status.json").read_text())["opened"]] == [
+        "acme/shop"
+    ]

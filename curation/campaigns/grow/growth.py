@@ -17,7 +17,7 @@ from curation.campaigns.grow.candidates import (
 )
 from curation.campaigns.grow.opening import open_or_kept
 from curation.campaigns.grow.options import GrowOptions, repo_tasks, resumed
-from curation.campaigns.grow.standing import status_of, useful_candidates
+from curation.campaigns.grow.standing import as_opened, status_of, useful_candidates
 from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, read_status
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
@@ -29,6 +29,7 @@ from curation.core.journal import Journal
 from curation.core.jsonl import write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import to_json
+from curation.mining.miner import miners
 from curation.mining.repository import MinedRepository
 from curation.mining.role_checks import require_matching_patterns
 from curation.opening import open_candidates
@@ -79,9 +80,8 @@ class _Growth:
         self._started = time.monotonic()
         self._folder = folder = GrowthFolder(options.version)
         self._mined_before: set[str] = set()
-        is_first_run = not folder.status.exists()
-        if not is_first_run:
-            earlier = read_status(options.version)
+        earlier = read_status(options.version) if folder.status.exists() else None
+        if earlier:
             self._mined_before = {row.repo for row in earlier.repo_tasks if row.source}
             self._started -= earlier.seconds
             options = resumed(options, earlier)
@@ -93,8 +93,9 @@ class _Growth:
         inherited = open_candidates([], options.version, self._parent, finder, offline=True)
         self._inheritance = Inheritance(self._parent, inherited.recipe)
         inherited = inherited.with_samples(self._inheritance.samples)
-        log = read_log_so_far(options.log or folder.verdict_log)
-        self._judged = judged = {verdict.sample_id for verdict in log}
+        self._log = options.log or folder.verdict_log
+        log = read_log_so_far(self._log)
+        judged = self._judged()
         queued = [
             sample
             for sample in samples_so_far(folder.queue)
@@ -104,13 +105,16 @@ class _Growth:
         ]
         self._queue = {sample.id: sample for sample in queued}
         as_before = self._parent and self._parent.provenance.growth
+        self._opened_before = [*(as_before.repos if as_before else ()), *(earlier.opened if earlier else ())]
+        has_mined_all = earlier and all(row.source or row.failure for row in earlier.repo_tasks)
         # A child wants what is new. Unasked, arb fetches only into the clones that it keeps in its own cache.
-        self._updates = options.update or bool(as_before and is_first_run and finder.lasting_dir)
-        if self._parent and is_first_run:
+        self._updates = options.update or bool(as_before and not has_mined_all and finder.lasting_dir)
+        if self._parent and not earlier:
             folder.take_over_answers(GrowthFolder(self._parent.version))
-        self.targets = Targets(
-            inherited, queued, log, options.margin, usual=as_before.added if as_before else {}
-        )
+        usual = {
+            task: new for task, new in (as_before.added if as_before else {}).items() if task in miners()
+        }
+        self.targets = Targets(inherited, queued, log, options.margin, usual=usual)
         _announce(self.targets, inherited.recipe)
         self._repo_tasks = repo_tasks(options, inherited.recipe, self._parent, list(self.targets.counts))
         self._to_prove = [each for each in self._repo_tasks if each.proving.comes_first]
@@ -176,11 +180,7 @@ class _Growth:
         self._to_prove = [
             each for each in self._repo_tasks if each.proving is Proving.AFTERWARDS and each.repo
         ]
-        unchecked = {
-            sample.id
-            for sample in self._queue.values()
-            if stands_unproven(sample) and sample.id not in self._judged
-        }
+        unchecked = {sample.id for sample in self._queue.values() if stands_unproven(sample)} - self._judged()
         for each in self._to_prove:
             each.backlog.waiting = [sample for sample in each.ready if sample.id in unchecked]
         self._to_prove = [each for each in self._to_prove if each.backlog.waiting]
@@ -191,6 +191,10 @@ class _Growth:
             notice(f"The queued samples stay unproven: {error.cause}")
             return
         self._prove(workers)
+
+    def _judged(self) -> set[str]:
+        """An audit may go on beside the growth, so the log is read each time."""
+        return {verdict.sample_id for verdict in read_log_so_far(self._log)}
 
     def _prove(self, workers: Workers) -> None:
         if not self._to_prove:
@@ -245,7 +249,7 @@ class _Growth:
             version=self._options.version.name,
             parent=self._parent.version.name if self._parent else None,
             repos=list(self._options.repos),
-            opened=list(dict.fromkeys(each.as_opened for each in self._repo_tasks if each.repo)),
+            opened=as_opened(self._repo_tasks, self._opened_before),
             branches=list(self._options.branches),
             since=self._options.since,
             log=str(self._options.log) if self._options.log else None,
@@ -321,7 +325,8 @@ class _Growth:
 
     def _record(self, each: RepoTask, attempt: Attempt) -> None:
         if not each.proving.comes_first:
-            if isinstance(attempt.kept, Sample) and not attempt.is_postponed:
+            may_change = not attempt.is_postponed and attempt.candidate.id not in self._judged()
+            if may_change and isinstance(attempt.kept, Sample):
                 self.targets.replace(attempt.kept)
                 self._queue[attempt.candidate.id] = self._tagged(attempt.kept)
         elif isinstance(attempt.result, Sample):

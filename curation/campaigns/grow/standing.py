@@ -1,11 +1,13 @@
 """How one task of one repository stands: what it still has to offer, and its row in the status."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from curation.campaigns.grow.candidates import RepoTask
 from curation.campaigns.grow.status import Ending, RepoStatus
 from curation.campaigns.grow.targets import Targets
 from curation.samples.sample import Sample
+from curation.workspace.recipe import GrowRepo
 
 
 def useful_candidates(each: RepoTask, targets: Targets) -> list[Sample]:
@@ -68,3 +70,13 @@ def _state_of(each: RepoTask, targets: Targets, ending: Ending) -> str:
     if targets.room_for(each.name, each.miner.task) <= 0:
         return "at its cap"
     return f"{waiting:,} left" if useful_candidates(each, targets) else "only easy ones are left"
+
+
+def as_opened(repo_tasks: Sequence[RepoTask], before: Sequence[GrowRepo]) -> list[GrowRepo]:
+    """The repositories that a child will be grown from. One that this run has not reached stays as it was `before`."""
+    opened = [each.as_opened for each in repo_tasks if each.repo]
+    unreached = {each.name for each in repo_tasks if not each.repo} | {
+        each.entry.repo for each in repo_tasks if not each.repo
+    }
+    kept = {(entry.name, entry.folder): entry for entry in before if unreached & {entry.name, entry.repo}}
+    return list(dict.fromkeys([*opened, *kept.values()]))
