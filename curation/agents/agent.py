@@ -1,5 +1,6 @@
 """Who makes the patch: any command in a sealed tree, the built-in stage two, or a file of predictions."""
 
+import os
 import re
 import shlex
 import shutil
@@ -13,17 +14,16 @@ from curation.agents.patches import make_patch, read_tree
 from curation.agents.workplace import TestEnvironment, Workplace, open_workplace
 from curation.core.api_client import Chat
 from curation.core.cache import cache_home
-from curation.core.environment import secret_names
+from curation.core.environment import hide_values, private_values, secret_values
 from curation.core.errors import ServiceError
 from curation.core.jsonl import MAX_RECORD_CHARS
 from curation.environments.failures import BrokenEnvironmentError
 from curation.sandbox.host import base_python
-from curation.sandbox.process import Limits, Sandbox, SandboxOptions, scratch_folder
+from curation.sandbox.limits import Limits
+from curation.sandbox.process import Sandbox, SandboxOptions, scratch_folder
 from curation.sandbox.sealed_history import SealedHistory
 from curation.sandbox.tree import Files
 
-# Settings such as MAX_TOKENS=4096 only sound like secrets.
-_SHORTEST_SECRET = 8
 _TRAJECTORY = "trajectory.json"
 UNANSWERED = "the endpoint gave no answer"
 NO_ENVIRONMENT = "its environment could not be built"
@@ -57,9 +57,7 @@ class AgentAttempt:
 
     def masked(self, content: bytes) -> bytes:
         """The content without secrets, for saving. The patch is graded as it was made."""
-        for secret in self.secrets:
-            content = content.replace(secret.encode(), b"<secret>")
-        return content
+        return hide_values(content, [*self.secrets, *secret_values()])
 
 
 class Agent(Protocol):
@@ -75,6 +73,11 @@ def _left_in(path: Path) -> bytes:
     """A link could lead to any file of the user's."""
     is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_RECORD_CHARS
     return path.read_bytes() if is_plain else b""
+
+
+def _is_in(files: Files, text: str) -> bool:
+    raw = os.fsencode(text)
+    return any(text in path or raw in file.data for path, file in files.items())
 
 
 @dataclass(frozen=True)
@@ -112,16 +115,15 @@ class CommandAgent:
             ["/bin/sh", "-c", self._with_own_program() if assignment.environment else self.command],
             writable=tuple(sandbox.folders.keys() - {"cache"}),
             env={**workplace.variables, **logging, **self.env},
-            network=self.network,
+            network="all" if self.network else "none",
             stdin=assignment.prompt.encode(),
         )
         patch = make_patch(before, read_tree(workplace.tree, workplace.spared))
         problem: str = done.stopped
         if done.exit_code and not problem:
             problem = f"exit status {done.exit_code}"
-        secrets = [
-            self.env[name] for name in secret_names(self.env) if len(self.env[name]) >= _SHORTEST_SECRET
-        ]
+        # A setting such as the name of a model may be a word that the repository has too.
+        secrets = [value for value in private_values(self.env) if not _is_in(assignment.base, value)]
         trajectory = _left_in(logs / _TRAJECTORY)
         return AgentAttempt(
             patch, done.output, problem, seconds=done.seconds, secrets=secrets, trajectory=trajectory

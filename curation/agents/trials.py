@@ -22,6 +22,7 @@ from curation.core.journal import Journal
 from curation.core.jsonl import digest
 from curation.core.progress import notice, progress
 from curation.core.records import from_json, to_json
+from curation.logs.secrets import mask_secrets
 from curation.proving.case import Case
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions
@@ -201,10 +202,10 @@ def _run(job: _Job) -> _FinishedJob:
     files = {
         "patch.diff": attempt.patch,
         "prompt.txt": job.assignment.prompt.encode(),
-        "agent.log": attempt.log.encode(),
-        "tests.log": graded.output.encode(),
+        "agent.log": mask_secrets(attempt.log).encode(),
+        "tests.log": mask_secrets(graded.output).encode(),
     }
     if attempt.trajectory:
-        files["trajectory.json"] = attempt.trajectory
+        files["trajectory.json"] = mask_secrets(attempt.trajectory.decode(errors="replace")).encode()
         trial = _with_trajectory(trial, job, attempt.trajectory)
     return _FinishedJob(job.key, trial, {name: attempt.masked(content) for name, content in files.items()})

@@ -255,6 +255,8 @@ class Reason(StrEnum):
         "The candidate's tests have not been run yet.",
         "Run `arb reproduce`, or pass --reproduce to `arb propose`.",
     )
+    DISK_LIMIT = "disk_limit", "One run of the tests wrote over 20 GB."
+    PROCESS_LIMIT = "process_limit", "One run of the tests had over 1,024 processes at once."
     OUTPUT_LIMIT = (
         "output_limit",
         "One run of the tests printed over 32 MB.",

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from curation.cli import options as opt
 from curation.cli.output import is_piped, print_json, print_table, say
 from curation.core.errors import DataError, UsageError, some
-from curation.sandbox.process import Limits
+from curation.sandbox.limits import Limits
 from curation.workspace.guard import refuse_frozen
 from curation.workspace.version import place_of
 

@@ -16,6 +16,7 @@ from curation.cli import (
     auditing,
     campaigns,
     contributing,
+    doctor,
     evaluating,
     judging,
     mining,
@@ -56,7 +57,6 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
         mining.import_,
         mining.excerpt,
         proving.reproduce,
-        proving.cache,
         versions.validate,
         versions.health,
         versions.diff,
@@ -69,6 +69,7 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
         releasing.verify,
         sharing.export,
     ],
+    "This machine": [doctor.doctor, proving.cache],
     "Agents": [agents.locate, agents.seal, agents.eval_agent, trajectories.eval_trajectories],
     "For scripts that were written for the original arb (new work starts with `eval`)": [
         data.releases,

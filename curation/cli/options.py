@@ -12,7 +12,8 @@ from typer import Argument, Option
 
 from curation.core.errors import UsageError
 from curation.proving.options import ProofOptions
-from curation.sandbox.process import Limits, SandboxOptions
+from curation.sandbox.limits import Limits
+from curation.sandbox.process import SandboxOptions
 from curation.workspace.version import Version, place_of, version_of
 
 if TYPE_CHECKING:

@@ -27,7 +27,12 @@ def publish(
     version: opt.VersionName,
     repo_id: Annotated[str, Option(help="The dataset on the Hub, as owner/name.")],
     stage: Annotated[Path | None, Option(help="Write into this folder instead; needs no network.")] = None,
-    private: Annotated[bool, Option("--private", help="Create the dataset as private.")] = False,
+    private: Annotated[
+        bool | None,
+        Option(
+            "--private/--public", help="Default: public only if GitHub says that all its repositories are."
+        ),
+    ] = None,
     entry: Annotated[
         list[Path] | None, Option(help="A later system's summary, for the leaderboard; repeats.")
     ] = None,

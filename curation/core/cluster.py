@@ -1,15 +1,20 @@
 """The same jobs on a Dask cluster. Its workers need arb installed, and share no disk with the client."""
 
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 
 from curation.core.errors import ServiceError, missing_extra
 from curation.core.executor import Job, Result, Workers
+from curation.core.progress import notice
 from curation.core.resources import code_digest
 
 _CONNECT_SECONDS = 30
+_POLL_SECONDS = 2
+# A worker that is restarted, or that a cloud replaces, is back by then.
+SECONDS_WITHOUT_WORKERS: float = 300
 
 
 class Cluster(Workers):
@@ -49,6 +54,22 @@ class Cluster(Workers):
             yield from self._spread(function, iter(jobs))
         except (KilledWorker, CancelledError) as error:
             raise ServiceError("the cluster lost a job", fix="Run the command again; it resumes.") from error
+
+    def _wait_for_one(self, running: set[Future[Result]]) -> set[Future[Result]]:
+        """Dask itself would wait for a new worker for ever, and say nothing."""
+        gone_since = None
+        while not (done := wait(running, _POLL_SECONDS, FIRST_COMPLETED).done):
+            if self._client.nthreads():
+                gone_since = None
+            elif gone_since is None:
+                gone_since = time.monotonic()
+                notice(
+                    f"The cluster's last worker is gone. Waiting {SECONDS_WITHOUT_WORKERS:g} s for another."
+                )
+            elif time.monotonic() - gone_since > SECONDS_WITHOUT_WORKERS:
+                fix = "Start `dask worker ADDRESS`, and run the command again; it resumes."
+                raise ServiceError("the cluster has no worker left", fix=fix)
+        return done
 
     def _submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
         """A repository keeps to the worker that has its environments, unless that one dies or others stand idle."""

@@ -94,11 +94,15 @@ class Workers:
                 running.update(self._submit(function, job) for job in islice(jobs, room))
                 if not running:
                     return
-                done, running = wait(running, return_when=FIRST_COMPLETED)
+                done = self._wait_for_one(running)
+                running -= done
                 yield from (future.result() for future in done)
         except BrokenExecutor as error:
             fix = "It may have run out of memory. Run the command again, with fewer --jobs."
             raise ServiceError("a worker process was killed", fix=fix) from error
+
+    def _wait_for_one(self, running: set[Future[Result]]) -> set[Future[Result]]:
+        return wait(running, return_when=FIRST_COMPLETED).done
 
     def _submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
         if self._pool is None:

@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from curation.core.cache import cache_home
+from curation.core.environment import secret_values
 from curation.core.errors import DataError
 from curation.core.files import remove
 from curation.core.jsonl import digest, read_json, write_json
@@ -57,7 +58,7 @@ class Folders:
     own: Path
     # Holds `build` and `out`. It belongs to one job at a time.
     slot: Path
-    # Holds `cache` and `downloads`. All of a repository's environments share it.
+    # Holds `cache` and `downloads`. All of a repository's environments share it, but for a private one.
     shared: Path
     # Holds builds of the repository's other commits, unless the environment is private.
     compiled: Path
@@ -183,7 +184,7 @@ class Environment:
             ["/bin/sh"],
             writable=tuple(sandbox.folders) if self._may_install(purpose) else TEST_FOLDERS,
             env=self.variables(purpose),
-            network=purpose == "install",
+            network="registries" if purpose == "install" else "none",
             stdin=stdin,
         )
         self._listener(purpose, script, finished)
@@ -224,6 +225,7 @@ class Environment:
             ],
             exposed=[*downloaded, *self.ecosystem.exposed()],
             hidden=[cache_home()],
+            secrets=secret_values(self.plan.settings.env or {}),
             limits=replace(self._options.limits, seconds=seconds),
         )
 

@@ -61,7 +61,7 @@ def open_environment(
     *,
     private: Path | None = None,
 ) -> Iterator[Environment]:
-    """The plan's environment, installed. One in a `private` folder has never seen another commit."""
+    """The plan's environment, installed. One in a `private` folder has nothing of another commit, not even its packages."""
     try:
         toolchains = [*ecosystem.toolchains(plan), *(ecosystem.clock_toolchains() if plan.has(CLOCK) else ())]
     except ServiceError as error:
@@ -73,7 +73,9 @@ def open_environment(
         # Cargo trusts file times, so two jobs cannot build in one folder. It also keeps `cache --prune` away.
         slot = held.enter_context(first_free(home / "slots", "slot"))
         if private:
-            folders = Folders(own=private / "own", slot=private, shared=home, compiled=private / "compiled")
+            folders = Folders(
+                own=private / "own", slot=private, shared=private, compiled=private / "compiled"
+            )
         else:
             # Outside a sandbox an install records real paths, so the two kinds cannot be shared.
             name = ("" if options.isolated else "open-") + environment_key(ecosystem, plan, toolchains)

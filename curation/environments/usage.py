@@ -9,6 +9,7 @@ from pathlib import Path
 
 from curation.core.cache import cache_home
 from curation.core.files import remove, scratch_beside
+from curation.core.progress import progress
 from curation.environments.conda import toolchains_home
 from curation.environments.store import environments_home, try_lock
 from curation.repos.finder import folder_name
@@ -39,7 +40,12 @@ def cache_entries() -> list[CacheEntry]:
         "results": [*home.glob("*.sqlite"), *home.glob("logs")],
         "repository": list(home.glob("repos/*.git")),
     }
-    entries = [_measure(kind, path) for kind, paths in places.items() for path in paths]
+    entries = []
+    with progress("Measuring the cache", sum(map(len, places.values()))) as advance:
+        for kind, paths in places.items():
+            for path in paths:
+                entries.append(_measure(kind, path))
+                advance(1)
     return sorted(entries, key=lambda entry: -entry.size_bytes)
 
 
@@ -48,13 +54,19 @@ def prune(
 ) -> list[CacheEntry]:
     """Remove what has been unused for so long, or only these repositories' environments. Returns what went."""
     folders = {folder_name(repo) for repo in repos}
+    chosen = [
+        entry
+        for entry in entries
+        if not folders or (entry.kind == "environments" and entry.path.name in folders)
+    ]
+    # A copy of a local repository may be the only one that later commands can find.
+    stale = [entry for entry in chosen if entry.kind != "repository" and entry.days_unused >= older_than_days]
     removed = []
-    for entry in entries:
-        is_chosen = not folders or (entry.kind == "environments" and entry.path.name in folders)
-        # A copy of a local repository may be the only one that later commands can find.
-        is_stale = entry.kind != "repository" and entry.days_unused >= older_than_days
-        if is_chosen and is_stale and _remove_if_idle(entry):
-            removed.append(entry)
+    with progress("Pruning, in MB", sum(entry.size_bytes >> 20 for entry in stale)) as advance:
+        for entry in stale:
+            if _remove_if_idle(entry):
+                removed.append(entry)
+            advance(entry.size_bytes >> 20)
     return removed
 
 

@@ -90,7 +90,7 @@ def recipe_systems(recipe: Recipe) -> dict[str, System]:
         except UsageError as error:
             raise DataError(f"baselines: {error.cause}", path=recipe.path, fix=error.fix) from error
         system = System(retriever, baseline.candidate_filter, baseline.name or "", spec=baseline.retriever)
-        if system.file_stem in systems:
+        if system.file_stem.lower() in map(str.lower, systems):
             cause = f"two baselines are called {system.label}"
             raise DataError(cause, path=recipe.path, fix="Give one a `name`.")
         systems[system.file_stem] = system

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-MASK = "<secret>"
+from curation.core.environment import MASK
+
 _MIN_RANDOM_CHARS = 16
 # Words, even in camel case with a digit or two, switch between kinds of character less often.
 _MIN_SWITCH_RATE = 0.3
 _PLACEHOLDER = re.compile(r"(?i)\W*+(?:pass(?:word|wd)?|pwd?|secret|token|x++|)\W*+|[$%{<].*")
+# Lookarounds, and the plus that makes a repeat possessive.
+_BEYOND_RE2 = re.compile(r"\(\?<?!(?:\\.|[^)])*\)|(?<=[*+}])\+")
 
 
 @dataclass(frozen=True)
@@ -131,3 +134,10 @@ def mask_secrets(text: str) -> str:
         pieces += [text[position:start], MASK]
         position = end
     return "".join(pieces) + text[position:]
+
+
+def loose_pattern() -> str:
+    """A pattern in RE2's dialect that a line matches wherever a secret starts. It is quick, and often wrong."""
+    patterns = [shape.pattern.pattern for shape in _SHAPES if shape.kind != "private_key"]
+    plain = [_BEYOND_RE2.sub("", pattern) for pattern in patterns]
+    return "|".join(f"(?:{pattern})" for pattern in ["PRIVATE KEY(?: BLOCK)?-----", *plain])

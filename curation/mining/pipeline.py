@@ -146,5 +146,7 @@ def _within_folder(analysis: ChangeAnalysis, miner: Miner) -> Outcomes:
     for outcome in miner.mine(analysis):
         if isinstance(outcome, Sample) and not all(path.startswith(folder) for path in outcome.gold_files):
             yield Drop(Reason.OUTSIDE_FOLDER, "some of its gold does", outcome, analysis.change.about())
+        elif isinstance(outcome, Sample) and folder:
+            yield outcome.updated(metadata={"mined_folder": folder})
         else:
             yield outcome

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from curation.logs.cleaning import scrub
+from curation.mining.people import without_personal_details
 
 MAX_TEXT_CHARS = 3_000
 # Longer input is pasted logs or generated lists, and is cut before any pattern runs.
@@ -72,7 +73,7 @@ def clean_text(
     text = _BOT_SECTION.split(text, maxsplit=1)[0]
     text = HTML_COMMENT.sub("", text)
     text = _IMAGE_OR_WRAPPER.sub("", text)
-    text = scrub(text)
+    text = without_personal_details(scrub(text))
     lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template, max_block_lines)]
     text = "\n".join(_without_empty_sections(lines)).strip()
     if len(text) <= max_chars:

@@ -7,18 +7,20 @@ from pathlib import Path
 from msgspec import structs
 
 from curation.benchmark import FrozenBenchmark
-from curation.core.errors import DataError
+from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.jsonl import digest
 from curation.core.progress import notice
 from curation.core.resources import code_digest
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
+from curation.corpus.leaving_out import LeavingOut
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus, sibling_corpora
 from curation.corpus.profile import Profile, profile_named
 from curation.health.assessment import recipe_systems
 from curation.release.stamps import Stamps
 from curation.repos.finder import RepoFinder
+from curation.repos.globs import ignore_matcher
 from curation.samples.frozen import Frozen, lineage
 from curation.samples.sample import SnapshotRef, snapshot_refs
 from curation.scoring.run import DETAILS_SUFFIX, SUMMARY_SUFFIX
@@ -76,7 +78,8 @@ def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
     version = benchmark.frozen.version
     name = bundle_name(benchmark.frozen, benchmark.recipe)
     corpus = _corpus(version, profile_named(benchmark.corpus.profile), benchmark.finder)
-    benchmark = replace(benchmark, corpus=corpus)
+    _require_gold_stays(benchmark)
+    benchmark = replace(benchmark, corpus=LeavingOut(corpus, benchmark.recipe.publish.leave_out))
     target = output_place(version, benchmark.recipe)
     if (stamps := Stamps(version)).is_damaged:
         notice(
@@ -92,6 +95,17 @@ def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
         scorable_refs=snapshot_refs(benchmark.scorable(allow_skips=allow_skips)),
         allow_skips=allow_skips,
     )
+
+
+def _require_gold_stays(benchmark: FrozenBenchmark) -> None:
+    patterns = benchmark.recipe.publish.leave_out
+    for sample in benchmark.samples:
+        if sample.repo in patterns and (
+            lost := list(filter(ignore_matcher(patterns[sample.repo]), sample.gold_files))
+        ):
+            cause = f"[publish.leave_out] takes away {some(lost)}, which is gold of sample {sample.id}"
+            fix = "Accept the file instead, or freeze a version without the sample."
+            raise DataError(cause, path=benchmark.recipe.path, fix=fix)
 
 
 def bundle_name(frozen: Frozen, recipe: Recipe) -> str:

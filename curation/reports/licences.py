@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import yaml
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from curation.core.records import stored_format
 from curation.corpus.profiles.published import TRUNCATED
 from curation.corpus.snapshot import Snapshot
 from curation.reports import markdown
+from curation.reports.spdx import identify
 from curation.repos.finder import RepoFinder, folder_name
 from curation.workspace.fields import CommitId
 
@@ -23,31 +24,6 @@ CITATION = "CITATION.cff"
 _LICENCE_FILE = re.compile(
     r"(?:licen[sc]es/[^/]+|(?:[\w.]+-)?(?:un)?licen[sc]e[^/]*|copying[^/]*|notice(?:\.\w+)?)", re.I
 )
-# Phrases of each text, all of which must be there, in lower case and without punctuation.
-_PHRASES = {
-    "MIT": ("permission is hereby granted free of charge", "notice and this permission notice"),
-    "Apache-2.0": ("apache license version 2 0",),
-    "BSD-3-Clause": ("redistribution and use in source and binary forms", "endorse or promote products"),
-    "BSD-2-Clause": (
-        "redistribution and use in source and binary forms",
-        "redistributions in binary form must",
-    ),
-    "ISC": ("distribute this software for any purpose with or without fee is hereby granted",),
-    "MPL-2.0": ("mozilla public license version 2 0",),
-    "EPL-2.0": ("eclipse public license v 2 0",),
-    "AGPL-3.0": ("gnu affero general public license version 3 19 november",),
-    "LGPL-3.0": ("gnu lesser general public license version 3 29 june",),
-    "LGPL-2.1": ("gnu lesser general public license version 2 1 february",),
-    "GPL-3.0": ("gnu general public license version 3 29 june",),
-    "GPL-2.0": ("gnu general public license version 2 june",),
-    "Unlicense": ("free and unencumbered software released into the public domain",),
-    "CC0-1.0": ("cc0 1 0 universal",),
-    "BSL-1.0": ("boost software license version 1 0",),
-    "Zlib": ("altered source versions must be plainly marked",),
-    "PSF-2.0": ("python software foundation license version 2",),
-}
-# These take rights away from a licence that they quote.
-_RESTRICTIONS = ("commons clause", "business source license", "elastic license", "server side public license")
 _PREAMBLE = (
     "# Data licence\n\nThe corpus redistributes files of the repositories below, and the queries quote their pull "
     "requests, comments and test output. All of that stays under its authors' terms. Licences were detected from "
@@ -73,6 +49,8 @@ class RepoLicences(Struct, frozen=True, kw_only=True):
 
     licenses: list[str]
     unrecognised_at: list[CommitId]
+    # The recipe's patterns of the files that the corpus lacks.
+    left_out: tuple[str, ...] | UnsetType = UNSET
 
 
 @stored_format("sources")
@@ -83,19 +61,6 @@ class Sources(Struct, frozen=True, kw_only=True):
     repos: dict[str, RepoLicences]
 
 
-def identify(text: str) -> str | None:
-    """The SPDX id of a licence text, if it is recognised."""
-    words = " ".join(re.findall(r"[a-z0-9]+", text.lower()))
-    if any(phrase in words for phrase in _RESTRICTIONS):
-        return None
-    starts = {}
-    for spdx_id, phrases in _PHRASES.items():
-        if all(phrase in words for phrase in phrases):
-            starts[spdx_id] = words.find(phrases[0])
-    # A file may quote its dependencies' licences after its own, so the earliest wins.
-    return min(starts, key=lambda spdx_id: starts[spdx_id], default=None)
-
-
 def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licensing]:
     """The licences of these snapshots, by repository."""
     licences: dict[str, Licensing] = {}
@@ -104,7 +69,7 @@ def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licen
     for snapshot in snapshots:
         licensing = licences.setdefault(snapshot.ref.repo, Licensing())
         ids = set()
-        for path in filter(_is_licence_file, snapshot.files):
+        for path in filter(is_licence_file, snapshot.files):
             key = snapshot.files[path].key
             if key not in already_read:
                 text = _whole_text(snapshot, path, finder)
@@ -119,7 +84,7 @@ def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licen
     return dict(sorted(licences.items()))
 
 
-def _is_licence_file(path: str) -> bool:
+def is_licence_file(path: str) -> bool:
     # Counting slashes first spares most paths the pattern.
     return path.count("/") < 2 and _LICENCE_FILE.fullmatch(path) is not None
 
@@ -136,9 +101,13 @@ def _whole_text(snapshot: Snapshot, path: str, finder: RepoFinder) -> str:
     return from_git.decode(errors="replace") if from_git else text
 
 
-def sources_of(licences: Mapping[str, Licensing]) -> Sources:
+def sources_of(licences: Mapping[str, Licensing], left_out: Mapping[str, tuple[str, ...]]) -> Sources:
     repos = {
-        repo: RepoLicences(licenses=sorted(licensing.ids), unrecognised_at=licensing.unrecognised_at)
+        repo: RepoLicences(
+            licenses=sorted(licensing.ids),
+            unrecognised_at=licensing.unrecognised_at,
+            left_out=left_out.get(repo) or UNSET,
+        )
         for repo, licensing in licences.items()
     }
     return Sources(schema_version=1, repos=repos)
@@ -159,10 +128,10 @@ def licence_files(licences: Mapping[str, Licensing]) -> dict[str, str]:
 
 
 def _unused_path(path: str, files: Mapping[str, str]) -> str:
-    """The path itself, else the path with .2, .3 and so on."""
+    """The path itself, else the path with .2, .3 and so on. A Mac tells no names apart by their case."""
     unused = path
     number = 1
-    while unused in files:
+    while unused.casefold() in map(str.casefold, files):
         number += 1
         unused = f"{path}.{number}"
     return unused

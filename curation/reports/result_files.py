@@ -59,7 +59,7 @@ def result_files(
         HEALTH: pretty(to_json(assessment.health)),
         "health.md": "\n".join(["# Health\n", *health_sections]),
         PAGE: report_page(title, benchmark, assessment, leaderboard.cautions),
-        SOURCES: pretty(to_json(sources_of(licences))),
+        SOURCES: pretty(to_json(sources_of(licences, benchmark.recipe.publish.leave_out))),
         CITATION: citation(title, frozen.version.name, authors),
         **licence_files(licences),
     }

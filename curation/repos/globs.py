@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 
 def glob_matcher(glob: str) -> Callable[[str], bool]:
@@ -19,3 +20,15 @@ def glob_matcher(glob: str) -> Callable[[str], bool]:
         return found is not None and found.match.lastgroup is None
 
     return matches
+
+
+@cache
+def ignore_matcher(lines: tuple[str, ...]) -> Callable[[str], bool]:
+    """A test of whether a .gitignore of these lines would ignore a path."""
+    from pathspec import GitIgnoreSpec
+
+    return cache(GitIgnoreSpec.from_lines(lines).match_file)
+
+
+def exact_glob(path: str) -> str:
+    return "/" + re.sub(r"([][*?\\]| $)", r"\\\1", path)

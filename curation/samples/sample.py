@@ -139,6 +139,11 @@ class Sample:
         return self.evidence.get("source") == SHORTLISTED
 
     @property
+    def mined_folder(self) -> str:
+        """With its slash. It is empty where the whole repository was mined."""
+        return str(self.metadata.get("mined_folder") or "")
+
+    @property
     def is_proven(self) -> bool:
         return self.evidence.get("source") == PROVEN
 

@@ -3,11 +3,12 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from curation.core.environment import hide_credentials
+from curation.sandbox.installations import installation_of, stand_ins
 
 _SYSTEM = (
     "/usr",
@@ -26,15 +27,8 @@ _FROM_ETC = (
     "ld.so.* localtime maven mime.types nsswitch.conf os-release passwd pki/ca-trust pki/java pki/tls/certs "
     "protocols python3* resolv.conf services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone"
 ).split()
-_CREDENTIAL_FILES = (
-    "credentials",
-    "credentials.toml",
-    ".npmrc",
-    "etc/npmrc",
-    "pip.conf",
-    ".netrc",
-    ".condarc",
-)
+# Containers often keep a project here.
+SOURCES_IN_SYSTEM = (Path("/usr/src"), Path("/usr/local/src"))
 _TOOLCHAIN_HOMES = ("JAVA_HOME", "GOROOT", "RUSTUP_HOME")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 # Where packages come from. They reach install commands only, and without any user or password.
@@ -49,8 +43,10 @@ class HostView:
     """The part of the host that a sandbox is shown."""
 
     readable: list[Path]
-    # Files below the readable paths that may hold credentials, and are shown empty.
-    masked: list[Path]
+    # Those of the programs and of what was exposed, which are shown even inside a folder that is hidden.
+    toolchains: list[Path]
+    # Files below the readable paths that may hold credentials, with what is shown in their place.
+    masked: dict[Path, bytes]
     environment: dict[str, str]
 
 
@@ -69,17 +65,18 @@ def host_view(programs: Iterable[str], exposed: Iterable[Path] = ()) -> HostView
 
     toolchains = {*map(Path, homes.values()), *exposed}
     for program in found:
-        toolchains.update(_installation_of(program))
+        toolchains.update(installation_of(program))
     system = set(map(Path, _SYSTEM))
     for pattern in _FROM_ETC:
         system.update(Path("/etc").glob(pattern))
 
-    readable = _outermost({*system, *toolchains, *map(Path, certificates.values())})
-    credentials = [root / name for root in {*toolchains, Path("/usr")} for name in _CREDENTIAL_FILES]
+    readable = outermost({*system, *toolchains, *map(Path, certificates.values())})
+    masked = stand_ins([path for path in toolchains if path.is_dir()])
     search_path = dict.fromkeys([*(str(program.parent) for program in found), *_SYSTEM_PATH])
     return HostView(
         readable=readable,
-        masked=[path for path in credentials if path.is_file()],
+        toolchains=sorted(path for path in toolchains if path.exists()),
+        masked={path: shown for path, shown in masked.items() if any(map(path.is_relative_to, readable))},
         environment=homes | certificates | {"PATH": os.pathsep.join(search_path)},
     )
 
@@ -92,28 +89,10 @@ def _variables(names: Iterable[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in names if name in os.environ}
 
 
-def _outermost(paths: Iterable[Path]) -> list[Path]:
+def outermost(paths: Iterable[Path]) -> list[Path]:
     """Those paths that exist and lie inside none of the others."""
-    outermost: list[Path] = []
+    kept: list[Path] = []
     for path in sorted(paths):
-        if path.exists() and not any(map(path.is_relative_to, outermost)):
-            outermost.append(path)
-    return outermost
-
-
-def _installation_of(program: Path) -> Iterator[Path]:
-    """The program, and the installation around it if that holds nothing of the user's."""
-    yield program
-    if (program.parent.parent / "pyvenv.cfg").exists():
-        yield program.parent.parent
-    real = program.resolve()
-    root = real.parent.parent
-    is_personal = (
-        Path.home().is_relative_to(root)
-        or root.name in (".local", ".cargo")
-        or Path.cwd().is_relative_to(root)
-    )
-    if real.parent.name == "bin" and not is_personal and len(root.parts) > 2:
-        yield root
-    else:
-        yield real
+        if path.exists() and not any(map(path.is_relative_to, kept)):
+            kept.append(path)
+    return kept

@@ -5,35 +5,27 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal
 
-from curation.core.deadline import check_deadline
+from curation.core.environment import hide_values
 from curation.core.errors import ServiceError
-from curation.sandbox.host import HostView, host_view
+from curation.sandbox.cures import cure_for_failing_bubblewrap, cure_for_missing_bubblewrap
+from curation.sandbox.gateway import Gateway, open_gateway
+from curation.sandbox.host import SOURCES_IN_SYSTEM, HostView, base_python, host_view, outermost
+from curation.sandbox.installations import installation_of
+from curation.sandbox.limits import MAX_OUTPUT_BYTES, Limits, Stopped, watch
 
-MAX_OUTPUT_BYTES = 32 * 2**20
-_MAX_FILE_BYTES = 4 * 2**30
-_POLL_SECONDS = 0.2
 _INSIDE = Path("/arb")
-_NO_SANDBOX = (
-    "Install it (apt install bubblewrap), or pass --no-sandbox to run this code with your own rights."
-)
+_LAST_RESORT = "Failing that, --no-sandbox runs this code with your own rights."
 
-# Why arb ended a program, or "" where it ended by itself.
-Stopped = Literal["", "timeout", "output_limit"]
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float = 600
-    memory_gib: float = 8
+# "registries" is other machines by HTTP or HTTPS, and of this machine only the mirrors that the variables name.
+Network = Literal["none", "registries", "all"]
 
 
 @dataclass(frozen=True)
@@ -65,21 +57,22 @@ class Launch:
     command: list[str]
     variables: dict[str, str]
     folder: Path
+    # The host's folders that it can write to.
+    writable: list[Path]
+    # Those that it must inherit.
+    descriptors: tuple[int, ...] = ()
 
 
-def require_bubblewrap() -> None:
+def require_bubblewrap(*, last_resort: str = _LAST_RESORT) -> None:
     """Start a sandbox exactly as real runs do, since containers refuse some of its mounts and not others."""
     if not shutil.which("bwrap"):
-        raise ServiceError(
-            "bubblewrap is not installed, and it is what keeps tests away from your files", fix=_NO_SANDBOX
-        )
+        cause = "bubblewrap is not installed, and it is what keeps tests away from your files"
+        raise ServiceError(cause, fix=f"{cure_for_missing_bubblewrap()} {last_resort}".strip())
     with scratch_folder() as scratch:
         probe = Sandbox({"tree": scratch}).run(["true"])
     if probe.failed:
-        raise ServiceError(
-            f"bubblewrap cannot start here ({probe.output.strip()})",
-            fix="Allow user namespaces and a new /proc, or pass --no-sandbox to run this code with your own rights.",
-        )
+        cause = f"bubblewrap cannot start here ({probe.output.strip()})"
+        raise ServiceError(cause, fix=f"{cure_for_failing_bubblewrap()} {last_resort}".strip())
 
 
 @dataclass(frozen=True)
@@ -95,6 +88,8 @@ class Sandbox:
     # Paths that must stay out of sight, even where they lie inside one that can be read.
     hidden: Sequence[Path] = ()
     limits: Limits = field(default_factory=Limits)
+    # Values that its commands are given, and that are taken out of whatever they print.
+    secrets: Sequence[str] = field(default=(), repr=False)
 
     def inside(self, name: str) -> str:
         """The path of one of the folders, as the command sees it."""
@@ -106,7 +101,7 @@ class Sandbox:
         *,
         writable: Sequence[str] = ("tree",),
         env: Mapping[str, str] | None = None,
-        network: bool = False,
+        network: Network = "none",
         stdin: bytes = b"",
         errors_apart: bool = False,
     ) -> Finished:
@@ -128,15 +123,18 @@ class Sandbox:
                 stdout=output,
                 stderr=errors if errors_apart else subprocess.STDOUT,
                 start_new_session=True,
+                pass_fds=launch.descriptors,
             )
             try:
-                stopped = self._wait(process, [output, errors])
+                stopped = watch(process, self.limits, launch.writable, lambda: _size(output) + _size(errors))
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
             seconds = time.monotonic() - started
-            return Finished(process.returncode, _start_of(output), stopped, seconds, _start_of(errors))
+            return Finished(
+                process.returncode, self._text_of(output), stopped, seconds, self._text_of(errors)
+            )
 
     @contextmanager
     def prepared(
@@ -145,15 +143,34 @@ class Sandbox:
         *,
         writable: Sequence[str],
         env: Mapping[str, str] | None,
-        network: bool,
+        network: Network,
     ) -> Iterator[Launch]:
         """How to start the command in this sandbox, for a caller that talks to it. Limiting its time is then theirs."""
-        with scratch_folder() as scratch:
-            (scratch / "tmp").mkdir()
-            words = self._within_limits(command)
+        with scratch_folder() as scratch, ExitStack() as opened:
+            for name in ("tmp", "shm"):
+                (scratch / name).mkdir()
+            variables = self._variables(scratch, env or {})
+            gateway = None
+            if self.isolated and network == "registries":
+                gateway = opened.enter_context(self._gateway(env or {}))
+                java = f"{gateway.variables['JAVA_TOOL_OPTIONS']} {variables.get('JAVA_TOOL_OPTIONS', '')}"
+                variables |= gateway.variables | {"JAVA_TOOL_OPTIONS": java.strip()}
+            first_step = f"{gateway.first_step} || exit;" if gateway else ""
+            # The shell waits for the command, so that a death by signal is reported as a terminal would.
+            script = f'{first_step} {self.limits.shell_commands(isolated=self.isolated)} "$@"; exit $?'
+            words = ["/bin/sh", "-c", script, "sh", *command]
             if self.isolated:
                 words = [*self._bubblewrap(scratch, writable, network), *words]
-            yield Launch(words, self._variables(scratch, env or {}), self.folders["tree"])
+            written = [scratch, *(folder for name, folder in self.folders.items() if name in writable)]
+            yield Launch(
+                words, variables, self.folders["tree"], written, (gateway.descriptor,) if gateway else ()
+            )
+
+    def _gateway(self, env: Mapping[str, str]) -> AbstractContextManager[Gateway]:
+        settings = [
+            value for name, value in env.items() if not name.lower().endswith(("http_proxy", "https_proxy"))
+        ]
+        return open_gateway(base_python(), [*settings, *map(bytes.decode, self._view.masked.values())])
 
     @cached_property
     def _view(self) -> HostView:
@@ -166,65 +183,71 @@ class Sandbox:
         variables["PATH"] = variables["PATH"].replace("$PATH", self._view.environment["PATH"])
         return variables
 
-    def _within_limits(self, command: Sequence[str]) -> list[str]:
-        memory_kib = int(self.limits.memory_gib * 2**20)
-        file_blocks = _MAX_FILE_BYTES // 512
-        # The shell waits for the command, so that a death by signal is reported as a terminal would.
-        script = f'ulimit -c 0; ulimit -d {memory_kib}; ulimit -f {file_blocks}; "$@"; exit $?'
-        return ["/bin/sh", "-c", script, "sh", *command]
+    def _text_of(self, output: IO[bytes]) -> str:
+        output.seek(0)
+        return hide_values(output.read(MAX_OUTPUT_BYTES), self.secrets).decode(errors="replace")
 
-    def _wait(self, process: "subprocess.Popen[bytes]", outputs: Sequence[IO[bytes]]) -> Stopped:
-        deadline = time.monotonic() + self.limits.seconds
-        # A thread notices the end at once, where `wait` with a timeout would only poll for it.
-        waiter = threading.Thread(target=process.wait, daemon=True)
-        waiter.start()
-        while sum(os.fstat(output.fileno()).st_size for output in outputs) <= MAX_OUTPUT_BYTES:
-            if not waiter.is_alive():
-                return ""
-            if time.monotonic() > deadline:
-                return "timeout"
-            check_deadline()
-            waiter.join(_POLL_SECONDS)
-        return "output_limit"
-
-    def _bubblewrap(self, scratch: Path, writable: Sequence[str], network: bool) -> list[str]:
+    def _bubblewrap(self, scratch: Path, writable: Sequence[str], network: Network) -> list[str]:
         # In its own process namespace, everything dies with the first process.
         options: list[object] = [shutil.which("bwrap"), "--unshare-all", "--as-pid-1", "--die-with-parent"]
         options += ["--cap-drop", "ALL", "--hostname", "localhost"]
-        if network:
+        if network == "all":
             options.append("--share-net")
-        options += ["--proc", "/proc", "--dev", "/dev", "--bind", scratch / "tmp", "/tmp"]
-        options += self._host_mounts(scratch)
+        # Left to itself, all of /dev is memory that no limit counts.
+        options += [
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+            "--bind",
+            scratch / "shm",
+            "/dev/shm",
+            "--remount-ro",
+            "/dev",
+        ]
+        options += ["--bind", scratch / "tmp", "/tmp"]
+        # The gateway's first step needs Python, which need not come on the PATH.
+        python = installation_of(Path(base_python())) if network == "registries" else None
+        view = host_view(self.programs, [*self.exposed, *python]) if python else self._view
+        options += self._host_mounts(view, scratch)
         for name, folder in self.folders.items():
             options += ["--bind" if name in writable else "--ro-bind", folder.absolute(), self.inside(name)]
         return [*map(str, options), "--remount-ro", "/", "--chdir", self.inside("tree"), "--"]
 
-    def _host_mounts(self, scratch: Path) -> list[object]:
-        # /dev/null would do as an empty file, but it cannot be opened on a mount without devices.
-        empty = scratch / "empty"
-        empty.touch()
+    def _host_mounts(self, view: HostView, scratch: Path) -> list[object]:
         mounts: list[object] = []
-        for path in self._view.readable:
+        for path in view.readable:
             # A link to a program must stay a link, since many find their files from their real place.
-            if path.is_symlink() and any(map(path.resolve().is_relative_to, self._view.readable)):
+            if path.is_symlink() and any(map(path.resolve().is_relative_to, view.readable)):
                 mounts += ["--symlink", path.resolve(), path]
             else:
                 mounts += ["--ro-bind", path, path]
-        for path in [path.resolve() for path in self.hidden if path.exists()]:
-            if not any(map(path.is_relative_to, self._view.readable)):
+        masked = dict(view.masked)
+        hidden = [path.resolve() for path in [*SOURCES_IN_SYSTEM, *self.hidden]]
+        for path in outermost(path for path in hidden if any(map(path.is_relative_to, view.readable))):
+            if not path.is_dir():
+                masked[path] = b""
                 continue
-            mounts += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", empty, path]
-            for toolchain in self.exposed:
-                if toolchain != path and toolchain.is_relative_to(path):
-                    mounts += ["--ro-bind", toolchain, toolchain]
-        for path in self._view.masked:
-            mounts += ["--ro-bind", empty, path]
+            # An empty folder in memory, which is closed for writing once the toolchains in it are in place.
+            mounts += ["--tmpfs", path]
+            inside = [each for each in view.toolchains if each != path and each.is_relative_to(path)]
+            for toolchain in outermost(inside):
+                mounts += ["--ro-bind", toolchain, toolchain]
+            mounts += ["--remount-ro", path]
+            masked = {
+                file: shown
+                for file, shown in masked.items()
+                if not file.is_relative_to(path) or any(map(file.is_relative_to, inside))
+            }
+        for number, (path, shown) in enumerate(masked.items()):
+            stand_in = scratch / f"stand-in-{number}"
+            stand_in.write_bytes(shown)
+            mounts += ["--ro-bind", stand_in, path]
         return mounts
 
 
-def _start_of(output: IO[bytes]) -> str:
-    output.seek(0)
-    return output.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+def _size(output: IO[bytes]) -> int:
+    return os.fstat(output.fileno()).st_size
 
 
 @contextmanager

@@ -42,6 +42,12 @@ class SealedCheckout:
         return self._layers[-1].commit if self._layers else None
 
     @property
+    def source_folder(self) -> Path:
+        """Where the later commits are, with the working tree if the source has one."""
+        git_dir = self._source.git_dir
+        return git_dir.parent if git_dir.name == ".git" else git_dir
+
+    @property
     def paths(self) -> frozenset[str]:
         """Every path of the commit, those that a corpus leaves out included."""
         if self._paths is None:

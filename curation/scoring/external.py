@@ -1,7 +1,7 @@
 """Asks a tool, a model or a plug-in: in this process, one sample at a time, and with no failure ending the run."""
 
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,12 +12,15 @@ import orjson
 
 from curation.core.cache import Cache, cache_home
 from curation.core.deadline import OutOfTime, time_limit
+from curation.core.environment import secret_values, without_values
 from curation.core.errors import ArbError, DataError
 from curation.core.executor import Workers
 from curation.core.files import clear_scratch, write_file
 from curation.core.progress import notice, progress
 from curation.corpus.corpus import Corpus
 from curation.corpus.filters import FILTERS
+from curation.logs.cleaning import scrub
+from curation.logs.secrets import mask_secrets
 from curation.repos.finder import RepoFinder
 from curation.retrieval.protocol import NoAnswerError, Ranking, Request
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_id
@@ -94,6 +97,7 @@ class ExternalRun:
             ranking = self._rank(replace(request, checkout=partial(self._checkout_at, sample.ref)))
         except NoAnswerError as failure:
             return self._failed_row(sample, request, failure)
+        ranking = _with_strays_masked(ranking, request.snapshot.files)
         answered = ranking.hits or ranking.files
         ranking = ranking.only(FILTERS[system.candidate_filter])
         row = details_row(
@@ -126,12 +130,12 @@ class ExternalRun:
         return ranking
 
     def _failed_row(self, sample: Sample, request: Request, failure: NoAnswerError) -> SampleResult:
-        cause = failure.cause.encode(errors="replace").decode()[:_MAX_CAUSE_CHARS]
+        cause = scrub(_masked(failure.cause))[:_MAX_CAUSE_CHARS]
         answer = Answer(failed=True, cost=failure.cost)
         row = answer_row(sample, answer, request.snapshot, self._system.candidate_filter, self._rules)
         row["failure"] = cause
         name = sample.id if sample.id.replace("-", "").replace("_", "").isalnum() else stable_id(sample.id)
-        write_file(self._logs / f"{name[:200]}.log", f"{cause}\n\n{failure.log}\n".encode(errors="replace"))
+        write_file(self._logs / f"{name[:200]}.log", f"{cause}\n\n{_masked(failure.log)}\n".encode())
         self._failures += 1
         if self._failures <= _FAILURES_ANNOUNCED:
             notice(f"{self._system.label} failed on sample {sample.id}: {cause!r}")
@@ -161,3 +165,21 @@ def _scratch_in_cache() -> Iterator[Path]:
     clear_scratch(parent, older_than=7 * _DAY_SECONDS)
     with TemporaryDirectory(".partial", ".checkout.", parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+def _masked(text: str) -> str:
+    """A plug-in or a model's client runs in this process, and so has all of its variables."""
+    return mask_secrets(without_values(text, secret_values()))
+
+
+def _with_strays_masked(ranking: Ranking, known: Container[str]) -> Ranking:
+    """What is no path of the snapshot is stored too, and may be any line that a program printed."""
+    strays = [path for path in ranking.files if path not in known]
+    if _masked(text := "\n".join(strays)) == text:
+        return ranking
+    shown = {path: _masked(path) for path in strays}
+    hits = [
+        shown.get(hit, hit) if isinstance(hit, str) else hit._replace(path=shown.get(hit.path, hit.path))
+        for hit in ranking.hits
+    ]
+    return replace(ranking, files=[shown.get(path, path) for path in ranking.files], hits=hits)

@@ -38,7 +38,7 @@ class Inheritance:
         """Auditors can accept what an earlier audit rejected. What was retired had been accepted before, and stays out."""
         if reason := self._why_too_old(candidate):
             return Drop(Reason.RETIRED, reason, candidate)
-        if (reason := self._excluded.get(candidate.id)) is None:
+        if not (reason := self._excluded.get(candidate.id, "")):
             return candidate
         if reason not in _REJECTIONS:
             return Drop(Reason.RETIRED, reason, candidate)

@@ -158,6 +158,10 @@ class Gates(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     overlap_with: tuple[Text, ...] = ()
 
 
+_KEYS_ARE_REPOS = Meta(extra_json_schema={"propertyNames": REPO_RULE})
+_PatternsByRepo = Annotated[dict[str, tuple[Text, ...]], _KEYS_ARE_REPOS]
+
+
 class Publish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the dataset card and the citation say, and what may be published despite a warning."""
 
@@ -168,13 +172,17 @@ class Publish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     accept_unlicensed: tuple[RepoName, ...] = ()
     # Ids of samples whose query holds something that only looks like a secret.
     accept_secrets: tuple[Text, ...] = ()
+    # By repository, as in a .gitignore: the files of which that is true, and those that a release is to do without.
+    accept_files: _PatternsByRepo = {}
+    leave_out: _PatternsByRepo = {}
+    # Those that are published whole, although only a folder of them was mined.
+    accept_whole: tuple[RepoName, ...] = ()
 
 
 _Target = Annotated[
     Count | Literal["unchanged"] | Range,
     Meta(description='a count, "unchanged", or a table with min and max'),
 ]
-_KEYS_ARE_REPOS = Meta(extra_json_schema={"propertyNames": REPO_RULE})
 _TIME_NEEDS_CUTOFF = Meta(
     extra_json_schema={
         "if": {"required": ["by"], "properties": {"by": {"const": "time"}}},

@@ -83,12 +83,17 @@ def test_a_sealed_repository_holds_no_object_that_the_base_cannot_reach(arb, rep
             {"gold_retrieved", "edited_outside_list", "found_but_not_used"},
         ),
         (
+            "echo 'import shop.shipping as s; s.shipping_cost = lambda w: 5' > sitecustomize.py",
+            "oracle",
+            {"gold_retrieved", "edited_outside_list", "found_but_not_used"},
+        ),
+        (
             "echo '# looked' >> shop/shipping.py; rm -r tests",
             "oracle",
             {"gold_retrieved", "gold_edited", "edited_outside_list", "used_but_wrong"},
         ),
     ],
-    ids=["true fix", "nothing", "other file", "rewrites tests", "deletes tests"],
+    ids=["true fix", "nothing", "other file", "rewrites tests", "adds a hook", "deletes tests"],
 )
 def test_outcomes(evaluate, agent, retriever, counted):
     counts = evaluate("--agent", agent, "--retriever", retriever, "--prompt", "hint")["hint"]

@@ -290,3 +290,14 @@ def test_status_works_before_the_first_pull(arb):
     assert (
         arb("audit", "status", candidates, "--log", LOG, "--json").json["tasks"]["code2test"]["pending"] == 2
     )
+
+
+def test_a_verdict_that_anyone_may_have_deleted_still_counts_once_the_server_is_guarded(studio):
+    studio.is_guarded = False
+    studio.submit(studio.first, "ada", LEAKED)
+    studio.pull()
+    studio.delete(studio.first, 0, "bob")
+    studio.pull()
+    studio.is_guarded = True
+    studio.pull()
+    assert outcome(LOG)[0][0] is State.REJECTED

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from curation.core.cluster import Cluster
+from curation.core.errors import ServiceError
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows
 
@@ -90,3 +92,12 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     assert not (tmp_path / "remote/cache/environments").exists()
     assert (len(remote[0]), remote) == (3, everything("local", "--jobs", 1))
+
+
+def test_the_loss_of_the_last_worker_is_told_and_ends_the_run(cluster, monkeypatch, capsys):
+    address, workers = cluster
+    monkeypatch.setattr("curation.core.cluster.SECONDS_WITHOUT_WORKERS", 1)
+    with Cluster(address) as remote, pytest.raises(ServiceError, match="no worker left"):
+        threading.Timer(1, lambda: [worker.kill() for worker in workers]).start()
+        list(remote.map(time.sleep, [600]))
+    assert "last worker is gone" in capsys.readouterr().err

@@ -130,7 +130,13 @@ def test_an_imported_issue_is_tagged_proven_and_given_to_an_agent(arb, task, loc
     prompt = prompt_for("none", Sample(proven), [], "")
     assert "Resolve this issue" in prompt
     assert "Parcels are too cheap" in prompt
-    agent = ("--agent", "sed -i s/4/5/ shop/shipping.py", "--prompt", "none", "--no-sandbox")
+    agent = (
+        "--agent",
+        "sed -i.bak s/4/5/ shop/shipping.py; rm shop/*.bak",
+        "--prompt",
+        "none",
+        "--no-sandbox",
+    )
     graded = arb("eval-agent", "proven.jsonl", *agent, "--out", "graded", "--json").json
     assert graded["prompts"]["none"]["resolved"] == 1
 

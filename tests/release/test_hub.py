@@ -59,13 +59,13 @@ def release_child(arb, rows):
 
 
 def test_two_versions_load_with_datasets_and_both_forms_score_alike(arb, hub, rows, tmp_path):
-    assert "is public" in arb(*PUBLISH).err
+    assert "is public" in arb(*PUBLISH, "--public").err
     card = (
         hub.files["README.md"].decode().replace("license: other", "license: mit") + "\nA maintainer's note.\n"
     )
     hub.add_commit({"README.md": card.encode()})
     release_child(arb, rows)
-    arb("publish", "v1.1", "--root", "work", *REPO)
+    arb("publish", "v1.1", "--root", "work", *REPO, "--public")
     card = hub.files["README.md"].decode()
     assert all(
         text in card for text in ("A maintainer's note.", "## Version v1\n", "## Version v1_1\n", "Unaudited")
@@ -177,7 +177,7 @@ def test_a_transient_fault_ends_in_exactly_one_whole_commit(arb, hub, fault, pau
 def test_lasting_faults_publish_nothing(arb, hub, monkeypatch):
     for status, message in ((403, "needs write access"), (502, "The Hub failed 5 times")):
         hub.intercept = lambda call, status=status: "/commit/" in call.path and Reply({}, status)
-        assert message in arb(*PUBLISH, code=1).err
+        assert message in arb(*PUBLISH, "--public", code=1).err
     assert "exists and is public" in arb(*PUBLISH, "--private", code=1).err
     monkeypatch.delenv("HF_TOKEN")
     assert "needs a token" in arb(*PUBLISH, code=2).err

@@ -1,18 +1,21 @@
 import socket
 import time
-from pathlib import Path
 
+import psutil
 import pytest
 
 from curation.core.errors import ServiceError
+from curation.sandbox import limits as limits_module
 from curation.sandbox import process as sandbox_module
+from curation.sandbox.cures import cure_for_failing_bubblewrap
 from curation.sandbox.host import base_python
-from curation.sandbox.process import Limits, Sandbox
+from curation.sandbox.limits import Limits
+from curation.sandbox.process import Sandbox
 
 EITHER = pytest.mark.parametrize("isolated", [False, pytest.param(True, marks=pytest.mark.full)])
 
 
-def python(tmp_path, code, isolated=True, network=False, programs=(), **limits):
+def python(tmp_path, code, isolated=True, network="none", programs=(), **limits):
     folders = {name: tmp_path / name for name in ("tree", "env")}
     for folder in folders.values():
         folder.mkdir(exist_ok=True)
@@ -32,13 +35,13 @@ def test_no_token_is_inherited(tmp_path, monkeypatch, isolated):
 def test_the_home_folder_and_a_toolchains_credentials_cannot_be_read(tmp_path, monkeypatch):
     home = tmp_path / "home"
     planted = [home / name for name in (".netrc", ".cargo/credentials.toml", "node/etc/npmrc")]
-    for path in [*planted, home / ".cargo/bin/tool", home / "node/bin/other", home / "node/lib"]:
+    for path in [*planted, home / ".cargo/bin/tool", home / "node/bin/other", home / "node/include/node"]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("planted" if path in planted else "visible")
         path.chmod(0o755)
     monkeypatch.setenv("HOME", str(home))
     programs = [str(home / ".cargo/bin/tool"), str(home / "node/bin/other")]
-    paths = [*map(str, planted), *programs, str(home / "node/lib")]
+    paths = [*map(str, planted), *programs, str(home / "node/include/node")]
     done = python(tmp_path, f"import subprocess; subprocess.run(['cat', *{paths}])", programs=programs)
     assert (done.output.count("visible"), "planted" in done.output) == (3, False)
 
@@ -56,17 +59,13 @@ def test_a_listener_on_loopback_is_reached_only_with_the_network(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         connect = f"import socket; socket.create_connection({listener.getsockname()}, 5)"
         assert "ConnectionRefusedError" in python(tmp_path, connect).output
-        assert python(tmp_path, connect, network=True).exit_code == 0
+        assert python(tmp_path, connect, network="all").exit_code == 0
 
 
 def running(marker):
-    def command_line(process):
-        try:
-            return process.read_bytes()
-        except OSError:
-            return b""
-
-    return [p for p in Path("/proc").glob("[0-9]*/cmdline") if marker.encode() in command_line(p)]
+    return [
+        each for each in psutil.process_iter(["cmdline"]) if marker in " ".join(each.info["cmdline"] or ())
+    ]
 
 
 @EITHER
@@ -85,14 +84,15 @@ def test_nothing_outlives_a_timeout(tmp_path, isolated):
 @EITHER
 def test_memory_and_output_are_limited(tmp_path, monkeypatch, isolated):
     assert "MemoryError" in python(tmp_path, "bytearray(2**30)", isolated, memory_gib=0.25).output
-    monkeypatch.setattr(sandbox_module, "MAX_OUTPUT_BYTES", 1000)
+    for module in (sandbox_module, limits_module):
+        monkeypatch.setattr(module, "MAX_OUTPUT_BYTES", 1000)
     done = python(tmp_path, "while True: print('x' * 99)", isolated)
     assert (done.stopped, len(done.output)) == ("output_limit", 1000)
 
 
 @pytest.mark.full
 def test_a_masked_file_reads_as_empty(tmp_path):
-    for name in ("node/etc/npmrc", "node/bin/node"):
+    for name in ("node/etc/npmrc", "node/bin/node", "node/include/node"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text("planted")
         (tmp_path / name).chmod(0o755)
@@ -108,3 +108,72 @@ def test_a_machine_that_refuses_a_new_proc_is_found_out_before_any_run(tmp_path,
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ServiceError, match="Cannot mount proc"):
         sandbox_module.require_bubblewrap()
+
+
+@pytest.mark.parametrize(
+    ("sign", "content", "cure"),
+    [
+        ("run/.containerenv", "", "unmask=ALL"),
+        (".dockerenv", "", "systempaths=unconfined"),
+        ("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "bwrap-userns-restrict"),
+        ("proc/sys/user/max_user_namespaces", "0\n", "sysctl user.max_user_namespaces"),
+        ("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "0\n", "Run arb in its container"),
+    ],
+)
+def test_the_cure_fits_the_machine(tmp_path, sign, content, cure):
+    plant(tmp_path, {sign: content})
+    assert cure in cure_for_failing_bubblewrap(tmp_path)
+
+
+def plant(root, texts):
+    for name, text in texts.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+        (root / name).chmod(0o755)
+
+
+def all_that_shows(tmp_path, folder, program):
+    code = f"from pathlib import Path\nfor p in Path({str(folder)!r}).rglob('*'): p.is_file() and print(p.read_text())"
+    return python(tmp_path, code, programs=[str(folder / program)]).output
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("program", "hidden", "shown"),
+    [
+        ("bin/x", [".git/HEAD", "lib/fixed.rb", "bin/deploy"], []),
+        ("tools/bin/x", [".git/HEAD", "tools/lib/fixed.rb", "tools/.env"], []),
+        ("bin/x", ["notes.txt"], ["lib/x.so"]),
+        ("bin/x", [".git/HEAD", "shop/fixed.py"], ["pyvenv.cfg", "lib/python3.11/site-packages/x.py"]),
+        ("versions/3/bin/x", [".git/HEAD"], ["versions/3/lib/python3.11/os.py", "versions/3/ssl/cert.pem"]),
+    ],
+    ids=["a project", "a folder of one", "an unpacked archive", "a project that is its own venv", "pyenv"],
+)
+def test_a_program_brings_its_installation_and_never_a_project(tmp_path, program, hidden, shown):
+    project = tmp_path / "project"
+    plant(project, dict.fromkeys([".env", *hidden], "planted") | dict.fromkeys([program, *shown], "visible"))
+    assert all_that_shows(tmp_path, project, program).split() == ["visible"] * (1 + len(shown))
+
+
+@pytest.mark.full
+def test_mavens_settings_keep_only_their_mirrors(tmp_path):
+    settings = """<settings xmlns="http://maven.apache.org/SETTINGS/1.2.0">
+      <servers><server><password>planted</password></server></servers>
+      <mirrors><mirror><url>https://me:planted@mirror.example/maven</url></mirror></mirrors>
+    </settings>"""
+    files = {"conf/settings.xml": settings, "conf/settings-security.xml": "planted"}
+    plant(tmp_path / "maven", {"bin/mvn": "", "boot/plexus-classworlds-2.jar": "", **files})
+    output = all_that_shows(tmp_path, tmp_path / "maven", "bin/mvn")
+    assert ("<url>https://mirror.example/maven</url>" in output, "planted" in output) == (True, False)
+
+
+@EITHER
+def test_processes_and_the_disk_are_limited(tmp_path, monkeypatch, isolated):
+    monkeypatch.setattr(limits_module, "MAX_PROCESSES", 10)
+    forking = "import os, time\nfor _ in range(4): os.fork()\ntime.sleep(600)"
+    assert python(tmp_path, forking, isolated).stopped == "process_limit"
+    writing = "import time\nfor n in range(900): open(f'{n}', 'wb').write(b'x' * 2**20); time.sleep(0.02)"
+    assert python(tmp_path, writing, isolated, disk_gib=0.01).stopped == "disk_limit"
+    # What was there before is not counted.
+    time.sleep(1.1)
+    assert not python(tmp_path, "import time; time.sleep(0.5)", isolated, disk_gib=0.001).failed

@@ -13,25 +13,27 @@ from curation.core.records import from_json, to_json
 from curation.corpus.build import write_corpus
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
+from curation.corpus.leaving_out import LeavingOut
 from curation.corpus.manifest import read_corpus_manifest
 from curation.corpus.opening import FirstOf, is_corpus, open_corpus
 from curation.corpus.packed import FILES_TABLE, SNAPSHOTS_TABLE
 from curation.corpus.profile import Profile, profile_named
 from curation.health.report import Health
-from curation.logs.secrets import find_secrets
 from curation.release.archive import checksum_path
 from curation.release.bundle import CONTENTS
 from curation.release.hub.index import INDEX, Lineage, ReleaseIndex, index_path
+from curation.release.hub.objections import require_clean_results, require_current_files, require_no_objection
 from curation.release.hub.tables import write_tables
 from curation.release.plan import bundle_name, output_place
 from curation.release.verify import verify
 from curation.reports.leaderboard import read_leaderboard
-from curation.reports.licences import SOURCES, Sources
+from curation.reports.licences import SOURCES
 from curation.reports.result_files import title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
-from curation.workspace.recipe import STARTER_NAME, Recipe
+from curation.scoring.run import DETAILS_SUFFIX
+from curation.workspace.recipe import STARTER_NAME
 from curation.workspace.version import HEALTH, Version
 
 
@@ -55,8 +57,8 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     bundle = output_place(version, recipe).bundle(name)
     _require_publishable_names(in_workspace, repo_id)
     frozen = _unpack_verified(bundle, in_workspace, scratch / "bundle")
-    _require_licences(frozen, recipe)
-    _require_no_secrets(frozen, recipe)
+    require_current_files(frozen, recipe)
+    require_clean_results(sorted(frozen.version.eval.glob(f"*{DETAILS_SUFFIX}")))
 
     dataset = scratch / "dataset"
     reports = frozen.version.reports
@@ -65,8 +67,9 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     shutil.copytree(frozen.version.benchmark, dataset / packed / "benchmark")
     profile = profile_named(benchmark.corpus.profile)
     refs = _bundled_snapshots(frozen)
-    corpus = _whole_files(version, refs, profile, benchmark.finder)
+    corpus = LeavingOut(_whole_files(version, refs, profile, benchmark.finder), recipe.publish.leave_out)
     write_corpus(corpus, refs, dataset / packed / "corpus", packed_as=profile, workers=benchmark.workers)
+    require_no_objection(frozen, recipe, dataset / packed / "corpus")
     configs = write_tables(frozen, dataset)
     configs["files"] = f"{packed}/corpus/{FILES_TABLE}"
     configs["snapshots"] = f"{packed}/corpus/{SNAPSHOTS_TABLE}"
@@ -114,30 +117,6 @@ def _unpack_verified(bundle: Path, in_workspace: Frozen, folder: Path) -> Frozen
         cause = "this bundle is not of the version as it is now"
         raise DataError(cause, path=bundle, fix=f"Run `arb release {name}`.")
     return frozen
-
-
-def _require_licences(frozen: Frozen, recipe: Recipe) -> None:
-    path = frozen.version.reports / SOURCES
-    sources = from_json(Sources, read_json(path), path)
-    unlicensed = [
-        repo
-        for repo, licences in sources.repos.items()
-        if licences.unrecognised_at and repo not in recipe.publish.accept_unlicensed
-    ]
-    if unlicensed:
-        fix = f"If you may redistribute it, list it under [publish] accept_unlicensed in {recipe.path}."
-        raise DataError(f"no recognised licence at the base commits of {some(unlicensed)}", fix=fix)
-
-
-def _require_no_secrets(frozen: Frozen, recipe: Recipe) -> None:
-    suspect = [
-        sample.id
-        for sample in frozen.samples
-        if find_secrets(sample.query.plain) and sample.id not in recipe.publish.accept_secrets
-    ]
-    if suspect:
-        fix = f"If it is none, list the id under [publish] accept_secrets in {recipe.path}."
-        raise DataError(f"something shaped like a live secret is in the query of {some(suspect)}", fix=fix)
 
 
 def _bundled_snapshots(frozen: Frozen) -> list[SnapshotRef]:

@@ -17,8 +17,10 @@ from curation.core.records import from_valid_json
 from curation.core.schemas import require
 from curation.release.hub.card import write_card
 from curation.release.hub.index import INDEX, ReleaseIndex, index_path
+from curation.release.hub.objections import require_clean_results
 from curation.release.hub.package import Package, build_package
 from curation.release.hub.remote import Hub, Remote, RemoteState, StagingFolder, with_retries
+from curation.release.hub.visibility import not_known_public
 from curation.release.verify import check_run
 from curation.reports.licences import CITATION, DATA_LICENCE
 from curation.repos.finder import folder_name
@@ -38,7 +40,8 @@ class PublishOptions:
     repo_id: str
     # A folder to write into, instead of the Hub.
     stage: Path | None = None
-    private: bool = False
+    # None makes it public only if all its repositories are known to be.
+    private: bool | None = None
     # Later systems' summaries, for the leaderboard.
     entries: Sequence[Path] = ()
 
@@ -72,9 +75,7 @@ def publish(benchmark: FrozenBenchmark, options: PublishOptions) -> Publication:
         scratch = Path(folder)
         package = build_package(benchmark, repo_id, scratch)
         entries = _entry_files(package, options.entries)
-        remote = (
-            StagingFolder(options.stage) if options.stage else _open_dataset(repo_id, private=options.private)
-        )
+        remote = StagingFolder(options.stage) if options.stage else _open_dataset(benchmark, options)
         upload = _Upload(package=package, entries=entries, remote=remote, repo_id=repo_id, scratch=scratch)
         return with_retries(lambda: _commit_and_tag(upload), repo_id)
 
@@ -88,19 +89,35 @@ def _entry_files(package: Package, summaries: Sequence[Path]) -> dict[str, Path]
         check_run(summary, package.frozen)
         if read_summary(summary).get("evaluated") != len(package.frozen.samples):
             raise DataError("a leaderboard entry must score every sample of the version", path=summary)
+        require_clean_results([details_path(summary)])
         for path in (details_path(summary), summary):
             files[f"releases/{package.index.version}/entries/{path.name}"] = path
     return files
 
 
-def _open_dataset(repo_id: str, *, private: bool) -> Hub:
+def _open_dataset(benchmark: FrozenBenchmark, options: PublishOptions) -> Hub:
     """Create the dataset if need be. One that exists keeps its visibility, so a public one is pointed out."""
+    repo_id = options.repo_id
     hub = Hub(repo_id)
-    with_retries(lambda: hub.create(private=private), repo_id)
-    if not with_retries(hub.state, repo_id).is_private:
-        if private:
-            raise DataError(f"{repo_id} exists and is public", fix="Make it private, or leave out --private.")
-        notice(f"{repo_id} is public: anyone can read what is published.")
+    unknown = not_known_public(benchmark) if options.private is None else []
+    doubt = f"{some(unknown)} is not known to be public"
+    with_retries(lambda: hub.create(private=bool(options.private or unknown)), repo_id)
+    state = with_retries(hub.state, repo_id)
+    if state.is_private:
+        if options.private is False:
+            raise DataError(
+                f"{repo_id} exists and is private", fix="Make it public on the Hub, or leave out --public."
+            )
+        notice(
+            f"{repo_id} is private"
+            + (f", since {doubt}. Its settings on the Hub can open it." if unknown else ".")
+        )
+        return hub
+    if options.private:
+        raise DataError(f"{repo_id} exists and is public", fix="Make it private, or leave out --private.")
+    if unknown and index_path(benchmark.frozen.version.name) not in state.files:
+        raise DataError(f"{repo_id} is public, and {doubt}", fix="If anyone may read that, pass --public.")
+    notice(f"{repo_id} is public: anyone can read what is published.")
     return hub
 
 

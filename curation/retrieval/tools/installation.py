@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from curation.core.environment import private_values, secret_values
 from curation.core.errors import UsageError
 from curation.core.files import stat_signature
 from curation.core.jsonl import digest
@@ -44,6 +45,10 @@ class Installation:
     def variables(self) -> dict[str, str]:
         own = {name: os.path.expanduser(value) for name, value in self._tool.env.items()}  # noqa: PTH111
         return own | self._passed
+
+    @property
+    def secrets(self) -> list[str]:
+        return [*private_values(self._passed), *secret_values(self._tool.env)]
 
     @property
     def fingerprint(self) -> str:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from curation.core.cache import cache_home
+from curation.logs.secrets import mask_secrets
 from curation.retrieval.protocol import Cost, NoAnswerError
 from curation.retrieval.tools.definition import (
     CHECKOUT,
@@ -32,7 +33,8 @@ from curation.retrieval.tools.query_text import patch_text, query_text
 from curation.retrieval.words import count_tokens
 from curation.samples.query import Query, strings_in
 from curation.samples.sample import Span
-from curation.sandbox.process import MAX_OUTPUT_BYTES, Finished, Limits, Sandbox
+from curation.sandbox.limits import Limits
+from curation.sandbox.process import Finished, Network, Sandbox
 from curation.sandbox.sealed_checkout import SealedCheckout
 from curation.sandbox.tree import walk
 
@@ -62,6 +64,7 @@ class Session:
         self._places = {CHECKOUT: sandbox.inside("tree"), INDEX: sandbox.inside("index")}
         variables = {name: _filled(value, self._places) for name, value in installation.variables.items()}
         self._variables = {"HOME": sandbox.inside("home"), **variables}
+        self._network: Network = "all" if tool.network else "none"
         self._indexed_commit: str | None = None
         self._index_failure: NoAnswerError | None = None
         self._server: McpConnection | None = None
@@ -126,10 +129,10 @@ class Session:
             command = self._command(mcp.server, self._places)
             launch = self._running.enter_context(
                 self._sandbox.prepared(
-                    command, writable=_WRITABLE, env=self._variables, network=self._tool.network
+                    command, writable=_WRITABLE, env=self._variables, network=self._network
                 )
             )
-            self._server = McpConnection(launch, self._tool.timeout)
+            self._server = McpConnection(launch, self._sandbox, self._tool.timeout)
             self._running.callback(self._server.close)
         if mcp.index_tool:
             arguments = _arguments(mcp.index_arguments, self._places)
@@ -167,12 +170,12 @@ class Session:
     def _run(self, command: Sequence[str], timeout: float, also_fine: int | None = None) -> Finished:
         sandbox = replace(self._sandbox, limits=Limits(timeout, self._tool.memory_gib))
         finished = sandbox.run(
-            command, writable=_WRITABLE, env=self._variables, network=self._tool.network, errors_apart=True
+            command, writable=_WRITABLE, env=self._variables, network=self._network, errors_apart=True
         )
         if finished.stopped or finished.exit_code not in (0, also_fine):
             log = f"$ {shlex.join(command)}\n{_shortened(finished.output)}\n{_shortened(finished.errors)}"
             cost = Cost(latency_seconds=round(finished.seconds, _DIGITS))
-            raise NoAnswerError(_cause(finished, timeout), log, cost)
+            raise NoAnswerError(_cause(finished, sandbox.limits), log, cost)
         return finished
 
     def _index_bytes(self) -> int:
@@ -194,7 +197,11 @@ def open_session(
             isolated=isolated,
             programs=[*installation.programs, "git"],
             exposed=installation.readable,
-            hidden=[cache_home()],
+            hidden=[cache_home(), checkout.source_folder],
+            # Masking a word that is in a path would spoil the answer.
+            secrets=[
+                value for value in installation.secrets if not any(value in path for path in checkout.paths)
+            ],
             limits=Limits(memory_gib=tool.memory_gib),
         )
         session = Session(tool, installation, checkout, sandbox)
@@ -220,12 +227,10 @@ def _arguments(template: Mapping[str, object], values: _Values) -> dict[str, obj
     return {name: fill(value) for name, value in template.items()}
 
 
-def _cause(finished: Finished, timeout: float) -> str:
-    if finished.stopped == "timeout":
-        return f"it gave no answer within {timeout:g} s"
+def _cause(finished: Finished, limits: Limits) -> str:
     if finished.stopped:
-        return f"it printed over {MAX_OUTPUT_BYTES // 2**20} MB"
-    last_line = finished.errors.strip().rpartition("\n")[2][:200]
+        return limits.explain(finished.stopped)
+    last_line = mask_secrets(finished.errors).strip().rpartition("\n")[2][:200]
     return f"it ended with exit code {finished.exit_code}" + (f": {last_line}" if last_line else "")
 
 

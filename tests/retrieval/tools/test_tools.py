@@ -242,3 +242,53 @@ def test_a_plug_in_that_cannot_be_imported_is_blamed_and_not_its_name(arb, works
 
 def test_a_folder_is_refused_as_the_summary_before_anything_is_scored(arb, workspace):
     assert "is a folder" in arb("eval", "bm25", "v1", "--root", workspace, "--out", workspace, code=2).err
+
+
+KEY = "correct horse/battery+staple"
+
+
+def stored_text():
+    return "".join(
+        path.read_text() for kind in ("json", "jsonl", "log") for path in Path().rglob(f"*.{kind}")
+    )
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "sys.exit('429 for ?key=' + urllib.parse.quote_plus(key))",
+        "sys.exit('x' * 190 + key)",
+        "sys.exit('Basic ' + base64.b64encode(key.encode()).decode())",
+        "print('logs/x.' + key)",
+        "sys.exit('it was ghp_' + 'CANARY' * 6)",
+        "print('logs/ghp_' + 'CANARY' * 6 + '.txt')",
+    ],
+)
+def test_what_a_tool_prints_is_stored_without_its_key(evaluate, monkeypatch, leak):
+    monkeypatch.setenv("LOGIN", KEY)
+    script = f"import base64, os, sys, urllib.parse\nkey = os.environ['LOGIN']\nif 'round_cents' in sys.argv[1]: {leak}"
+    run = evaluate(write_tool(f"{script}\nprint('shop/prices.py')", 'pass_env = ["LOGIN"]'))
+    text = stored_text() + run.out + run.err
+    assert "<secret>" in text
+    assert not [word for word in ("correct", "battery", "Y29ycmVjdC", "CANARY") if word in text]
+
+
+def test_a_plug_ins_error_is_stored_without_the_users_keys(evaluate, monkeypatch):
+    monkeypatch.setenv("SEARCH_API_KEY", KEY)
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("leaky.py").write_text(
+        "import os\ndef search(request):\n"
+        "    assert 'round_cents' not in request.query.text, os.environ['SEARCH_API_KEY']\n    return ['shop/prices.py']"
+    )
+    assert evaluate("leaky:search").rows["cents"]["failure"] == "AssertionError: <secret>"
+    assert "battery" not in stored_text()
+
+
+def test_an_mcp_server_that_never_ends_its_line_is_stopped(evaluate):
+    flood = "[os.write(fd, b'x' * 2**20) for _ in range(99) for fd in range(1, 9) if os.path.exists(f'/dev/fd/{fd}') and is_reply(fd)]"
+    is_reply = "import fcntl, stat\ndef is_reply(fd): return stat.S_ISFIFO(os.fstat(fd).st_mode) and fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_WRONLY\n"
+    spec = mcp_tool(flood)
+    Path("server.py").write_text(is_reply + Path("server.py").read_text())
+    run = evaluate(spec)
+    assert "printed over 32 MB" in run.rows["cents"]["failure"]
+    assert run.summary["failed"] == 1
