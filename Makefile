@@ -120,5 +120,7 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.reviews
 	$(BIN)/python -m tools.figures.spot_checks
 	$(BIN)/python -m tools.figures.audits
+	$(BIN)/python -m tools.figures.issue_text
+	test -z "$$HARBOR_PYTHON" || $(BIN)/python -m tools.figures.converted_logs "$$HARBOR_PYTHON"
 	$(BIN)/python -m tools.figures.release_speed
 	$(BIN)/python -m tools.speed.tricks

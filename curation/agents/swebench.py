@@ -13,7 +13,6 @@ from curation.environments.failures import first_cause
 from curation.proving.case import Case
 from curation.proving.required_tests import TestLists, required_tests
 from curation.proving.testbed import CannotRunError
-from curation.repos.finder import folder_name
 from curation.samples.sample import Sample
 from curation.sandbox.process import SandboxOptions, require_bubblewrap
 
@@ -29,11 +28,6 @@ def proven(samples: Sequence[Sample]) -> list[Sample]:
             "none of these samples has tests that prove it", fix="Use the output of `arb reproduce`."
         )
     return found
-
-
-def instance_id(sample: Sample) -> str:
-    """An imported row keeps its id, so that the predictions made for it can be graded."""
-    return str(sample.evidence.get("instance_id") or f"{folder_name(sample.repo)}-{sample.id}")
 
 
 def write_tasks(benchmark: Benchmark, options: SandboxOptions, out: Path) -> int:
@@ -72,7 +66,7 @@ def _task(sample: Sample, case: Case, tests: TestLists) -> dict[str, str]:
     """A row with SWE-bench's columns."""
     given = case.failing_tree
     return {
-        "instance_id": instance_id(sample),
+        "instance_id": sample.instance_id,
         "repo": sample.repo,
         "base_commit": sample.base_commit,
         "environment_setup_commit": sample.commits[-1],
@@ -89,7 +83,7 @@ def _task(sample: Sample, case: Case, tests: TestLists) -> dict[str, str]:
 
 def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[str, str]:
     """Patches by sample id, from a list of predictions or a mapping by instance id."""
-    ours = {name: sample.id for sample in samples for name in (instance_id(sample), sample.id)}
+    ours = {name: sample.id for sample in samples for name in (sample.instance_id, sample.id)}
     patches: dict[str, str] = {}
     unknown = []
     for record in read_records(path):

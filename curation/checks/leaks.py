@@ -12,7 +12,7 @@ from curation.repos.settings import TestSettings, TestsTable
 from curation.samples.query import strings_in
 from curation.samples.sample import Sample
 
-_PATCH_HEADER = re.compile(r"diff --git|--- a/|\+\+\+ b/")
+_PATCH_HEADER = re.compile(r"(diff --git|--- a/|\+\+\+ b/)(.*)")
 _ABBREVIATED_COMMIT = 7
 # Folders that hold a project's modules without being part of their names.
 _SOURCE_ROOT = re.compile(r"(?:.*?/)??(?:src|lib)/(?:main/\w+/)?")
@@ -20,8 +20,12 @@ _SUBMODULE = r"(?:::|\.)[a-z_]+(?:::|\.)|/"
 
 
 def patch_header(sample: Sample) -> str | None:
-    match = _PATCH_HEADER.search(sample.query.plain)
-    return match[0] if match else None
+    """A reporter's diff of their own files is evidence. So in an issue, only the header of a gold file counts."""
+    for match in _PATCH_HEADER.finditer(sample.query.plain):
+        names = {word.rpartition("/")[2] for word in match[2].split()}
+        if not sample.task.quotes_diffs or names & {path.rpartition("/")[2] for path in sample.gold_files}:
+            return match[1]
+    return None
 
 
 def names_fix(sample: Sample, *, abbreviated: bool = False) -> bool:

@@ -267,6 +267,11 @@ class Reason(StrEnum):
         "An imported row's patch does not fit its base commit.",
         "Check the row's `base_commit` and its patches.",
     )
+    PATCH_MAKES_THE_BUG = (
+        "patch_makes_the_bug",
+        "An imported row's base commit already holds its patch, as in SWE-smith, where the patch puts the bug in.",
+        "Give the commit before the patch as `base_commit`, or the reverse of the patch as `patch`.",
+    )
     TIMEOUT = (
         "timeout",
         "One run of the tests took too long.",

@@ -111,7 +111,7 @@ def score(
 
     rankings = read_outside_run(run)
     whole = flags.open(workspace, offline=True)
-    rankings.require_some_of(whole.samples, run)
+    rankings = rankings.about(whole.samples, run)
     benchmark = flags.narrow(whole)
     # An answer to a sample that was left out on purpose is not an unknown id.
     rankings = rankings.without({each.id for each in whole.samples} - {each.id for each in benchmark.samples})

@@ -1,6 +1,7 @@
 """JSON over HTTP to model providers: OpenAI-compatible endpoints and Gemini."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,6 +15,9 @@ from curation.core.jsonl import Json
 _QUOTED_ANSWER_CHARS = 200
 # A reply that timed out may still be paid for, so it is not asked for many times.
 _CHAT_ATTEMPTS = 3
+# These come with the status of a rate limit.
+_TOO_LARGE = re.compile(r"(?i)request too large")
+_NEVER_PASSES = re.compile(rf"{_TOO_LARGE.pattern}|insufficient_quota|limit: 0\b")
 
 
 class BadRequestError(ServiceError):
@@ -63,12 +67,24 @@ class Endpoint:
         provider = _PROVIDERS[self.provider]
         headers = {provider.key_header: provider.key_prefix + self.key} if self.key else {}
         response = _client().post(f"{self.url}/{path}", json=body, headers=headers, timeout=self.timeout)
-        raise_if_transient(response)
+        if not (
+            response.status_code == httpx2.codes.TOO_MANY_REQUESTS and _NEVER_PASSES.search(response.text)
+        ):
+            raise_if_transient(response)
         if not response.is_success:
             without_key = response.text.replace(self.key, "…") if self.key else response.text
             quoted = " ".join(without_key.split())[:_QUOTED_ANSWER_CHARS]
-            kind = BadRequestError if response.status_code == httpx2.codes.BAD_REQUEST else ServiceError
-            raise kind(f"{self.url} answered {response.status_code}: {quoted}")
+            is_too_large = _TOO_LARGE.search(response.text)
+            kind = (
+                BadRequestError
+                if is_too_large or response.status_code == httpx2.codes.BAD_REQUEST
+                else ServiceError
+            )
+            fix = ""
+            if response.status_code == httpx2.codes.TOO_MANY_REQUESTS:
+                cure = "Send less at once" if is_too_large else "Add credit"
+                fix = f"Waiting will not help. {cure}, or raise the account's limit."
+            raise kind(f"{self.url} answered {response.status_code}: {quoted}", fix=fix)
         try:
             return dict(response.json())
         except (ValueError, TypeError):

@@ -10,6 +10,7 @@ from urllib.parse import quote, quote_plus
 _SECRET_NAME = re.compile(
     r"TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|APIKEY|(?:^|_)KEY$|ACCESS_KEY", re.IGNORECASE
 )
+_OTHER_SERVICES = ("HF_", "HUGGING", "OPENAI_", "GEMINI_", "ANTHROPIC_", "LABEL_STUDIO_")
 MASK = "<secret>"
 # Settings such as MAX_TOKENS=4096 only sound like secrets.
 _SHORTEST_SECRET = 8
@@ -23,6 +24,11 @@ def secret_names(names: Iterable[str] = os.environ) -> list[str]:
 def without_secrets() -> dict[str, str]:
     """This process's environment, without the variables of `secret_names`."""
     return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
+
+
+def git_credentials() -> dict[str, str]:
+    """What a credential helper may read, for a git that talks to a remote. The keys of other services stay out."""
+    return {name: os.environ[name] for name in secret_names() if not name.startswith(_OTHER_SERVICES)}
 
 
 def hide_credentials(text: str) -> str:

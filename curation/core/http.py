@@ -31,6 +31,14 @@ class TransientError(Exception):
         self.first_wait = first_wait
 
 
+class OverloadError(TransientError):
+    """The server broke down over the request, which is no rate limit."""
+
+
+class UnavailableError(ServiceError):
+    """Every attempt ended so. A smaller request may do better."""
+
+
 def retrying(attempt: Callable[[], Result], service: str, attempts: int = MAX_ATTEMPTS) -> Result:
     """Call until it neither raises TransientError nor loses its connection, backing off exponentially."""
 
@@ -40,7 +48,8 @@ def retrying(attempt: Callable[[], Result], service: str, attempts: int = MAX_AT
 
     def give_up(state: tenacity.RetryCallState) -> NoReturn:
         cause = f"{service} failed {state.attempt_number} times ({_failure(state)})"
-        raise ServiceError(cause, fix="Try again later.")
+        kind = UnavailableError if isinstance(_failure(state), OverloadError) else ServiceError
+        raise kind(cause, fix="Try again later.")
 
     retry = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type((TransientError, httpx2.RequestError)),
@@ -57,7 +66,8 @@ def _failure(state: tenacity.RetryCallState) -> TransientError:
     error = state.outcome.exception() if state.outcome else None
     if isinstance(error, TransientError):
         return error
-    return TransientError(f"{type(error).__name__}: {error}".rstrip(": "))
+    kind = TransientError if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) else OverloadError
+    return kind(f"{type(error).__name__}: {error}".rstrip(": "))
 
 
 def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
@@ -79,4 +89,5 @@ def retry_after(value: str | None) -> float | None:
 def raise_if_transient(response: httpx2.Response) -> None:
     statuses = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
     if response.status_code in statuses or response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        raise TransientError(f"HTTP {response.status_code}", retry_after(response.headers.get("retry-after")))
+        kind = TransientError if response.status_code == HTTPStatus.TOO_MANY_REQUESTS else OverloadError
+        raise kind(f"HTTP {response.status_code}", retry_after(response.headers.get("retry-after")))

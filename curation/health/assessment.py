@@ -83,7 +83,7 @@ def with_fair_runs(assessment: Assessment, benchmark: Benchmark, *, allow_skips:
 
 def recipe_systems(recipe: Recipe) -> dict[str, System]:
     """The recipe's baselines, by the stem of their result files."""
-    systems = {}
+    systems: dict[str, System] = {}
     for baseline in recipe.baselines:
         try:
             retriever = parse_retriever(baseline.retriever, recipe.path.parent)

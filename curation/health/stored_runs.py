@@ -34,8 +34,7 @@ def read_stored_run(path: Path, benchmark: Benchmark) -> Run:
     )
     if any("gold_ranks" in row for row in rows) and not is_rescored:
         return _run_from_details(path, benchmark)
-    rankings = read_outside_run(path)
-    rankings.require_some_of(benchmark.samples, path)
+    rankings = read_outside_run(path).about(benchmark.samples, path)
     return benchmark.score(rankings, name=path.stem)
 
 

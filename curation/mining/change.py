@@ -91,6 +91,8 @@ class Check:
     no_log: Reason = Reason.LOG_NOT_COLLECTED
     # The job ran on a merge of the commit with the base branch, as that stood when the job started.
     merges_base: bool = False
+    # A run of its workflow could not be listed, and may have mended it or shown it to be flaky.
+    is_in_doubt: bool = False
 
     def read_failure(self) -> Excerpt | Reason:
         """The failure in the job's log, or why none can be quoted."""

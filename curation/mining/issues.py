@@ -1,18 +1,17 @@
 """An issue, and the query that it makes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from curation.checks.leaks import gold_named
-from curation.mining.text import HTML_COMMENT, clean_text, clean_title
+from curation.mining.issue_text import clean_report
+from curation.mining.text import HTML_COMMENT, clean_title
+from curation.repos.git import Repository
 from curation.samples.sample import Sample
 from curation.samples.written import Written
 
-# Reports hold programs and their output, and so are longer than descriptions of changes.
-_MAX_BODY_CHARS = 10_000
-_MAX_BLOCK_LINES = 120
 _CLOSES = re.compile(
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s{1,9}"
     r"(?:(?:https?://[^/\s]+/)?(?P<repo>[\w.-]+/[\w.-]+)(?:/issues/|#)|#|GH-)(?P<number>\d{1,9})\b",
@@ -53,9 +52,9 @@ def closed_numbers(text: str, repo: str) -> list[int]:
     return list(dict.fromkeys(numbers))
 
 
-def issue_query(issue: Issue) -> dict[str, str]:
-    """The query of an issue2code sample. A patch that the reporter proposed is taken out."""
-    body = clean_text(issue.body, max_chars=_MAX_BODY_CHARS, max_block_lines=_MAX_BLOCK_LINES)
+def issue_query(issue: Issue, fixed_files: Mapping[str, str]) -> dict[str, str]:
+    """The query of an issue2code sample, given the texts that its fix edits. A proposed patch of those is taken out."""
+    body = clean_report(issue.body, fixed_files)
     return {"title": clean_title(issue.title), "body": body}
 
 
@@ -64,3 +63,7 @@ def tag_if_gold_is_named(sample: Sample) -> Sample:
     if not gold_named(sample):
         return sample
     return sample.updated(metadata={"evidence": {**sample.evidence, "names_gold": True}})
+
+
+def texts_at(repository: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
+    return {path: (repository.read_file(commit, path) or b"").decode(errors="replace") for path in paths}

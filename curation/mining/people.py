@@ -13,6 +13,7 @@ _ADDRESSED = re.compile(
     r"(?i),? (?:(?:can|could|would|did|do|what do) you|please|ptal|wdyt|thanks?|for (?:report|find|spott|catch)\w+"
     r"|reported|suggested|pointed|noticed|found|said|asked|mentioned|wrote|I)\b"
 )
+_SIGN_OF_CODE = re.compile(r" [=|&<]|[{};]\s*$|^ {2}")
 _TAGS_OF_CODE = frozenset(
     """param params return returns throws type types typedef template see link since deprecated override property
     staticmethod classmethod dataclass abstractmethod contextmanager overload final cache wraps fixture patch
@@ -28,6 +29,7 @@ _CALLED = re.compile(
     r"(?i)\b((?:phone|tel|mobile|cell|whatsapp|call (?:me|us|him|her)(?: at| on)?)\b[:. ]{1,3})\+?\d[\d ()./-]{6,18}\d"
 )
 _FEWEST_PHONE_DIGITS = 9
+_NEARBY_CHARS = 80
 _PRIVATE_ADDRESS = re.compile(
     r"(?<![\w.=^~-])(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.\d{1,3}(?!\.?\w|/\d)"
 )
@@ -57,9 +59,13 @@ def _in_prose(text: str) -> str:
 
 def _handle(found: re.Match[str]) -> str:
     """An annotation of Java's starts with a capital, and a decorator of Python's often has an underscore."""
-    name, line = found[1], found.string[: found.start()].rpartition("\n")[2]
-    is_alone = not line.strip() and not found.string[found.end() :].partition("\n")[0].strip()
-    may_be_code = "_" in name or (name[0].isupper() and name.isalpha()) or is_alone
-    is_person = _CREDIT.search(line[-80:]) or _ADDRESSED.match(found.string, found.end())
+    name = found[1]
+    line = found.string[max(found.start() - _NEARBY_CHARS, 0) : found.start()].rpartition("\n")[2]
+    rest = found.string[found.end() : found.end() + _NEARBY_CHARS].partition("\n")[0]
+    is_alone = len((line + rest).split()) < 2
+    may_be_code = (
+        "_" in name or (name[0].isupper() and name.isalpha()) or is_alone or _SIGN_OF_CODE.search(line + rest)
+    )
+    is_person = _CREDIT.search(line) or _ADDRESSED.match(found.string, found.end())
     is_code = name.lower() in _TAGS_OF_CODE or (may_be_code and not is_person)
     return found[0] if is_code else "@user"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from curation.core.environment import hide_credentials
+from curation.core.environment import git_credentials, hide_credentials
 from curation.core.errors import DataError, UsageError
 from curation.core.files import locked
 from curation.core.progress import progress
@@ -125,7 +125,7 @@ class MinedRepository:
         """Whether a remote that can be reached has a ref that matches."""
         for finder in [] if self._offline else self._finders():
             with suppress(DataError):
-                if self.git.run("ls-remote", "--", finder.remote(self.name), pattern):
+                if self.git.run("ls-remote", "--", finder.remote(self.name), pattern, env=git_credentials()):
                     return True
         return False
 

@@ -58,14 +58,8 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}")
 _LONGER_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{3,}")
 
 
-def clean_text(
-    text: str,
-    template: Collection[str] = (),
-    *,
-    max_chars: int = MAX_TEXT_CHARS,
-    max_block_lines: int = _MAX_FENCE_LINES,
-) -> str:
-    """The text without bots' sections, markup, trailers, patches and private details, cut to `max_chars`.
+def clean_text(text: str, template: Collection[str] = ()) -> str:
+    """The text without bots' sections, markup, trailers, patches and private details, cut to a limit.
 
     `template` holds the lines of the repository's pull request template, as `template_lines` gives them.
     """
@@ -74,11 +68,11 @@ def clean_text(
     text = HTML_COMMENT.sub("", text)
     text = _IMAGE_OR_WRAPPER.sub("", text)
     text = without_personal_details(scrub(text))
-    lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template, max_block_lines)]
+    lines = [line.rstrip() for line in _without_noise(iter(text.split("\n")), template)]
     text = "\n".join(_without_empty_sections(lines)).strip()
-    if len(text) <= max_chars:
+    if len(text) <= MAX_TEXT_CHARS:
         return text
-    whole_lines = text[:max_chars].rsplit("\n", 1)[0]
+    whole_lines = text[:MAX_TEXT_CHARS].rsplit("\n", 1)[0]
     return whole_lines.rstrip()
 
 
@@ -123,7 +117,7 @@ def _bare_words(line: str) -> str:
     return " ".join(re.findall(r"\w+", line.lower()))
 
 
-def _without_noise(lines: Iterator[str], template: Collection[str], max_block_lines: int) -> Iterator[str]:
+def _without_noise(lines: Iterator[str], template: Collection[str]) -> Iterator[str]:
     in_patch = False
     for line in lines:
         if _PATCH_START.match(line):
@@ -132,20 +126,20 @@ def _without_noise(lines: Iterator[str], template: Collection[str], max_block_li
             in_patch = False
         if fence := _FENCE.match(line):
             # As one piece, so that no later step takes a line of code for a heading.
-            if block := _code_block(fence, lines, max_block_lines):
+            if block := _code_block(fence, lines):
                 yield "\n".join(map(str.rstrip, block))
         elif not in_patch and not _NOISE_LINE.match(line) and _bare_words(line) not in template:
             yield line
 
 
-def _code_block(fence: re.Match[str], lines: Iterator[str], max_lines: int) -> list[str]:
+def _code_block(fence: re.Match[str], lines: Iterator[str]) -> list[str]:
     """Take the block that the fence opens from `lines`. Returns it shortened, or nothing if it is empty or a patch."""
     marker, language = fence.groups()
     code = list(takewhile(lambda line: not line.strip().startswith(marker), lines))
     is_patch = language.lower() in _PATCH_LANGUAGES or any(_PATCH_START.match(line) for line in code)
     if is_patch or not any(code):
         return []
-    return [fence.string, *code[:max_lines], marker]
+    return [fence.string, *code[:_MAX_FENCE_LINES], marker]
 
 
 def _without_empty_sections(lines: list[str]) -> list[str]:

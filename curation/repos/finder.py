@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from curation.core.cache import cache_home
-from curation.core.environment import hide_credentials
+from curation.core.environment import git_credentials, hide_credentials
 from curation.core.errors import DataError
 from curation.core.files import atomic_folder, locked
 from curation.core.progress import notice, progress
@@ -198,6 +198,9 @@ class RepoFinder:
                 done = set(_COMMIT_ID.findall(error.cause)).intersection(batch)
                 if not done:
                     # The remote cannot be reached, so no other commit would come either.
+                    notice(
+                        f"{len(pending):,} commits of {repo} cannot be fetched ({error.cause}). {_advice(error)}".strip()
+                    )
                     return
                 refusals += 1
             pending = [commit for commit in pending if commit not in done]
@@ -282,7 +285,7 @@ class RepoFinder:
         options = ("--quiet", "--no-tags", "--update-shallow", "--stdin", *more)
         stdin = "".join(f"{refspec}\n" for refspec in refspecs).encode()
         Repository.open(self.path(repo)).run(
-            "fetch", *options, "--", origin or self.remote(repo), stdin=stdin
+            "fetch", *options, "--", origin or self.remote(repo), stdin=stdin, env=git_credentials()
         )
 
     def _holding(self, repo: str, commits: list[str]) -> Repository | None:
@@ -303,7 +306,16 @@ class RepoFinder:
         try:
             with atomic_folder(self.path(repo)) as scratch:
                 usual_remote_name = ("-c", "clone.defaultRemoteName=origin")
-                git(*usual_remote_name, "clone", "--quiet", "--bare", "--", remote, scratch)
+                git(
+                    *usual_remote_name,
+                    "clone",
+                    "--quiet",
+                    "--bare",
+                    "--",
+                    remote,
+                    scratch,
+                    env=git_credentials(),
+                )
                 # The URL may hold credentials, and every fetch names it anyway.
                 Repository(scratch).run("config", "--remove-section", "remote.origin")
                 if origin:
@@ -311,8 +323,16 @@ class RepoFinder:
         except DataError as error:
             raise DataError(
                 f"cannot clone {repo} from {hide_credentials(remote)} ({error.cause})",
-                fix=f"Put a clone at {self.path(repo)}, or set --repos-dir or --remote-base.",
+                fix=_advice(error)
+                or f"Put a clone at {self.path(repo)}, or set --repos-dir or --remote-base.",
             ) from error
+
+
+def _advice(error: DataError) -> str:
+    is_refused = re.search(r"could not read Username|Authentication failed|error: 40[13]", error.cause)
+    return (
+        "If it is private, give git a credential helper, as `gh auth setup-git` does." if is_refused else ""
+    )
 
 
 def _in_any_case(path: Path) -> Path:

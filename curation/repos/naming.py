@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from curation.core.environment import hide_credentials
+from curation.core.environment import git_credentials, hide_credentials
 from curation.core.errors import DataError, UsageError
 from curation.core.progress import notice
 from curation.repos.finder import REPO_NAME, RepoFinder
@@ -143,7 +143,10 @@ def name_of_url(url: str, finder: RepoFinder, *, offline: bool) -> str:
     # A mirror, or a clone from before hosts were kept, has some of the commits that the remote lists.
     if kept and (
         offline
-        or not _has_any(kept, git("ls-remote", "--", url, "refs/tags/*", "HEAD").decode().split()[::2])
+        or not _has_any(
+            kept,
+            git("ls-remote", "--", url, "refs/tags/*", "HEAD", env=git_credentials()).decode().split()[::2],
+        )
     ):
         return _renamed(name, _name_with_host(origin))
     return name

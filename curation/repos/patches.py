@@ -51,12 +51,14 @@ def apply_as_saved(patch: bytes, git_apply: Callable[[bytes], object]) -> None:
 
 
 @contextmanager
-def patched(repository: Repository, base: str, patches: Sequence[str]) -> Iterator[Patched]:
+def patched(
+    repository: Repository, base: str, patches: Sequence[str], *, in_reverse: bool = False
+) -> Iterator[Patched]:
     """Apply the patches in turn, without writing to the repository. Raises DataError where one does not apply."""
     with _scratch(repository, base) as scratch:
         commits = [base]
         for patch in patches:
-            _apply(scratch, patch)
+            _apply(scratch, patch, *(["--reverse"] if in_reverse else []))
             commits.append(_commit(scratch, commits[-1]))
         yield Patched(scratch, commits[1:])
 
@@ -83,8 +85,8 @@ def _scratch(repository: Repository, base: str) -> Iterator[Repository]:
         yield scratch
 
 
-def _apply(scratch: Repository, patch: str) -> None:
-    options = ("--cached", "--allow-empty", "--whitespace=nowarn")
+def _apply(scratch: Repository, patch: str, *more: str) -> None:
+    options = (*more, "--cached", "--allow-empty", "--whitespace=nowarn")
     try:
         # Git would take the working folder for a part of this repository's tree.
         apply_as_saved(

@@ -139,6 +139,11 @@ class Sample:
         return self.evidence.get("source") == SHORTLISTED
 
     @property
+    def instance_id(self) -> str:
+        """Its name as a SWE-bench row. An imported row keeps its own, so that what was made for it can be scored."""
+        return str(self.evidence.get("instance_id") or f"{self.repo.replace('/', '__')}-{self.id}")
+
+    @property
     def mined_folder(self) -> str:
         """With its slash. It is empty where the whole repository was mined."""
         return str(self.metadata.get("mined_folder") or "")

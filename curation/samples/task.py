@@ -27,6 +27,8 @@ class Task:
     given_fields: tuple[str, ...] = ()
     # Query fields that hold a hunk on purpose.
     patch_fields: tuple[str, ...] = ()
+    # Its query is a report, in which a diff may show what went wrong.
+    quotes_diffs: bool = False
     # False where a given file may share its name with a gold file.
     given_name_is_leak: bool = True
     # The most gold files that a new sample may have.

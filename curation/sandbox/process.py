@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, Literal
 
@@ -190,7 +190,7 @@ class Sandbox:
     def _bubblewrap(self, scratch: Path, writable: Sequence[str], network: Network) -> list[str]:
         # In its own process namespace, everything dies with the first process.
         options: list[object] = [shutil.which("bwrap"), "--unshare-all", "--as-pid-1", "--die-with-parent"]
-        options += ["--cap-drop", "ALL", "--hostname", "localhost"]
+        options += ["--cap-drop", "ALL", *_hostname_option()]
         if network == "all":
             options.append("--share-net")
         # Left to itself, all of /dev is memory that no limit counts.
@@ -244,6 +244,14 @@ class Sandbox:
             stand_in.write_bytes(shown)
             mounts += ["--ro-bind", stand_in, path]
         return mounts
+
+
+@cache
+def _hostname_option() -> list[str]:
+    """The machine's name would get into traces. Podman allows no other, and has made one up itself."""
+    option = ["--hostname", "localhost"]
+    probe = ["bwrap", "--unshare-all", *option, "--ro-bind", "/", "/", "true"]
+    return [] if b"set hostname" in subprocess.run(probe, capture_output=True).stderr else option
 
 
 def _size(output: IO[bytes]) -> int:

@@ -50,6 +50,7 @@ _Entry = Annotated[str | RankedFile, text_or_object("RankedFile", dependentRequi
 class OutsideRow(Struct, frozen=True, kw_only=True):
     """A line of an outside run."""
 
+    # The sample's id or its `instance_id`. The key may be `instance_id` too.
     sample_id: Text
     # Best first.
     ranked_files: list[_Entry] | UnsetType | None = UNSET
@@ -94,9 +95,19 @@ class OutsideRun:
     # The protocol that has taken files out of the answers, if they are all that is left of them.
     filtered_by: str | None = None
 
-    def require_some_of(self, samples: Sequence[Sample], path: Path) -> None:
-        if not any(sample.id in self.answers for sample in samples):
+    def about(self, samples: Sequence[Sample], path: Path) -> "OutsideRun":
+        """Returns it with each sample under its own id, where it has the `instance_id`. Raises if it has none of them."""
+        ids = {sample.instance_id: sample.id for sample in samples} | {
+            sample.id: sample.id for sample in samples
+        }
+        if not ids.keys() & self.answers.keys():
             raise DataError("ranks none of the samples", path=path, fix=f"Its ids are {some(self.answers)}.")
+        answers: dict[str, Answer] = {}
+        repeated = [ids.get(name, name) for name in self.repeated_ids]
+        for name, answer in self.answers.items():
+            if answers.setdefault(ids.get(name, name), answer) is not answer:
+                repeated.append(ids.get(name, name))
+        return replace(self, answers=answers, repeated_ids=repeated)
 
     def without(self, sample_ids: Set[str]) -> "OutsideRun":
         answers = {id_: answer for id_, answer in self.answers.items() if id_ not in sample_ids}
@@ -134,8 +145,11 @@ def _from_jsonl(text: str, path: Path) -> OutsideRun:
     directions = set()
     filtered_by = None
     for record in parse_records(text, path):
-        require("run", record.value, path, record.line)
-        row = from_valid_json(OutsideRow, record.value, path, record.line)
+        value = record.value
+        if "instance_id" in value:
+            value = {"sample_id": value["instance_id"], **value}
+        require("run", value, path, record.line)
+        row = from_valid_json(OutsideRow, value, path, record.line)
         status = (row.status or "").strip().lower()
         entries = row.top_files if row.ranked_files is UNSET else row.ranked_files
         filtered_by = filtered_by or (row.protocol if row.ranked_files is UNSET else None)

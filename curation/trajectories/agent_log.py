@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from curation.core.jsonl import Record
 from curation.core.plugins import discover
@@ -38,6 +39,8 @@ class AgentLog:
     task_names: Sequence[str] = ()
     # What the agent handed in.
     patch: str = ""
+    # The other files in which the run goes on, or in which its subagents' are.
+    other_files: Sequence[Path] = ()
 
 
 # Returns None for a record that is not of its format. Where it is, a malformed one raises DataError.

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import starmap
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -20,13 +21,13 @@ from curation.scoring.records import Means, Metrics
 from curation.scoring.run import OVERALL
 from curation.trajectories.agent_log import AgentLog, agent_log_in
 from curation.trajectories.efforts import EffortSummary, summarise_efforts
+from curation.trajectories.log_files import CONVERTING, log_files, names_of, other_agent
 from curation.trajectories.metrics import Effort, FileSets, Gold, effort_of, trajectory_metrics
 from curation.trajectories.replay import Tree, replay
 from curation.trajectories.steps import Step, is_steps, steps_by_sample
 
-_LOG_NAMES = ("*.traj", "*.traj.json", "trajectory.json", "*.jsonl")
-# Harbor keeps a log in `<task>__<trial>/agent/`.
-_NAMING_FOLDERS = 2
+_PROBLEMS_TOLD = 5
+_NOT_UNDERSTOOD = "arb understood none of the commands in this log, or none of their output"
 
 
 @stored_format("trajectory-details")
@@ -114,70 +115,132 @@ def evaluate_logs(
     places: Sequence[Path], samples: Sequence[Sample], finder: RepoFinder, supporting: Mapping[str, list[str]]
 ) -> TrajectoryEvaluation:
     """Score the logs in these files and folders. `supporting` replaces samples' supporting files, by id."""
-    by_id = {sample.id: sample for sample in samples}
-    by_name = by_id | {
-        str(name): sample for sample in samples if (name := sample.evidence.get("instance_id"))
-    }
-    evaluation = TrajectoryEvaluation()
-    step_records: list[Record] = []
-    logged = set()
-    files = list(_log_files(places))
+    reader = _LogReader(samples, finder, supporting)
+    files = list(log_files(places))
     with progress("Reading logs", len(files)) as advance:
         for path in files:
-            for record in read_records(path):
-                log = agent_log_in(record)
-                if log is None:
-                    # A folder of logs also holds predictions and reports, which nobody has named.
-                    if path in places or is_steps(record):
-                        step_records.append(record)
-                elif sample := _sample_of(log, path, by_name):
-                    logged.add(sample.id)
-                    _add_log(evaluation, log, sample, _gold(sample, supporting), finder)
-                else:
-                    evaluation.skipped["missing_sample"] += 1
+            reader.read(path, is_named=path in places)
             advance(1)
-    for sample_id, steps in sorted(steps_by_sample(step_records).items()):
-        logged.add(sample_id)
-        if sample_id not in by_id:
-            evaluation.skipped["missing_sample"] += 1
-        elif not by_id[sample_id].gold_files:
-            evaluation.skipped["no_gold"] += 1
-        elif not steps:
-            evaluation.skipped["empty_trajectory"] += 1
-        else:
-            sample = by_id[sample_id]
-            evaluation.results.append(_result(sample, _gold(sample, supporting), steps, FileSets.of(steps)))
-    if not logged & by_id.keys():
-        fix = f"A log is matched by its sample_id, its instance_id or its file's name. The samples are {some(by_id)}."
+    outcomes = reader.outcomes()
+    problems = [each.problem for each in outcomes if each.problem]
+    evaluation = TrajectoryEvaluation(
+        [each.result for each in outcomes if each.result],
+        Counter(each.skipped for each in outcomes if each.skipped),
+    )
+    if problems and not evaluation.results:
+        raise problems[0]
+    logged = {each.sample_id for each in outcomes}
+    if not any(sample.id in logged for sample in samples):
+        ids = some([sample.id for sample in samples])
+        fix = f"A log is matched by its sample_id, its instance_id or its file's name. The samples are {ids}."
         raise DataError("no log is about any of the samples", path=places[0], fix=fix)
+    for problem in problems[:_PROBLEMS_TOLD]:
+        notice(str(problem))
+    if problems:
+        notice(f"{len(problems)} logs could not be scored, and count in no mean.")
     evaluation.without_log = sum(bool(sample.gold_files) and sample.id not in logged for sample in samples)
     if evaluation.without_log:
         notice(f"{evaluation.without_log} samples have no log, and count in no mean.")
     return evaluation
 
 
-def _log_files(places: Sequence[Path]) -> Iterator[Path]:
-    for place in places:
-        if place.is_dir():
-            yield from sorted({path for name in _LOG_NAMES for path in place.rglob(name)})
-        else:
-            yield place
+class _Outcome(NamedTuple):
+    """What one log came to: a result, or why it was skipped."""
+
+    sample_id: str | None
+    result: TrajectoryResult | None = None
+    skipped: str = ""
+    problem: DataError | None = None
 
 
-def _sample_of(log: AgentLog, path: Path, by_name: Mapping[str, Sample]) -> Sample | None:
-    folders = [folder.name for folder in path.absolute().parents[:_NAMING_FOLDERS]]
-    names = [*log.task_names, path.name.removesuffix(".json").removesuffix(".traj"), *folders]
-    names += [name.rpartition("__")[0] for name in folders]
-    return next((by_name[name] for name in names if name in by_name), None)
+class _LogReader:
+    def __init__(self, samples: Sequence[Sample], finder: RepoFinder, supporting: Mapping[str, list[str]]):
+        self._finder = finder
+        self._supporting = supporting
+        self._by_id = {sample.id: sample for sample in samples}
+        # Harbor writes the names of tasks in lower case.
+        self._by_name = {
+            name.lower(): sample for sample in samples for name in (sample.instance_id, sample.id)
+        }
+        self._by_file: dict[Path, list[_Outcome]] = {}
+        self._parts_of_others: set[Path] = set()
+        self._steps: list[Record] = []
+
+    def read(self, path: Path, *, is_named: bool) -> None:
+        """A folder of logs also holds predictions, settings and reports. Those are passed over unless they are named."""
+        sample = self._sample(names_of(path))
+        sample_id = sample.id if sample else None
+        try:
+            logs, steps = self._logs_in(path, is_named=is_named)
+        except DataError as error:
+            if (
+                is_named
+                or path.suffix != ".json"
+                or "traj" in path.name
+                or path.stem.lower() in self._by_name
+            ):
+                self._by_file[path] = [_Outcome(sample_id, skipped="unreadable", problem=error)]
+            return
+        self._steps += steps
+        self._by_file[path] = [
+            self._scored(log, self._sample(log.task_names) or sample, path) for log in logs
+        ]
+
+    def outcomes(self) -> list[_Outcome]:
+        own = [
+            each
+            for path, outcomes in self._by_file.items()
+            if path not in self._parts_of_others
+            for each in outcomes
+        ]
+        return [*own, *starmap(self._scored_steps, sorted(steps_by_sample(self._steps).items()))]
+
+    def _logs_in(self, path: Path, *, is_named: bool) -> tuple[list[AgentLog], list[Record]]:
+        logs, steps = [], []
+        for record in read_records(path):
+            if log := agent_log_in(record):
+                logs.append(log)
+                self._parts_of_others.update(log.other_files)
+            elif not is_steps(record) and (agent := other_agent(record)):
+                raise DataError(f"this is a log in the format of {agent}", path=path, fix=CONVERTING)
+            elif is_named or is_steps(record):
+                steps.append(record)
+        # So that a bad one costs only its own file.
+        steps_by_sample(steps)
+        return logs, steps
+
+    def _sample(self, names: Sequence[str]) -> Sample | None:
+        return next(filter(None, (self._by_name.get(name.lower()) for name in names)), None)
+
+    def _scored(self, log: AgentLog, sample: Sample | None, path: Path) -> _Outcome:
+        """One that read nothing scores 0, whereas an empty log of steps is skipped."""
+        if sample is None or not sample.gold_files:
+            return (
+                _Outcome(sample.id, skipped="no_gold") if sample else _Outcome(None, skipped="missing_sample")
+            )
+        replayed = replay(log, _tree_of(sample, self._finder))
+        if not replayed.is_understood:
+            return _Outcome(
+                sample.id, skipped="not_understood", problem=DataError(_NOT_UNDERSTOOD, path=path)
+            )
+        gold = _gold(sample, self._supporting)
+        effort = effort_of(replayed, gold.files)
+        return _Outcome(
+            sample.id, _result(sample, gold, replayed.steps, FileSets.of_replay(replayed), effort)
+        )
+
+    def _scored_steps(self, name: str, steps: list[Step]) -> _Outcome:
+        sample = self._by_id.get(name) or self._sample([name])
+        if sample is None:
+            return _Outcome(None, skipped="missing_sample")
+        if not sample.gold_files or not steps:
+            return _Outcome(sample.id, skipped="empty_trajectory" if sample.gold_files else "no_gold")
+        return _Outcome(
+            sample.id, _result(sample, _gold(sample, self._supporting), steps, FileSets.of(steps))
+        )
 
 
-def _add_log(
-    evaluation: TrajectoryEvaluation, log: AgentLog, sample: Sample, gold: Gold, finder: RepoFinder
-) -> None:
-    """Score an agent's own log. One that read nothing scores 0, whereas an empty log of steps is skipped."""
-    if not gold.files:
-        evaluation.skipped["no_gold"] += 1
-        return
+def _tree_of(sample: Sample, finder: RepoFinder) -> Tree:
     repository = finder.get(sample.repo, [sample.base_commit])
     if repository.missing_commits([sample.base_commit]):
         raise sample.error(f"{sample.repo} has no commit {sample.base_commit}")
@@ -186,9 +249,7 @@ def _add_log(
     def text_of(path: str) -> str:
         return (repository.read_file(sample.base_commit, path) or b"").decode(errors="replace")
 
-    replayed = replay(log, Tree({entry.path for entry in repository.tree(sample.base_commit)}, text_of))
-    effort = effort_of(replayed, gold.files)
-    evaluation.results.append(_result(sample, gold, replayed.steps, FileSets.of_replay(replayed), effort))
+    return Tree({entry.path for entry in repository.tree(sample.base_commit)}, text_of)
 
 
 def score_own_log(
@@ -202,6 +263,8 @@ def score_own_log(
         steps = [step for own in steps_by_sample(records).values() for step in own]
         return _result(sample, gold, steps, FileSets.of(steps))
     replayed = replace(replay(log, tree), edited={path for path in edited if path in tree.paths})
+    if not replayed.is_understood:
+        raise DataError(_NOT_UNDERSTOOD, path=path)
     return _result(
         sample, gold, replayed.steps, FileSets.of_replay(replayed), effort_of(replayed, gold.files)
     )

@@ -63,6 +63,15 @@ class Replay:
     billed_tokens: list[int | None] = field(default_factory=list)
     commands: int = 0
     commands_not_understood: int = 0
+    # The turns that printed a file of the base commit, and got an output that is long enough to hold it.
+    turns_that_printed: int = 0
+
+    @property
+    def is_understood(self) -> bool:
+        """Otherwise its score of 0 would be arb's, and not the agent's."""
+        return self.commands > self.commands_not_understood and bool(
+            self.steps or not self.turns_that_printed
+        )
 
 
 def replay(log: AgentLog, tree: Tree) -> Replay:
@@ -76,6 +85,10 @@ def replay(log: AgentLog, tree: Tree) -> Replay:
             effects.append(effects_of(command, folder))
             folder = effects[-1].folder if turn.keeps_folder else ""
         result.steps += _steps(number, turn, effects, tree)
+        printed = _found([*turn.opened, *(path for each in effects for path in each.printed)], turn, tree)
+        result.turns_that_printed += any(
+            len(turn.output or "") >= len(tree.text_of(path)) > 0 for path in printed
+        )
         edited = [*turn.edited, *(path for each in effects for path in each.edited)]
         result.edited.update(_found(edited, turn, tree))
         result.commands += len(effects) + turn.known_calls + turn.unknown_calls

@@ -12,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.audit.judge_prompt import read_reply
+from curation.core.api_client import Chat, Endpoint
+from curation.core.errors import ServiceError
 from tests.support.samples import read_rows, write_rows
 from tests.support.server import Reply, StandIn
 
@@ -185,3 +187,17 @@ def test_gold_that_the_judge_calls_right_stays_and_its_models_path_is_not_publis
     [frozen] = read_rows(Path("benchmark/v1/samples.jsonl"))
     assert frozen["gold"]["related_tests"] == ["tests/test_basket.py", *listed]
     assert frozen["audit"]["auditors"] == [{"name": "qwen", "kind": "model"}]
+
+
+@pytest.mark.parametrize(
+    ("error", "cure"),
+    [
+        ({"code": "insufficient_quota"}, "Add credit"),
+        ({"message": "Request too large for small"}, "Send less"),
+    ],
+)
+def test_a_429_that_never_passes_is_not_waited_for(chat, pauses, error, cure):
+    chat.intercept = lambda call: Reply({"error": error}, 429)
+    with pytest.raises(ServiceError, match=f"Waiting will not help. {cure}"):
+        Chat(Endpoint.from_environment("OPENAI"), "small").ask("Hello")
+    assert not pauses

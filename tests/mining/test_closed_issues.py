@@ -97,3 +97,48 @@ def test_two_issues_or_a_pull_request_make_no_query(github, closing, body, reaso
     github.add_issue(40, "Parcels come back", REPORT)
     github.add_issue(41, "Letters come back", REPORT)
     assert closing(body).reasons == [reason]
+
+
+def source_of(mined):
+    return [row["metadata"]["evidence"]["source"] for row in mined.kept]
+
+
+@pytest.mark.parametrize(
+    ("body", "closer", "is_its_issue"),
+    [
+        ("Linked in the sidebar", 1, True),
+        ("Its commit says so", "commit", True),
+        ("Fixes #40", 2, False),
+        ("Fixes #40", None, False),
+        ("Fixes #40", {"number": 1, "repository": {"id": 8}}, False),
+    ],
+    ids=["sidebar", "commit", "another pull request", "by hand", "another repository"],
+)
+def test_with_a_token_github_says_what_closed_an_issue(
+    shop, github, closing, monkeypatch, body, closer, is_its_issue
+):
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    commit = open_pull(shop)
+    land(shop, github, body=body)
+    github.add_issue(40, "Parcels come back", REPORT)
+    github.close(40, {"oid": commit} if closer == "commit" else closer)
+    assert ("closed_issue" in source_of(closing())) == is_its_issue
+
+
+@pytest.mark.parametrize(("branch", "closed_at"), [("side", None), ("main", "2025-01-01T00:00:00Z")])
+def test_without_one_a_keyword_counts_only_where_github_acts_on_it(github, closing, branch, closed_at):
+    github.add_issue(40, "Parcels come back", REPORT)
+    assert source_of(closing()) == ["closed_issue"]
+    github.pulls[0]["base"]["ref"] = branch
+    github.issues[0]["closed_at"] = closed_at
+    assert "closed_issue" not in source_of(closing("", "--raw", "afresh"))
+
+
+def test_a_query_that_breaks_down_costs_at_most_its_issue(github, closing, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    for number in (40, 41, 42):
+        github.add_issue(number, "Parcels come back", REPORT)
+    github.close(40, 1)
+    wrong = Reply({"data": None, "errors": [{"message": "Something went wrong while executing your query."}]})
+    github.intercept = lambda call: b"issue42" in call.body and wrong
+    assert source_of(closing("Linked in the sidebar")) == ["closed_issue"]

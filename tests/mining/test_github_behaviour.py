@@ -148,3 +148,44 @@ def test_a_generated_file_is_left_out_of_every_task(shop, github, mine):
     land(shop, github)
     [row] = mine("code2test", "--source", "github").kept
     assert row["gold"]["related_tests"] == ["tests/test_shipping.py"]
+
+
+@pytest.mark.parametrize("broken", ["/actions/jobs/900/logs", "/actions/runs/901/jobs"])
+def test_what_always_breaks_down_costs_its_own_failure_and_is_asked_for_again(
+    shop, github, logs, traces, broken
+):
+    for title in ("Charge a customs fee on parcels", "Insure each letter that is sent by night"):
+        red_then_green(shop, github, f"{logs.url}/")
+        land(shop, github, title=title)
+    github.intercept = lambda call: call.path.endswith(broken) and Reply(b"", 502)
+    mined = traces()
+    assert ([row["metadata"]["pr"] for row in mined.traces], "never_green" in mined.reasons) == ([2], False)
+    github.intercept = lambda call: None
+    assert 1 in [row["metadata"]["pr"] for row in traces().traces]
+
+
+@pytest.mark.parametrize(
+    ("how", "subject", "kept"), [("rebase", "", 0), ("squash", "", 0), ("squash", "Fee (#1)", 1)]
+)
+def test_without_its_head_a_rebase_is_not_taken_for_its_last_commit(shop, github, mine, how, subject, kept):
+    open_pull(shop)
+    shop.append("Cover the fee", CUSTOMS_TEST)
+    land(shop, github, how)
+    if subject:
+        shop.git("commit", "--amend", "--message", subject)
+    github.pulls[0] |= {"head": {"sha": "e" * 40}, "merge_commit_sha": shop.head}
+    mined = mine("code2test", "--source", "github")
+    assert (len(mined.kept), mined.reasons) == (kept, [] if kept else ["commits_gone"])
+
+
+@pytest.mark.parametrize("how", ["--no-ff", "--ff-only"])
+def test_a_pull_request_at_the_bottom_of_a_stack_is_not_given_the_change_above_it(shop, github, mine, how):
+    base = shop.head
+    open_pull(shop)
+    head = shop.append("Cover the fee", CUSTOMS_TEST)
+    shop.append("Built on it", ANSWER | {"tests/test_basket.py": "\ndef test_extra():\n    assert EXTRA\n"})
+    shop.git("switch", "main")
+    shop.git("merge", how, "--no-edit", "topic")
+    github.add_pull(shop, "Charge a customs fee on parcels sent abroad", head, shop.head, base)
+    [row] = mine("code2test", "--source", "github").kept
+    assert (row["base_commit"], row["gold"]["fix_commit"]) == (base, head)

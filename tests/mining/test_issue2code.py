@@ -1,5 +1,6 @@
 """issue2code from history and from SWE-bench rows, through proving to an agent's prompt."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -104,7 +105,7 @@ def task(shop):
         "base_commit": shop.head,
         "patch": shop.git("diff", "shop"),
         "test_patch": shop.git("diff", "tests"),
-        "problem_statement": "Parcels are too cheap\r\nSee /home/ada/shop/shipping.py:\n```diff\n-4\n+5\n```",
+        "problem_statement": "Parcels are too cheap\r\nSee /home/ada/shop/shipping.py:\n```diff\n-weight * 4\n+weight * 5\n```",
     }
     shop.git("checkout", ".")
     return row
@@ -158,3 +159,71 @@ def test_a_row_needs_an_issue_but_no_tests(arb, task):
 def test_hybrid_follows_names_modules_and_frames(text, first):
     files = {path: content for path, content in SHOP.items() if content}
     assert parse_retriever("hybrid").rank(request_for(files, text, "issue2code")).files[0] == first
+
+
+STATEMENT = 'Parcels are too cheap\nSteps:\nsend "tea" abroad.'
+TESTS = ["tests/test_shipping.py::test_shipping_cost"]
+
+
+def multi_swe(task, issues):
+    own = {"title": "Multiply by five", "body": "The cure", "base": {"sha": task["base_commit"]}}
+    results = {"f2p_tests": {TESTS[0]: {"fix": "PASS"}, "of another row": None}, "resolved_issues": issues}
+    patches = {"fix_patch": task["patch"], "test_patch": task["test_patch"]}
+    return {
+        "org": "acme",
+        "repo": "shop",
+        "number": 12,
+        "created_at": "2024-03-05 12:00:00",
+        **own,
+        **results,
+        **patches,
+    }
+
+
+def test_each_datasets_spelling_gives_the_same_sample(arb, task):
+    task |= {"problem_statement": STATEMENT}
+    title, _, body = STATEMENT.partition("\n")
+    plain = task | {"FAIL_TO_PASS": TESTS, "created_at": "2024-03-05T12:00:00Z"}
+    spellings = [
+        plain | {"FAIL_TO_PASS": json.dumps(TESTS), "created_at": 1_709_640_000_000},
+        plain | {"created_at": "1709640000", "problem_statement": f"## Title\n\n{STATEMENT}"},
+        task
+        | {
+            "fail_to_pass": repr(TESTS),
+            "created_at": 1.70964e18,
+            "problem_statement": json.dumps(f"Title: {STATEMENT}"),
+        },
+        multi_swe(task, [{"number": 6, "title": title, "body": body}]),
+        multi_swe(task, {"number": [6], "title": [title], "body": [body]}),
+    ]
+    expected = imported(arb, plain)
+    assert [imported(arb, row) for row in spellings] == [expected] * len(spellings)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"created_at": "last Tuesday"}, "rows.jsonl:1: created_at: 'last Tuesday' is not a time"),
+        ({"FAIL_TO_PASS": "test_one, test_two"}, "rows.jsonl:1: FAIL_TO_PASS"),
+        ({"repo": "swesmith/acme__shop.1234abcd", "base_commit": None}, "a row of SWE-smith"),
+    ],
+)
+def test_a_cell_that_is_not_understood_is_named(arb, task, cells, cause):
+    rows = write_rows(Path("rows.jsonl"), [task | cells])
+    assert cause in arb("import", rows, "--task", "issue2code", "--out", "c.jsonl", code=1).err
+
+
+def test_a_patch_that_makes_the_bug_is_refused_as_such(arb, shop, task):
+    patched = {"shop/shipping.py": SHOP["shop/shipping.py"].replace("4", "5"), "shop/prices.py": "X = 1\n"}
+    commit = shop.commit("The bug", patched)
+    assert not imported(arb, task | {"base_commit": commit, "test_patch": ""})
+    assert read_rows(Path("c.dropped.jsonl"))[0]["reason"] == "patch_makes_the_bug"
+
+
+@pytest.mark.parametrize("key", ["sample_id", "instance_id"])
+def test_a_run_may_name_an_imported_row_by_its_instance_id(arb, task, key):
+    diff = "\n--- a/bill.txt\n+++ b/bill.txt\n@@ -1 +1 @@\n-5\n+4"
+    [row] = imported(arb, task | {"problem_statement": STATEMENT + diff})
+    assert row["query"]["body"].endswith(diff)
+    run = write_rows(Path("run.jsonl"), [{key: "acme__shop-12", "ranked_files": ["shop/shipping.py"]}])
+    assert arb("score", run, "c.jsonl", "--out", "s.json", "--json").json["metrics"]["overall"]["MRR"] == 1

@@ -100,3 +100,28 @@ def test_a_query_is_asked_only_of_another_repository_that_cannot_answer_it(shop,
 )
 def test_a_cause_that_is_denied_is_none(comment, reason):
     assert _cause_in(comment, "shop") == (reason and (reason, comment))
+
+
+def test_an_issue_that_a_link_closed_has_gold_and_a_private_member_is_a_maintainer(
+    shop, github, mined, monkeypatch
+):
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    open_pull(shop)
+    land(shop, github)
+    for number, title in enumerate(["A", "B", REPORTS[0], "D"], 10):
+        closed_issue(github, number, title)
+        login = "reporter" if title == "D" else "mia"
+        github.add_issue_comment(number, "This is an upstream bug.", "CONTRIBUTOR", login)
+    github.close(10, 1)
+    github.close(11, linked=[True])
+    github.close(12, linked=[False])
+    github.close(13, actor="reporter")
+    kept, reasons = mined("outside-cause")
+    assert (len(kept), reasons) == (1, ["closed_by_a_change", "closed_by_a_change", "no_outside_cause"])
+
+
+def test_without_a_token_an_issue_that_closed_with_a_merge_may_have_gold(shop, github, mined):
+    open_pull(shop)
+    land(shop, github, merged_at="2024-05-01T23:59:58Z")
+    closed_issue(github, 10, REPORTS[0], "This is an upstream bug.")
+    assert mined("outside-cause") == ([], ["closed_by_a_change"])

@@ -1,5 +1,6 @@
 """Recorded answers of GitHub and real histories, from ARB_REPOS."""
 
+import random
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from curation.repos.git import Repository
-from tests.support.server import Reply, script
+from tests.support.server import CUT, Reply, script
 
 pytestmark = pytest.mark.real
 
@@ -39,6 +40,37 @@ def test_a_crawl_is_cheap_and_ends_the_same_through_faults_and_a_kill(
     )
     mine("comment2context", "--source", "github", repo=name)
     assert (Path("out.jsonl").read_bytes(), Path("out.dropped.jsonl").read_bytes()) == expected
+
+
+@pytest.mark.parametrize("name", ["bitcoin/bips", "bitcoin-core/secp256k1", "bitcoin-core/gui"])
+def test_caps_and_pages_that_break_down_change_no_sample(arb, github, real_repo, monkeypatch, name):
+    real_repo(name)
+    backup = name.replace("/", "-")
+    github.replay(name, real_repo(f"bitcoin-data/github-metadata-backup-{backup}"))
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    chance = random.Random(0)
+
+    def mined(raw):
+        arb("mine", name, "--task", "issue2code", "--source", "github", "--out", "a.jsonl", "--raw", raw)
+        arb("mine", name, "--task", "comment2context", "--source", "github", "--out", "b.jsonl", "--raw", raw)
+        arb("mine-no-gold", name, "--kind", "outside-cause", "--out", "c.jsonl", "--raw", raw)
+        return {path.name: path.read_text() for path in Path().glob("[abc].*jsonl")}
+
+    def fault(call):
+        if (call.query.get("page"), call.query.get("per_page")) == ("2", "100"):
+            return Reply(b"", 502)
+        if call.path == "/graphql" and chance.random() < 0.3:
+            return Reply({"errors": [{"message": "Something went wrong while executing your query."}]})
+        return chance.random() < 0.05 and chance.choice([CUT, Reply({}, 429), Reply(b"", 503)])
+
+    clean = mined("clean")
+    print(
+        name,
+        {file: text.count("\n") for file, text in clean.items()},
+        clean["a.jsonl"].count('"closed_issue"'),
+    )
+    github.cap, github.intercept = -(-len(github.pulls) // 150) * 100, fault
+    assert mined("faulty") == clean
 
 
 def test_a_request_for_the_other_templates_is_linked_to_its_commit_and_not_to_the_merge(

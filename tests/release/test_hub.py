@@ -1,5 +1,6 @@
 """The real clients against a stand-in."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -234,3 +235,35 @@ def test_a_download_that_died_goes_on_from_where_it_was(arb, hub, monkeypatch):
     hub.intercept = script()
     arb(*download)
     assert (hub.calls[-1].headers["Range"], Path("data", BUNDLE).read_bytes()) == ("bytes=900-", whole)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("status", "times", "message"),
+    [(503, 1, ""), (403, 99, "needs write access")],
+)
+def test_publishing_over_xet_is_retried_or_explained(arb, hub, tmp_path, status, times, message):
+    def xet(call):
+        nonlocal times
+        if call.path.startswith("/v1/xorbs/") and times > 0:
+            return Reply({}, status)
+        if "/preupload/" in call.path and any(each.path.startswith("/v1/xorbs/") for each in hub.calls):
+            times -= 1
+        return None
+
+    # The stand-in cannot put files together from their chunks.
+    arb(*PUBLISH, "--stage", "staged")
+    hub.lfs = {hashlib.sha256(data).hexdigest(): data for data in tree_of(Path("staged")).values()}
+    hub.intercept = xet
+    quick = {
+        "HF_HUB_DISABLE_XET": "0",
+        "HF_XET_CLIENT_RETRY_MAX_ATTEMPTS": "1",
+        "HF_XET_CLIENT_RETRY_BASE_DELAY": "10ms",
+    }
+    command = [sys.executable, "-m", "curation", *PUBLISH]
+    done = subprocess.run(
+        command, env=hub.environment(tmp_path / "hf") | quick, capture_output=True, text=True
+    )
+    assert (done.returncode, message in done.stderr) == (int(bool(message)), True), done.stderr
+    assert "\x1b" not in done.stderr
+    assert (BUNDLE in hub.files, bool(hub.xorbs)) == (not message, not message)

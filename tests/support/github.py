@@ -1,4 +1,4 @@
-"""A stand-in for GitHub's REST API: paging, ETags, renames and log redirects."""
+"""A stand-in for GitHub's REST API: paging and its caps, ETags, renames, log redirects, and issues by GraphQL."""
 
 import hashlib
 import json
@@ -15,6 +15,12 @@ class GitHubStandIn(StandIn):
         self.name, self.page_size = name, page_size
         self.pulls, self.comments, self.runs, self.jobs, self.log_urls = [], [], [], {}, {}
         self.issues, self.issue_comments, self.histories = [], [], {}
+        # By issue: what GraphQL says of its closing.
+        self.closings = {}
+        # So many items of a list can be paged through, and of one that is filtered by time.
+        self.cap, self.cap_when_filtered = 30_000, 1_000
+        # A page that holds one of these ids breaks down.
+        self.poisoned = set()
 
     def answer(self, call):
         if call.path == "/graphql":
@@ -41,8 +47,10 @@ class GitHubStandIn(StandIn):
         if rest == "/pulls/comments":
             return self.page(call, self.ordered(call, self.comments))
         if rest == "/actions/runs":
+            until = call.query.get("created", "<=9").removeprefix("<=")
+            runs = [run for run in self.runs if run["created_at"] <= until]
             return self.page(
-                call, sorted(self.runs, key=lambda run: run["created_at"], reverse=True), "workflow_runs"
+                call, sorted(runs, key=lambda run: run["created_at"], reverse=True), "workflow_runs"
             )
         return self.one(call, re.sub(r"\d+", "N", rest), int(re.search(r"\d+", rest)[0]))
 
@@ -50,7 +58,8 @@ class GitHubStandIn(StandIn):
         if not call.headers["Authorization"]:
             return Reply({"message": "This endpoint requires you to be authenticated."}, 401)
         asked = re.findall(r"(\w+): issue\(number: (\d+)\)", call.json["query"])
-        found = {alias: self.histories.get(int(number)) for alias, number in asked}
+        known = self.closings if "CLOSED_EVENT" in call.json["query"] else self.histories
+        found = {alias: known.get(int(number)) for alias, number in asked}
         errors = [{"type": "NOT_FOUND", "message": alias} for alias, issue in found.items() if not issue]
         return Reply({"data": {"repository": found}} | ({"errors": errors} if errors else {}))
 
@@ -69,6 +78,8 @@ class GitHubStandIn(StandIn):
 
     def ordered(self, call, items):
         clock = f"{call.query.get('sort', 'created')}_at"
+        if call.path.endswith(("/comments", "/issues")):
+            items = [item for item in items if item["updated_at"] >= call.query.get("since", "")]
         return sorted(
             items, key=lambda item: (item[clock], item["id"]), reverse=call.query.get("direction") == "desc"
         )
@@ -78,8 +89,15 @@ class GitHubStandIn(StandIn):
             min(int(call.query.get("per_page", 30)), self.page_size),
             int(call.query.get("page", 1)),
         )
-        shown = items[(number - 1) * size : number * size]
-        reply = self.tagged(call, {key: shown, "total_count": len(items)} if key else shown)
+        total, first = len(items), (number - 1) * size
+        if "created" in call.query:
+            items = items[: self.cap_when_filtered]
+        elif first >= self.cap:
+            return Reply({"message": "Pagination is limited for this resource."}, 422)
+        shown = items[first : first + size]
+        if any(item["id"] in self.poisoned for item in shown):
+            return Reply(b"<html>", 502)
+        reply = self.tagged(call, {key: shown, "total_count": total} if key else shown)
         if number * size < len(items):
             reply.headers["Link"] = (
                 f'<{self.url}{call.path}?{urlencode(call.query | {"page": number + 1})}>; rel="next"'
@@ -93,13 +111,36 @@ class GitHubStandIn(StandIn):
         )
 
     def replay(self, name, backup):
-        """Answer with the pull requests and review comments of a repository of recorded answers."""
+        """Answer with the pull requests, issues and comments of a repository of recorded answers."""
         repository = Repository.open(backup)
-        blobs = [entry.blob for entry in repository.tree("HEAD") if entry.path.startswith("pulls/")]
+        blobs = [
+            entry.blob for entry in repository.tree("HEAD") if entry.path.startswith(("pulls/", "issues/"))
+        ]
         records = [json.loads(data) for _, data in repository.read_blobs(repository.sizes(blobs))]
         self.name = name
-        self.pulls = [record["pull"] for record in records]
-        self.comments = [comment for record in records for comment in record["comments"]]
+        self.pulls = [record["pull"] for record in records if "pull" in record]
+        self.comments = [comment for record in records for comment in record.get("comments", ())]
+        for record in records:
+            if "pull" not in record and record["issue"]["state"] == "closed":
+                self.replay_issue(record["issue"], record["events"])
+
+    def replay_issue(self, issue, events):
+        self.issues.append(issue)
+        comments = [event for event in events if event["event"] == "commented"]
+        self.issue_comments += [
+            comment | {"user": comment.get("user") or comment["actor"]} for comment in comments
+        ]
+        # The recordings are of REST, which names a commit that closed an issue, but never a pull request.
+        closings = [event for event in events if event["event"] == "closed"]
+        if closings and closings[-1]["commit_id"]:
+            self.close(issue["number"], {"oid": closings[-1]["commit_id"]})
+
+    def close(self, number, closer=None, *, actor="mia", linked=()):
+        closer = {"number": closer, "repository": {"id": 7}} if isinstance(closer, int) else closer
+        self.closings[number] = {
+            "closings": {"nodes": [{"actor": {"login": actor}, "closer": closer}]},
+            "linked": {"nodes": [{"merged": merged} for merged in linked]},
+        }
 
     def add_pull(self, repo, title, head, merged, base, **more):
         """Record a pull request that has just landed in `repo`."""
@@ -130,19 +171,21 @@ class GitHubStandIn(StandIn):
             "title": title,
             "body": body,
             "state": "closed",
+            "user": {"login": "reporter"},
             "html_url": f"https://github.com/{self.name}/issues/{number}",
             "created_at": "2023-12-01T00:00:00Z",
             "updated_at": "2024-06-01T00:00:00Z",
         }
         self.issues.append(issue | more)
 
-    def add_issue_comment(self, number, body, association="MEMBER"):
+    def add_issue_comment(self, number, body, association="MEMBER", login="mia"):
         moment = f"2024-05-01T00:{len(self.issue_comments):02}:00Z"
         comment = {
             "id": 300 + len(self.issue_comments),
             "issue_url": f"{self.url}/repos/{self.name}/issues/{number}",
             "body": body,
             "author_association": association,
+            "user": {"login": login},
             "created_at": moment,
             "updated_at": moment,
         }

@@ -29,6 +29,8 @@ class HubStandIn(StandIn):
         super().__init__()
         self.exists, self.private, self.lfs, self.commits, self.refs = False, False, {}, {}, {}
         self.add_commit({})
+        # Xet's storage, which keeps what it is sent without taking it apart.
+        self.xorbs = []
 
     @property
     def files(self):
@@ -57,6 +59,16 @@ class HubStandIn(StandIn):
         if call.path.startswith("/lfs/"):
             self.lfs[call.path[5:]] = call.body
             return Reply()
+        if call.path.startswith(("/v1/", "/v2/")):
+            return self.on_xet(call)
+        if "/xet-write-token/" in call.path:
+            token = {"casUrl": self.url, "accessToken": "xet", "exp": 4_000_000_000}
+            headers = {
+                "X-Xet-Cas-Url": self.url,
+                "X-Xet-Access-Token": "xet",
+                "X-Xet-Token-Expiration": token["exp"],
+            }
+            return Reply(token, headers=headers)
         if (call.method == "POST" or self.private) and call.headers["Authorization"] != f"Bearer {TOKEN}":
             return Reply({"error": "Invalid credentials"}, 401, {"X-Error-Code": "RepoNotFound"})
         if call.path == "/api/repos/create":
@@ -89,6 +101,12 @@ class HubStandIn(StandIn):
         if sha not in self.commits:
             return Reply({}, 404, {"X-Error-Code": "RevisionNotFound"})
         return getattr(self, f"on_{route[2] or 'revision'}")(call, route[1], sha, unquote(route[4] or ""))
+
+    def on_xet(self, call):
+        if call.method == "POST" and call.path.startswith("/v1/xorbs/"):
+            self.xorbs.append(call.body)
+            return Reply({"was_inserted": True})
+        return Reply({"result": 1}) if call.path == "/v1/shards" else Reply({}, 404)
 
     def on_revision(self, call, repo, sha, path):
         return Reply(

@@ -75,21 +75,25 @@ def main():
     parser.add_argument("--folder", type=Path, default=Path("work/figures/reviews"))
     folder = parser.parse_args().folder.absolute()
     print("| Project | Strictly valid | Show the commented line | All gold is in the patch | Hard |")
-    cases, tags, shuffled = {}, {}, []
-    for name in SET_ASIDE:
+    cases, tags, samples_of = {}, {}, {}
+    for name in (*SET_ASIDE, *FITTED_ON):
         benchmark, changes = mined(name, folder)
         cases |= {each.id: case(each, changes[each.metadata["pr"]]) for each in benchmark.samples}
         tags |= benchmark.tags
-        shuffled += sorted(benchmark.samples, key=lambda sample: sample.id)
+        samples_of[name] = sorted(benchmark.samples, key=lambda sample: sample.id)
+    shuffled = [sample for name in SET_ASIDE for sample in samples_of[name]]
     random.Random(0).shuffle(shuffled)
-    hard = [sample for sample in shuffled if tags[sample.id] == []]
-    groups = {"drawn at random": shuffled[:DRAWN], "hard": hard[:DRAWN]}
+    groups = {
+        "set aside, at random": shuffled[:DRAWN],
+        "set aside, hard": [sample for sample in shuffled if not tags[sample.id]],
+        "fitted on, hard": [
+            sample for name in FITTED_ON for sample in samples_of[name] if not tags[sample.id]
+        ],
+    }
     shown = sorted({each.id for group in groups.values() for each in group})
     (folder / "cases.jsonl").write_text("".join(json.dumps(cases[key]) + "\n" for key in shown))
-    for name in FITTED_ON:
-        mined(name, folder)
     readings = {(each["id"], *each["gold"]): each for each in rows_of(READINGS)}
-    print("| Of those set aside | Read | Right | Complete | Findable | All three | Mean strength |")
+    print("| Samples | Read | Right | Complete | Findable | All three | Mean strength |")
     for name, samples in groups.items():
         read = list(filter(None, (readings.get((each.id, *sorted(each.gold_files))) for each in samples)))
         answers = [[each[key] for key in ("right", "complete", "findable")] for each in read]

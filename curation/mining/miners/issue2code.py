@@ -9,7 +9,7 @@ from curation.mining.analysis import ChangeAnalysis, base_paths
 from curation.mining.anchors import is_docs_example
 from curation.mining.change import Extra, timestamp
 from curation.mining.evidence import Signal
-from curation.mining.issues import Issue, closed_numbers, issue_query, tag_if_gold_is_named
+from curation.mining.issues import Issue, closed_numbers, issue_query, tag_if_gold_is_named, texts_at
 from curation.mining.miner import Miner, Outcomes, score_evidence
 from curation.mining.symptoms import describes_behaviour, report_in, without_code
 from curation.mining.text import resolved_issue_title
@@ -77,9 +77,8 @@ def _from_issue(analysis: ChangeAnalysis, sources: list[FileChange], issue: Issu
     signals = _signals(analysis, sources)
     signals["written_before_fix"] = Signal(issue.written is Written.BEFORE_FIX, weight=0.15)
     evidence = score_evidence("closed_issue", base=0.5, signals=signals)
-    sample = analysis.sample(
-        TASK.name, query=issue_query(issue), gold=_gold(analysis, sources), evidence=evidence
-    )
+    query = issue_query(issue, texts_at(analysis.repo.git, analysis.change.base, base_paths(sources)))
+    sample = analysis.sample(TASK.name, query=query, gold=_gold(analysis, sources), evidence=evidence)
     metadata = {QUERY_WRITTEN: issue.written.value, "issue_url": issue.url}
     # The query became public with the issue, which a split by time must know.
     if issue.created_at:

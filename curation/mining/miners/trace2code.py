@@ -120,6 +120,8 @@ def _next_pass(analysis: ChangeAnalysis, red: Check) -> Check | Drop:
     attempts = [check for check in checks if check.workflow == red.workflow and check.name == red.name]
     if any(check.passed and check.commit == red.commit for check in attempts):
         return analysis.drop(Reason.FLAKY, "the same commit also passed")
+    if red.is_in_doubt:
+        return analysis.drop(Reason.LOG_NOT_COLLECTED, "GitHub did not list all runs of its workflow")
     later = attempts[attempts.index(red) + 1 :]
     if not any(check.passed for check in later):
         return analysis.drop(Reason.NEVER_GREEN)

@@ -70,7 +70,7 @@ def _judged(repo: MinedRepository, discussed: DiscussedIssue, *, is_changed: boo
     if base is None or issue.created_at is None:
         return drop(Reason.ROOT_COMMIT)
     reason, sentence = stated
-    query = issue_query(issue)
+    query = issue_query(issue, {})
     signals = {"not_planned": (discussed.is_not_planned, 0.3), "last_word": (sentence in words[-1], 0.2)}
     return no_gold_sample(
         SnapshotRef(repo.name, base),

@@ -1,50 +1,30 @@
 """SWE-bench's task rows as candidates. They have no fix commit, so each keeps its two patches."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from curation.checks.gates import Drop, Funnel
 from curation.checks.reasons import Reason
 from curation.core.errors import DataError, UsageError
-from curation.core.jsonl import read_records
-from curation.core.parquet import read_parquet
 from curation.core.progress import progress
-from curation.core.records import from_json
 from curation.languages.file_kinds import Role
 from curation.mining.change import timestamp
 from curation.mining.evidence import Evidence
-from curation.mining.issues import Issue, issue_query, tag_if_gold_is_named
+from curation.mining.issues import Issue, issue_query, tag_if_gold_is_named, texts_at
 from curation.mining.miner import score_evidence
+from curation.mining.sources.swebench_rows import SweBenchRow, read_rows
 from curation.repos.diffs import changed_files
-from curation.repos.finder import REPO_NAME, RepoFinder
+from curation.repos.finder import RepoFinder
+from curation.repos.git import Repository
 from curation.repos.patches import patched
-from curation.samples.dates import parse_time
 from curation.samples.sample import SHORTLISTED, Sample, SnapshotRef
 from curation.samples.tasks import issue2code, trace2code
 from curation.samples.written import QUERY_WRITTEN, Written
 
 _TASKS = (trace2code.TASK.name, issue2code.TASK.name)
-
-
-class SweBenchRow(msgspec.Struct, frozen=True, kw_only=True):
-    """The columns that arb reads."""
-
-    instance_id: str
-    repo: str
-    base_commit: str
-    patch: str
-    test_patch: str = ""
-    # The issue: its title, and from the second line on its body.
-    problem_statement: str | None = None
-    # A list, or a list written as JSON, as the first releases have it.
-    fail_to_pass: list[str] | str | None = msgspec.field(name="FAIL_TO_PASS", default=None)
-    # Text in JSON files, and often a timestamp in Parquet.
-    created_at: object = None
 
 
 class ImportedEvidence(Evidence):
@@ -80,7 +60,7 @@ def import_rows(path: Path, options: ImportOptions) -> Funnel:
         for row in rows:
             if row.repo in unreachable:
                 outcomes.append(
-                    Drop(Reason.MISSING_COMMIT, unreachable[row.repo], _candidate(row, options.task, [], []))
+                    Drop(Reason.MISSING_COMMIT, unreachable[row.repo], _candidate(row, options.task, {}, []))
                 )
             else:
                 outcomes.append(_checked_candidate(row, options))
@@ -90,33 +70,6 @@ def import_rows(path: Path, options: ImportOptions) -> Funnel:
         funnel.apply(tag_if_gold_is_named)
         funnel.apply_rules()
     return funnel
-
-
-def read_rows(path: Path) -> list[SweBenchRow]:
-    """The rows of a JSONL, JSON or Parquet file. One that is repeated exactly counts once."""
-    rows: dict[str, SweBenchRow] = {}
-    for line, value in _numbered_values(path):
-        row = from_json(SweBenchRow, value, path, line)
-        if not REPO_NAME.fullmatch(row.repo):
-            raise DataError(f"repo: {row.repo!r} is not of the form owner/name", path=path, line=line)
-        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", row.base_commit):
-            raise DataError(
-                f"base_commit: {row.base_commit!r} is not a whole commit id", path=path, line=line
-            )
-        try:
-            _published_tests(row)
-        except (ValueError, msgspec.ValidationError) as error:
-            raise DataError("FAIL_TO_PASS: is not a list of test names", path=path, line=line) from error
-        if rows.setdefault(row.instance_id, row) != row:
-            raise DataError(f"an earlier, different row has the id {row.instance_id}", path=path, line=line)
-    return list(rows.values())
-
-
-def _numbered_values(path: Path) -> Iterator[tuple[int, object]]:
-    if path.suffix.lower() == ".parquet":
-        yield from enumerate(read_parquet(path), 1)
-    else:
-        yield from ((record.line, record.value) for record in read_records(path))
 
 
 def _fetch(rows: Sequence[SweBenchRow], finder: RepoFinder) -> dict[str, str]:
@@ -133,7 +86,7 @@ def _fetch(rows: Sequence[SweBenchRow], finder: RepoFinder) -> dict[str, str]:
 def _checked_candidate(row: SweBenchRow, options: ImportOptions) -> Sample | Drop:
     repository = options.finder.get(row.repo)
     if repository.missing_commits([row.base_commit]):
-        return Drop(Reason.MISSING_COMMIT, row.base_commit, _candidate(row, options.task, [], []))
+        return Drop(Reason.MISSING_COMMIT, row.base_commit, _candidate(row, options.task, {}, []))
     try:
         with patched(repository, row.base_commit, [row.test_patch, row.patch]) as made:
             with_tests, with_fix = made.commits
@@ -141,12 +94,21 @@ def _checked_candidate(row: SweBenchRow, options: ImportOptions) -> Sample | Dro
                 made.repository, [(row.base_commit, with_tests), (with_tests, with_fix)]
             )
     except DataError as error:
-        return Drop(Reason.PATCH_DOES_NOT_APPLY, error.cause, _candidate(row, options.task, [], []))
+        if _has_been_applied(repository, row):
+            return Drop(
+                Reason.PATCH_MAKES_THE_BUG,
+                "it applies only in reverse",
+                _candidate(row, options.task, {}, []),
+            )
+        return Drop(Reason.PATCH_DOES_NOT_APPLY, error.cause, _candidate(row, options.task, {}, []))
     roles = options.finder.roles(row.repo)
     edited = [change.old_path for change in fix if not change.is_added]
     sources = [path for path in edited if roles(path) is Role.SOURCE] or edited
     candidate = _candidate(
-        row, options.task, sources, [change.old_path for change in tests if not change.is_added]
+        row,
+        options.task,
+        texts_at(repository, row.base_commit, sources),
+        [change.old_path for change in tests if not change.is_added],
     )
     if not tests and options.task == trace2code.TASK.name:
         return Drop(Reason.NO_TEST_CHANGE, "test_patch is empty", candidate)
@@ -155,25 +117,30 @@ def _checked_candidate(row: SweBenchRow, options: ImportOptions) -> Sample | Dro
     return candidate
 
 
-def _candidate(row: SweBenchRow, task: str, sources: Sequence[str], tests: Sequence[str]) -> Sample:
-    """An issue is a sample as it stands. A trace has no query until `arb reproduce` has run its tests."""
+def _has_been_applied(repository: Repository, row: SweBenchRow) -> bool:
+    with suppress(DataError), patched(repository, row.base_commit, [row.patch], in_reverse=True):
+        return True
+    return False
+
+
+def _candidate(row: SweBenchRow, task: str, sources: Mapping[str, str], tests: Sequence[str]) -> Sample:
+    """`sources` has the texts of the gold. A trace has no query until `arb reproduce` has run its tests."""
     is_issue = task == issue2code.TASK.name
     evidence = ImportedEvidence(
         **score_evidence("imported_issue" if is_issue else SHORTLISTED, base=0.3, signals={}),
         instance_id=row.instance_id,
-        published_fail_to_pass=_published_tests(row),
+        published_fail_to_pass=row.fail_to_pass,
     )
     metadata: dict[str, object] = {"confidence": "weak", "evidence": evidence}
     pull_request = re.search(r"-(\d{1,9})$", row.instance_id)
     if pull_request:
         metadata["pr"] = int(pull_request[1])
-    created = parse_time(row.created_at)
-    if created:
-        metadata["created_at"] = timestamp(created)
+    if row.created_at:
+        metadata["created_at"] = timestamp(row.created_at)
     query = {"failure_excerpt": "", "command": "", "run_strategy": "", "source_type": ""}
     if is_issue:
-        title, _, body = (row.problem_statement or "").strip().partition("\n")
-        query = issue_query(Issue(title=title, body=body, written=Written.UNKNOWN))
+        title, _, body = row.problem_statement.partition("\n")
+        query = issue_query(Issue(title=title, body=body, written=Written.UNKNOWN), sources)
         metadata[QUERY_WRITTEN] = Written.UNKNOWN.value
     return Sample.create(
         task,
@@ -188,9 +155,3 @@ def _candidate(row: SweBenchRow, task: str, sources: Sequence[str], tests: Seque
         },
         metadata=metadata,
     )
-
-
-def _published_tests(row: SweBenchRow) -> list[str]:
-    if isinstance(row.fail_to_pass, str):
-        return msgspec.convert(json.loads(row.fail_to_pass or "[]"), list[str])
-    return row.fail_to_pass or []

@@ -1,6 +1,8 @@
 """A dataset repository on the Hub, or a folder that stands for one."""
 
+import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +13,7 @@ from typing import Protocol, TypeVar
 import httpx2
 from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, errors, get_token, hf_hub_url
 from huggingface_hub.file_download import http_get
-from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, disable_progress_bars  # type: ignore[attr-defined]
 
 from curation.core.errors import ServiceError, UsageError
 from curation.core.files import atomic_writer, sha256_file
@@ -79,6 +81,11 @@ def _as_our_errors(repo_id: str) -> Iterator[None]:
         yield
     except errors.HFValidationError as error:
         raise UsageError(f"{repo_id!r} is not a dataset id of the form owner/name") from error
+    except ConnectionError as error:
+        # Xet raises this for any failure, and gives the status only in words.
+        if status := re.search(r"HTTP status \w+ error \((\d{3}) ", str(error)):
+            raise _refusal(httpx2.Response(int(status[1])), repo_id) from error
+        raise TransientError("no connection to its storage") from error
     except (
         httpx2.HTTPError,
         errors.LocalEntryNotFoundError,
@@ -121,6 +128,9 @@ class Hub:
     def __init__(self, repo_id: str, token: str | None = None):
         self.repo_id = repo_id
         self._api = HfApi(token=token)
+        if not sys.stderr.isatty():
+            # Xet draws its bars into a log too.
+            disable_progress_bars()
 
     def create(self, *, private: bool) -> None:
         if not get_token():

@@ -15,6 +15,7 @@ from msgspec import structs
 from curation.core.cache import cache_home
 from curation.logs.secrets import mask_secrets
 from curation.retrieval.protocol import Cost, NoAnswerError
+from curation.retrieval.tools.answer import ToolAnswer
 from curation.retrieval.tools.definition import (
     CHECKOUT,
     GIVEN_FILES,
@@ -28,7 +29,7 @@ from curation.retrieval.tools.definition import (
 )
 from curation.retrieval.tools.installation import Installation
 from curation.retrieval.tools.mcp_client import McpConnection
-from curation.retrieval.tools.output import NonsenseError, best_score, read_hits
+from curation.retrieval.tools.output import NonsenseError
 from curation.retrieval.tools.query_text import patch_text, query_text
 from curation.retrieval.words import count_tokens
 from curation.samples.query import Query, strings_in
@@ -80,20 +81,16 @@ class Session:
             GIVEN_FILES: [path for path in query.given_files if path in self._checkout.paths],
             PATCH_FILES: [path for path in query.patch_files if path in self._checkout.paths],
         }
-        output, cost = self._call(self._tool.mcp, values) if self._tool.mcp else self._search(values)
+        answer, cost = self._call(self._tool.mcp, values) if self._tool.mcp else self._search(values)
         cost = structs.replace(cost, index_seconds=index_seconds, index_bytes=self._index_bytes())
         try:
-            hits = read_hits(
-                output, self._tool.output, checkout=self._places[CHECKOUT], paths=self._checkout.paths
+            hits, confidence = answer.read(
+                self._tool.output, checkout=self._places[CHECKOUT], paths=self._checkout.paths
             )
         except NonsenseError as error:
-            log = f"Query:\n{values[QUERY]}\n\nOutput:\n{_shortened(output)}"
+            log = f"Query:\n{values[QUERY]}\n\nOutput:\n{_shortened(answer.shown)}"
             raise NoAnswerError(str(error), log, cost) from error
-        return Reply(
-            hits,
-            structs.replace(cost, output_tokens=count_tokens(output)),
-            best_score(output, self._tool.output),
-        )
+        return Reply(hits, structs.replace(cost, output_tokens=count_tokens(answer.shown)), confidence)
 
     def stop_server(self) -> None:
         self._server = None
@@ -138,25 +135,25 @@ class Session:
             arguments = _arguments(mcp.index_arguments, self._places)
             self._server.call(mcp.index_tool, arguments, self._tool.index_timeout)
 
-    def _call(self, mcp: McpServer, values: _Values) -> tuple[str, Cost]:
+    def _call(self, mcp: McpServer, values: _Values) -> tuple[ToolAnswer, Cost]:
         assert self._server is not None
         started = time.monotonic()
         try:
-            output = self._server.call(mcp.tool, _arguments(mcp.arguments, values), self._tool.timeout)
+            answer = self._server.call(mcp.tool, _arguments(mcp.arguments, values), self._tool.timeout)
         except NoAnswerError as error:
             error.cost = Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
             # It may be dead, or still busy with this query.
             self.stop_server()
             raise
-        return output, Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
+        return answer, Cost(latency_seconds=round(time.monotonic() - started, _DIGITS))
 
-    def _search(self, values: _Values) -> tuple[str, Cost]:
+    def _search(self, values: _Values) -> tuple[ToolAnswer, Cost]:
         command = self._command(self._tool.search or (), values)
         before = _cpu_seconds_of_children()
         finished = self._run(command, self._tool.timeout, self._tool.no_match_exit_code)
         cpu_seconds = round(_cpu_seconds_of_children() - before, _DIGITS)
         cost = Cost(latency_seconds=round(finished.seconds, _DIGITS), cpu_seconds=cpu_seconds)
-        return "" if finished.exit_code else finished.output, cost
+        return ToolAnswer(text="" if finished.exit_code else finished.output), cost
 
     def _command(self, template: Sequence[str], values: _Values) -> list[str]:
         words = []

@@ -12,6 +12,7 @@ TASK = Task(
     query_shapes=(("source", "text"),),
     prose_fields=("text",),
     gold_description="Nothing: no file of the repository is at fault.",
+    quotes_diffs=True,
     gold_keys=("files",),
     gold_roles=(Role.SOURCE,),
 )

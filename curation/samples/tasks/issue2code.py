@@ -11,6 +11,7 @@ TASK = Task(
     gold_description="The existing source files that resolving the issue changes, not its tests.",
     gold_keys=("root_cause_files",),
     gold_roles=(Role.SOURCE,),
+    quotes_diffs=True,
     reports_accuracy=True,
     can_be_proven=True,
 )

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from curation.core.jsonl import Record
 from curation.core.records import from_json
@@ -37,6 +37,10 @@ class _ChatMessage(Struct, frozen=True):
     role: str = ""
     content: object = None
     extra: _MessageExtra | None = None
+    # On the Responses API a reply is an object of its own, and a result has `output`.
+    kind: str = field(name="object", default="")
+    output: object = None
+    usage: _TokenUsage | None = None
 
 
 class _MiniSweAgentLog(Struct, frozen=True):
@@ -51,30 +55,32 @@ def _read_log(record: Record) -> AgentLog | None:
     log = from_json(_MiniSweAgentLog, record.value, record.path)
     replies: list[tuple[_ChatMessage, list[str]]] = []
     for message in log.messages:
-        if message.role == "assistant":
+        if message.role == "assistant" or message.kind == "response":
             replies.append((message, []))
-        elif replies:
-            replies[-1][1].append(_output(text_of(message.content)))
+        elif replies and message.role != "exit":
+            replies[-1][1].append(output_in(text_of(message.content or message.output)))
     turns = [_turn(reply, "\n".join(outputs)) for reply, outputs in replies]
     return AgentLog(turns=turns, task_names=[log.instance_id], patch=log.info.submission or "")
 
 
-def _output(content: str) -> str:
+def output_in(content: str) -> str:
     """A command's output, which stands between tags or in a JSON object."""
-    with suppress(ValueError, AttributeError):
+    with suppress(ValueError, AttributeError, RecursionError):
         return "\n".join(map(str, json.loads(content).values()))
     return _TAG.sub("\n", content)
 
 
+def commands_in(reply: str) -> list[str]:
+    """For a model that calls no tools. A reply with several blocks is refused, and none of them runs."""
+    blocks = _COMMAND_BLOCK.findall(reply)
+    return blocks if len(blocks) == 1 else []
+
+
 def _turn(reply: _ChatMessage, output: str) -> Turn:
     extra = reply.extra or _MessageExtra()
-    if extra.actions is None:
-        blocks = _COMMAND_BLOCK.findall(text_of(reply.content))
-        # A reply with several blocks is refused, and none of them runs.
-        commands = blocks if len(blocks) == 1 else []
-    else:
-        commands = [action.command for action in extra.actions]
-    usage = extra.response.usage if isinstance(extra.response, _ModelResponse) else None
+    actions = [action.command for action in extra.actions or ()]
+    commands = commands_in(text_of(reply.content)) if extra.actions is None else actions
+    usage = extra.response.usage if isinstance(extra.response, _ModelResponse) else reply.usage
     return Turn(commands=commands, output=output, billed_tokens=usage.total_tokens if usage else None)
 
 

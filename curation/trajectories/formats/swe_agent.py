@@ -45,18 +45,18 @@ def _read_log(record: Record) -> AgentLog | None:
     if not record.value.keys() >= {"trajectory", "environment"} or "sample_id" in record.value:
         return None
     log = from_json(_SweAgentLog, record.value, record.path)
-    return AgentLog(turns=list(map(_turn, log.trajectory)), patch=log.info.submission or "")
+    turns = [turn_of(step.action, step.observation or "", _folder(step.state)) for step in log.trajectory]
+    return AgentLog(turns=turns, patch=log.info.submission or "")
 
 
-def _turn(step: _SweAgentStep) -> Turn:
-    output = step.observation or ""
-    folder = _folder(step.state)
-    word = next(iter(step.action.split()), "")
-    if editor := _EDITOR.match(step.action):
+def turn_of(action: str, output: str, folder: str = "") -> Turn:
+    """Where the folder is not known, it follows from each `cd`, since the shell lives on."""
+    word = next(iter(action.split()), "")
+    if editor := _EDITOR.match(action):
         edited = [] if editor[1] == "view" else [editor[2]]
         return Turn(opened=[editor[2]], edited=edited, known_calls=1, output=output, folder=folder)
     if word not in _VIEWER_COMMANDS | _EDITING_COMMANDS | _ENDING_COMMANDS:
-        return Turn(commands=[step.action] if word else [], output=output, folder=folder)
+        return Turn(commands=[action] if word else [], output=output, folder=folder, keeps_folder=not folder)
     shown = _VIEWER_HEADING.findall(output) + _FILE_SEARCHED.findall(output)
     edited = shown if word in _EDITING_COMMANDS else []
     return Turn(opened=shown, edited=edited, known_calls=1, output=output, folder=folder)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from curation.checks.reasons import Reason
@@ -23,7 +24,7 @@ from curation.mining.sources.github.records import (
 )
 from curation.mining.sources.github.revisions import revisions_of
 from curation.mining.text import encodable
-from curation.repos.commits import Commit, read_commits
+from curation.repos.commits import Commit, commits_between, read_commits
 from curation.repos.git import COMMIT_ID
 from curation.samples.dates import parse_time
 
@@ -73,13 +74,19 @@ def changes_of(
                 commits=landing.commits,
                 threads=threads,
                 revisions=revisions,
-                issues=issues.of(pull) if issues else (),
+                issues=issues.of(pull, _all_commits(repo, landing)) if issues else (),
                 checks=runs.checks(pull, landing),
                 unusable=None if landing.base else Reason.COMMITS_GONE,
             )
             changes.append(change)
             advance(1)
     return changes
+
+
+def _all_commits(repo: MinedRepository, landing: Landing) -> list[str]:
+    """A rebase gives the pull request's commits new ids, and one of those may have closed an issue."""
+    rebased = commits_between(repo.git, landing.base, landing.fix) if landing.how == "rebase" else ()
+    return [landing.fix, *(commit.sha for commit in (*landing.commits, *rebased))]
 
 
 def _reviewed_commits(repo: MinedRepository, comments: Sequence[Comment]) -> dict[str, Commit]:
@@ -141,11 +148,15 @@ class _Runs:
             if (pull.created_at or "") <= run.created_at <= (pull.merged_at or ""):
                 runs[run.id] = run
         checks = [check for run in runs.values() for check in self._checks_of(run)]
+        in_doubt = {_workflow(run) for run in runs.values() if self._jobs(run).is_lacking}
+        checks = [replace(check, is_in_doubt=check.workflow in in_doubt) for check in checks]
         return sorted(checks, key=lambda check: (check.started_at, check.id))
 
+    def _jobs(self, run: WorkflowRun) -> RunJobs:
+        return self._raw.get("jobs", run.id, RunJobs) or RunJobs()
+
     def _checks_of(self, run: WorkflowRun) -> Iterator[Check]:
-        stored = self._raw.get("jobs", run.id, RunJobs) or RunJobs()
-        for job in stored.jobs:
+        for job in self._jobs(run).jobs:
             if job.conclusion not in ("success", "failure"):
                 continue
             passed = job.conclusion == "success"
@@ -153,7 +164,7 @@ class _Runs:
             why_no_log = None if passed else self._raw.get("no_log", job.id, str)
             yield Check(
                 id=job.id,
-                workflow=f"{run.workflow_id} {run.event}",
+                workflow=_workflow(run),
                 name=encodable(job.name),
                 commit=run.head_sha,
                 passed=passed,
@@ -163,6 +174,10 @@ class _Runs:
                 no_log=Reason(why_no_log or Reason.LOG_NOT_COLLECTED),
                 merges_base=run.event == "pull_request",
             )
+
+
+def _workflow(run: WorkflowRun) -> str:
+    return f"{run.workflow_id} {run.event}"
 
 
 def _time(value: str | None) -> datetime:

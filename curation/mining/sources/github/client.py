@@ -1,7 +1,7 @@
 """GitHub's API, one request at a time."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -13,22 +13,33 @@ from httpx2 import codes
 from curation.checks.reasons import Reason
 from curation.core.errors import ServiceError
 from curation.core.files import atomic_writer
-from curation.core.http import TransientError, raise_if_transient, retry_after, retrying
+from curation.core.http import (
+    MAX_ATTEMPTS,
+    OverloadError,
+    TransientError,
+    raise_if_transient,
+    retry_after,
+    retrying,
+)
 from curation.core.jsonl import Json
 from curation.mining.sources.github.address import Address
 
-PER_PAGE = 100
 # Later versions drop `merge_commit_sha`.
 _API_VERSION = "2022-11-28"
 _SECONDARY_LIMIT_WAIT = 60
 _MAX_REDIRECTS = 5
 _MAX_MESSAGE_CHARS = 200
 _GONE = (codes.NOT_FOUND, codes.GONE)
+_PASSING_QUERY_ERRORS = ("INTERNAL", "SERVICE_UNAVAILABLE", "RESOURCE_LIMITS_EXCEEDED")
 _DENIED = (codes.UNAUTHORIZED, codes.FORBIDDEN)
 
 
 class GoneError(ServiceError):
     """What was asked for has been deleted, or has expired."""
+
+
+class CappedError(ServiceError):
+    """A list has more items than GitHub pages through."""
 
 
 class GitHub:
@@ -47,7 +58,7 @@ class GitHub:
     def has_token(self) -> bool:
         return bool(self._token)
 
-    def get(self, url: str, *, etag: str | None = None) -> httpx2.Response:
+    def get(self, url: str, *, etag: str | None = None, attempts: int = MAX_ATTEMPTS) -> httpx2.Response:
         """An answer with valid JSON, or 304 where the ETag still holds."""
 
         def attempt() -> httpx2.Response:
@@ -57,7 +68,7 @@ class GitHub:
                 _json_of(response)
             return response
 
-        return retrying(attempt, "GitHub")
+        return retrying(attempt, "GitHub", attempts)
 
     def graphql(self, query: str, variables: Mapping[str, str]) -> Json:
         """The `data` of the answer, in which whatever was not found is null. It needs a token."""
@@ -73,14 +84,6 @@ class GitHub:
 
         return retrying(attempt, "GitHub")
 
-    def items(self, url: str, items_key: str | None = None) -> Iterator[object]:
-        """Every item of a paged list."""
-        page_url: str | None = url
-        while page_url:
-            response = self.get(page_url)
-            yield from items_of(response, items_key)
-            page_url = next_page(response)
-
     def save_log(self, url: str, path: Path) -> Reason | None:
         """Stream a job's log into a compressed file. Returns None, or why there is no log."""
 
@@ -95,7 +98,7 @@ class GitHub:
                     return Reason.LOG_EXPIRED if self._is_api(response.url) else Reason.LOG_MISSING
                 # The link that GitHub redirects to lasts a minute; asking again gives a new one.
                 if not self._is_api(response.url):
-                    raise TransientError(f"the log's host answered {response.status_code}")
+                    raise OverloadError(f"the log's host answered {response.status_code}")
                 if response.status_code in _DENIED:
                     return Reason.LOG_NEEDS_TOKEN
                 raise _refusal(response)
@@ -135,16 +138,6 @@ class GitHub:
         return same_server and url.path.startswith(self._api.path)
 
 
-def items_of(page: httpx2.Response, items_key: str | None) -> list[object]:
-    """A page's items. `items_key` holds them where the page is an object."""
-    body = page.json()
-    return list(body[items_key] if items_key else body)
-
-
-def next_page(page: httpx2.Response) -> str | None:
-    return page.links.get("next", {}).get("url")
-
-
 def _json_of(response: httpx2.Response) -> Any:
     """The body of an answer. Raises unless it has status 200 and is JSON."""
     if response.status_code != codes.OK:
@@ -162,6 +155,8 @@ def _data_of(response: httpx2.Response) -> Json:
         message = str(error.get("message"))[:_MAX_MESSAGE_CHARS]
         if str(error.get("type")).startswith("RATE_LIMIT") or "rate limit" in message.lower():
             raise _limit_error(response)
+        if message.startswith("Something went wrong") or error.get("type") in _PASSING_QUERY_ERRORS:
+            raise OverloadError(message)
         if error.get("type") != "NOT_FOUND":
             raise ServiceError(f"GitHub refused a query: {message}")
     return dict(body.get("data") or {})
@@ -192,7 +187,9 @@ def _refusal(response: httpx2.Response) -> ServiceError:
     message = response.reason_phrase
     with suppress(ValueError, KeyError, TypeError):
         message = str(response.json()["message"])[:_MAX_MESSAGE_CHARS]
-    error_type = GoneError if response.status_code in _GONE else ServiceError
+    error_type: type[ServiceError] = GoneError if response.status_code in _GONE else ServiceError
+    if response.status_code == codes.UNPROCESSABLE_ENTITY:
+        error_type = CappedError
     return error_type(
         f"GitHub answered {response.status_code} for {response.url.path}: {message}",
         fix="Check the name, and that GITHUB_TOKEN, or GH_ENTERPRISE_TOKEN for another host, may read the repository.",

@@ -1,17 +1,17 @@
 """The issues that a pull request closes, each as it read when the pull request was opened."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from curation.mining.issues import Issue, closed_numbers
+from curation.mining.issues import Issue
 from curation.mining.sources.github.client import GitHub
+from curation.mining.sources.github.closings import Closings, ask_about_issues
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import IssueHistory, ListedIssue, Pull
 from curation.mining.text import encodable
 from curation.samples.dates import parse_time
 from curation.samples.written import Written
 
-_ISSUES_PER_QUERY = 25
-_HISTORY = """fragment History on Issue {
+_HISTORY = """
   title
   body
   lastEditedAt
@@ -19,7 +19,7 @@ _HISTORY = """fragment History on Issue {
   renames: timelineItems(itemTypes: [RENAMED_TITLE_EVENT], first: 100) {
     nodes { ... on RenamedTitleEvent { createdAt previousTitle } }
   }
-}"""
+"""
 
 
 class ClosedIssues:
@@ -28,28 +28,21 @@ class ClosedIssues:
     def __init__(self, raw: RawAnswers, repo: str):
         self._raw = raw
         self._repo = repo
-        # GitHub lists pull requests among the issues.
-        listed = raw.all("issue", ListedIssue)
-        self._by_number = {issue.number: issue for issue in listed if issue.pull_request is None}
+        self._closings = Closings(raw, repo)
 
-    def numbers(self, pull: Pull) -> list[int]:
-        named = closed_numbers(f"{pull.title or ''}\n{pull.body or ''}", self._repo)
-        return [number for number in named if number in self._by_number]
-
-    def of(self, pull: Pull) -> list[Issue]:
-        return [self._as_of(self._by_number[number], pull.created_at or "") for number in self.numbers(pull)]
+    def of(self, pull: Pull, commits: Collection[str]) -> list[Issue]:
+        numbers = self._closings.closed_by(pull, commits)
+        return [self._as_of(self._closings.issues[number], pull.created_at or "") for number in numbers]
 
     def collect_histories(self, github: GitHub, pulls: Sequence[Pull]) -> None:
-        """Store the earlier wordings of the issues that the pull requests close. Those never change, so once will do."""
-        numbers = sorted({number for pull in pulls for number in self.numbers(pull)})
-        wanted = [number for number in numbers if not self._history(number)]
-        owner, name = self._repo.split("/")
-        for start in range(0, len(wanted), _ISSUES_PER_QUERY):
-            batch = wanted[start : start + _ISSUES_PER_QUERY]
-            data = github.graphql(_history_query(batch), {"owner": owner, "name": name})
-            found = {number: (data.get("repository") or {}).get(f"issue{number}") for number in batch}
-            # An issue that was moved to another repository comes as null.
-            self._raw.save({("issue_history", number): found[number] for number in batch if found[number]})
+        """Store the earlier wordings of the issues that changes have closed. Those never change, so once will do."""
+        wanted = [
+            number
+            for number in sorted(self._closings.touched_by_a_change(pulls))
+            if not self._history(number)
+        ]
+        for answers in ask_about_issues(github, self._repo, wanted, _HISTORY):
+            self._raw.save({("issue_history", number): answer for number, answer in answers.items()})
 
     def _history(self, number: int) -> IssueHistory | None:
         return self._raw.get("issue_history", number, IssueHistory)
@@ -74,12 +67,6 @@ class ClosedIssues:
             url=listed.html_url or "",
             created_at=parse_time(listed.created_at),
         )
-
-
-def _history_query(numbers: Sequence[int]) -> str:
-    issues = " ".join(f"issue{number}: issue(number: {number}) {{ ...History }}" for number in numbers)
-    repository = f"repository(owner: $owner, name: $name) {{ {issues} }}"
-    return f"query($owner: String!, $name: String!) {{ {repository} }}\n{_HISTORY}"
 
 
 def _title_at(history: IssueHistory, moment: str) -> str:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 
-from curation.mining.issues import DiscussedIssue, Issue, closed_numbers
+from curation.mining.issues import DiscussedIssue, Issue
 from curation.mining.sources.github.changes import is_bot_account, merged_pulls
+from curation.mining.sources.github.closings import Closings
 from curation.mining.sources.github.raw import RawAnswers
-from curation.mining.sources.github.records import IssueComment, ListedIssue
+from curation.mining.sources.github.records import IssueComment
 from curation.samples.dates import parse_time
 from curation.samples.written import Written
 
@@ -16,18 +17,24 @@ _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 def discussions_in(raw: RawAnswers, repo: str, covers: Callable[[datetime], bool]) -> list[DiscussedIssue]:
     """The issues closed at a time that `covers` accepts, by number. Duplicates are answered elsewhere, and left out."""
+    closings = Closings(raw, repo)
+    comments = sorted(raw.all("issue_comment", IssueComment), key=lambda each: each.created_at or "")
+    maintainers = closings.closers_of_others_issues()
     comments_on = defaultdict(list)
-    for comment in sorted(raw.all("issue_comment", IssueComment), key=lambda each: each.created_at or ""):
-        if comment.author_association in _MAINTAINERS and comment.body and not is_bot_account(comment.user):
+    for comment in comments:
+        is_known = comment.user is not None and comment.user.login in maintainers
+        if (
+            (is_known or comment.author_association in _MAINTAINERS)
+            and comment.body
+            and not is_bot_account(comment.user)
+        ):
             comments_on[comment.issue_url.rpartition("/")[2]].append(comment.body)
-    fixed = {
-        number for pull in merged_pulls(raw) for number in closed_numbers(f"{pull.title}\n{pull.body}", repo)
-    }
+    fixed = closings.touched_by_a_change(merged_pulls(raw))
     discussions = []
-    for listed in sorted(raw.all("issue", ListedIssue), key=lambda listed: listed.number):
+    for _, listed in sorted(closings.issues.items()):
         closed_at = parse_time(listed.closed_at)
         is_covered = closed_at and covers(closed_at)
-        if listed.pull_request is not None or listed.state_reason == "duplicate" or not is_covered:
+        if listed.state_reason == "duplicate" or not is_covered:
             continue
         issue = Issue(
             title=listed.title or "",

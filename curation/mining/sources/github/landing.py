@@ -50,13 +50,19 @@ class Landings:
         """Where the pull request landed. The base is blank if its commits are gone."""
         head = self._graph.get(pull.head.sha or "")
         landed = self._graph.get(pull.merge_commit_sha or "")
-        if head and (not landed or _TRIAL_MERGE.match(landed.subject)):
-            landed = self._merge_by_branch_tip.get(head.sha)
-        if landed and landed.parents and landed != head:
-            if len(landed.parents) == 2:
-                base, branch_tip = landed.parents
-                return Landing(base, landed.sha, "merge", commits_between(self._repository, base, branch_tip))
-            return self._squashed_or_rebased(landed, head)
+        if not landed or not _may_be_of(pull, landed):
+            landed = self._merge_by_branch_tip.get(pull.head.sha or "")
+        if landed and len(landed.parents) == 2:
+            base, branch_tip = landed.parents
+            return Landing(base, landed.sha, "merge", commits_between(self._repository, base, branch_tip))
+        if landed and head:
+            parent = self._graph[landed.parents[0]]
+            # There are none where its commits had reached the branch already, as those of a stack do.
+            if own_commits := commits_between(self._repository, parent.sha, head.sha):
+                return self._squashed_or_rebased(landed, own_commits)
+        elif landed and landed.subject.endswith(f"(#{pull.number})"):
+            # Without the head, only GitHub's own subject tells a squash from the last commit of a rebase.
+            return Landing(landed.parents[0], landed.sha, "squash", ())
         if head and pull.base.sha in self._graph:
             fork_point = merge_base(self._repository, pull.base.sha, head.sha)
             if fork_point and fork_point != head.sha:
@@ -64,10 +70,9 @@ class Landings:
                 return Landing(fork_point, head.sha, "branch", own_commits)
         return Landing(base="", fix=pull.merge_commit_sha or "", how="unknown", commits=())
 
-    def _squashed_or_rebased(self, landed: Commit, head: Commit | None) -> Landing:
+    def _squashed_or_rebased(self, landed: Commit, own_commits: Sequence[Commit]) -> Landing:
         """The landing of a squash, which is one commit, or of a rebase, whose commits keep subject and author date."""
         parent = self._graph[landed.parents[0]]
-        own_commits = commits_between(self._repository, parent.sha, head.sha) if head else []
         originals = {(commit.subject, commit.authored) for commit in own_commits}
 
         def is_rebased(commit: Commit) -> bool:
@@ -78,3 +83,10 @@ class Landings:
             while base.parents and is_rebased(base):
                 base = self._graph[base.parents[0]]
         return Landing(base.sha, landed.sha, "squash" if base is parent else "rebase", own_commits)
+
+
+def _may_be_of(pull: Pull, landed: Commit) -> bool:
+    """The API may name a trial merge, the head itself, or the merge of another pull request that was built on this one."""
+    if len(landed.parents) == 1:
+        return landed.sha != pull.head.sha
+    return list(landed.parents[1:]) == [pull.head.sha] and not _TRIAL_MERGE.match(landed.subject)

@@ -90,7 +90,9 @@ class ListedIssue(Struct, frozen=True, kw_only=True):
     created_at: str | None = None
     # Present where the item is a pull request.
     pull_request: object = None
+    user: User | None = None
     closed_at: str | None = None
+    closed_by: User | None = None
     # completed, not_planned or duplicate.
     state_reason: str | None = None
 
@@ -138,6 +140,40 @@ class IssueHistory(Struct, frozen=True, kw_only=True, rename="camel"):
     renames: Renames = Renames()
 
 
+class Closer(Struct, frozen=True, kw_only=True):
+    """A pull request, which has a number, a commit, which has an oid, or a project board."""
+
+    number: int | None = None
+    oid: str | None = None
+    merged: bool = False
+    repository: RepositoryId | None = None
+
+
+class ClosedEvent(Struct, frozen=True, kw_only=True):
+    actor: User | None = None
+    # None where someone closed it by hand.
+    closer: Closer | None = None
+
+
+class ClosedEvents(Struct, frozen=True, kw_only=True):
+    nodes: list[ClosedEvent | None] = []
+
+
+class LinkedPulls(Struct, frozen=True, kw_only=True):
+    nodes: list[Closer | None] = []
+
+
+class IssueClosing(Struct, frozen=True, kw_only=True):
+    """How an issue was last closed, which only GraphQL says."""
+
+    number: int
+    # The issue's, when this was asked.
+    closed_at: str | None = None
+    closings: ClosedEvents | None = None
+    # By a keyword or in the sidebar.
+    linked: LinkedPulls | None = None
+
+
 class WorkflowRun(Struct, frozen=True, kw_only=True):
     """One run of a workflow on one commit."""
 
@@ -171,6 +207,8 @@ class RunJobs(Struct, frozen=True, kw_only=True):
     jobs: list[WorkflowJob] = []
     # The run's `updated_at` when they were listed.
     updated_at: str | None = None
+    # GitHub failed to list them.
+    is_lacking: bool = False
 
 
 # A repository's id and a branch's name. Forks have branches of the same name.
