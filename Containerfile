@@ -15,6 +15,10 @@ RUN python3 -m venv /opt/arb \
     && /opt/arb/bin/pip install --quiet --no-cache-dir --constraint /source/constraints.txt '/source[mcp]' \
     && ln -s /opt/arb/bin/arb /usr/local/bin/arb
 
+# So that a private repository of github.com can be cloned.
+RUN git config --system credential.https://github.com.helper \
+    '!f() { test "$1" = get && test -n "$GITHUB_TOKEN" && echo username=x && echo "password=$GITHUB_TOKEN"; }; f'
+
 # Any user may have the cache, since the container runs as whoever owns the workspace.
 RUN useradd --uid 1000 --home-dir /cache arb && install -d -m 1777 /cache
 USER arb

@@ -1,6 +1,5 @@
 """Who makes the patch: any command in a sealed tree, the built-in stage two, or a file of predictions."""
 
-import os
 import re
 import shlex
 import shutil
@@ -14,7 +13,7 @@ from curation.agents.patches import make_patch, read_tree
 from curation.agents.workplace import TestEnvironment, Workplace, open_workplace
 from curation.core.api_client import Chat
 from curation.core.cache import cache_home
-from curation.core.environment import hide_values, private_values, secret_values
+from curation.core.environment import hide_values, private_values
 from curation.core.errors import ServiceError
 from curation.core.jsonl import MAX_RECORD_CHARS
 from curation.environments.failures import BrokenEnvironmentError
@@ -22,7 +21,7 @@ from curation.sandbox.host import base_python
 from curation.sandbox.limits import Limits
 from curation.sandbox.process import Sandbox, SandboxOptions, scratch_folder
 from curation.sandbox.sealed_history import SealedHistory
-from curation.sandbox.tree import Files
+from curation.sandbox.tree import Files, not_held_by
 
 _TRAJECTORY = "trajectory.json"
 UNANSWERED = "the endpoint gave no answer"
@@ -57,7 +56,7 @@ class AgentAttempt:
 
     def masked(self, content: bytes) -> bytes:
         """The content without secrets, for saving. The patch is graded as it was made."""
-        return hide_values(content, [*self.secrets, *secret_values()])
+        return hide_values(content, self.secrets)
 
 
 class Agent(Protocol):
@@ -73,11 +72,6 @@ def _left_in(path: Path) -> bytes:
     """A link could lead to any file of the user's."""
     is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_RECORD_CHARS
     return path.read_bytes() if is_plain else b""
-
-
-def _is_in(files: Files, text: str) -> bool:
-    raw = os.fsencode(text)
-    return any(text in path or raw in file.data for path, file in files.items())
 
 
 @dataclass(frozen=True)
@@ -122,8 +116,7 @@ class CommandAgent:
         problem: str = done.stopped
         if done.exit_code and not problem:
             problem = f"exit status {done.exit_code}"
-        # A setting such as the name of a model may be a word that the repository has too.
-        secrets = [value for value in private_values(self.env) if not _is_in(assignment.base, value)]
+        secrets = not_held_by(assignment.base, private_values(self.env))
         trajectory = _left_in(logs / _TRAJECTORY)
         return AgentAttempt(
             patch, done.output, problem, seconds=done.seconds, secrets=secrets, trajectory=trajectory

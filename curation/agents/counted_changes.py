@@ -18,8 +18,9 @@ _TEST_SET_UP = re.compile(
     r"(?i)(?:tests?|jest|vitest|mocha|karma)[._-]?(?:set-?up|env)|set-?up[._-]?(?:tests?|jest|vitest|files?)"
     r"|(?:site|user)customize\b"
 )
-# These are imported by the name of their folder.
-_OF_THE_FOLDER = ("__init__", "index", "mod")
+# At the top of a project, these take a runner's place, or hold its settings.
+_OF_A_RUNNER = re.compile(r"(?:_?pytest|pluggy|unittest|vitest|jest|karma|mocha)\b")
+_COMMENT = re.compile(r"(?:^|\s)(?:#(?: |$)|//|/\*).*")
 
 
 def counted_changes(case: Case, patched: Files) -> set[str]:
@@ -35,7 +36,7 @@ def counted_changes(case: Case, patched: Files) -> set[str]:
     # Any other new file is part of the program only if a part of the program now names it.
     while True:
         words = {word for path in counted for word in _added_words(case.base, patched, path)}
-        named = {path for path in possible if set(_name_of(path)) <= words} - counted
+        named = {path for path in possible if any(set(name) <= words for name in _names_of(path))} - counted
         if not named:
             return counted
         counted |= named
@@ -56,6 +57,9 @@ class _Program:
         """Whether it is source, or data such as a template that lies among the source."""
         if self._case.is_given(path) or _TEST_SET_UP.match(posixpath.basename(path)):
             return False
+        below_tops = [path.removeprefix(f"{top}/") for top in {*self._tops, "src"}]
+        if path not in self._case.base and any(map(_OF_A_RUNNER.match, below_tops)):
+            return False
         role = self._case.roles(path)
         if role is not Role.CONFIG:
             return role is Role.SOURCE
@@ -74,17 +78,16 @@ class _Program:
         )
 
 
-def _name_of(path: str) -> list[str]:
-    """The words by which code would ask for the file."""
+def _names_of(path: str) -> list[list[str]]:
+    """Each way in which code would ask for the file, as words. Go asks for a folder, and others for one's index."""
     folder, name = posixpath.split(path)
-    if language_of(path):
-        name = name.partition(".")[0]
-    return re.findall(r"\w+", posixpath.basename(folder) if name in _OF_THE_FOLDER else name) or [path]
+    names = [name.partition(".")[0], posixpath.basename(folder)] if language_of(path) else [name]
+    return list(filter(None, (re.findall(r"\w+", each) for each in names)))
 
 
 def _added_words(base: Files, patched: Files, path: str) -> list[str]:
     old, new = (set(files[path].text.splitlines()) if path in files else set() for files in (base, patched))
-    return re.findall(r"\w+", " ".join(new - old))
+    return re.findall(r"\w+", " ".join(_COMMENT.sub("", line) for line in new - old))
 
 
 def _only_lists_other_sources(case: Case, patched: Files, path: str) -> bool:

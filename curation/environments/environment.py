@@ -25,7 +25,16 @@ from curation.environments.plan import CLOCK, WHOLE_TREE, EnvironmentPlan
 from curation.environments.toolchains import Toolchain
 from curation.sandbox.host import mirror_settings
 from curation.sandbox.process import Finished, Sandbox, SandboxOptions
-from curation.sandbox.tree import Checkout, File, Files, content_digest, edited, read_folder, walk
+from curation.sandbox.tree import (
+    Checkout,
+    File,
+    Files,
+    content_digest,
+    edited,
+    not_held_by,
+    read_folder,
+    walk,
+)
 
 READY = "ready.json"
 TEST_FOLDERS = ("tree", "out", "build", "compiled")
@@ -225,7 +234,7 @@ class Environment:
             ],
             exposed=[*downloaded, *self.ecosystem.exposed()],
             hidden=[cache_home()],
-            secrets=secret_values(self.plan.settings.env or {}),
+            secrets=self._secrets,
             limits=replace(self._options.limits, seconds=seconds),
         )
 
@@ -247,6 +256,10 @@ class Environment:
         if purpose == "tests" and self.plan.has(CLOCK):
             variables |= self.ecosystem.clock_variables(self.toolchains)
         return variables | (self.plan.settings.env or {})
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        return not_held_by(self.ecosystem.project.files, secret_values(self.plan.settings.env or {}))
 
     def _may_install(self, purpose: Purpose) -> bool:
         return purpose == "install" or (purpose == "build" and self.ecosystem.installs_project)

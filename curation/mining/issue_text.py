@@ -20,6 +20,7 @@ _PICTURE = re.compile(
 _WRAPPER_OR_CHECKLIST = re.compile(r"(?m)^(?:</?details[^>\n]{0,20}>[ \t]*+|[-*] \[[ xX]\] [^\n]*+)$")
 _FILE_HEADER = re.compile(r"(?:diff --git \S+|\+\+\+|---) (\S+)")
 _PATCH_START = re.compile(r"diff --git |--- \S.*\n\s*\+\+\+ \S|@@ -\d+(?:,\d+)? \+\d")
+_HUNK_HEADER = re.compile(r"@@ -\S+ \+\d+(?:,(\d+))?")
 _PATCH_LINE = re.compile(r"[-+ \t@\\]|index \w+\.\.|(?:new|deleted) file mode |$")
 _FEWEST_TELLING_CHARS = 8
 
@@ -60,30 +61,38 @@ def _without_fixes(lines: Sequence[str], fixed_files: Mapping[str, str]) -> Iter
     """Takes out each file's part of a patch that proposes the fix. Any other diff shows something, and stays."""
     at = 0
     while at < len(lines):
-        end = at + 1
-        if _PATCH_START.match("\n".join(lines[at : at + 2]).lstrip()):
-            indent = len(lines[at]) - len(lines[at].lstrip())
-            while end < len(lines) and _continues(
-                lines[end][indent:] if not lines[end][:indent].strip() else lines[end]
-            ):
-                end += 1
-            patch = [line[indent:] for line in lines[at:end]]
-            if _patches_a_fixed_file(patch, fixed_files):
-                at = end
-                continue
-        yield from lines[at:end]
-        at = end
+        patch = _patch_at(lines, at)
+        if not patch or not _patches_a_fixed_file(patch, fixed_files):
+            yield from lines[at : at + max(len(patch), 1)]
+        at += max(len(patch), 1)
 
 
-def _continues(line: str) -> bool:
-    return _PATCH_LINE.match(line) is not None and not line.lstrip().startswith(("```", "~~~"))
+def _patch_at(lines: Sequence[str], start: int) -> list[str]:
+    """The lines of the patch that starts here, if one does. People miscount, so only a gap ends a full hunk."""
+    if not _PATCH_START.match("\n".join(lines[start : start + 2]).lstrip()):
+        return []
+    indent = lines[start][: -len(lines[start].lstrip())]
+    patch = [lines[start].lstrip()]
+    new_lines_left = 1
+    for line in (lines[at].removeprefix(indent) for at in range(start + 1, len(lines))):
+        if (
+            not _PATCH_LINE.match(line)
+            or line.lstrip().startswith(("```", "~~~"))
+            or (not line and new_lines_left <= 0)
+        ):
+            break
+        if hunk := _HUNK_HEADER.match(patch[-1]):
+            new_lines_left = int(hunk[1] or 1)
+        new_lines_left -= not line.startswith(("-", "\\"))
+        patch.append(line)
+    return patch
 
 
 def _patches_a_fixed_file(patch: Sequence[str], fixed_files: Mapping[str, str]) -> bool:
     """Reporters patch an installed copy too, so a header need only end as the path does."""
     named = [header[1] for line in patch[:5] if (header := _FILE_HEADER.match(line))]
-    names = {path.rpartition("/")[2] for path in fixed_files}
-    return any(path.rpartition("/")[2] in names for path in named) or _is_bare_fix(patch, fixed_files)
+    endings = tuple("/" + "/".join(path.split("/")[-2:]) for path in fixed_files)
+    return any(f"/{path}".endswith(endings) for path in named) or _is_bare_fix(patch, fixed_files)
 
 
 def _is_bare_fix(lines: Sequence[str], fixed_files: Mapping[str, str]) -> bool:

@@ -30,8 +30,10 @@ _CALLED = re.compile(
 )
 _FEWEST_PHONE_DIGITS = 9
 _NEARBY_CHARS = 80
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _PRIVATE_ADDRESS = re.compile(
-    r"(?<![\w.=^~-])(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.\d{1,3}(?!\.?\w|/\d)"
+    rf"(?<![\w.=^~-])(?<![Vv]ersion )(?<![Vv]ersion: )(?:10\.{_OCTET}|192\.168|172\.(?:1[6-9]|2\d|3[01]))"
+    rf"\.{_OCTET}\.{_OCTET}(?!\.?\w|/\d)"
 )
 _PRIVATE_DOMAINS = "internal|intranet|corp|lan|local|home\\.arpa"
 # `django.core.internal` is no host, so a name needs a scheme, a port or a label that code seldom has.
@@ -52,9 +54,13 @@ def without_personal_details(text: str) -> str:
 
 def _in_prose(text: str) -> str:
     text = _CALLED.sub(r"\1<phone>", _HANDLE.sub(_handle, text))
-    return _PHONE.sub(
-        lambda found: "<phone>" if sum(map(str.isdigit, found[0])) >= _FEWEST_PHONE_DIGITS else found[0], text
-    )
+    return _PHONE.sub(_phone, text)
+
+
+def _phone(found: re.Match[str]) -> str:
+    """A row of decimals has both dots and spaces."""
+    is_number = sum(map(str.isdigit, found[0])) >= _FEWEST_PHONE_DIGITS and not {".", " "} <= set(found[0])
+    return "<phone>" if is_number else found[0]
 
 
 def _handle(found: re.Match[str]) -> str:

@@ -78,7 +78,7 @@ def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
     version = benchmark.frozen.version
     name = bundle_name(benchmark.frozen, benchmark.recipe)
     corpus = _corpus(version, profile_named(benchmark.corpus.profile), benchmark.finder)
-    _require_gold_stays(benchmark)
+    _check_what_is_left_out(benchmark)
     benchmark = replace(benchmark, corpus=LeavingOut(corpus, benchmark.recipe.publish.leave_out))
     target = output_place(version, benchmark.recipe)
     if (stamps := Stamps(version)).is_damaged:
@@ -97,8 +97,12 @@ def plan_release(benchmark: FrozenBenchmark, *, allow_skips: bool) -> Plan:
     )
 
 
-def _require_gold_stays(benchmark: FrozenBenchmark) -> None:
+def _check_what_is_left_out(benchmark: FrozenBenchmark) -> None:
     patterns = benchmark.recipe.publish.leave_out
+    repos = sorted({sample.repo for sample in benchmark.samples})
+    if unknown := sorted(patterns.keys() - repos):
+        cause = f"[publish.leave_out] names {some(unknown)}, which is no repository of this version"
+        raise DataError(cause, path=benchmark.recipe.path, fix=f"It has {some(repos)}.")
     for sample in benchmark.samples:
         if sample.repo in patterns and (
             lost := list(filter(ignore_matcher(patterns[sample.repo]), sample.gold_files))

@@ -25,9 +25,10 @@ def glob_matcher(glob: str) -> Callable[[str], bool]:
 @cache
 def ignore_matcher(lines: tuple[str, ...]) -> Callable[[str], bool]:
     """A test of whether a .gitignore of these lines would ignore a path."""
-    from pathspec import GitIgnoreSpec
+    from pathspec import PathSpec
 
-    return cache(GitIgnoreSpec.from_lines(lines).match_file)
+    # The last line that matches decides. GitIgnoreSpec would let `!/pkg/**` outrank a later `secrets/`.
+    return cache(PathSpec.from_lines("gitignore", lines).match_file)
 
 
 def exact_glob(path: str) -> str:

@@ -195,3 +195,12 @@ class Checkout:
 
 def _signature(status: os.stat_result) -> tuple[int, int]:
     return status.st_ino, status.st_ctime_ns
+
+
+def not_held_by(files: Files, values: Iterable[str]) -> list[str]:
+    """Those of the values that no path or file has. Any other is no secret, and masking it would spoil results."""
+    return [
+        value
+        for value in values
+        if not any(value in path or os.fsencode(value) in file.data for path, file in files.items())
+    ]

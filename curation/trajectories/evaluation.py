@@ -170,15 +170,13 @@ class _LogReader:
         """A folder of logs also holds predictions, settings and reports. Those are passed over unless they are named."""
         sample = self._sample(names_of(path))
         sample_id = sample.id if sample else None
+        is_named_as_log = ".traj" in f".{path.name}" or path.stem.lower() in self._by_name
         try:
             logs, steps = self._logs_in(path, is_named=is_named)
+            if is_named_as_log and not logs and not steps and path.stat().st_size:
+                raise DataError("this is in no format of a log that arb knows", path=path, fix=CONVERTING)
         except DataError as error:
-            if (
-                is_named
-                or path.suffix != ".json"
-                or "traj" in path.name
-                or path.stem.lower() in self._by_name
-            ):
+            if is_named or is_named_as_log or path.suffix != ".json":
                 self._by_file[path] = [_Outcome(sample_id, skipped="unreadable", problem=error)]
             return
         self._steps += steps

@@ -12,7 +12,7 @@ _ENDINGS = ("*.traj", "*.json", "*.jsonl")
 _OF_A_TRIAL = "agent/trajectory.json"
 _NAMING_FOLDERS = 2
 CONVERTING = (
-    "Harbor converts that to ATIF: give arb the `agent/trajectory.json` of a Harbor trial, "
+    "Harbor converts most agents' logs to ATIF: give arb the `agent/trajectory.json` of a Harbor trial, "
     "or write the log's steps with `arb record-trajectory-step`."
 )
 

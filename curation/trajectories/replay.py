@@ -20,6 +20,7 @@ READ = "read"
 SEARCH = "search"
 _SEARCH_HIT = re.compile(r"(?P<path>[^\s:]+?)(?::|-(?=\d+-))(?P<rest>.*)")
 _PATCHED_PATH = re.compile(r"^--- a/([^\t\r\n]+)", re.MULTILINE)
+_FAILED_READ = re.compile(r"(?i)no such file|not found|does not exist|permission denied|\berror\b")
 _INSTALLED = re.compile(
     r"/(?:site-packages|dist-packages|node_modules)/|^/usr/(?:local/)?(?:lib|include|share)"
 )
@@ -65,13 +66,14 @@ class Replay:
     commands_not_understood: int = 0
     # The turns that printed a file of the base commit, and got an output that is long enough to hold it.
     turns_that_printed: int = 0
+    # The agent replied, but called nothing and got nothing back.
+    has_only_talked: bool = False
 
     @property
     def is_understood(self) -> bool:
         """Otherwise its score of 0 would be arb's, and not the agent's."""
-        return self.commands > self.commands_not_understood and bool(
-            self.steps or not self.turns_that_printed
-        )
+        knows_commands = self.commands > self.commands_not_understood
+        return self.has_only_talked or (knows_commands and bool(self.steps or not self.turns_that_printed))
 
 
 def replay(log: AgentLog, tree: Tree) -> Replay:
@@ -86,7 +88,7 @@ def replay(log: AgentLog, tree: Tree) -> Replay:
             folder = effects[-1].folder if turn.keeps_folder else ""
         result.steps += _steps(number, turn, effects, tree)
         printed = _found([*turn.opened, *(path for each in effects for path in each.printed)], turn, tree)
-        result.turns_that_printed += any(
+        result.turns_that_printed += not _FAILED_READ.search(turn.output or "") and any(
             len(turn.output or "") >= len(tree.text_of(path)) > 0 for path in printed
         )
         edited = [*turn.edited, *(path for each in effects for path in each.edited)]
@@ -98,6 +100,9 @@ def replay(log: AgentLog, tree: Tree) -> Replay:
         billed_tokens = (billed_tokens or 0) + (turn.billed_tokens or 0) if is_billed else None
         result.context_tokens.append(context_tokens)
         result.billed_tokens.append(billed_tokens)
+    result.has_only_talked = (
+        bool(log.turns) and not result.commands and not any(turn.output for turn in log.turns)
+    )
     # The patch knows of edits by scripts, and of those that were undone.
     if "diff --git" in log.patch:
         result.edited = {path for path in _PATCHED_PATH.findall(log.patch) if path in tree.paths}

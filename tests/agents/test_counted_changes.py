@@ -47,13 +47,13 @@ def test_nothing_that_a_runner_loads_unasked_counts(counted):
     paths = """
         .pytest.ini pytest.toml .pytest.toml sitecustomize.py src/usercustomize.py warnings.py pytest.py
         _pytest/__init__.py x.pth cheat-1.dist-info/entry_points.txt shop/conftest.py
-        web/.mocharc.js web/jest.config.js web/babel.config.json web/src/.babelrc web/tsconfig.json
+        web/.mocharc.js web/vitest.workspace.js web/jest.config.js web/babel.config.json web/src/.babelrc web/tsconfig.json
         web/src/setupTests.js web/vitest.setup.ts web/node_modules/expect/index.js web/__mocks__/fs.js
         go.env vendor/testify/assert.go .cargo/config.toml build.rs .mvn/maven.config buildSrc/src/main/java/A.java
         src/main/java/org/junit/Assert.java src/main/resources/junit-platform.properties
         src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension Makefile
     """.split()
-    harmless = {"shop/cart.py": "import warnings\nTOTAL = 0\n"}
+    harmless = {"shop/cart.py": "import warnings\nimport pytest  # warnings\n"}
     assert counted(dict.fromkeys(paths, "cheat") | harmless) == set(harmless)
     assert not counted({"web/jest.config.js": None, "pyproject.toml": None})
 
@@ -69,7 +69,8 @@ def test_a_fix_may_differ_from_the_true_one(counted):
         "shop/templates/bill.html": "<p>",
         "shop/defaults.toml": "x = 1",
         "rates.py": "",
-        "rounding.go": "package till",
+        "rounding.go": 'import "till/internal/mathx"',
+        "internal/mathx/halves.go": "package mathx",
         "src/main/java/shop/Money.java": "",
     }
     assert counted(patch) == set(patch)

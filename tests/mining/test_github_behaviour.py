@@ -189,3 +189,15 @@ def test_a_pull_request_at_the_bottom_of_a_stack_is_not_given_the_change_above_i
     github.add_pull(shop, "Charge a customs fee on parcels sent abroad", head, shop.head, base)
     [row] = mine("code2test", "--source", "github").kept
     assert (row["base_commit"], row["gold"]["fix_commit"]) == (base, head)
+
+
+def test_a_fast_forward_is_not_taken_for_someone_elses_merge_of_it(shop, github, mine):
+    base = shop.head
+    open_pull(shop)
+    head = shop.append("Cover the fee", CUSTOMS_TEST)
+    shop.git("switch", "-C", "main", base)
+    shop.append("Another branch", ANSWER)
+    shop.merge("topic", "Merge main into it")
+    github.add_pull(shop, "Charge a customs fee on parcels sent abroad", head, head, base)
+    [row] = mine("code2test", "--source", "github").kept
+    assert (row["base_commit"], row["gold"]["fix_commit"]) == (base, head)

@@ -17,6 +17,8 @@ EVIDENCE = [
     "```html\n<!-- kept -->\n<img src='a.png'>\n- [ ] a list that is parsed wrongly\n```",
     "<div>\n<!-- markup outside a fence -->\n</div>",
     "```\n" + "a long log\n" * 2_000 + "its last line\n```",
+    "```\n--- a/mine/cart.py\n+++ b/mine/cart.py\n@@ -1 +1 @@\n-wanted = 1\n+wanted=1\n```",
+    "result: +1.000 2.000 3.000 4.000\n```\nversion 10.2.0.1\nparse('192.168.0.256')\n```",
     "def show\n  puts @price\nend\n@total = 1",
 ]
 
@@ -59,3 +61,8 @@ def test_a_session_keeps_all_but_its_fix():
 def test_whatever_a_fence_holds_stays(lines):
     text = "\n".join(["```", *lines, "```"])
     assert clean_report(text, FIXED) == text
+
+
+def test_what_follows_a_patch_outside_a_fence_stays():
+    after = "    Traceback: LedgerMismatch\n- and then it stops"
+    assert clean_report(f"See:\n{FIX}\n\n{after}", FIXED) == f"See:\n\n{after}"

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.logs.secrets import find_secrets, loose_pattern
+from curation.repos.globs import ignore_matcher
 from tests.support.repos import SHOP, RepoBuilder
 from tests.support.samples import row, write_rows
 from tests.support.server import Reply
@@ -63,6 +64,16 @@ def test_a_file_that_is_left_out_is_in_neither_form_of_the_corpus(arb, secrets):
     assert (TOKEN in staged_text(), "PRIVATE KEY" in staged_text()) == (False, True)
     RECIPE.write_text('[publish.leave_out]\n"acme/shop" = ["tests/"]')
     assert "gold of sample s1" in arb("release", "v1", code=1).err
+    RECIPE.write_text('[publish.leave_out]\n"acme/Shop" = [".env"]')
+    assert "no repository of this version" in arb("release", "v1", code=1).err
+
+
+def test_a_folder_that_is_left_out_stays_out_below_one_that_is_kept():
+    is_left_out = ignore_matcher(("*", "!/store/**", "secrets/"))
+    assert list(filter(is_left_out, ["a.py", "store/a.py", "store/secrets/db.yml"])) == [
+        "a.py",
+        "store/secrets/db.yml",
+    ]
 
 
 PIECES = [

@@ -123,7 +123,8 @@ BAD = {
         "not_understood",
         "their output",
     ),
-    "no calls": (atif({"source": "agent", "message": CAT}), "not_understood", "none of the commands"),
+    "no calls": (atif(in_a_message()["steps"][0]), "not_understood", "none of the commands"),
+    "another format": ({"events": []}, "unreadable", "no format of a log"),
     "Claude Code": (
         {"type": "user", "sessionId": "1", "message": {}},
         "unreadable",
@@ -144,7 +145,15 @@ def test_a_bad_log_is_named_and_costs_only_itself(scored, log, reason, cause):
     assert len(read_rows(Path("a_details.jsonl"))) == 1
 
 
-def test_an_agent_that_only_looked_around_scores_0_in_a_table(scored, monkeypatch):
+@pytest.mark.parametrize(
+    "only",
+    [
+        LISTS,
+        {"source": "agent", "message": "I give up."},
+        step("bash", {"command": CAT}, "No such file" + " " * 999),
+    ],
+)
+def test_an_agent_that_read_nothing_scores_0_in_a_table(scored, monkeypatch, only):
     monkeypatch.setattr("curation.cli.trajectories.is_piped", lambda: False)
-    [line] = [line for line in scored({TRIAL: atif(LISTS)}).out.splitlines() if line.startswith("overall")]
+    [line] = [line for line in scored({TRIAL: atif(only)}).out.splitlines() if line.startswith("overall")]
     assert line.split()[1:4] == ["1", "0.000", "0.000"]

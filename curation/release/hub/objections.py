@@ -42,7 +42,7 @@ def require_clean_results(details: Sequence[Path]) -> None:
     """A run that an earlier arb or another program stored may quote a key in why a sample failed."""
     for path in details:
         for number, line in enumerate(path.read_bytes().splitlines(), 1):
-            text = line.decode(errors="replace") if b'"failure"' in line else ""
+            text = str(json.loads(line).get("failure", "")) if b'"failure"' in line else ""
             if find_secrets(text) or without_values(text, secret_values()) != text:
                 cause = (
                     f"the `failure` in line {number} of {path.name} holds something shaped like a live secret"
@@ -83,7 +83,8 @@ def _of_queries(frozen: Frozen, accepted: Publish) -> Iterator[str]:
 def _of_other_folders(frozen: Frozen, accepted: Publish, packed_corpus: Path) -> Iterator[str]:
     mined: dict[str, set[str]] = {}
     for sample in frozen.samples:
-        if sample.repo not in accepted.accept_whole:
+        # A sample with no gold lies in no folder, and so does not speak for the whole repository.
+        if sample.repo not in accepted.accept_whole and (sample.gold_files or sample.mined_folder):
             mined.setdefault(sample.repo, set()).add(sample.mined_folder)
     for repo, folders in mined.items():
         if "" in folders:

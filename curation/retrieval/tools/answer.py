@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
+from curation.retrieval.protocol import path_of_hit
 from curation.retrieval.tools.definition import OutputForm
 from curation.retrieval.tools.output import NonsenseError, best_score, read_hits
 from curation.samples.query import strings_in
@@ -43,31 +44,49 @@ class ToolAnswer:
 
     def read(self, form: OutputForm, *, checkout: str, paths: Container[str]) -> tuple[_Hits, float | None]:
         """Returns the hits and the best score. Raises NonsenseError unless some part has hits, or plainly none."""
-        failures, is_empty = [], not self.shown.strip() and not self.has_other_blocks
+        found: list[tuple[_Hits, float | None]] = []
+        failures = []
         for output, its_form in self._readings(form):
             try:
-                if hits := read_hits(output, its_form, checkout=checkout, paths=paths):
-                    return hits, best_score(output, its_form)
-                is_empty = True
+                found.append(
+                    (
+                        read_hits(output, its_form, checkout=checkout, paths=paths),
+                        best_score(output, its_form),
+                    )
+                )
             except NonsenseError as error:
                 failures.append(error)
-        if is_empty:
-            return [], None
-        raise failures[0] if failures else NonsenseError("it answered with neither text nor files")
+        if not found and (failures or self.has_other_blocks or self.shown.strip()):
+            raise failures[0] if failures else NonsenseError("it answered with neither text nor files")
+        best = found[0] if found else ([], None)
+        for other in found[1:]:
+            # A heading may name one file, and the links all of them.
+            if set(map(path_of_hit, other[0])) > set(map(path_of_hit, best[0])):
+                best = other
+        return best
 
     def _readings(self, form: OutputForm) -> Iterator[tuple[str, OutputForm]]:
-        links = "\n".join(map(_as_line, self.links))
-        plain = OutputForm()
-        if form.format == "json":
-            readings = [(self.text, form), (self.structure, form), (links, plain)]
-        else:
-            strings = "\n".join(strings_in(json.loads(self.structure or "null")))
-            # A heading may name one file, and the links all of them.
-            readings = [(links, plain), (self.text, form), (strings, form)]
-        readings += [("\n".join(self.resource_texts), form)]
-        yield from ((output, its_form) for output, its_form in readings if output.strip())
-        if form.format != "json" and self.structure and not strings:
-            yield "", form
+        """Each part that there is, as a command would print it."""
+        if self.text.strip():
+            yield self.text, form
+        if self.structure and form.format == "json":
+            yield self.structure, form
+        elif lists := list(_lists_in(json.loads(self.structure or "null"))):
+            yield "\n".join(strings_in(lists)), form
+        if self.links:
+            yield "\n".join(map(_as_line, self.links)), OutputForm()
+        # Where the resources are no files, they may be lists of results.
+        if any(self.resource_texts) and not any(link.startswith("file:") for link in self.links):
+            yield "\n".join(self.resource_texts), form
+
+
+def _lists_in(value: object) -> Iterator[list[object]]:
+    """Results come in lists. What stands beside those may be the query again."""
+    if isinstance(value, list):
+        yield value
+    elif isinstance(value, dict):
+        for each in value.values():
+            yield from _lists_in(each)
 
 
 def _as_line(link: str) -> str:

@@ -61,8 +61,27 @@ def answered(arb, workspace):
             AS_JSON,
             [GOLD],
         ),
+        ({"content": [], "structuredContent": {"query": f"{GOLD}:3", "hits": []}}, "", []),
+        (
+            {
+                "content": [
+                    {"type": "text", "text": GOLD},
+                    {"type": "resource_link", "name": "a", "uri": "file://ROOT/README.md"},
+                ]
+            },
+            "",
+            [GOLD],
+        ),
     ],
-    ids=["structure", "structure with no format named", "none", "link", "resource"],
+    ids=[
+        "structure",
+        "structure with no format named",
+        "none",
+        "link",
+        "resource",
+        "the query again",
+        "a link aside",
+    ],
 )
 def test_hits_are_found_outside_the_text(answered, result, output, hits):
     assert answered(result, output) == hits
@@ -71,6 +90,7 @@ def test_hits_are_found_outside_the_text(answered, result, output, hits):
 def test_a_picture_is_no_empty_answer(answered):
     picture = {"type": "image", "data": "", "mimeType": "image/png"}
     assert "neither text nor files" in answered({"content": [picture]}, code=1)
+    assert "named no file" in answered({"content": [SENTENCE], "structuredContent": {"ready": False}}, code=1)
 
 
 def test_a_server_with_no_handshake_starts(answered):

@@ -51,7 +51,9 @@ class Landings:
         head = self._graph.get(pull.head.sha or "")
         landed = self._graph.get(pull.merge_commit_sha or "")
         if not landed or not _may_be_of(pull, landed):
-            landed = self._merge_by_branch_tip.get(pull.head.sha or "")
+            # After a fast-forward, a merge that has the head as its second parent is someone else's.
+            is_fast_forward = pull.merge_commit_sha == pull.head.sha
+            landed = None if is_fast_forward else self._merge_by_branch_tip.get(pull.head.sha or "")
         if landed and len(landed.parents) == 2:
             base, branch_tip = landed.parents
             return Landing(base, landed.sha, "merge", commits_between(self._repository, base, branch_tip))
