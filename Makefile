@@ -59,11 +59,13 @@ $(VENV)-embed/.installed: pyproject.toml constraints.txt
 	if command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix $(abspath $(@D)) -c conda-forge python=3.11 pip pytorch-cpu; \
 	else $(PYTHON) -m venv $(@D); fi
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[embed,test]'
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[embed,test]' mteb
 	@touch $@
 
+# conda-forge's torch needs its own C++ library, and a wheel that is imported first would load the system's.
 test-models: $(VENV)-embed/.installed ## The tests with real embedding and reranking models
-	$(VENV)-embed/bin/python -m pytest tests/retrieval tests/release/test_original_v2.py -m models --fail-on-skip
+	LD_PRELOAD=$$(ls $(abspath $(VENV))-embed/lib/libstdc++.so.6 2>/dev/null) \
+		$(VENV)-embed/bin/python -m pytest tests/retrieval tests/release -m models --fail-on-skip
 
 test-full: test test-tools test-models ## All three; beyond `test`, a skip is a failure
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from curation.samples.sample import Sample
 
@@ -78,3 +78,23 @@ def _jaccard(first: _Shingles, second: _Shingles) -> float:
     if not shared:
         return 0.0
     return shared / (len(first) + len(second) - shared)
+
+
+def related_to(others: Sequence[Sample], samples: Iterable[Sample]) -> set[str]:
+    """The ids of the samples that share a change or nearly a query with any of the others, whatever their task and gold."""
+    changes = {key for other in others for key in (other.change, other.fix_commit) if key}
+    theirs = list(map(_shingles, others))
+    holders = defaultdict(list)
+    for number, shingles in enumerate(theirs):
+        for shingle in shingles:
+            holders[shingle].append(number)
+
+    def is_reworded(own: _Shingles) -> bool:
+        sharing = {number for shingle in own for number in holders.get(shingle, ())}
+        return any(_jaccard(own, theirs[number]) >= _MIN_SIMILARITY for number in sharing)
+
+    return {
+        each.id
+        for each in samples
+        if changes & {each.change, each.fix_commit} or is_reworded(_shingles(each))
+    }

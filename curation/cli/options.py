@@ -155,7 +155,7 @@ class SampleChoice(SampleNames):
 
     repo: Annotated[list[str] | None, Option(help="Only the samples of this owner/name; repeats.")] = None
     task: Annotated[list[str] | None, Option(help="Only the samples of this task; repeats.")] = None
-    split: Annotated[str | None, Option(help="Only this split of the version: dev or test.")] = None
+    split: Annotated[str | None, Option(help="Only this split of the version: train, dev or test.")] = None
     after: Annotated[str | None, Option(help="Only samples that became public after this date.")] = None
     slice: Annotated[
         str | None, Option(help="Only the samples that are hard, or only those that are proven.")

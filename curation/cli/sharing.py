@@ -20,6 +20,8 @@ class Format(StrEnum):
     trec = "trec"
     coreb = "coreb"
     swebench = "swebench"
+    mteb = "mteb"
+    triplets = "triplets"
 
 
 def publish(
@@ -111,26 +113,41 @@ def export(
     test_runs: opt.TestRuns,
     names: opt.Samples,
     form: Annotated[Format, Option("--format", help="swebench takes proven samples, and runs their tests.")],
-    out: Annotated[Path, Option(help="The folder to write; for swebench, the file.")],
+    out: Annotated[Path, Option(help="The folder to write; for swebench and triplets, the file.")],
     retriever: Annotated[
         list[str] | None, Option(help="Also write its whole rankings as a TREC run; repeats.")
     ] = None,
+    split: Annotated[
+        str | None, Option(help="Only this split: train, dev or test. Triplets are of train, or else dev.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, Option(help="For triplets: leave out what overlaps these samples or rows; repeats.")
+    ] = None,
 ) -> None:
-    """Write a version as a BEIR, TREC or CoREB collection, or as SWE-bench tasks.
+    """Write a version for MTEB, BEIR, TREC, CoREB or SWE-bench, or as triplets to train on.
 
     Example: arb export v1 --format trec --retriever bm25 --out work/trec
     """
     from curation.agents.swebench import write_tasks
+    from curation.opening import place_of
     from curation.release import export as exporting
+    from curation.release.triplets import for_training, write_triplets
     from curation.retrieval.registry import parse_retriever
     from curation.scoring.system import System
 
-    benchmark = workspace.open(names)
+    if against and form is not Format.triplets:
+        raise UsageError("--against is for --format triplets")
+    benchmark = workspace.open(names).narrowed(split=split)
+    if form is Format.triplets:
+        training = for_training(benchmark, [place_of(name, workspace.root) for name in against or ()])
+        check_outputs(out)
+        say(f"Wrote {write_triplets(training, out)} triplets of {len(training)} samples to {out}")
+        return
     check_outputs(out)
     if form is Format.swebench:
         written = write_tasks(benchmark, test_runs.sandbox, out)
         say(f"Wrote {written} of {len(benchmark)} samples to {out}")
         return
     runs = benchmark.run([System(parse_retriever(spec), depth=None) for spec in retriever or ()])
-    exporting.export(form.value, benchmark.samples, benchmark.corpus, out, runs)
+    exporting.export(form.value, benchmark, out, runs)
     say(f"Wrote {len(benchmark)} queries to {out}")

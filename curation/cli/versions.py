@@ -90,7 +90,7 @@ def freeze(
     """
     from curation.audit.spot_check import read_plan
     from curation.audit.verdicts import read_log
-    from curation.campaigns.grow.status import grown_from
+    from curation.campaigns.grow.status import funnel_of, grown_from
     from curation.opening import open_candidates
     from curation.versions.admission import FreezeOptions, admit, load_parent, require_change
     from curation.versions.freeze import refuse_overwrite, write_version
@@ -109,6 +109,7 @@ def freeze(
         retire=opt.pairs(retire, "ID=REASON"),
         correct=opt.pairs(correct, "ID=REASON"),
         grown_from=grown_from(place),
+        funnel=funnel_of(place),
     )
     samples = opt.samples(names, workspace.root) if names else []
     admission = admit(
@@ -185,6 +186,10 @@ def health(
     against: Annotated[
         list[str] | None, Option(help="Samples or SWE-bench rows to check for overlap; repeats.")
     ] = None,
+    after: Annotated[
+        str | None,
+        Option(help="Also compare each system before and after this date, as a sign of memorising."),
+    ] = None,
     protocol: opt.ProtocolName = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -192,13 +197,22 @@ def health(
 
     Example: arb health v1
     """
+    from curation.core.records import to_json
     from curation.health.assessment import assess
-    from curation.reports.tables import health_tables
+    from curation.health.memorising import before_and_after
+    from curation.reports.tables import health_tables, period_tables
+    from curation.samples.dates import parse_date
 
+    moment = parse_date(after, end_of_day=True) if after else None
     benchmark = workspace.open(names).under(protocol=protocol)
     assessment = assess(benchmark, against=[place_of(name, workspace.root) for name in against or ()])
+    periods = before_and_after(benchmark.samples, list(assessment.runs.values()), moment) if moment else []
     if as_json:
-        print_json(assessment.health)
+        print_json(
+            to_json(assessment.health) | {"before_and_after": list(map(to_json, periods))}
+            if moment
+            else assessment.health
+        )
     else:
-        print_tables(health_tables(assessment.health))
+        print_tables([*health_tables(assessment.health), *period_tables(periods)])
     assessment.require_gates(benchmark.recipe)

@@ -54,6 +54,16 @@ def overlap(samples: Sequence[Sample], other: Path, finder: RepoFinder) -> dict[
     return shared
 
 
+def samples_among(other: Path) -> list[Sample]:
+    """Those of its rows that are samples, and not SWE-bench's."""
+    return [
+        Sample(row)
+        for path in sample_files([other])
+        for _, row in _numbered_rows(path)
+        if "instance_id" not in row
+    ]
+
+
 def _is_one_repository(ours: _Change, theirs: _Change, finder: RepoFinder) -> bool:
     """Only its owner differs, or our clone has their commit."""
     if ours.repo.lower().partition("/")[2] == theirs.repo.lower().partition("/")[2]:

@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import yaml
 from msgspec import Struct
 
+from curation.benchmark import Benchmark
 from curation.collections.reading import COREB_TABLES
 from curation.core.errors import DataError, UsageError, some
-from curation.core.files import atomic_folder, write_file
-from curation.core.jsonl import dumps, read_json, write_json, write_jsonl
+from curation.core.files import atomic_folder, sha256_file, write_file
+from curation.core.jsonl import digest, dumps, read_json, write_json, write_jsonl
 from curation.core.progress import notice
 from curation.core.records import from_json, stored_format, to_json
 from curation.corpus.corpus import Corpus
 from curation.languages.file_kinds import language_of
+from curation.release import mteb
 from curation.release.qrels import GOLD_GRADE, Qrel, qrels_of
 from curation.repos.finder import folder_name
 from curation.samples.sample import Sample, SnapshotRef, by_snapshot, snapshot_refs
@@ -44,13 +47,14 @@ class _CorpusFile(NamedTuple):
         return document_id(self.ref, self.path)
 
 
-def export(form: str, samples: Sequence[Sample], corpus: Corpus, out: Path, runs: Sequence[Run] = ()) -> None:
+def export(form: str, benchmark: Benchmark, out: Path, runs: Sequence[Run] = ()) -> None:
     """Replace the folder `out` by the samples in one of `FORMATS`, with each run in TREC's format."""
+    samples, corpus = benchmark.samples, benchmark.corpus
     foreign = _foreign_files(out)
     if foreign:
         raise UsageError(f"holds {some(foreign)}, which no export wrote", path=out, fix="Name a new folder.")
     with atomic_folder(out) as folder:
-        FORMATS[form](samples, corpus, folder)
+        FORMATS[form](benchmark, folder)
         for number, run in enumerate(runs, 1):
             name = "run.trec" if number == 1 else f"run.{number}.trec"
             rankings = {
@@ -79,9 +83,9 @@ def _foreign_files(out: Path) -> list[str]:
     return [name for name in _files_in(out) if name not in ours]
 
 
-def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+def _beir(benchmark: Benchmark, out: Path) -> None:
     """Write each snapshot as a dataset of its own, since BEIR has one corpus for all queries."""
-    samples_at = by_snapshot(samples)
+    samples_at = by_snapshot(benchmark.samples)
     judged = [ref for ref, group in samples_at.items() if any(sample.gold_files for sample in group)]
     if not judged:
         raise UsageError("no sample has gold, and BEIR cannot load a dataset without judgements")
@@ -89,7 +93,7 @@ def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
         notice(
             f"{left_out} snapshots are left out, since none of their samples has gold and BEIR needs some."
         )
-    for snapshot in corpus.snapshots(judged):
+    for snapshot in benchmark.corpus.snapshots(judged):
         ref = snapshot.ref
         documents = (
             {"_id": document_id(ref, path), "title": path, "text": document.text}
@@ -105,7 +109,8 @@ def _beir(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
         write_file(folder / "qrels/test.tsv", "".join(qrels))
 
 
-def _trec(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+def _trec(benchmark: Benchmark, out: Path) -> None:
+    samples, corpus = benchmark.samples, benchmark.corpus
     topics = (f"{sample.id}\t{' '.join(sample.query.plain.split())}" for sample in samples)
     candidates = (f"{sample.id}\t{sample.ref}:" for sample in samples)
     qrels = (f"{qrel.query_id} 0 {qrel.document_id} {_gold_only(qrel)}" for qrel in qrels_of(samples))
@@ -116,7 +121,8 @@ def _trec(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
     _write_lines(out / "documents.jsonl", documents)
 
 
-def _coreb(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
+def _coreb(benchmark: Benchmark, out: Path) -> None:
+    samples, corpus = benchmark.samples, benchmark.corpus
     documents = (
         {
             "code_id": file.id,
@@ -147,6 +153,23 @@ def _coreb(samples: Sequence[Sample], corpus: Corpus, out: Path) -> None:
     write_jsonl(out / "text2code_qrels.jsonl", qrels)
 
 
+def _mteb(benchmark: Benchmark, out: Path) -> None:
+    """Write a dataset that `datasets` loads from its folder, with a module that defines its task."""
+    if not any(sample.gold_files for sample in benchmark.samples):
+        raise UsageError("no sample has gold, and MTEB scores no query without some")
+    files = {config: out / f"{config}.parquet" for config in mteb.CONFIGS}
+    mteb.write_mteb(benchmark.samples, benchmark.corpus, benchmark.rules, files)
+    configs = [
+        {"config_name": name, "data_files": [{"split": "test", "path": files[name].name}]} for name in files
+    ]
+    write_file(out / "README.md", f"---\n{yaml.safe_dump({'configs': configs}, sort_keys=False)}---\n")
+    # MTEB keeps results by the task's name, so other tables must have another.
+    edition = digest(list(map(sha256_file, files.values())))[:8]
+    place = "str(Path(__file__).resolve().parent)"
+    task = mteb.task_source(name=f"AgentRetrieval-{edition}", place=place, revision=edition, split="test")
+    write_file(out / "arb_task.py", f"from pathlib import Path\n\n{task}")
+
+
 def _gold_only(qrel: Qrel) -> int:
     """The grade with hard negatives as 0, since BEIR's and TREC's tools count any positive grade as relevant."""
     return GOLD_GRADE if qrel.relevance == GOLD_GRADE else 0
@@ -164,8 +187,9 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
         stream.writelines(f"{line}\n" for line in lines)
 
 
-FORMATS: dict[str, Callable[[Sequence[Sample], Corpus, Path], None]] = {
+FORMATS: dict[str, Callable[[Benchmark, Path], None]] = {
     "beir": _beir,
     "trec": _trec,
     "coreb": _coreb,
+    "mteb": _mteb,
 }

@@ -1,7 +1,8 @@
 """A version's gold and hard negatives as graded relevance judgements."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from curation.samples.sample import Sample, SnapshotRef
 from curation.scoring.trec import document_id
@@ -10,8 +11,7 @@ GOLD_GRADE = 2
 HARD_NEGATIVE_GRADE = 1
 
 
-@dataclass(frozen=True)
-class Qrel:
+class Qrel(Struct, frozen=True):
     """One judged file of one query."""
 
     query_id: str

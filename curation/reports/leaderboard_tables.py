@@ -13,7 +13,9 @@ from curation.scoring.slices import PROVEN
 from curation.scoring.tagging import HARD
 
 
-def tables(leaderboard: Leaderboard, *, without_repeats: bool = False) -> Iterator[Table]:
+def tables(
+    leaderboard: Leaderboard, *, without_repeats: bool = False, with_intervals: bool = False
+) -> Iterator[Table]:
     """Yields a table for each board. `without_repeats` leaves out `overall` where there is only one task."""
     conditions = [board.conditions for board in leaderboard.boards]
     has_one_task = len({each.task for each in conditions} - {OVERALL}) == 1
@@ -33,11 +35,19 @@ def tables(leaderboard: Leaderboard, *, without_repeats: bool = False) -> Iterat
                 standing.row["candidate_filter"],
                 coverage(standing),
                 *(metric_cell(standing, key) for key in board.columns.values()),
+                *([_interval(standing)] if with_intervals else ()),
                 *(cost_cells(standing.cost) if has_costs else ()),
             ]
             for standing in board.standings
         ]
-        headers = ["Model", "Candidate", "Samples", *board.columns, *(COST_HEADERS if has_costs else ())]
+        headers = [
+            "Model",
+            "Candidate",
+            "Samples",
+            *board.columns,
+            *(["95% interval of MRR"] if with_intervals else ()),
+        ]
+        headers += COST_HEADERS if has_costs else ()
         yield Table(f"{task} ({', '.join(notes)})" if notes else task, headers, rows)
 
 
@@ -102,6 +112,11 @@ def metric_cell(standing: Standing, metric: str) -> float | str | None:
     """Returns a metric's mean, with the number of its samples where only some have it."""
     count = standing.row.get("samples_with", {}).get(metric)
     return f"{standing.metric(metric):.3f} (n={count})" if count else standing.metric(metric)
+
+
+def _interval(standing: Standing) -> str | None:
+    interval = standing.mrr.interval
+    return f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else None
 
 
 def _name(standing: Standing) -> str:

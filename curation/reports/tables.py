@@ -1,9 +1,10 @@
 """The health report as plain tables, which the terminal, Markdown and HTML each draw in their own way."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from curation.core.errors import some
 from curation.core.table import Table
+from curation.health.memorising import BeforeAndAfter, Period
 from curation.health.report import Health, Shares
 from curation.scoring.run import OVERALL
 from curation.scoring.shortcut import shortcuts
@@ -39,6 +40,20 @@ def systems_table(report: Health) -> Table:
     if report.not_computed:
         note += " Put full clones of these in ARB_REPOS."
     return Table("MRR of baselines and controls", ("System", "Kind", "Samples", *report.tasks), rows, note)
+
+
+def period_tables(periods: Sequence[BeforeAndAfter]) -> list[Table]:
+    def cells(period: Period) -> tuple[int, float, str | None]:
+        interval = period.interval
+        return period.samples, period.mrr, f"{interval[0]:.2f} to {interval[1]:.2f}" if interval else None
+
+    rows = [
+        (each.label, *cells(each.before), *cells(each.after), each.after.mrr - each.before.mrr)
+        for each in periods
+    ]
+    headers = ("System", "Before", "MRR", "95%", "After", "MRR", "95%", "Change")
+    note = "Later samples may just be harder. A fall hints at memorising only where it exceeds that of the baselines."
+    return [Table("MRR before and after the date", headers, rows, note)] if rows else []
 
 
 def hard_tables(report: Health) -> list[Table]:

@@ -33,7 +33,7 @@ from curation.versions.inheritance import Inheritance, growth_record
 from curation.versions.pooled import pooled_originals, reason_for, take_accepted
 from curation.versions.selection import select
 from curation.versions.splits import split
-from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, Tally
+from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, Tally, Yield
 from curation.workspace.recipe import STARTER_NAME, UNCHANGED, GrowRepo, Recipe
 from curation.workspace.version import DRAFT, Version
 
@@ -53,6 +53,7 @@ class FreezeOptions:
     correct: Mapping[str, str] = field(default_factory=dict)
     # The repositories that `arb grow` has mined for the version.
     grown_from: Sequence[GrowRepo] = ()
+    funnel: Mapping[str, Yield] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,10 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         corrected=dict(options.correct),
         excluded=inheritance.excluded(deciding, retired_by_name, samples),
         growth=growth_record(
-            candidates, options.grown_from, [each for each in funnel.kept if each not in corrections]
+            candidates,
+            options.grown_from,
+            options.funnel,
+            [each for each in funnel.kept if each not in corrections],
         )
         if options.grown_from
         else UNSET,

@@ -16,7 +16,7 @@ from curation.core.records import to_json
 from curation.samples.dates import parse_date
 from curation.samples.frozen import Frozen
 from curation.samples.sample import Sample
-from curation.workspace.manifest import GrowthRecord
+from curation.workspace.manifest import GrowthRecord, Yield
 from curation.workspace.recipe import GrowRepo, Recipe
 
 _YEAR = timedelta(days=365.25)
@@ -66,7 +66,7 @@ def _cutoff(recipe: Recipe, inherited: Sequence[Sample]) -> datetime | None:
 
 
 def growth_record(
-    benchmark: Benchmark, grown_from: Sequence[GrowRepo], added: Sequence[Sample]
+    benchmark: Benchmark, grown_from: Sequence[GrowRepo], funnel: Mapping[str, Yield], added: Sequence[Sample]
 ) -> GrowthRecord:
     """`grown_from` are the repositories as the growth has opened them, each with its name."""
     recipe, finder = benchmark.recipe, benchmark.finder
@@ -79,6 +79,7 @@ def growth_record(
         ],
         tests={name: to_json(each) for name, each in tests.items() if to_json(each) and is_publishable(each)},
         added=dict(Counter(sample.task.name for sample in added)),
+        funnel=dict(funnel),
         proof=recipe.proof,
         balance=recipe.balance,
         retire=recipe.retire,

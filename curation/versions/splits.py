@@ -1,16 +1,20 @@
-"""Splitting a version into dev and test, with no pull request or near-duplicate on both sides."""
+"""Splitting a version into train, dev and test, with no pull request or near-duplicate on two sides."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from curation.checks.duplicates import Seen
+from curation.checks.duplicates import Seen, related_to
 from curation.core.errors import DataError
+from curation.core.progress import notice
 from curation.samples.dates import parse_time
-from curation.samples.sample import Sample
+from curation.samples.sample import Sample, tasks_of
 from curation.workspace.recipe import Recipe
+
+_FEWEST_TO_TELL = 10
+_LEAST_SHARE = 0.15
 
 
 def split(
@@ -30,7 +34,46 @@ def split(
         sides = _by_time(groups, cutoff)
     if not all(sides.values()):
         raise DataError(f"splits: splitting by {rules.by} leaves one side empty", path=recipe.path)
+    if rules.train_share:
+        sides = _with_train(sides, groups, rules.train_share)
+        if "train" not in sides:
+            cause = (
+                "splits: no sample outside test is older than all of test, so there is nothing to train on"
+            )
+            raise DataError(cause, path=recipe.path, fix="Split by time, or leave out train_share.")
+    for warning in _lopsided(samples, sides):
+        notice(warning)
     return {name: sorted(ids) for name, ids in sides.items()}
+
+
+def _with_train(
+    sides: Mapping[str, list[str]], groups: Sequence[Sequence[Sample]], share: float
+) -> dict[str, list[str]]:
+    """Moves the oldest groups of dev to train. A model must learn nothing of a test sample, nor of the time after one."""
+    dev, test = set(sides["dev"]), set(sides["test"])
+    tested = [sample for group in groups for sample in group if sample.id in test]
+    first_test = min((sample.date for sample in tested if sample.date), default=None)
+    related = related_to(tested, (sample for group in groups for sample in group if sample.id in dev))
+    ids_by_date = []
+    for group in groups:
+        own = [sample for sample in group if sample.id in dev]
+        dates = [sample.date for sample in own if sample.date and sample.id not in related]
+        if own and len(dates) == len(own) and first_test and max(dates) < first_test:
+            ids_by_date.append((max(dates), [sample.id for sample in own]))
+    train: list[str] = []
+    for _, ids in sorted(ids_by_date):
+        train += ids if len(train) < share * len(dev) else []
+    three = {"train": train, "dev": list(dev.difference(train)), "test": sides["test"]}
+    return {name: ids for name, ids in three.items() if ids}
+
+
+def _lopsided(samples: Sequence[Sample], sides: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    test, every = set(sides["test"]), {each for ids in sides.values() for each in ids}
+    for task in tasks_of(samples):
+        own = {sample.id for sample in samples if sample.task is task} & every
+        in_test, outside = len(own & test), len(own - test)
+        if len(own) >= _FEWEST_TO_TELL and min(in_test, outside) < _LEAST_SHARE * len(own):
+            yield f"The split leaves {task.name} lopsided: {in_test} in test, and {outside} outside."
 
 
 def _related_groups(samples: Sequence[Sample], *, whole_repos: bool) -> list[list[Sample]]:
@@ -60,7 +103,11 @@ def _by_repo(
     """A group stays where the parent had it. A new one goes to the side that is furthest from its size."""
     sides: dict[str, list[str]] = {"dev": [], "test": []}
     wanted = {"dev": sum(map(len, groups)) - test_size, "test": test_size}
-    parent_side = {sample_id: side for side, ids in parent_splits.items() for sample_id in ids}
+    parent_side = {
+        sample_id: "test" if side == "test" else "dev"
+        for side, ids in parent_splits.items()
+        for sample_id in ids
+    }
     new_groups = []
     for group in groups:
         ids = [sample.id for sample in group]

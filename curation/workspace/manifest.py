@@ -127,6 +127,16 @@ class RolePatterns(Struct, frozen=True, kw_only=True):
     syntax: Literal["gitignore", "either"] | UnsetType = UNSET
 
 
+class Yield(Struct, frozen=True, kw_only=True):
+    """How a growth came from the changes that it read to the samples that it had for the audit."""
+
+    changes: Count
+    candidates: Count
+    # By running code.
+    tried: Count
+    kept: Count
+
+
 class GrowthRecord(Struct, frozen=True, kw_only=True):
     """How `arb grow` made a version. A child that has no recipe grows in the same way."""
 
@@ -136,6 +146,8 @@ class GrowthRecord(Struct, frozen=True, kw_only=True):
     tests: dict[str, Json] = {}
     # How many samples each task gained.
     added: dict[str, Count]
+    # By task.
+    funnel: dict[str, Yield] = {}
     proof: ProofDemands = {}
     balance: Balance = Balance()
     retire: Retire = Retire()

@@ -127,13 +127,15 @@ class Retire(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Splits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How a new version is split into dev and test."""
+    """How a new version is split into train, dev and test."""
 
     by: Literal["repo", "time"]
     # For a split by repository.
     test_share: Annotated[float, Meta(gt=0, lt=1)] = 0.5
     # For a split by time: the first day of the test side.
     cutoff: Day | None = None
+    # Of the samples that are not in test, the oldest go to train, up to this share. The others are dev.
+    train_share: Annotated[float, Meta(ge=0, le=1)] = 0
 
 
 class Gates(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

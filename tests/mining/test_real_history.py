@@ -64,11 +64,7 @@ def test_caps_and_pages_that_break_down_change_no_sample(arb, github, real_repo,
         return chance.random() < 0.05 and chance.choice([CUT, Reply({}, 429), Reply(b"", 503)])
 
     clean = mined("clean")
-    print(
-        name,
-        {file: text.count("\n") for file, text in clean.items()},
-        clean["a.jsonl"].count('"closed_issue"'),
-    )
+    assert clean["a.jsonl"]
     github.cap, github.intercept = -(-len(github.pulls) // 150) * 100, fault
     assert mined("faulty") == clean
 

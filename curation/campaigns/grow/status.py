@@ -15,6 +15,7 @@ from curation.core.errors import DataError
 from curation.core.files import atomic_folder
 from curation.core.records import read_checked, stored_format
 from curation.core.table import Table
+from curation.workspace.manifest import Yield
 from curation.workspace.recipe import GrowRepo
 from curation.workspace.version import GROWTH_STATUS, Version
 
@@ -154,6 +155,21 @@ def read_status(version: Version) -> GrowthStatus:
 def grown_from(version: Version) -> list[GrowRepo]:
     """Returns the repositories of the version's growth, if it was grown in this workspace."""
     return read_status(version).opened if GrowthFolder(version).status.exists() else []
+
+
+def funnel_of(version: Version) -> dict[str, Yield]:
+    """Returns it by task, if the version was grown in this workspace."""
+    rows = read_status(version).repo_tasks if GrowthFolder(version).status.exists() else []
+    by_task = {row.task: [each for each in rows if each.task == row.task] for row in rows}
+    return {
+        task: Yield(
+            changes=sum(row.considered for row in own),
+            candidates=sum(row.candidates for row in own),
+            tried=sum(row.tried for row in own),
+            kept=sum(row.kept for row in own),
+        )
+        for task, own in by_task.items()
+    }
 
 
 def status_tables(status: GrowthStatus) -> list[Table]:

@@ -10,12 +10,21 @@ import yaml
 from curation.core.errors import DataError, some
 from curation.core.jsonl import Json
 from curation.core.resources import resource
+from curation.release.hub.datasheet import datasheet_tables
 from curation.release.hub.index import ReleaseIndex
 from curation.release.hub.licence_ids import licence_metadata
+from curation.release.mteb import task_source
 from curation.reports import markdown
 from curation.reports.leaderboard import Leaderboard
 from curation.reports.leaderboard_tables import tables as leaderboard_tables
-from curation.reports.tables import faults_table, judged_tables, precision_tables, skew_table, systems_table
+from curation.reports.tables import (
+    dates_table,
+    faults_table,
+    judged_tables,
+    precision_tables,
+    skew_table,
+    systems_table,
+)
 from curation.scoring.records import Summary
 from curation.scoring.run import OVERALL
 from curation.workspace.manifest import AuditSummary, SpotCheck
@@ -110,7 +119,17 @@ def _generated_part(
         bundle=newest.bundle,
         task=next(task for task in newest.health.tasks if task != OVERALL),
         versions="\n".join(sections),
+        mteb=_mteb_part(repo_id, newest),
     )
+
+
+def _mteb_part(repo_id: str, index: ReleaseIndex) -> str:
+    if "top_ranked" not in index.configs:
+        return ""
+    name = f"{repo_id.rpartition('/')[2]}-{index.version}"
+    task = task_source(name=name, place=repr(repo_id), revision=index.version, split=index.version)
+    run = 'mteb.evaluate(mteb.get_model("sentence-transformers/all-MiniLM-L6-v2"), Task())'
+    return f"With MTEB:\n\n```python\nimport mteb\n{task}\n\n{run}\n```\n\n"
 
 
 def _version_section(index: ReleaseIndex, entries: Entries) -> str:
@@ -123,9 +142,11 @@ def _version_section(index: ReleaseIndex, entries: Entries) -> str:
     ]
     tables = [
         replace(table, title=f"Leaderboard, {table.title}")
-        for table in leaderboard_tables(Leaderboard(overall))
+        for table in leaderboard_tables(Leaderboard(overall), with_intervals=True)
     ]
     tables += [
+        *(datasheet_tables(index.datasheet) if index.datasheet else ()),
+        dates_table(index.health),
         systems_table(index.health),
         *judged_tables(index.health),
         *precision_tables(index.health),
@@ -156,14 +177,17 @@ def _facts(index: ReleaseIndex) -> list[str]:
         facts += _audit_facts(lineage.audit)
     if lineage.spot_check:
         facts += _spot_check_facts(lineage.spot_check)
+    if index.datasheet:
+        facts.append(f"Canary: {index.datasheet.canary}. Keep any text that holds it out of training data.")
     return facts
 
 
 def _spot_check_facts(check: SpotCheck) -> list[str]:
+    if not any(each.admitted for each in check.groups) and not any(each.admitted for each in check.tasks):
+        return []
     facts = [
         f"Spot check: a random share of the candidates was audited (seed {check.seed}), and others were admitted "
-        f"where the precision is at least {check.min_precision:.0%} with 95% confidence. Those rows have "
-        "`metadata.admitted_by`, audited rows have `audit`, and the manifest lists the ids of both."
+        f"where the precision is at least {check.min_precision:.0%} with 95% confidence. The manifest lists the ids of both."
     ]
     for group in check.groups:
         fact = f"{group.repo}, {group.task}: {group.right} of {len(group.read)} read were right"

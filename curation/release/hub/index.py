@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct
 
 from curation.core.records import stored_format
 from curation.health.report import Health
+from curation.release.hub.datasheet import Datasheet
 from curation.reports.leaderboard_file import LeaderboardFile
 from curation.workspace.fields import Count, Sha256, Text
 from curation.workspace.manifest import AuditSummary, LabelCounts, Parent, Provenance, SpotCheck
@@ -46,6 +47,8 @@ class ReleaseIndex(Struct, frozen=True, kw_only=True):
     lineage: Lineage
     leaderboard: LeaderboardFile
     health: Health
+    # A version that an earlier arb published has none.
+    datasheet: Datasheet | None = None
 
 
 def index_path(version: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from curation.benchmark import FrozenBenchmark
@@ -21,6 +21,7 @@ from curation.corpus.profile import Profile, profile_named
 from curation.health.report import Health
 from curation.release.archive import checksum_path
 from curation.release.bundle import CONTENTS
+from curation.release.hub.datasheet import datasheet_of
 from curation.release.hub.index import INDEX, Lineage, ReleaseIndex, index_path
 from curation.release.hub.objections import require_clean_results, require_current_files, require_no_objection
 from curation.release.hub.tables import write_tables
@@ -70,7 +71,8 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     corpus = LeavingOut(_whole_files(version, refs, profile, benchmark.finder), recipe.publish.leave_out)
     write_corpus(corpus, refs, dataset / packed / "corpus", packed_as=profile, workers=benchmark.workers)
     require_no_objection(frozen, recipe, dataset / packed / "corpus")
-    configs = write_tables(frozen, dataset)
+    in_corpus = [sample for sample in benchmark.samples if sample.ref in set(refs)]
+    configs = write_tables(frozen, replace(benchmark, corpus=corpus, samples=in_corpus), dataset)
     configs["files"] = f"{packed}/corpus/{FILES_TABLE}"
     configs["snapshots"] = f"{packed}/corpus/{SNAPSHOTS_TABLE}"
 
@@ -88,6 +90,7 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
         configs=configs,
         sha256={place: sha256_file(path) for place, path in files.items()},
         lineage=Lineage.of(frozen.provenance),
+        datasheet=datasheet_of(frozen),
         leaderboard=read_leaderboard(reports),
         health=from_json(Health, read_json(reports / HEALTH), bundle),
     )

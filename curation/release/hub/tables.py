@@ -1,16 +1,20 @@
 """A version as Parquet tables that `load_dataset` reads with no code of ours."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from curation.release.qrels import Qrel, qrels_of
+from msgspec import Struct
+
+from curation.benchmark import Benchmark
+from curation.core.parquet import write_parquet
+from curation.release import mteb
+from curation.release.hub.datasheet import canary_of
+from curation.release.qrels import qrels_of
 from curation.samples.frozen import Frozen
-from curation.samples.sample import Sample
+from curation.samples.sample import Sample, snapshot_refs
 
 
-@dataclass(frozen=True)
-class _SampleRow:
+class _SampleRow(Struct, frozen=True):
     """A row of a task's table."""
 
     id: str
@@ -28,46 +32,70 @@ class _SampleRow:
     sample: str
 
 
-@dataclass(frozen=True)
-class _LabelRow:
-    """How far a sample's gold can be trusted. A table of its own, since a task's columns must suit every version."""
+class _LabelRow(Struct, frozen=True):
+    """What the protocol and the slices need of a sample. A task's own columns must suit every version."""
 
     id: str
     task: str
     proven: bool
     audited: bool
     supporting_files: list[str]
+    # The roles of the files that `fair` ranks for it.
+    ranked_roles: list[str]
+    # Those that answer it, if that is known.
+    shortcuts: list[str] | None
+    hard: bool
+    canary: str
 
 
-_Row = _SampleRow | _LabelRow | Qrel
+class _RoleRow(Struct, frozen=True):
+    repo: str
+    path: str
+    role: str
 
 
-def write_tables(frozen: Frozen, root: Path) -> dict[str, str]:
-    """Write a table for each task, `labels` and `qrels`. Returns each config's file, by its path from `root`."""
+def write_tables(frozen: Frozen, benchmark: Benchmark, root: Path) -> dict[str, str]:
+    """Write every table but the packed corpus. Returns each config's file, by its path from `root`."""
     split_of = {sample_id: split for split, ids in frozen.splits.items() for sample_id in ids}
-    tables: dict[str, Sequence[_Row]] = {}
+    tables: dict[str, Sequence[Struct]] = {}
     for task in sorted({sample.task.name for sample in frozen.samples}):
         tables[task] = [
             _sample_row(sample, split_of) for sample in frozen.samples if sample.task.name == task
         ]
+    tables["labels"] = list(_label_rows(frozen, benchmark))
+    tables["qrels"] = list(qrels_of(frozen.samples))
+    snapshots = benchmark.corpus.snapshots(snapshot_refs(benchmark.samples))
+    files = sorted({(snapshot.ref.repo, path) for snapshot in snapshots for path in snapshot.files})
+    tables["roles"] = [
+        _RoleRow(repo, path, benchmark.rules.roles_in(repo)(path).value) for repo, path in files
+    ]
+    for_mteb = mteb.CONFIGS if any(sample.gold_files for sample in benchmark.samples) else ()
+    names = [*(name for name, rows in tables.items() if rows), *for_mteb]
+    configs = {name: f"tables/{name}/{frozen.version.name}.parquet" for name in names}
+    for name in configs.keys() & tables.keys():
+        write_parquet(root / configs[name], type(tables[name][0]), tables[name])
+    if for_mteb:
+        paths = {name: root / configs[name] for name in for_mteb}
+        mteb.write_mteb(benchmark.samples, benchmark.corpus, benchmark.rules, paths)
+    return configs
+
+
+def _label_rows(frozen: Frozen, benchmark: Benchmark) -> Iterator[_LabelRow]:
     unaudited = set(frozen.provenance.unaudited_ids or ())
-    tables["labels"] = [
-        _LabelRow(
+    hard = set(benchmark.hard.ids)
+    canary = canary_of(frozen)
+    for sample in frozen.samples:
+        yield _LabelRow(
             id=sample.id,
             task=sample.task.name,
             proven=sample.is_proven,
             audited=sample.id not in unaudited and not sample.is_spot_checked,
             supporting_files=sample.supporting_files,
+            ranked_roles=[role.value for role in sample.task.gold_roles],
+            shortcuts=benchmark.tags.get(sample.id),
+            hard=sample.id in hard,
+            canary=canary,
         )
-        for sample in frozen.samples
-    ]
-    tables["qrels"] = list(qrels_of(frozen.samples))
-    configs = {}
-    for config, rows in tables.items():
-        if rows:
-            configs[config] = f"tables/{config}/{frozen.version.name}.parquet"
-            _write_parquet(root / configs[config], rows)
-    return configs
 
 
 def _sample_row(sample: Sample, split_of: Mapping[str, str]) -> _SampleRow:
@@ -84,21 +112,3 @@ def _sample_row(sample: Sample, split_of: Mapping[str, str]) -> _SampleRow:
         split=split_of.get(sample.id),
         sample=sample.line,
     )
-
-
-def _write_parquet(path: Path, rows: Sequence[_Row]) -> None:
-    """Write rows with the column types of their fields, so that these are the same for every version."""
-    import datasets
-
-    datasets.disable_progress_bars()
-    text = datasets.Value("string")
-    column_types: dict[object, object] = {
-        str: text,
-        str | None: text,
-        list[str]: datasets.List(text),
-        bool: datasets.Value("bool"),
-        int: datasets.Value("int32"),
-    }
-    features = datasets.Features({field.name: column_types[field.type] for field in fields(rows[0])})
-    path.parent.mkdir(parents=True, exist_ok=True)
-    datasets.Dataset.from_list([asdict(row) for row in rows], features=features).to_parquet(path)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -188,7 +189,7 @@ def _refusal(response: httpx2.Response) -> ServiceError:
     with suppress(ValueError, KeyError, TypeError):
         message = str(response.json()["message"])[:_MAX_MESSAGE_CHARS]
     error_type: type[ServiceError] = GoneError if response.status_code in _GONE else ServiceError
-    if response.status_code == codes.UNPROCESSABLE_ENTITY:
+    if response.status_code == HTTPStatus.UNPROCESSABLE_ENTITY:
         error_type = CappedError
     return error_type(
         f"GitHub answered {response.status_code} for {response.url.path}: {message}",

@@ -1,0 +1,115 @@
+"""Training data: a query, a passage of its gold, and one of a wrong file that search ranks highly."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from curation.benchmark import Benchmark
+from curation.checks.duplicates import related_to
+from curation.core.errors import DataError
+from curation.core.files import atomic_writer
+from curation.core.jsonl import dumps
+from curation.core.progress import notice
+from curation.core.records import to_json
+from curation.corpus.snapshot import Chunk, Document, Snapshot
+from curation.health.overlap import overlap, samples_among
+from curation.repos.diffs import changed_files, paths_of
+from curation.retrieval.registry import parse_retriever
+from curation.retrieval.retrievers.embedding import passage
+from curation.retrieval.words import tokenize
+from curation.samples.sample import Sample, Span
+from curation.scoring.run import scored_files
+from curation.scoring.system import System
+
+_BASELINES = ("bm25", "lexical")
+_NEGATIVES_PER_GOLD = 3
+_PATCHED_PATH = re.compile(r"(?m)^--- a/([^\t\n]+)")
+
+
+class Triplet(Struct):
+    """The texts are those that `embedding` gives a model."""
+
+    anchor: str
+    positive: str
+    negative: str
+    sample_id: str
+
+
+def for_training(benchmark: Benchmark, against: Sequence[Path]) -> Benchmark:
+    """Without the version's test split, unless a split was named, and without what overlaps other benchmarks."""
+    samples = [sample for sample in benchmark.samples if sample.gold_files and not sample.awaits_reproduction]
+    splits = benchmark.provenance.splits or {}
+    if splits and "split" not in benchmark.chosen_by:
+        name = "train" if "train" in splits else "dev"
+        notice(f"Taking the split {name}.")
+        samples = [sample for sample in samples if sample.id in set(splits[name])]
+    for other in against:
+        shared = overlap(samples, other, benchmark.finder).keys() | related_to(samples_among(other), samples)
+        notice(f"Leaving out {len(shared)} samples that overlap {other}.")
+        samples = [sample for sample in samples if sample.id not in shared]
+    if not samples:
+        raise DataError("no sample with a query and gold is left to train on")
+    return benchmark.with_samples(samples)
+
+
+def write_triplets(benchmark: Benchmark, out: Path) -> int:
+    """Returns how many."""
+    runs = benchmark.run([System(parse_retriever(name)) for name in _BASELINES])
+    rankings = [{row["sample_id"]: scored_files(row) for row in run.details} for run in runs]
+    count = 0
+    with atomic_writer(out) as stream:
+        for sample, snapshot in benchmark:
+            in_turn = [
+                path for paths in zip(*(each[sample.id] for each in rankings), strict=False) for path in paths
+            ]
+            may_be_right = _may_be_right(sample, benchmark)
+            wrong = [*sample.hard_negatives, *(path for path in in_turn if path not in may_be_right)]
+            for triplet in _triplets(
+                sample, snapshot, [path for path in dict.fromkeys(wrong) if path in snapshot.files]
+            ):
+                stream.write(f"{dumps(to_json(triplet))}\n".encode())
+                count += 1
+    return count
+
+
+def _may_be_right(sample: Sample, benchmark: Benchmark) -> set[str]:
+    """The gold, what supports it, and whatever else its change touched."""
+    paths = {
+        *sample.gold_files,
+        *sample.supporting_files,
+        *sample.query.given_files,
+        *sample.query.patch_files,
+    }
+    paths.update(sample.paths("root_cause_files"), sample.paths("related_tests"))
+    paths.update(_PATCHED_PATH.findall("\n".join(sample.patches or ())))
+    clone = benchmark.finder.get_offline(sample.repo, sample.commits)
+    if sample.fix_commit and clone and not clone.missing_commits(sample.commits):
+        paths.update(paths_of(changed_files(clone, [(sample.base_commit, sample.fix_commit)])[0]))
+    return paths
+
+
+def _triplets(sample: Sample, snapshot: Snapshot, wrong: Sequence[str]) -> Iterator[Triplet]:
+    words = set(tokenize(sample.query.plain))
+
+    def passage_of(path: str) -> str:
+        chunk = _best_chunk(snapshot.files[path], [span for span in sample.spans if span.path == path], words)
+        return passage(path, chunk.kind, chunk.symbol, chunk.text)
+
+    negatives = list(map(passage_of, wrong[:_NEGATIVES_PER_GOLD]))
+    for positive in map(passage_of, filter(snapshot.files.__contains__, sample.gold_files)):
+        yield from (Triplet(sample.query.text, positive, negative, sample.id) for negative in negatives)
+
+
+def _best_chunk(document: Document, spans: Sequence[Span], words: set[str]) -> Chunk:
+    """The one with most of the spans' lines, and of those, most of the query's words. A whole file is the last resort."""
+
+    def worth(chunk: Chunk) -> tuple[bool, int, int]:
+        lines = sum(
+            max(min(chunk.end_line, end) - max(chunk.start_line, start) + 1, 0) for _, start, end in spans
+        )
+        is_part = chunk.kind != "file"
+        return is_part and (lines > 0 or not spans), lines, len(words.intersection(tokenize(chunk.text)))
+
+    return max(document.chunks, key=worth)
