@@ -35,6 +35,8 @@ _LOADED = set(
     "y yy l ll g4 pest peg lark jinja jinja2 j2 erb haml slim tmpl gotmpl hbs mustache ejs twig cshtml razor "
     "proto thrift graphql sql css scss less po pot resx".split()
 )
+# Java's messages lie in the folders of their package, also where a project does not follow Maven's layout.
+_RESOURCE_BUNDLE = re.compile(r"(?:^|/)(?:res|resources?|src|i18n)/(?:[a-z]\w*/){2,}[^/]+\.properties$")
 
 
 class Ruling(NamedTuple):
@@ -101,7 +103,7 @@ def ruling_on(layout: Layout, path: str) -> Ruling:
         return Ruling(Role.CONFIG, "is a shell script beside the source")
     if _is_build_file(name):
         return Ruling(Role.CONFIG, "is named as a build file, or as a tool's settings")
-    return _code(name, area, layout.facts.get(path)) if language else _data(name, area)
+    return _code(name, area, layout.facts.get(path)) if language else _data(path, area)
 
 
 def has_a_tests_name(name: str) -> bool:
@@ -121,9 +123,9 @@ def _code(name: str, area: Area, fact: Fact | None) -> Ruling:
     return Ruling(Role.SOURCE, f"is code, and lies {area.where}")
 
 
-def _data(name: str, area: Area) -> Ruling:
-    extension = extension_of(name)
-    if extension in _LOADED:
+def _data(path: str, area: Area) -> Ruling:
+    extension = extension_of(path)
+    if extension in _LOADED or _RESOURCE_BUNDLE.search(path):
         return Ruling(Role.SOURCE, "is a grammar, template, schema, style sheet or catalogue of messages")
     if area.role is Role.SOURCE and extension and extension not in BINARY_EXTENSIONS:
         return Ruling(Role.SOURCE, f"ships with the code, since it lies {area.where}")

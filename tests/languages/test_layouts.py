@@ -77,6 +77,12 @@ CASES = {
         "shop-testing-support/build.gradle.kts": ("config", ""),
         "shop-testing-support/src/main/kotlin/shop/Recorder.kt": ("fixture", ""),
     },
+    "Java with folders of its own": {
+        "shop/pom.xml": ("config", ""),
+        "shop/src/org/shop/Price.java": ("source", ""),
+        "shop/resources/org/shop/Text.properties": ("source", ""),
+        "shop/build.properties": ("config", ""),
+    },
     "C with another's library": {
         "COPYING": ("docs", "Ours"),
         "src/main.c": ("source", ""),
