@@ -118,7 +118,7 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.flaky
 	$(BIN)/python -m tools.figures.proven_tasks
 	$(BIN)/python -m tools.figures.proven_gold
-	$(BIN)/python -m tools.figures.published_tests
+	$(BIN)/python -m tools.figures.published_rows
 	$(BIN)/python -m tools.figures.reviews
 	$(BIN)/python -m tools.figures.spot_checks
 	$(BIN)/python -m tools.figures.audits

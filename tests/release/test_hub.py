@@ -85,6 +85,9 @@ def test_two_versions_load_with_datasets_and_both_forms_score_alike(arb, hub, ro
         "files": (9, 9),
         "labels": (4, 5),
         "snapshots": (21, 21),
+        "roles": (7, 7),
+        "corpus": (9, 9),
+        **dict.fromkeys(("queries", "default", "top_ranked"), (4, 5)),
     }
     assert loaded == {config: {"v1": old, "v1_1": new} for config, (old, new) in sizes.items()}
     shutil.rmtree("shop")
