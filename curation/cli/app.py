@@ -48,7 +48,13 @@ _AUDIT_COMMANDS: list[Callable[..., None]] = [
 # The commands under each heading of the help. The first three are the paths that most people take.
 _SECTIONS: dict[str, list[Callable[..., None]]] = {
     "Grow a benchmark": [campaigns.grow, auditing.audit, versions.freeze, releasing.release, sharing.publish],
-    "Score a retriever": [evaluating.eval_, evaluating.score, evaluating.compare, sharing.download_benchmark],
+    "Score a retriever": [
+        evaluating.eval_,
+        evaluating.score,
+        evaluating.compare,
+        sharing.download_benchmark,
+        sharing.entry,
+    ],
     "Pick a search tool": [campaigns.draft, releasing.add_run],
     "Curate step by step": [
         roles.roles,

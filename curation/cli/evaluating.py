@@ -1,6 +1,6 @@
 """Running retrievers, scoring other people's rankings, and comparing runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +15,7 @@ from curation.workspace.guard import check_outputs
 if TYPE_CHECKING:
     from curation.collections.graded import Figures, GradedSummary
     from curation.scoring.run import Run
+    from curation.scoring.system import System
 
 # The metric that each column of `eval-graded` shows.
 _GRADED_COLUMNS = {
@@ -44,7 +45,7 @@ class RetrieverChoice:
     fresh: Annotated[bool, Option("--fresh", help="Do not go on from an interrupted run.")] = False
     no_sandbox: opt.NoSandbox = False
 
-    def run(self, flags: opt.Evaluation, workspace: opt.Workspace, *, with_confidence: bool = False) -> "Run":
+    def system(self) -> "System":
         from curation.retrieval.registry import parse_retriever
         from curation.retrieval.retrievers.tool import Tool
         from curation.scoring.system import System
@@ -55,13 +56,11 @@ class RetrieverChoice:
             retriever = retriever.limited(timeout, sandbox=not self.no_sandbox)
             # Its time limit leaves out the index step, which has its own.
             timeout = None
-        system = System(
-            retriever,
-            candidate_filter=flags.candidate_filter.value,
-            name=self.name,
-            timeout=timeout,
-            spec=self.retriever,
-            with_confidence=with_confidence,
+        return System(retriever, name=self.name, timeout=timeout, spec=self.retriever)
+
+    def run(self, flags: opt.Evaluation, workspace: opt.Workspace, *, with_confidence: bool = False) -> "Run":
+        system = replace(
+            self.system(), candidate_filter=flags.candidate_filter.value, with_confidence=with_confidence
         )
         with hide_progress(flags.no_progress):
             benchmark = flags.narrow(flags.open(workspace))

@@ -7,8 +7,10 @@ from typing import Annotated
 from typer import Option
 
 from curation.cli import options as opt
-from curation.cli.output import is_piped, print_fields, print_json, say
+from curation.cli.evaluating import RetrieverChoice
+from curation.cli.output import is_piped, print_fields, print_json, print_tables, say
 from curation.core.errors import DataError, UsageError
+from curation.release.hub.original import CURRENT_IDS, DATASET
 from curation.workspace.guard import check_outputs
 from curation.workspace.version import Version
 
@@ -62,7 +64,7 @@ def download_benchmark(
     ] = False,
     packed: Annotated[bool, Option("--packed", help="Only the samples and the packed corpus.")] = False,
     local_dir: Annotated[Path, Option(help="The workspace to put it in.")] = Path("data"),
-    repo_id: Annotated[str, Option(help="The dataset on the Hub.")] = "eyuansu71/agent_retrieval_bench",
+    repo_id: Annotated[str, Option(help="The dataset on the Hub.")] = DATASET,
     revision: Annotated[str | None, Option(help="A branch, tag or commit of the dataset.")] = None,
     hf_token: Annotated[str | None, Option(help="Default: HF_TOKEN, or the stored login.")] = None,
     force: Annotated[bool, Option("--force", help="Replace the version's folders.")] = False,
@@ -80,7 +82,6 @@ def download_benchmark(
     """
     from curation.core.records import to_json
     from curation.release.hub.download import DatasetRevision, download_each, versions_offered
-    from curation.release.hub.original import CURRENT_IDS
 
     if bool(version) == all_:
         raise UsageError("give either --version or --all")
@@ -106,6 +107,32 @@ def download_benchmark(
     if failures:
         causes = "\n".join(f"{name}: {error}" for name, error in failures.items())
         raise DataError(f"{len(failures)} of {len(places)} releases failed", fix=causes)
+
+
+def entry(
+    chosen: RetrieverChoice,
+    workspace: opt.Workspace,
+    out: Annotated[Path, Option(help="The new folder to write.")] = Path("entry"),
+    tuned_on: Annotated[str, Option(help="What was tuned on what. arb knows it of its own baselines.")] = "",
+    revision: Annotated[str | None, Option(help="A branch, tag or commit of the dataset.")] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Make an entry for the original's community page, from its subsets in data/ of the workspace.
+
+    Example: arb entry hybrid --out work/entry
+    """
+    from curation.core.records import to_json
+    from curation.release.entry import make_entry, tables_of
+
+    data = workspace.root / "data"
+    made = make_entry(
+        chosen.system(), tuned_on, revision, data, out, workspace.finder, resume=not chosen.fresh
+    )
+    if as_json:
+        print_json(to_json(made))
+    else:
+        print_tables(tables_of(made))
+        say(f"The entry is {out / 'README.md'}, with its rankings beside it.")
 
 
 def export(

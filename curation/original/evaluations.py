@@ -48,9 +48,9 @@ class EmbeddingOptions:
     no_shared_text_cache: Annotated[
         bool, Option("--no-shared-text-cache", help="Has no effect: a text is never embedded twice.")
     ] = False
-    batch_size: Annotated[int, Option(min=1, help="Chunks embedded together.")] = 32
+    batch_size: Annotated[int, Option(min=0, help="The most chunks in a batch. Default: as fits.")] = 0
     query_batch_size: Annotated[int, Option(min=0, help="Queries embedded together. Default: the same.")] = 0
-    device: Annotated[str, Option(help="Such as cpu, cuda or mps.")] = ""
+    device: Annotated[str, Option(help="Such as cpu, mps or cuda:0,cuda:1. Default: every GPU.")] = ""
     query_prefix: Annotated[str, Option(help="Replaces the model's own query prompt.")] = ""
     passage_prefix: Annotated[str, Option(help="Replaces the model's own document prompt.")] = ""
     no_prompts: Annotated[

@@ -7,6 +7,9 @@ from curation.core.errors import DataError
 from curation.core.plugins import discover
 from curation.languages.file_kinds import Role
 
+# The name of a query's task, where the retriever is not told it.
+UNTOLD = ""
+
 
 @dataclass(frozen=True)
 class Task:

@@ -27,9 +27,10 @@ class _Layer(NamedTuple):
 class SealedCheckout:
     """A working tree on which a move writes only the files that differ, so that a search tool can update its index."""
 
-    def __init__(self, source: Repository, root: Path):
+    def __init__(self, source: Repository, root: Path, *, has_history: bool = True):
         # The top of the working tree.
         self.root = root
+        self._has_history = has_history
         # Each commit is a descendant of the one before, and the last is checked out.
         self._layers: list[_Layer] = []
         self._source = source
@@ -62,7 +63,10 @@ class SealedCheckout:
         if goes_back:
             self.close()
         if commit != self.commit:
-            history = SealedHistory.of(self._source, commit, beyond=self.commit)
+            if self._has_history:
+                history = SealedHistory.of(self._source, commit, beyond=self.commit)
+            else:
+                history = SealedHistory.of_depth_one(self._source, commit)
             self._layers.append(_Layer(commit, history.add_to(self.root), history.shallow))
             self._paths = None
         # `update-ref` would look for the commit that was there before, which may be gone.
@@ -90,7 +94,7 @@ class SealedCheckout:
         while (
             self.commit
             and self.commit != commit
-            and merge_base(self._source, self.commit, commit) != self.commit
+            and (not self._has_history or merge_base(self._source, self.commit, commit) != self.commit)
         ):
             dropped = self._layers.pop()
             for file in (self.root / ".git/objects/pack").glob(f"{dropped.pack}.*"):

@@ -37,6 +37,12 @@ class SealedHistory:
             commit, repository.run("pack-objects", *_PACK_OPTIONS, stdin=stdin_lines(revisions)), shallow
         )
 
+    @classmethod
+    def of_depth_one(cls, repository: Repository, commit: str) -> "SealedHistory":
+        """Pack the commit and its files, and nothing before it."""
+        revisions = stdin_lines([f"--shallow {commit}", commit])
+        return cls(commit, repository.run("pack-objects", *_PACK_OPTIONS, stdin=revisions), (commit,))
+
     def unpack(self, folder: Path) -> None:
         """Make a new repository of it, with a working tree."""
         create_repository(folder, like=self.commit)

@@ -45,18 +45,13 @@ def evaluate(
     scorable, skipped = set_aside_unscorable(samples, corpus, allow_skips=allow_skips)
     sample_keys = {sample.id: result_key(sample, corpus, rules) for sample in scorable}
     questions_by_system = [_questions(system, scorable, sample_keys) for system in systems]
-    ours = [
-        question
-        for group in questions_by_system
-        for question in group
-        if question.system.retriever.is_cacheable
-    ]
+    ours = [question for group in questions_by_system for question in group if question.system.is_cacheable]
     shared_answers = _answer_together(ours, corpus, finder, workers, rules)
     has_no_gold = any(sample.no_gold for sample in scorable)
     runs = []
     for system, questions in zip(systems, questions_by_system, strict=True):
         answers = shared_answers
-        if not system.retriever.is_cacheable:
+        if not system.is_cacheable:
             answers = ExternalRun(system, corpus, finder, rules).answers(questions, workers, resume=resume)
         details: list[SampleResult] = [orjson.loads(answers[question.key]) for question in questions]
         for row in details:
@@ -107,7 +102,7 @@ def _unscorable_error(skipped: Mapping[str, Sequence[Sample]], fix: str) -> Data
 
 
 def _questions(system: System, samples: Sequence[Sample], sample_keys: Mapping[str, str]) -> list[Question]:
-    system_key = digest([system.answers_key, system.candidate_filter, system.depth])
+    system_key = digest([system.answers_key, system.candidate_filter, system.depth, system.is_ordinary])
     return [
         Question(f"{system_key}:{sample_keys[sample.id]}", system, sample)
         for sample in samples

@@ -1,5 +1,6 @@
 """Asks a tool, a model or a plug-in: in this process, one sample at a time, and with no failure ending the run."""
 
+import time
 import traceback
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -22,7 +23,7 @@ from curation.corpus.filters import FILTERS
 from curation.logs.cleaning import scrub
 from curation.logs.secrets import mask_secrets
 from curation.repos.finder import RepoFinder
-from curation.retrieval.protocol import NoAnswerError, Ranking, Request
+from curation.retrieval.protocol import Cost, NoAnswerError, Ranking, Request
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs, stable_id
 from curation.sandbox.sealed_checkout import SealedCheckout, ancestors_first
 from curation.scoring.answers import Answer, answer_row, as_answered, note_left_out, note_outcome
@@ -93,10 +94,13 @@ class ExternalRun:
 
     def _row(self, sample: Sample, request: Request) -> SampleResult:
         system = self._system
+        started = time.perf_counter()
         try:
             ranking = self._rank(replace(request, checkout=partial(self._checkout_at, sample.ref)))
         except NoAnswerError as failure:
             return self._failed_row(sample, request, failure)
+        if system.is_ordinary and not ranking.cost:
+            ranking = replace(ranking, cost=Cost(latency_seconds=round(time.perf_counter() - started, 4)))
         ranking = _with_strays_masked(ranking, request.snapshot.files)
         answered = ranking.hits or ranking.files
         ranking = ranking.only(FILTERS[system.candidate_filter])
@@ -150,7 +154,7 @@ class ExternalRun:
             self._open_checkout.close()
             folder = self._open_checkout.enter_context(_scratch_in_cache())
             self._checkout = self._open_checkout.enter_context(
-                closing(SealedCheckout(repository, folder / "tree"))
+                closing(SealedCheckout(repository, folder / "tree", has_history=not self._system.is_ordinary))
             )
             self._checked_out_repo = ref.repo
         self._checkout.move_to(commit)

@@ -9,10 +9,13 @@ from itertools import groupby
 from curation.core.errors import DataError, some
 from curation.corpus.corpus import Corpus, by_repo
 from curation.corpus.snapshot import Document, Snapshot
+from curation.languages.roles import Roles
 from curation.repos.finder import RepoFinder
 from curation.repos.history import History, histories, is_shallow
 from curation.retrieval.protocol import Request, Shard
+from curation.samples.query import Query
 from curation.samples.sample import Sample, SnapshotRef, snapshot_refs
+from curation.scoring.ordinary import untold
 from curation.scoring.rules import Rules
 from curation.scoring.system import System
 
@@ -30,6 +33,10 @@ class Question:
     system: System
     sample: Sample
 
+    @property
+    def query(self) -> Query:
+        return untold(self.sample.query) if self.system.is_ordinary else self.sample.query
+
 
 @dataclass(frozen=True)
 class ScoringJob:
@@ -43,7 +50,7 @@ class ScoringJob:
     rules: Rules
 
     def requests(self) -> Iterator[tuple[Question, Request]]:
-        queries = [question.sample.query for question in self.questions]
+        queries = [question.query for question in self.questions]
         shard = Shard(self.snapshots, queries, ascii_only=self.rules.is_published)
         snapshots = {snapshot.ref: snapshot for snapshot in self.snapshots}
         for ref, questions in groupby(self.questions, key=lambda question: question.sample.ref):
@@ -52,16 +59,16 @@ class ScoringJob:
             for question in questions:
                 sample = question.sample
                 candidate_filter = question.system.candidate_filter
-                depth = question.system.retriever.history_depth
+                depth = question.system.history_depth
                 key = (sample.id, candidate_filter, depth)
                 if key not in requests:
                     requests[key] = Request(
-                        query=sample.query,
+                        query=question.query,
                         snapshot=snapshots[ref],
                         shard=shard,
                         candidate_filter=candidate_filter,
                         history=self.histories[sample.base_commit][:depth],
-                        roles=self.rules.roles_in(sample.repo),
+                        roles=Roles() if question.system.is_ordinary else self.rules.roles_in(sample.repo),
                         is_eligible=self.rules.eligibility(sample),
                     )
                 yield question, requests[key]
@@ -79,7 +86,7 @@ def jobs(
     for question in questions:
         questions_at[question.sample.ref].append(question)
     for repo, refs in by_repo(snapshot_refs(question.sample for question in questions)):
-        depth = max(question.system.retriever.history_depth for ref in refs for question in questions_at[ref])
+        depth = max(question.system.history_depth for ref in refs for question in questions_at[ref])
         history_at = whole_histories(finder, repo, [ref.commit for ref in refs], depth) if depth else {}
         for snapshots in _shards(corpus.snapshots(order(refs))):
             shard_refs = [snapshot.ref for snapshot in snapshots]

@@ -28,6 +28,16 @@ class System:
     spec: str = ""
     # Whether its details say how sure it was. They always do where some sample has no gold.
     with_confidence: bool = False
+    # It gets no history, no roles and no word of the task, and each answer is timed.
+    is_ordinary: bool = False
+
+    @property
+    def is_cacheable(self) -> bool:
+        return self.retriever.is_cacheable and not self.is_ordinary
+
+    @property
+    def history_depth(self) -> int:
+        return 0 if self.is_ordinary else self.retriever.history_depth
 
     def about(self) -> About:
         about = cast(About, dict(self.retriever.describe()))
@@ -43,6 +53,8 @@ class System:
     @property
     def advantages(self) -> list[str]:
         """What it knows beyond the corpus and the query. A control is marked as such already."""
+        if self.is_ordinary:
+            return []
         retriever = self.retriever
         known = {"was told the task": retriever.uses_task, "read history": retriever.history_depth > 0}
         return [what for what, has_it in known.items() if has_it and retriever.mode != "control"]

@@ -2,14 +2,13 @@
 
 import json
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 from curation.release.hub.licence_ids import licence_metadata
-from curation.release.hub.original import AUXILIARY, CURRENT_IDS
-from tests.support.bundles import forge, tree_of
+from curation.release.hub.original import CURRENT_IDS
+from tests.support.bundles import bundle_name, forge, tree_of
 from tests.support.embedder import Embedder
 from tests.support.samples import no_gold_row, read_rows, row, write_rows
 
@@ -27,34 +26,6 @@ eval-repomap --derived data/benchmark/v2_trace2code --corpus data/corpus/v2_trac
 eval-embedding --version v2_code2test --model {model} --device cpu --batch-size 2 --query-batch-size 2 --resume-details
 eval-selective-baseline --derived data/benchmark/v2_selective_retrieval_natural --corpus data/corpus/v2_selective_mixed
 """
-
-
-def bundle_name(version):
-    return f"releases/{version}/agent_retrieval_bench_{version}.tar.zst"
-
-
-@pytest.fixture
-def dataset(arb, rows, repo, empty_hub, tmp_path, monkeypatch):
-    """The corpus of v2_code2test has another version's name, and no clone is left afterwards."""
-    ripple = row("ripple", gold=["shop/prices.py"], commit=repo.head)
-    subsets = [rows[:1], rows[2:3], [rows[1], rows[3]], [ripple], [no_gold_row("none", repo.head)]]
-    everything = [each for subset in subsets for each in subset]
-    contents = dict(zip(CURRENT_IDS, subsets, strict=True)) | {each.id: everything for each in AUXILIARY}
-    contents["v1"] = rows
-    (tmp_path / "author").mkdir()
-    monkeypatch.chdir(tmp_path / "author")
-    for version, samples in contents.items():
-        path = write_rows(Path("data/benchmark", version, "samples.jsonl"), samples)
-        if "selective" not in version:
-            corpus = "v1_2" if version == "v2_code2test" else version
-            arb("build-corpus", path, "--out", f"data/corpus/{corpus}", "-j", 1)
-        bundle = forge(Path(bundle_name(version)), tree_of(Path("data")))
-        empty_hub.add_commit({str(path): path.read_bytes() for path in bundle.parent.iterdir()})
-        shutil.rmtree("data")
-    shutil.rmtree(tmp_path / "repos")
-    shutil.rmtree(tmp_path / "cache")
-    monkeypatch.chdir(tmp_path)
-    return empty_hub
 
 
 def run_sequence(arb, model):

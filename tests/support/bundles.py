@@ -7,6 +7,10 @@ import tarfile
 import zstandard
 
 
+def bundle_name(version):
+    return f"releases/{version}/agent_retrieval_bench_{version}.tar.zst"
+
+
 def members_of(bundle):
     plain = zstandard.ZstdDecompressor().stream_reader(bundle.read_bytes()).read()
     with tarfile.open(fileobj=io.BytesIO(plain)) as archive:

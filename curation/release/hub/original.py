@@ -11,11 +11,14 @@ class PublishedRelease(Struct, frozen=True):
     description: str
 
 
-CURRENT = (
+POSITIVE = (
     PublishedRelease("v2_code2test", 106, "Given a change, find the tests that must change with it."),
     PublishedRelease("v2_comment2context", 80, "Given a review comment, find the other files that it needs."),
     PublishedRelease("v2_trace2code", 101, "Given a failure, find the source files at fault."),
     PublishedRelease("v2_edit2ripple", 58, "Given one edit, find the files that must follow it."),
+)
+CURRENT = (
+    *POSITIVE,
     PublishedRelease("v2_abstention", 82, "Queries that no file of the repository answers."),
 )
 # These have no corpus of their own.

@@ -1,19 +1,23 @@
 """Embedding APIs, named as `openai:MODEL` and `gemini:MODEL`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
 
 from curation.core.api_client import BadRequestError, Endpoint
 from curation.core.errors import ServiceError
 from curation.core.progress import notice
+from curation.retrieval.models.encoder import quoted
+from curation.retrieval.ordering import Floats
 
 Vectors = list[list[float]]
 
 # Both refuse or cut texts past a few thousand tokens; a chunk is at most 8,000 characters.
 _MAX_CHARS = 16_000
-MAX_BATCH = 100
+_USUAL_BATCH = 32
+_MAX_BATCH = 100
 # OpenAI's limit is 8,192 tokens, and no token is shorter than a byte.
 _BYTES_THAT_ALWAYS_FIT = 8_191
-_QUOTED_CHARS = 80
 # These ignore `taskType`, and are told the task in the text.
 _PROMPTED_GEMINI = "gemini-embedding-2"
 
@@ -22,6 +26,24 @@ def own_prompt(model: str, *, for_queries: bool) -> str:
     if not model.startswith(f"gemini:{_PROMPTED_GEMINI}"):
         return ""
     return "task: code retrieval | query: " if for_queries else "title: none | text: "
+
+
+def encode(
+    endpoint: Endpoint, model: str, texts: Sequence[str], prefix: str, for_queries: bool, most_texts: int
+) -> Iterator[tuple[list[str], Floats]]:
+    """Yields each batch with its vectors."""
+    provider, _, name = model.partition(":")
+    size = min(most_texts or _USUAL_BATCH, _MAX_BATCH)
+    for start in range(0, len(texts), size):
+        batch = list(texts[start : start + size])
+        try:
+            answer = PROVIDERS[provider](endpoint, name, [prefix + text for text in batch], for_queries)
+            vectors = np.array(answer, np.float32)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ServiceError(f"{endpoint.url} sent no embeddings") from error
+        if vectors.ndim != 2 or len(vectors) != len(batch) or not np.isfinite(vectors).all():
+            raise ServiceError(f"{endpoint.url} did not send one vector for each text")
+        yield batch, vectors
 
 
 def _acceptable(text: str) -> str:
@@ -43,12 +65,10 @@ def _openai(endpoint: Endpoint, model: str, texts: Sequence[str], for_queries: b
 
 
 def _cut_to_fit(text: str, error: BadRequestError) -> str:
-    """Cut a text that has too many tokens, and name it by its first line, which holds a chunk's path."""
-    named = repr(text.partition("\n")[0][:_QUOTED_CHARS])
     cut = text.encode()[:_BYTES_THAT_ALWAYS_FIT].decode(errors="ignore")
     if cut == text:
-        raise ServiceError(f"the text that starts with {named} cannot be embedded: {error.cause}")
-    notice(f"The text that starts with {named} has too many tokens, so only its start is embedded.")
+        raise ServiceError(f"{quoted(text)} cannot be embedded: {error.cause}")
+    notice(f"Since {quoted(text)} has too many tokens, only its start is embedded.")
     return cut
 
 

@@ -20,6 +20,10 @@ def weights() -> dict[str, dict[str, float]]:
     return dict(json.loads(resource("retrieval", "hybrid_weights.json").read_bytes())["weights"])
 
 
+def tuning() -> str:
+    return "tbd"
+
+
 def contenders(request: Request) -> tuple[list[str], list[str]]:
     """The candidates of the role that the task asks for, and the rest. Given files are in neither."""
     if request.is_eligible:

@@ -59,7 +59,8 @@ class Rerank(Retriever):
         shown = {path: best.get(path) or request.snapshot.files[path].head for path in top}
         passages = [passage(path, chunk.kind, chunk.symbol, chunk.text) for path, chunk in shown.items()]
         pairs = [(request.query.plain, text) for text in passages]
-        model = local.load("CrossEncoder", self.model, self.device, self.trust_remote_code)
+        named = local.LocalModel(self.model, trust_remote_code=self.trust_remote_code)
+        model = local.load("CrossEncoder", named, self.device)
         scores = np.asarray(model.predict(pairs, show_progress_bar=False))
         order = best_first(top, scores)
         ranking = Ranking(
