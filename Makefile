@@ -59,7 +59,7 @@ $(VENV)-embed/.installed: pyproject.toml constraints.txt
 	if command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix $(abspath $(@D)) -c conda-forge python=3.11 pip pytorch-cpu; \
 	else $(PYTHON) -m venv $(@D); fi
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[embed,test]' mteb
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[embed,test]' mteb accelerate
 	@touch $@
 
 # conda-forge's torch needs its own C++ library, and a wheel that is imported first would load the system's.

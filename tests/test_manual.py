@@ -116,7 +116,8 @@ def programs(tmp_path, monkeypatch):
 @pytest.fixture
 def published(arb, rows, empty_hub):
     for version in ("v1", *CURRENT_IDS):
-        samples = write_rows(Path("data/benchmark", version, "samples.jsonl"), rows)
+        own = rows if version == "v1" else [each | {"id": f"{version}_{each['id']}"} for each in rows]
+        samples = write_rows(Path("data/benchmark", version, "samples.jsonl"), own)
         arb("build-corpus", samples, "--out", f"data/corpus/{version}", "-j", 1)
         name = Path("releases", version, f"agent_retrieval_bench_{version}.tar.zst")
         bundle = forge(name, tree_of(Path("data")))

@@ -8,6 +8,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from curation.retrieval.retrievers.embedding import Embedding
+from tests.support.manual import PROJECT, arguments_of, blocks, commands, model_commands
 from tests.support.repos import SHOP
 from tests.support.samples import read_rows, row, write_rows
 
@@ -158,3 +160,24 @@ def test_mteb_scores_a_model_as_arb_scores_its_rankings(arb, monthly, tmp_path, 
     ours = arb("score", write_rows(Path("run.jsonl"), run), "v1", "--out", "s.json", "--json").json
     assert 0.2 < result.get_score() < 1
     assert result.get_score() == pytest.approx(ours["metrics"]["overall"]["MRR"], abs=1e-5)
+
+
+@pytest.mark.models
+def test_the_manuals_lines_tune_a_model_and_score_it(arb, monthly, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    page = PROJECT / "docs/exporting.md"
+    freeze(arb, '[splits]\nby = "time"\ncutoff = 2020-09-01\n')
+    for line in commands(page):
+        arb(*arguments_of(line))
+    for block in blocks(page, "python"):
+        exec(block, {})
+    *_, compared = [arb(*arguments_of(line)) for line in model_commands(page)]
+    assert "tuned  all-MiniLM-L6-v2  MRR" in compared.out
+    tuned, untuned = (
+        Embedding(name).embed(["a fee"], for_queries=True)
+        for name in ("work/tuned", "sentence-transformers/all-MiniLM-L6-v2")
+    )
+    assert tuned != pytest.approx(untuned, abs=1e-4)

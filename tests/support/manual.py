@@ -20,6 +20,11 @@ def commands(page):
     return [line.removeprefix(".venv/bin/") for line in lines if re.match(r"(\.venv/bin/)?arb ", line)]
 
 
+def model_commands(page):
+    """Those that need a model stand in blocks of their own, since most tests run without one."""
+    return [line.removeprefix("$ ") for block in blocks(page, "console") for line in block.splitlines()]
+
+
 def arguments_of(line):
     return shlex.split(line, comments=True)[1:]
 
