@@ -148,5 +148,7 @@ def test_every_command_of_a_page_succeeds(arb, page, repositories, tmp_path):
     for line in [*TAKEN_FOR_GRANTED.get(page.name, []), *commands(page)]:
         if line.startswith("arb freeze"):
             accept_queue(arb, Path("data/work/v1_1"))
+        if line.startswith("arb grow v1.2"):
+            feature_history(repositories["pallets/click"], ["tariff"])
         outcome = arb(*arguments_of(line.replace("/path/to", str(tmp_path / "clones"))))
         assert "failed on" not in outcome.err

@@ -13,17 +13,15 @@ from tools.speed.proofs import ARB, reproduce, rows_of
 
 FOLDER = Path("work/tuning/examples")
 YEARS = ["--since", "2019-01-01", "--until", "2025-12-31"]
-# Their tests are quick.
-TRACED = [
-    "spf13/cobra",
-    "pallets/flask",
-    "labstack/echo",
-    "pallets/werkzeug",
-    "urfave/cli",
-    "pallets/jinja",
-    "marshmallow-code/marshmallow",
-]
-MINED = [*TRACED, "google/gson", "axios/axios", "sphinx-doc/sphinx", "preactjs/preact", "sharkdp/bat"]
+# How many failures to try of each. Their tests are quick.
+TRACED = {
+    "spf13/cobra": 40,
+    "pallets/flask": 40,
+    "labstack/echo": 40,
+    "marshmallow-code/marshmallow": 30,
+    "urfave/cli": 30,
+}
+MINED = [*TRACED, "pallets/werkzeug", "google/gson", "axios/axios", "sphinx-doc/sphinx", "sharkdp/bat"]
 REVIEWED = ["cue-lang/cue", "eclipse-jgit/jgit", "eclipse-egit/egit", "GerritCodeReview/git-repo"]
 PER_REPOSITORY = 40
 
@@ -41,7 +39,7 @@ def drawn(repo, task, folder, *flags):
 def traces(repo, folder):
     """A flaky test teaches as much as another, and spans teach nothing, so each side is run once."""
     flags = ["--keep-named", "--repeats", "1", "--hunk-runs", "0", "--timeout", "120"]
-    candidates = drawn(repo, "trace2code", folder, *YEARS)
+    candidates = drawn(repo, "trace2code", folder, *YEARS)[: TRACED[repo]]
     tried = reproduce(candidates, folder, repo.replace("/", "__"), dict(os.environ), *flags)
     return [each.sample for each in tried.values() if each.sample]
 
