@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real real-samples tune tune-reviews tune-issues tune-control bench figures
+.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real tune tune-reviews tune-issues tune-control bench figures
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -63,36 +63,18 @@ $(VENV)-embed/.installed: pyproject.toml constraints.txt
 	@touch $@
 
 # conda-forge's torch needs its own C++ library, and a wheel that is imported first would load the system's.
+EMBED = LD_PRELOAD=$$(ls $(abspath $(VENV))-embed/lib/libstdc++.so.6 2>/dev/null) $(VENV)-embed/bin/python
+
 test-models: $(VENV)-embed/.installed ## The tests with real embedding and reranking models
-	LD_PRELOAD=$$(ls $(abspath $(VENV))-embed/lib/libstdc++.so.6 2>/dev/null) \
-		$(VENV)-embed/bin/python -m pytest tests/retrieval tests/release -m models --fail-on-skip
+	$(EMBED) -m pytest tests/retrieval tests/release -m models --fail-on-skip
 
 test-full: test test-tools test-models ## All three; beyond `test`, a skip is a failure
 
 test-real: $(VENV)/.installed-test ## The tests on the real repositories in ARB_REPOS
 	$(PYTEST) -m real
 
-REAL := work/real-samples
-$(REAL)/click.candidates.jsonl: MINE = pallets/click --since 2017-01-01
-# gin had no go.mod before this date.
-$(REAL)/gin.candidates.jsonl: MINE = gin-gonic/gin --since 2018-11-01
-
-$(REAL)/%.candidates.jsonl: | $(VENV)/.installed
-	$(BIN)/arb mine $(MINE) --task trace2code --out $@
-
-real-samples: $(REAL)/click.candidates.jsonl $(REAL)/gin.candidates.jsonl ## Prove click's and gin's traces; resumes
-	for name in click gin; do \
-		$(BIN)/arb reproduce $(REAL)/$$name.candidates.jsonl --out $(REAL)/$$name.jsonl --repeats 2 --hunk-runs 2 --timeout 150 || exit; \
-	done
-
-TUNING := $(foreach repo,gin-gonic/gin pallets/click tokio-rs/tokio,work/tuning/code2test/$(repo).jsonl) \
-	$(foreach repo,gin-gonic/gin tokio-rs/tokio,work/tuning/edit2ripple/$(repo).jsonl)
-
-work/tuning/%.jsonl: | $(VENV)/.installed
-	$(BIN)/arb mine $$(echo $* | cut -d/ -f2-) --task $$(echo $* | cut -d/ -f1) --until 2022-12-31 --out $@
-
-tune: $(TUNING) real-samples ## Fit hybrid's weights on changes before 2023
-	$(BIN)/python -m tools.tuning.tune_hybrid $(TUNING) $(REAL)/gin.jsonl $(REAL)/click.jsonl
+tune: $(VENV)/.installed ## Fit hybrid's weights; needs the repositories of tools/tuning/examples.py
+	$(BIN)/python -m tools.tuning.tune_hybrid
 
 tune-reviews: $(VENV)/.installed ## Fit the comment miner's weights to its labels; needs their repositories
 	$(BIN)/python -m tools.tuning.tune_reviews
@@ -107,7 +89,7 @@ bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
 	$(BIN)/python -m tools.speed.proofs
 
-figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performance.md names it for; needs their repositories
+figures: $(VENV)/.installed-dev $(VENV)-embed/.installed ## Measure again the figures that docs/performance.md names it for; needs their repositories
 	$(BIN)/python -m tools.figures.schedulers
 	$(BIN)/python -m tools.figures.drafts
 	$(BIN)/python -m tools.figures.roles
@@ -119,10 +101,14 @@ figures: $(VENV)/.installed-dev ## Measure again the figures that docs/performan
 	$(BIN)/python -m tools.figures.proven_tasks
 	$(BIN)/python -m tools.figures.proven_gold
 	$(BIN)/python -m tools.figures.published_rows
+	$(BIN)/python -m tools.figures.entry $${EARLY:+--early "$$EARLY"} $${ORIGINAL:+--original "$$ORIGINAL"}
 	$(BIN)/python -m tools.figures.reviews
 	$(BIN)/python -m tools.figures.spot_checks
 	$(BIN)/python -m tools.figures.audits
 	$(BIN)/python -m tools.figures.issue_text
 	test -z "$$HARBOR_PYTHON" || $(BIN)/python -m tools.figures.converted_logs "$$HARBOR_PYTHON"
 	$(BIN)/python -m tools.figures.release_speed
+	$(BIN)/python -m tools.figures.publishing
+	$(EMBED) -m tools.figures.embedding $${ORIGINAL:+--original "$$ORIGINAL"}
+	$(EMBED) -m tools.figures.training
 	$(BIN)/python -m tools.speed.tricks

@@ -3,6 +3,7 @@
 import math
 import posixpath
 import shlex
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from curation.core.records import from_json, to_json
 from curation.environments.ecosystem import OUT, Ecosystem, Places
 from curation.environments.failures import BrokenEnvironmentError, SetupFailure, SetupStage
 from curation.environments.machine import lost_connection, require_registry, require_room
-from curation.environments.package_files import fingerprint
+from curation.environments.package_files import fingerprint, restore
 from curation.environments.plan import CLOCK, WHOLE_TREE, EnvironmentPlan
 from curation.environments.toolchains import Toolchain
 from curation.sandbox.host import mirror_settings
@@ -57,6 +58,7 @@ class Installed(msgspec.Struct, frozen=True, kw_only=True):
     built_from: str = ""
     # The `fingerprint` of the spared paths.
     fingerprint: str = ""
+    finished_at_ns: int = 0
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,8 @@ class Environment:
     def show(self, files: Files) -> None:
         """Set the tree to these files, and bring whatever is built from them up to date."""
         is_repeat = files is self._shown
-        if not is_repeat and self._fingerprint(self._installed.spared) != self._installed.fingerprint:
-            # A test has written into the packages.
+        if not is_repeat and not self._restore_packages():
+            # A test has changed the packages.
             remove(self._folders.own / READY)
             self.prepare()
         self._shown = files
@@ -291,8 +293,13 @@ class Environment:
         self.checkout.spare = {".git", *spared}
         Checkout(self._folders.own / "made").show(self.checkout.changes())
         built_from = content_digest(project.files, self.ecosystem.is_build_input)
+        is_watched = spared and not self.ecosystem.writes_to_packages
         return Installed(
-            packages=packages, spared=spared, built_from=built_from, fingerprint=self._fingerprint(spared)
+            packages=packages,
+            spared=spared,
+            built_from=built_from,
+            fingerprint=fingerprint(self.checkout.root, spared) if is_watched else "",
+            finished_at_ns=time.time_ns(),
         )
 
     def _install_step(self, step: str) -> Finished:
@@ -306,9 +313,11 @@ class Environment:
                 break
         return finished
 
-    def _fingerprint(self, spared: Sequence[str]) -> str:
-        is_watched = spared and not self.ecosystem.writes_to_packages
-        return fingerprint(self.checkout.root, spared) if is_watched else ""
+    def _restore_packages(self) -> bool:
+        installed = self._installed
+        if not installed.fingerprint:
+            return True
+        return restore(self.checkout.root, installed.spared, installed.fingerprint, installed.finished_at_ns)
 
     def _installed_packages(self) -> tuple[str, ...]:
         command = self.ecosystem.packages_command()

@@ -9,29 +9,49 @@ from pathlib import Path
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", "__pycache__")
 
 
+_File = tuple[str, os.stat_result]
+
+
 def fingerprint(root: Path, paths: Iterable[str]) -> str:
     """Returns a digest of the name, size, time and mode of every file at or below these paths."""
+    return _digest(root, _files(root, paths))
+
+
+def restore(root: Path, paths: Iterable[str], installed: str, installed_at_ns: int) -> bool:
+    """Says whether the files are as their fingerprint has them, once those that were only added are deleted."""
+    files = _files(root, paths)
+    if _digest(root, files) == installed:
+        return True
+    if _digest(root, [file for file in files if file[1].st_mtime_ns <= installed_at_ns]) != installed:
+        return False
+    for path, status in files:
+        if status.st_mtime_ns > installed_at_ns:
+            Path(path).unlink()
+    return True
+
+
+def _digest(root: Path, files: Iterable[_File]) -> str:
     digest = hashlib.sha256()
-    for path in paths:
-        for line in sorted(_described(f"{root}/{path}")):
-            digest.update(os.fsencode(line[len(str(root)) :]))
+    for path, status in files:
+        line = f"{path[len(str(root)) :]}\0{status.st_size} {status.st_mtime_ns} {status.st_mode}\0"
+        digest.update(os.fsencode(line))
     return digest.hexdigest()
 
 
-def _described(top: str) -> Iterator[str]:
+def _files(root: Path, paths: Iterable[str]) -> list[_File]:
+    return [file for path in paths for file in sorted(_below(f"{root}/{path}"))]
+
+
+def _below(top: str) -> Iterator[_File]:
     if top.rpartition("/")[2] in _CACHES or not os.path.lexists(top):
         return
     if Path(top).is_symlink() or not Path(top).is_dir():
-        yield _line(top, os.lstat(top))
+        yield top, os.lstat(top)
         return
     pending = [top]
     while pending:
         for entry in list(os.scandir(pending.pop())):
             if not entry.is_dir(follow_symlinks=False):
-                yield _line(entry.path, entry.stat(follow_symlinks=False))
+                yield entry.path, entry.stat(follow_symlinks=False)
             elif entry.name not in _CACHES:
                 pending.append(entry.path)
-
-
-def _line(path: str, status: os.stat_result) -> str:
-    return f"{path}\0{status.st_size} {status.st_mtime_ns} {status.st_mode}\0"

@@ -310,3 +310,11 @@ def test_what_a_test_does_to_a_package_is_undone(repo, reproduce, spoil):
     first = f"const place = require.resolve('is-odd'); require('fs').{spoil}"
     npm_project(repo, MOCHA, [first, "require('is-odd')(1)"])
     assert len(reproduce("--keep-named", "--repeats", 1).kept) == 2
+
+
+def test_a_file_that_a_test_adds_to_a_package_is_deleted_without_another_install(repo, reproduce):
+    # Vitest leaves tsconfig.tmp.tsbuildinfo in its own package.
+    beside = "const fs = require('fs'), added = require.resolve('is-odd') + '.tmp'; "
+    test = beside + "fs.writeFileSync(added, '', {flag: 'wx'})"
+    npm_project(repo, MOCHA, [test, test])
+    assert (len(reproduce("--keep-named", "--repeats", 1).kept), installs()) == (2, 1)

@@ -9,7 +9,11 @@ from curation.corpus.profile import profile_named
 from curation.corpus.snapshot import Document
 from curation.languages.roles import Roles
 from curation.retrieval.registry import parse_retriever
+from curation.retrieval.retrievers.hybrid import task_like
 from curation.retrieval.signals import signals
+from curation.samples.query import Query
+from curation.samples.task import tasks
+from curation.scoring.ordinary import untold
 from curation.scoring.shortcuts import frame
 from tests.support.embedder import Embedder
 from tests.support.repos import SHOP
@@ -52,6 +56,24 @@ def test_hybrid_puts_first_what_the_repository_itself_calls_a_test():
     hybrid = parse_retriever("hybrid")
     assert hybrid.rank(request_for(files, "cart", "code2test")).files[0] == "tests/test_cart.py"
     assert hybrid.rank(request_for(files, "cart", "code2test", roles=roles)).files[0] == "checks/cart.py"
+
+
+@pytest.mark.parametrize(
+    "task", [task for task in tasks().values() if not task.retired], ids=lambda task: task.name
+)
+def test_hybrid_tells_each_kind_of_question_from_its_fields(task):
+    for shape in task.query_shapes:
+        assert task_like(untold(Query(task, dict.fromkeys(shape, "cart")))) == task
+
+
+def test_hybrid_leaves_out_a_commented_file_only_where_the_query_gives_it():
+    files = {"shop/cart.py": "def total(): pass", "shop/tax.py": "rate"}
+    early = {"review_comment": "Round the total.", "path": "shop/cart.py"}
+    ranked = [
+        parse_retriever("hybrid").rank(request_for(files, fields, "comment2context")).files
+        for fields in (early, early | {"given_file": "shop/cart.py"})
+    ]
+    assert ranked == [["shop/cart.py", "shop/tax.py"], ["shop/tax.py"]]
 
 
 @pytest.mark.parametrize(("overrides", "is_test"), [({}, False), ({"test": ["checks/*"]}, True)])

@@ -6,9 +6,11 @@ The published subsets stand in a stand-in for the Hub, made of the same rows. It
 import argparse
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from curation.core.jsonl import write_jsonl
+from curation.corpus.opening import is_corpus, open_corpus
 from curation.opening import open_samples
 from curation.release.hub.original import POSITIVE
 from curation.repos.finder import RepoFinder
@@ -28,7 +30,12 @@ def print_scores(sets, folder):
     for name, rows in sets.items():
         write_jsonl(folder / "rows.jsonl", rows)
         benchmark = open_samples([folder / "rows.jsonl"], folder, RepoFinder.configured())
-        runs = benchmark.under(protocol="published", profile="published").run(systems)
+        # Chunk files, as they are released, hold less of a long file than git does.
+        corpus = folder / "corpora" / name
+        if not is_corpus(corpus):
+            build = [*ARB, "build-corpus", folder / "rows.jsonl", "--out", corpus]
+            subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+        runs = replace(benchmark, protocol="published", corpus=open_corpus(corpus)).run(systems)
         cells = " | ".join(f"{run.metrics['overall']['MRR']:.3f}" for run in runs)
         print(f"| {name} | {len(rows)} | {cells} |", flush=True)
 

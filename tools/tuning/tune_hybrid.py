@@ -1,38 +1,41 @@
-"""Fit hybrid's weights on changes before 2023, and write them into the package.
+"""Fit hybrid's weights on `examples`, with history and without, and write them into the package."""
 
-Usage: python -m tools.tuning.tune_hybrid FILE...
-"""
-
-import sys
+import argparse
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
+from curation.retrieval.retrievers.hybrid import NO_HISTORY
 from curation.retrieval.signals import signals
-from curation.samples.reading import load_samples
+from tools.tuning.examples import FOLDER, examples
 from tools.tuning.fitting import cases_of, fit, opened, write_weights
 
-CUTOFF_YEAR = 2023
-PER_FILE = 70
-PRIOR = 0.002
-# The gates drop every sample that names its gold, so no sample can show what a named file is worth.
+# Chosen by leaving out one repository at a time.
+PRIOR = 0.005
+# The gates drop most samples that name their gold, so few can show what a named file is worth.
 FLOORS = {"frame": 1.5, "mentioned": 1.5}
+FROM_HISTORY = ("co_change", "churn")
 
 
-def main(files):
-    samples = []
-    for path in files:
-        loaded = load_samples([Path(path)])
-        early = [sample for sample in loaded if sample.metadata["merged_at"] < str(CUTOFF_YEAR)]
-        samples += sorted(early, key=lambda sample: sample.metadata["merged_at"])[-PER_FILE:]
-    cases_by_task = defaultdict(list)
-    for case in cases_of(opened(files).with_samples(samples), signals):
+def without_history(case):
+    kept = [number for number, name in enumerate(case.names) if name not in FROM_HISTORY]
+    return replace(case, names=[case.names[number] for number in kept], values=case.values[:, kept])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=FOLDER)
+    cases_by_set = defaultdict(list)
+    for case in cases_of(opened([examples(parser.parse_args().folder.absolute())]), signals):
         task = case.sample.task.name
-        cases_by_task[task if task in ("code2test", "trace2code") else "other"].append(case)
-    weights = {}
-    for task, cases in sorted(cases_by_task.items()):
-        weights[task] = fit(cases, prior=PRIOR, towards=1, floors=FLOORS)
-    write_weights("hybrid_weights.json", weights, cases_by_task)
+        name = task if task in ("code2test", "trace2code") else "other"
+        cases_by_set[name].append(case)
+        cases_by_set[name + NO_HISTORY].append(without_history(case))
+    weights = {
+        name: fit(cases, prior=PRIOR, towards=1, floors=FLOORS) for name, cases in cases_by_set.items()
+    }
+    write_weights("hybrid_weights.json", weights, cases_by_set)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

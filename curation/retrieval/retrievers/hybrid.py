@@ -1,8 +1,9 @@
 """A strong baseline with no model: text, symbols, imports, name twins, frames and co-change, weighed together."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +12,16 @@ from curation.retrieval.issue_signals import issue_signals
 from curation.retrieval.ordering import best_first, with_confidence
 from curation.retrieval.protocol import Ranking, Request, Retriever
 from curation.retrieval.signals import signals
+from curation.samples.query import Query
+from curation.samples.task import UNTOLD, Task, tasks
 from curation.samples.tasks import issue2code
+
+# Ends the name of a set of weights that was fitted without history.
+NO_HISTORY = ", with no history"
+TUNING = (
+    "Its 15 weights for each kind of question were fitted on samples that arb mined from 14 repositories, none of "
+    "which is in the benchmark. Its signals were chosen earlier, on changes of gin, click and tokio, which are."
+)
 
 
 @cache
@@ -20,8 +30,16 @@ def weights() -> dict[str, dict[str, float]]:
     return dict(json.loads(resource("retrieval", "hybrid_weights.json").read_bytes())["weights"])
 
 
-def tuning() -> str:
-    return "tbd"
+def weights_for(request: Request) -> dict[str, float]:
+    task = request.query.task.name
+    name = task if task in weights() else "other"
+    return weights()[name] if request.history else weights().get(name + NO_HISTORY, weights()[name])
+
+
+def task_like(query: Query) -> Task:
+    """Returns the task whose queries have most of this one's fields."""
+    current = [task for task in tasks().values() if not task.retired]
+    return max(current, key=lambda task: len(query.fields.keys() & chain(*task.query_shapes)))
 
 
 def contenders(request: Request) -> tuple[list[str], list[str]]:
@@ -29,7 +47,9 @@ def contenders(request: Request) -> tuple[list[str], list[str]]:
     if request.is_eligible:
         return request.candidates, []
     query = request.query
-    given = query.given_files
+    # A comment of the published version 1 does not give its file, which can be the answer.
+    is_early_comment = "path" in query.fields and "given_file" not in query.fields
+    given = [] if is_early_comment else query.given_files
     paths = [path for path in request.candidates if path not in given]
     in_role = request.roles.having(query.task.gold_roles, paths)
     return in_role, sorted(set(paths).difference(in_role))
@@ -53,13 +73,15 @@ class Hybrid(Retriever):
         return True
 
     def rank(self, request: Request) -> Ranking:
-        task_weights = weights().get(request.query.task.name, weights()["other"])
+        if request.query.task.name == UNTOLD:
+            request = replace(request, query=replace(request.query, task=task_like(request.query)))
         weigh = issue_signals if request.query.task == issue2code.TASK else signals
         ranked = []
         all_scores = []
         for paths in contenders(request):
             if paths:
-                weighted = [task_weights[name] * values for name, values in weigh(request, paths).items()]
+                values = weigh(request, paths)
+                weighted = [weight * values[name] for name, weight in weights_for(request).items()]
                 all_scores.append(np.sum(weighted, axis=0))
                 ranked += best_first(paths, all_scores[-1])
         return with_confidence(Ranking(ranked), all_scores[0]) if ranked else Ranking([])
