@@ -154,7 +154,7 @@ def _ranking_of(row: SampleResult) -> dict[str, object]:
 
 def _tuning_of(system: System) -> str:
     if system.spec.strip() == "hybrid":
-        return hybrid.TUNING
+        return hybrid.tuning()
     if system.retriever.mode in _PUBLISHED_BASELINES and "(" not in system.spec:
         return "Nothing was tuned: it has the constants of the published baseline."
     raise UsageError(

@@ -67,7 +67,8 @@ def main():
     folder = arguments.folder.absolute()
     sets = {"trace2code, rebuilt": rebuilt_traces(folder), "code2test, rebuilt": rebuilt_changes(folder)}
     if arguments.early:
-        sets["V0.1"] = rows_of(arguments.early)
+        early = sets["V0.1"] = rows_of(arguments.early)
+        sets["V0.1, code2test"] = [row for row in early if row["task_type"] == "code2test"]
     print_scores(sets, folder)
     if arguments.original:
         distinct = {row["id"]: row for rows in sets.values() for row in rows}

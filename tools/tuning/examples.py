@@ -1,4 +1,4 @@
-"""The samples that `hybrid` is fitted on, none of them from a repository of the published benchmark.
+"""The samples that `hybrid` is fitted on, from other repositories than those of the published rows that measure it.
 
 It mines them and proves the traces, which takes about an hour, and resumes.
 """

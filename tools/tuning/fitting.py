@@ -83,10 +83,10 @@ def fit(cases, *, prior, towards, floors=None, every_gold=False):
     return {name: round(weight, 2) for name, weight in zip(names, best.x.tolist(), strict=True)}
 
 
-def write_weights(file_name, weights, cases):
+def write_weights(file_name, weights, cases, **more):
     """Replace the named sets of weights in a file of the package, and keep its others. Both are by the set's name."""
     path = resource("retrieval", file_name)
     stored = json.loads(path.read_text())
     stored["samples"] |= {name: len(cases[name]) for name in weights}
     stored["weights"] |= weights
-    path.write_text(json.dumps(stored, indent=2) + "\n")
+    path.write_text(json.dumps(stored | more, indent=2) + "\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from curation.retrieval.retrievers.hybrid import NO_HISTORY
 from curation.retrieval.signals import signals
-from tools.tuning.examples import FOLDER, examples
+from tools.tuning.examples import FOLDER, MINED, REVIEWED, examples
 from tools.tuning.fitting import cases_of, fit, opened, write_weights
 
 # Chosen by leaving out one repository at a time.
@@ -34,7 +34,7 @@ def main():
     weights = {
         name: fit(cases, prior=PRIOR, towards=1, floors=FLOORS) for name, cases in cases_by_set.items()
     }
-    write_weights("hybrid_weights.json", weights, cases_by_set)
+    write_weights("hybrid_weights.json", weights, cases_by_set, repositories=[*MINED, *REVIEWED])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from curation.core.jsonl import Json
 from curation.core.resources import resource
 from curation.retrieval.issue_signals import issue_signals
 from curation.retrieval.ordering import best_first, with_confidence
@@ -18,16 +19,24 @@ from curation.samples.tasks import issue2code
 
 # Ends the name of a set of weights that was fitted without history.
 NO_HISTORY = ", with no history"
-TUNING = (
-    "Its 15 weights for each kind of question were fitted on samples that arb mined from 14 repositories, none of "
-    "which is in the benchmark. Its signals were chosen earlier, on changes of gin, click and tokio, which are."
-)
 
 
 @cache
+def _fitted() -> Json:
+    return dict(json.loads(resource("retrieval", "hybrid_weights.json").read_bytes()))
+
+
 def weights() -> dict[str, dict[str, float]]:
     """The signals' weights for each task, as `make tune` fits them."""
-    return dict(json.loads(resource("retrieval", "hybrid_weights.json").read_bytes())["weights"])
+    return dict(_fitted()["weights"])
+
+
+def tuning() -> str:
+    """Says what was tuned on what."""
+    return (
+        f"Its weights were fitted on samples that arb mined from {', '.join(_fitted()['repositories'])}. "
+        "Its signals were chosen on changes of gin, click and tokio, which the benchmark has too."
+    )
 
 
 def weights_for(request: Request) -> dict[str, float]:
