@@ -12,7 +12,7 @@ from curation.cli.output import is_piped, print_fields, print_json, print_tables
 from curation.core.errors import DataError, UsageError
 from curation.release.hub.original import CURRENT_IDS, DATASET
 from curation.workspace.guard import check_outputs
-from curation.workspace.version import Version
+from curation.workspace.version import Version, place_of
 
 Unused = Annotated[str | None, Option(hidden=True)]
 
@@ -156,7 +156,6 @@ def export(
     Example: arb export v1 --format trec --retriever bm25 --out work/trec
     """
     from curation.agents.swebench import write_tasks
-    from curation.opening import place_of
     from curation.release import export as exporting
     from curation.release.triplets import for_training, write_triplets
     from curation.retrieval.registry import parse_retriever

@@ -197,7 +197,7 @@ def _cost_of(run: Run) -> str:
 
 def _write(entry: Entry, run: Run, folder: Path) -> None:
     write_json(folder / "entry.json", to_json(entry))
-    details = [row | SampleResult(top_files=row["top_files"][:TOP_FILES]) for row in run.details]
+    details = [row | {"top_files": row["top_files"][:TOP_FILES]} for row in run.details]
     replace(run, details=details).write(folder / "entry_summary.json")
     write_file(folder / "rescore.py", resource("release", "rescore.py.txt").read_bytes())
     sums = "".join(f"{sha256_file(path)}  {path.name}\n" for path in sorted(folder.iterdir()))

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+import msgspec
 
 from curation.benchmark import Benchmark
 from curation.checks.duplicates import related_to
 from curation.core.errors import DataError
 from curation.core.files import atomic_writer
-from curation.core.jsonl import dumps
 from curation.core.progress import notice
-from curation.core.records import to_json
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.health.overlap import overlap, samples_among
 from curation.repos.diffs import changed_files, paths_of
@@ -28,8 +26,8 @@ _NEGATIVES_PER_GOLD = 3
 _PATCHED_PATH = re.compile(r"(?m)^--- a/([^\t\n]+)")
 
 
-class Triplet(Struct):
-    """The texts are those that `embedding` gives a model."""
+class Triplet(msgspec.Struct):
+    """The texts are those that `embedding` gives a model. A loss takes them by their order, not by their names."""
 
     anchor: str
     positive: str
@@ -69,7 +67,7 @@ def write_triplets(benchmark: Benchmark, out: Path) -> int:
             for triplet in _triplets(
                 sample, snapshot, [path for path in dict.fromkeys(wrong) if path in snapshot.files]
             ):
-                stream.write(f"{dumps(to_json(triplet))}\n".encode())
+                stream.write(msgspec.json.encode(triplet) + b"\n")
                 count += 1
     return count
 

@@ -181,3 +181,10 @@ def test_the_manuals_lines_tune_a_model_and_score_it(arb, monthly, tmp_path, mon
         for name in ("work/tuned", "sentence-transformers/all-MiniLM-L6-v2")
     )
     assert tuned != pytest.approx(untuned, abs=1e-4)
+
+
+def test_a_triplets_columns_are_in_the_order_that_a_loss_reads_them(arb, monthly):
+    arb("export", "c.jsonl", "--format", "triplets", "--out", "t.jsonl", "-j", 1)
+    assert {tuple(each) for each in read_rows(Path("t.jsonl"))} == {
+        ("anchor", "positive", "negative", "sample_id")
+    }

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curation.core.api_client import Endpoint
 from curation.core.cache import Cache
@@ -44,7 +45,7 @@ class _Vectors:
 
     # A row for each of the shard's distinct chunks. One that no question needs is never made.
     chunks: Floats
-    is_made: np.ndarray
+    is_made: NDArray[np.bool_]
     by_query: dict[str, Floats] = field(default_factory=dict)
 
 
