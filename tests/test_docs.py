@@ -1,5 +1,6 @@
 """The manual's examples work, and its reference and links are current. `test_manual` runs its commands."""
 
+import json
 import os
 import re
 import shlex
@@ -11,6 +12,7 @@ import pytest
 
 from curation.core.toml import read_toml
 from tests.support.manual import PAGES, PROJECT, blocks, copy_starter
+from tests.support.samples import read_rows
 from tools.command_reference import every_command
 from tools.generate import generated_files
 
@@ -49,3 +51,8 @@ def test_links_lead_somewhere_and_settings_fit_their_schema(page):
         is_of_repository = "[roles]" in block or "[tests]" in block
         schema = "tool" if page.name == "tools.md" else "repository" if is_of_repository else "recipe"
         assert read_toml(Path("settings.toml"), schema)
+
+
+def test_the_whole_sample_is_one_of_the_starter_set():
+    [shown] = blocks(PROJECT / "docs/formats.md", "json")
+    assert json.loads(shown) in read_rows(PROJECT / "benchmark/v1/samples.jsonl")

@@ -3,6 +3,7 @@
 Small repositories stand in under the real ones' names, and so do the Hub, a chat model, an agent, zoekt and semble.
 """
 
+import csv
 import os
 import shutil
 import sys
@@ -126,6 +127,15 @@ def published(arb, rows, empty_hub):
     shutil.rmtree("releases")
 
 
+def accept_sheet(path):
+    with path.open(newline="", encoding="utf-8-sig") as sheet:
+        rows = [row | {"verdict": "valid"} for row in csv.DictReader(sheet)]
+    with path.open("w", newline="") as sheet:
+        writer = csv.DictWriter(sheet, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def accept_queue(arb, folder):
     verdicts = [f"{each['id']},valid\n" for each in read_rows(folder / "queue.jsonl")]
     Path("sheet.csv").write_text("sample_id,verdict\n" + "".join(verdicts))
@@ -146,8 +156,10 @@ def test_every_command_of_a_page_succeeds(arb, page, repositories, tmp_path):
     if page.name == "agents.md":
         shutil.copytree(repositories["local/one"].path, ".", dirs_exist_ok=True)
     for line in [*TAKEN_FOR_GRANTED.get(page.name, []), *commands(page)]:
-        if line.startswith("arb freeze"):
+        if line.startswith("arb freeze v1.1"):
             accept_queue(arb, Path("data/work/v1_1"))
+        if line.startswith("arb audit import"):
+            accept_sheet(Path("sheet.csv"))
         if line.startswith("arb grow v1.2"):
             feature_history(repositories["pallets/click"], ["tariff"])
         outcome = arb(*arguments_of(line.replace("/path/to", str(tmp_path / "clones"))))

@@ -145,7 +145,8 @@ def export(
         list[str] | None, Option(help="Also write its whole rankings as a TREC run; repeats.")
     ] = None,
     split: Annotated[
-        str | None, Option(help="Only this split: train, dev or test. Triplets are of train, or else dev.")
+        str | None,
+        Option(help="Only this split. Default: test for mteb, and train or else dev for triplets."),
     ] = None,
     against: Annotated[
         list[str] | None, Option(help="For triplets: leave out what overlaps these samples or rows; repeats.")
@@ -163,12 +164,17 @@ def export(
 
     if against and form is not Format.triplets:
         raise UsageError("--against is for --format triplets")
-    benchmark = workspace.open(names).narrowed(split=split)
+    if retriever and form in (Format.triplets, Format.mteb):
+        raise UsageError(f"--format {form.value} has no run, so it takes no --retriever")
+    benchmark = workspace.open(names)
     if form is Format.triplets:
-        training = for_training(benchmark, [place_of(name, workspace.root) for name in against or ()])
+        training = for_training(benchmark, split, [place_of(name, workspace.root) for name in against or ()])
         check_outputs(out)
         say(f"Wrote {write_triplets(training, out)} triplets of {len(training)} samples to {out}")
         return
+    if form is Format.mteb and not split and benchmark.provenance.splits:
+        split = "test"
+    benchmark = benchmark.narrowed(split=split)
     check_outputs(out)
     if form is Format.swebench:
         written = write_tasks(benchmark, test_runs.sandbox, out)

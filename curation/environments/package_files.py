@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 # Where tools keep what they have compiled, by its content.
@@ -27,6 +28,9 @@ def restore(root: Path, paths: Iterable[str], installed: str, installed_at_ns: i
     for path, status in files:
         if status.st_mtime_ns > installed_at_ns:
             Path(path).unlink()
+            # An empty folder can be imported too.
+            with suppress(OSError):
+                os.removedirs(Path(path).parent)
     return True
 
 

@@ -4,7 +4,6 @@ Two rows are about the same change if they share the pull request, the fix commi
 Repositories get renamed, so a pull request's number and a file also match where the repositories are the same one.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,10 +14,9 @@ from curation.core.jsonl import Json, read_records
 from curation.core.parquet import read_parquet
 from curation.core.schemas import violations
 from curation.repos.finder import RepoFinder
+from curation.repos.patches import old_paths
 from curation.samples.reading import sample_files
 from curation.samples.sample import Sample
-
-_PATCHED_PATH = re.compile(r"^--- a/(.+)$", re.MULTILINE)
 
 
 class _Change(NamedTuple):
@@ -92,7 +90,7 @@ def _swebench_change(row: Json) -> _Change:
     # An id reads owner__name-number.
     owner_and_name, _, number = str(row["instance_id"]).rpartition("-")
     repo = str(row.get("repo") or owner_and_name.replace("__", "/"))
-    paths = _PATCHED_PATH.findall(f"{row.get('patch', '')}\n{row.get('test_patch', '')}")
+    paths = old_paths(f"{row.get('patch', '')}\n{row.get('test_patch', '')}")
     return _change(str(row["instance_id"]), f"{repo}#{number}", repo, str(row.get("base_commit")), paths)
 
 

@@ -155,6 +155,8 @@ def _ranking_of(row: SampleResult) -> dict[str, object]:
 def _tuning_of(system: System) -> str:
     if system.spec.strip() == "hybrid":
         return hybrid.tuning()
+    if system.retriever.mode == "repomap" and "(" not in system.spec:
+        return "Nothing was tuned. The published RepoMap is told the task, and this one lacks that bias."
     if system.retriever.mode in _PUBLISHED_BASELINES and "(" not in system.spec:
         return "Nothing was tuned: it has the constants of the published baseline."
     raise UsageError(
@@ -164,10 +166,10 @@ def _tuning_of(system: System) -> str:
 
 
 def _access_of(system: System) -> str:
-    if system.retriever.resume_key:
-        return f"A checkout of depth one at the base commit, and the query. {_NO_HISTORY}"
     if system.retriever.is_cacheable or system.retriever.mode == "embedding":
         return f"The released corpus and the query alone, which is the ordinary condition. {_NO_HISTORY}"
+    if system.retriever.resume_key:
+        return f"A checkout of depth one at the base commit, and the query. {_NO_HISTORY}"
     return f"The released corpus and the query, and at most a checkout of depth one. {_NO_HISTORY}"
 
 

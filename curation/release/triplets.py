@@ -1,29 +1,31 @@
 """Training data: a query, a passage of its gold, and one of a wrong file that search ranks highly."""
 
-import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
 from curation.benchmark import Benchmark
 from curation.checks.duplicates import related_to
-from curation.core.errors import DataError
+from curation.core.errors import DataError, require_among
 from curation.core.files import atomic_writer
 from curation.core.progress import notice
 from curation.corpus.snapshot import Chunk, Document, Snapshot
 from curation.health.overlap import overlap, samples_among
 from curation.repos.diffs import changed_files, paths_of
+from curation.repos.patches import old_paths
 from curation.retrieval.registry import parse_retriever
 from curation.retrieval.retrievers.embedding import passage
 from curation.retrieval.words import tokenize
+from curation.samples.frozen import read_provenance
 from curation.samples.sample import Sample, Span
 from curation.scoring.run import scored_files
 from curation.scoring.system import System
+from curation.workspace.version import version_of
 
 _BASELINES = ("bm25", "lexical")
 _NEGATIVES_PER_GOLD = 3
-_PATCHED_PATH = re.compile(r"(?m)^--- a/([^\t\n]+)")
 
 
 class Triplet(msgspec.Struct):
@@ -35,14 +37,27 @@ class Triplet(msgspec.Struct):
     sample_id: str
 
 
-def for_training(benchmark: Benchmark, against: Sequence[Path]) -> Benchmark:
-    """Without the version's test split, unless a split was named, and without what overlaps other benchmarks."""
-    samples = [sample for sample in benchmark.samples if sample.gold_files and not sample.awaits_reproduction]
-    splits = benchmark.provenance.splits or {}
-    if splits and "split" not in benchmark.chosen_by:
-        name = "train" if "train" in splits else "dev"
-        notice(f"Taking the split {name}.")
-        samples = [sample for sample in samples if sample.id in set(splits[name])]
+def for_training(benchmark: Benchmark, split: str | None, against: Sequence[Path]) -> Benchmark:
+    """Keeps the named split, or else what each version has to train on, less what overlaps test or other benchmarks."""
+    chosen, tested = [], []
+    for place, own in groupby(benchmark.samples, lambda sample: sample.origin and sample.origin.path):
+        version = version_of(place) if place else None
+        splits = (read_provenance(version.benchmark).splits if version else None) or {}
+        name = split or ("train" if "train" in splits else "dev")
+        if splits or split:
+            require_among([name], splits, "split")
+            notice(f"Taking the split {name} of {place}.")
+        wanted, test = set(splits.get(name, ())), set(splits.get("test", ()))
+        for sample in own:
+            if sample.id in wanted or not splits:
+                chosen.append(sample)
+            elif sample.id in test:
+                tested.append(sample)
+    if related := related_to(tested, chosen):
+        notice(f"Leaving out {len(related)} samples that share a change or a query with test.")
+    samples = [
+        each for each in chosen if each.gold_files and not each.awaits_reproduction and each.id not in related
+    ]
     for other in against:
         shared = overlap(samples, other, benchmark.finder).keys() | related_to(samples_among(other), samples)
         notice(f"Leaving out {len(shared)} samples that overlap {other}.")
@@ -63,7 +78,7 @@ def write_triplets(benchmark: Benchmark, out: Path) -> int:
                 path for paths in zip(*(each[sample.id] for each in rankings), strict=False) for path in paths
             ]
             may_be_right = _may_be_right(sample, benchmark)
-            wrong = [*sample.hard_negatives, *(path for path in in_turn if path not in may_be_right)]
+            wrong = [path for path in (*sample.hard_negatives, *in_turn) if path not in may_be_right]
             for triplet in _triplets(
                 sample, snapshot, [path for path in dict.fromkeys(wrong) if path in snapshot.files]
             ):
@@ -81,9 +96,14 @@ def _may_be_right(sample: Sample, benchmark: Benchmark) -> set[str]:
         *sample.query.patch_files,
     }
     paths.update(sample.paths("root_cause_files"), sample.paths("related_tests"))
-    paths.update(_PATCHED_PATH.findall("\n".join(sample.patches or ())))
-    clone = benchmark.finder.get_offline(sample.repo, sample.commits)
-    if sample.fix_commit and clone and not clone.missing_commits(sample.commits):
+    paths.update(old_paths("\n".join(sample.patches or ())))
+    if sample.fix_commit:
+        clone = benchmark.finder.get(sample.repo, sample.commits)
+        if clone.missing_commits(sample.commits):
+            notice(
+                f"The fix of {sample.id} is not in the clone, so a negative may have changed with its gold."
+            )
+            return paths
         paths.update(paths_of(changed_files(clone, [(sample.base_commit, sample.fix_commit)])[0]))
     return paths
 

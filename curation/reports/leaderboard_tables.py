@@ -96,7 +96,7 @@ def overview(leaderboard: Leaderboard) -> Table:
 
 
 def as_markdown(leaderboard: Leaderboard) -> str:
-    cautions = [f"> {markdown.plain(caution)}\n" for caution in leaderboard.cautions]
+    cautions = [f"> {markdown.prose(caution)}\n" for caution in leaderboard.cautions]
     return "\n".join(["# Model Leaderboard\n", *cautions, *map(markdown.section, tables(leaderboard))])
 
 

@@ -17,6 +17,14 @@ def plain(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
+def prose(text: str) -> str:
+    """Our own sentences on one line. What they mark as code stays so, and the rest is escaped."""
+    pieces = re.split(r"(?<!`)(`[^`]+`)(?!`)", " ".join(text.split()))
+    return "".join(
+        piece if number % 2 else _MARKUP.sub(r"\\\g<0>", piece) for number, piece in enumerate(pieces)
+    )
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns of numbers are aligned to the right."""
     body = list(rows)
@@ -34,5 +42,5 @@ def section(content: Table, *, level: int = 2) -> str:
     heading = "#" * level
     text = f"{heading} {plain(content.title)}\n\n{table(content.headers, content.rows)}"
     if content.note:
-        text += f"\n{plain(content.note)}\n"
+        text += f"\n{prose(content.note)}\n"
     return text

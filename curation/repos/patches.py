@@ -101,3 +101,8 @@ def _commit(scratch: Repository, parent: str) -> str:
     tree = scratch.text("write-tree")
     commit = scratch.run("commit-tree", tree, "-p", parent, "-m", "patch", env=PRISTINE | _AUTHOR)
     return commit.decode().strip()
+
+
+def old_paths(patch: str) -> list[str]:
+    """Returns the existing files that a patch edits, by its headers alone, so that a damaged one is read too."""
+    return re.findall(r"(?m)^--- a/([^\t\r\n]+)", patch)

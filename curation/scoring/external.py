@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import orjson
+from msgspec import structs
 
 from curation.core.cache import Cache, cache_home
 from curation.core.deadline import OutOfTime, time_limit
@@ -86,7 +87,12 @@ class ExternalRun:
         repo = refs[0].repo
         commits = [ref.commit for ref in refs]
         # A tool needs a checkout anyway, so its repository may be cloned now.
-        find = self._finder.get if self._system.retriever.resume_key else self._finder.get_offline
+        retriever = self._system.retriever
+        find = (
+            self._finder.get
+            if retriever.resume_key and not retriever.is_cacheable
+            else self._finder.get_offline
+        )
         repository = find(repo, commits)
         if repository is None or repository.missing_commits(commits):
             return refs
@@ -99,8 +105,9 @@ class ExternalRun:
             ranking = self._rank(replace(request, checkout=partial(self._checkout_at, sample.ref)))
         except NoAnswerError as failure:
             return self._failed_row(sample, request, failure)
-        if system.is_ordinary and not ranking.cost:
-            ranking = replace(ranking, cost=Cost(latency_seconds=round(time.perf_counter() - started, 4)))
+        if system.is_ordinary and (cost := ranking.cost or Cost()).latency_seconds is None:
+            seconds = round(time.perf_counter() - started, 4)
+            ranking = replace(ranking, cost=structs.replace(cost, latency_seconds=seconds))
         ranking = _with_strays_masked(ranking, request.snapshot.files)
         answered = ranking.hits or ranking.files
         ranking = ranking.only(FILTERS[system.candidate_filter])

@@ -9,6 +9,7 @@ from posixpath import join, normpath
 
 from msgspec import structs
 
+from curation.repos.patches import old_paths
 from curation.retrieval.words import count_tokens
 from curation.trajectories.agent_log import AgentLog, Turn
 from curation.trajectories.shell import Effects, effects_of
@@ -19,7 +20,6 @@ from curation.trajectories.steps import Step
 READ = "read"
 SEARCH = "search"
 _SEARCH_HIT = re.compile(r"(?P<path>[^\s:]+?)(?::|-(?=\d+-))(?P<rest>.*)")
-_PATCHED_PATH = re.compile(r"^--- a/([^\t\r\n]+)", re.MULTILINE)
 _FAILED_READ = re.compile(r"(?i)no such file|not found|does not exist|permission denied|\berror\b")
 _INSTALLED = re.compile(
     r"/(?:site-packages|dist-packages|node_modules)/|^/usr/(?:local/)?(?:lib|include|share)"
@@ -105,7 +105,7 @@ def replay(log: AgentLog, tree: Tree) -> Replay:
     )
     # The patch knows of edits by scripts, and of those that were undone.
     if "diff --git" in log.patch:
-        result.edited = {path for path in _PATCHED_PATH.findall(log.patch) if path in tree.paths}
+        result.edited = {path for path in old_paths(log.patch) if path in tree.paths}
     result.steps = [
         structs.replace(step, is_utilized_context=step.path in result.edited) for step in result.steps
     ]

@@ -315,6 +315,6 @@ def test_what_a_test_does_to_a_package_is_undone(repo, reproduce, spoil):
 def test_a_file_that_a_test_adds_to_a_package_is_deleted_without_another_install(repo, reproduce):
     # Vitest leaves tsconfig.tmp.tsbuildinfo in its own package.
     beside = "const fs = require('fs'), added = require.resolve('is-odd') + '.tmp'; "
-    test = beside + "fs.writeFileSync(added, '', {flag: 'wx'})"
+    test = beside + "fs.mkdirSync(added); fs.writeFileSync(added + '/info', '')"
     npm_project(repo, MOCHA, [test, test])
     assert (len(reproduce("--keep-named", "--repeats", 1).kept), installs()) == (2, 1)

@@ -13,6 +13,7 @@ from tests.support.samples import read_rows
 
 SPY = """
 import json
+from curation.retrieval.protocol import Cost, Ranking
 
 def search(request):
     task = request.query.task
@@ -26,7 +27,7 @@ def search(request):
         log.write(json.dumps(seen) + "\\n")
     if "review_comment" in request.query.fields:
         raise ValueError("no comments")
-    return ["nowhere.py", *request.candidates]
+    return Ranking(["nowhere.py", *request.candidates], cost=Cost(output_tokens=5))
 """
 
 
@@ -80,6 +81,8 @@ def test_a_retriever_learns_nothing_of_the_task_and_a_failure_scores_zero(arb, d
 def test_hybrid_needs_no_clone_and_an_entry_is_never_overwritten(arb, dataset):
     assert "The entry is entry/README.md" in arb("entry", "hybrid").out
     assert "advantages" not in json.loads(Path("entry/entry_summary.json").read_text())
+    fused = arb("entry", "fusion(bm25, hybrid)", "--tuned-on", "Nothing", "--out", "fused", "--json").json
+    assert "ordinary condition" in fused["source_access"]
     assert "not an empty folder" in arb("entry", "bm25", code=2).err
 
 

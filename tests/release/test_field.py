@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from curation.reports import markdown
 from curation.retrieval.retrievers.embedding import Embedding
 from tests.support.manual import PROJECT, arguments_of, blocks, commands, model_commands
 from tests.support.repos import SHOP
@@ -97,14 +98,14 @@ def test_the_hubs_tables_alone_give_the_fair_ranking_and_the_card_is_a_datasheet
     assert not any(
         b"huggingface" in (pq.read_schema(path).metadata or {}) for path in Path("staged").rglob("*.parquet")
     )
-    [label] = [each for each in tables["labels"] if each["id"] == "coupon"]
+    [label] = [each for each in tables["labels"] if each["id"] == TOPICS[9]]
     fair = {each["path"] for each in tables["roles"] if each["role"] in label["ranked_roles"]}
-    [ranked] = [each["corpus-ids"] for each in tables["top_ranked"] if each["query-id"] == "coupon"]
+    [ranked] = [each["corpus-ids"] for each in tables["top_ranked"] if each["query-id"] == TOPICS[9]]
     paths = {each["id"]: each["title"] for each in tables["corpus"]}
     assert {paths[each] for each in ranked} == fair - set(label["supporting_files"])
     assert len({(each["title"], each["text"]) for each in tables["corpus"]}) == len(tables["corpus"])
     assert sorted(paths[each["corpus-id"]] for each in tables["default"]) == sorted(
-        f"shop/{t}s.py" for t in TOPICS
+        f"shop/{t}s.py" for t in TOPICS[9:]
     )
 
     card = Path("staged/README.md").read_text()
@@ -188,3 +189,22 @@ def test_a_triplets_columns_are_in_the_order_that_a_loss_reads_them(arb, monthly
     assert {tuple(each) for each in read_rows(Path("t.jsonl"))} == {
         ("anchor", "positive", "negative", "sample_id")
     }
+
+
+def test_nothing_of_a_test_split_is_trained_on_and_mteb_scores_nothing_else(arb, monthly):
+    monthly[0]["query"] = monthly[-1]["query"]
+    write_rows(Path("c.jsonl"), monthly[:8] + monthly[9:])
+    freeze(arb, '[splits]\nby = "time"\ncutoff = 2020-10-01')
+    write_rows(Path("more.jsonl"), [monthly[8]])
+    for inputs in (("v1", "more.jsonl"), ("more.jsonl", "v1")):
+        arb("export", *inputs, "--format", "triplets", "--out", "t.jsonl", "-j", 1)
+        assert {each["sample_id"] for each in read_rows(Path("t.jsonl"))} == set(TOPICS[1:9])
+    arb("export", "v1", "--format", "mteb", "--out", "task", "-j", 1)
+    assert {each["id"] for each in table("task/queries.parquet")} == set(TOPICS[9:])
+
+
+def test_a_note_keeps_its_code_and_a_name_in_it_stays_text():
+    assert markdown.prose("Under `published`, a_*b* <i> ` has `[roles]`.").startswith(
+        r"Under `published`, a\_\*b\* \<i\>"
+    )
+    assert markdown.prose("Check `[roles]` of [x](y).") == r"Check `[roles]` of \[x\](y)."

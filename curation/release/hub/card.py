@@ -109,7 +109,7 @@ def _generated_part(
     repo_id: str, oldest_first: Sequence[ReleaseIndex], entries: Mapping[str, Entries]
 ) -> str:
     newest = oldest_first[-1]
-    cautions = [f"> {markdown.plain(caution)}\n\n" for caution in newest.leaderboard.get("cautions", [])]
+    cautions = [f"> {markdown.prose(caution)}\n\n" for caution in newest.leaderboard.get("cautions", [])]
     sections = [_version_section(index, entries.get(index.version, {})) for index in reversed(oldest_first)]
     return Template(resource("release", "hub/card.md").read_text(encoding="utf-8")).substitute(
         title=markdown.plain(newest.title),
@@ -156,7 +156,7 @@ def _version_section(index: ReleaseIndex, entries: Entries) -> str:
     bullets = [*released.cautions, *added_later.cautions, *_facts(index)]
     parts = [
         f"## Version {markdown.plain(index.version)}\n",
-        "".join(f"- {markdown.plain(bullet)}\n" for bullet in bullets),
+        "".join(f"- {markdown.prose(bullet)}\n" for bullet in bullets),
     ]
     parts += [markdown.section(table, level=3) for table in tables]
     return "\n".join(parts)

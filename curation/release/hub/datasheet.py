@@ -105,5 +105,8 @@ def datasheet_tables(sheet: Datasheet) -> Iterator[Table]:
     ]:
         sizes = [(name, *(task.by_split.get(each, 0) for each in splits)) for name, task in tasks.items()]
         yield Table(
-            "Splits", ("Task", *splits), sizes, "No pull request and no near-duplicate is in two splits."
+            "Splits",
+            ("Task", *splits),
+            sizes,
+            "No pull request is in two splits, and no query of train is nearly one of test.",
         )

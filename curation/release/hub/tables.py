@@ -69,14 +69,16 @@ def write_tables(frozen: Frozen, benchmark: Benchmark, root: Path) -> dict[str, 
     tables["roles"] = [
         _RoleRow(repo, path, benchmark.rules.roles_in(repo)(path).value) for repo, path in files
     ]
-    for_mteb = mteb.CONFIGS if any(sample.gold_files for sample in benchmark.samples) else ()
+    # A model may have been trained on the other splits.
+    tested = [each for each in benchmark.samples if not split_of or split_of.get(each.id) == "test"]
+    for_mteb = mteb.CONFIGS if any(sample.gold_files for sample in tested) else ()
     names = [*(name for name, rows in tables.items() if rows), *for_mteb]
     configs = {name: f"tables/{name}/{frozen.version.name}.parquet" for name in names}
     for name in configs.keys() & tables.keys():
         write_parquet(root / configs[name], type(tables[name][0]), tables[name])
     if for_mteb:
         paths = {name: root / configs[name] for name in for_mteb}
-        mteb.write_mteb(benchmark.samples, benchmark.corpus, benchmark.rules, paths)
+        mteb.write_mteb(tested, benchmark.corpus, benchmark.rules, paths)
     return configs
 
 
