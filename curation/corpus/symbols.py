@@ -21,7 +21,7 @@ _DECLARATION = re.compile(rf"\s*+(?:{'|'.join(_RULES_BEFORE_METHODS)})")
 _TYPE = re.compile(rf"\s*+(?:public\s++)?(?:class|interface|enum|record)\s++{_NAME}")
 # Stands for trying those rules on every line. Most lines fail this, which is far quicker than failing them.
 _KEYWORD = re.compile(r"\s*+(?:async|class|const|def|enum|export|fn|func|interface|let|pub|record|var)")
-_MODIFIERS = re.compile(r"(?:\s|public|private|protected|static|final|abstract|synchronized)++")
+_MODIFIERS = re.compile(r"(?>(?:\s|public|private|protected|static|final|abstract|synchronized)+)")
 _RETURN_TYPE = re.compile(r"[\w<>\[\], ?]++")
 
 

@@ -18,7 +18,7 @@ from curation.languages.minor import TEST_SUFFIX
 _INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+[<"]([^>"\n]{1,500}+)[>"]', re.MULTILINE)
 # `#1 0x4f in run(int) a.c:3` of a sanitizer, and `#1  0x4f in run (x=1) at a.c:3` or `#0  run () at a.c:3` of gdb.
 _NUMBERED_FUNCTION = re.compile(
-    r"\s*+#\d++ ++(?:0x[0-9a-f]++ in )?((?:\(anonymous namespace\)|[^(]){1,500}+)"
+    r"\s*+#\d++ ++(?:0x[0-9a-f]++ in )?((?>(?:\(anonymous namespace\)|[^(]){1,500}))"
 )
 _MSVC_PLACE = re.compile(
     r"\s*+(?:\d++>)?((?:[A-Za-z]:)?[^\s:(]{1,500}\.(?:c|cc|cpp|cxx|h|hh|hpp|hxx))\((\d{1,9})\) ?:"
@@ -81,7 +81,7 @@ EDITS = Edits(
         r"(?:typedef )?(?:enum class|struct|union|enum|class) (\w++) *+(?:final\b|[{:]|$)",
         r"typedef [^(;]{1,200}?(?:\(\*)?(\w++)[;)]",
         r"using (\w++) =",
-        r"(?!(?:return|else|case|goto|new|delete|throw|co_\w++)\b)(?:\w[\w:<>,]*+[ *&]++){1,8}(?:\w++::)*+~?(\w++)\(",
+        r"(?!(?:return|else|case|goto|new|delete|throw|co_\w++)\b)(?:\w[\w:<>,]*+[ *&]++){1,8}(?>(?:\w++::)*)~?(\w++)\(",
     ),
     modifiers="static inline extern constexpr explicit virtual",
     common_words="auto define double elif endif extern goto ifdef ifndef include inline long null short sizeof "

@@ -91,8 +91,8 @@ LANGUAGE = Language(
         trailing_comment="//",
         wiring_lines=(_USING, r"namespace [\w.]", r"#(?:pragma warning|nullable)\b", r"\[SuppressMessage\b"),
         declarations=(
-            rf"{_MODIFIER}*+(?:record )?(?:class|struct|interface|enum|record) (\w+)",
-            rf"(?:{_MODIFIER}++|void )[^=({{]{{0,200}}?\b(\w++)(?:<[\w, ]*+>)? ?(?:[(=;{{]|$)",
+            rf"(?>{_MODIFIER}*)(?:record )?(?:class|struct|interface|enum|record) (\w+)",
+            rf"(?:(?>{_MODIFIER}+)|void )[^=({{]{{0,200}}?\b(\w++)(?:<[\w, ]*+>)? ?(?:[(=;{{]|$)",
         ),
         modifiers="public protected private internal sealed readonly",
         common_words="base double foreach internal long nameof namespace out readonly sealed system task using virtual",

@@ -15,7 +15,7 @@ from curation.languages.language import (
 from curation.languages.minor import JVM_TEST_MARKERS, TEST_CLASS
 
 _FRAME = re.compile(
-    r"\s*+(?:(?:-> )?at )?(?:[\w.@-]*+/){0,2}(?P<owner>(?:[\w$]++\.)++)(?P<method>[^(.]++)"
+    r"\s*+(?:(?:-> )?at )?(?:[\w.@-]*+/){0,2}(?P<owner>(?>(?:[\w$]++\.)+))(?P<method>[^(.]++)"
     r"\((?:(?P<file>[\w$-]++\.(?:java|kts?|scala|groovy))(?::(?P<line>\d{1,9}))?|Native Method|Unknown Source)\)"
 )
 

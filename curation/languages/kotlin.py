@@ -57,7 +57,7 @@ LANGUAGE = Language(
         declarations=(
             r"(?:@?\w++ ){0,6}(?:class|interface|object|typealias) (\w+)",
             r"(?:@?\w++ ){0,6}fun (?:<[^(]{1,100}?> )?(?:[^(]{1,100}\.)?(\w++)\(",
-            r"(?:(?:public|protected|private|internal|override|const|lateinit|open|abstract) )++va[lr] (\w+)",
+            r"(?>(?:(?:public|protected|private|internal|override|const|lateinit|open|abstract) )+)va[lr] (\w+)",
         ),
         modifiers="public protected private internal open final",
         common_words="also apply companion fun internal lateinit listof open sealed suspend unit when",

@@ -21,7 +21,7 @@ _FRAME = re.compile(r'File "(?P<path>[^"]{1,500}+)", line (?P<line>\d{1,9})(?:, 
 _DOCSTRING_LINES = (r"\.\. \w+::", ":(?:param|return|raise)")
 _PYTEST_SETTINGS = r"pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini"
 # A list in TOML, or the rest of the line with the indented ones below it.
-_VALUE = r" *= *(\[[^\]]*+\]|.*+(?:\n[ \t]++\S.*+)*+)"
+_VALUE = r" *= *(\[[^\]]*+\]|.*+(?>(?:\n[ \t]++\S.*+)*))"
 
 
 def _read_frame(line: str) -> Frame | None:

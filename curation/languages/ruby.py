@@ -20,7 +20,9 @@ _REQUIRE = re.compile(
     re.MULTILINE,
 )
 # Ruby 3.4 opens the name with a quote, and earlier versions with a backtick.
-_FUNCTION = re.compile(r":\d++:in [`'](?:(?:block|rescue|ensure)(?: \(\d++ levels\))? in )*+([^'`]{1,500}+)'")
+_FUNCTION = re.compile(
+    r":\d++:in [`'](?>(?:(?:block|rescue|ensure)(?: \(\d++ levels\))? in )*)([^'`]{1,500}+)'"
+)
 
 
 def _read_paths(text: str) -> Iterator[list[str]]:
@@ -78,7 +80,7 @@ LANGUAGE = Language(
         wiring_lines=(r"(?:require|require_relative|autoload)[ (](?!=)",),
         declarations=(
             r"(?:\w++ )?def (?:self\.)?(\w+)",
-            r"(?:class|module) (?:\w++::)*+(\w+)",
+            r"(?:class|module) (?>(?:\w++::)*)(\w+)",
             r"attr_(?:reader|writer|accessor) :(\w+)",
             r"([A-Z][A-Z_0-9]++) ?=(?![=~])",
         ),

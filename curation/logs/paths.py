@@ -11,8 +11,8 @@ _DELIMITERS = r"\s\"'`<>|:;,=()\[\]{}"
 # In a POSIX path a backslash starts an escape, such as the \n of a quoted string.
 _ABSOLUTE = re.compile(
     rf"(?:file:/{{1,3}}|(?<!\w)){_DRIVE}(?:\\?Users[\\/]{{1,2}}\w{{1,40}} \w{{1,40}}(?=[\\/]))?"
-    rf"(?:(?!(?<=[\\/]){_DRIVE})[^{_DELIMITERS}])*+"
-    rf"|{_NOT_INSIDE_PATH}(?:file:)?/(?:(?!(?<=/){_DRIVE})[^\\{_DELIMITERS}])*+"
+    rf"(?>(?:(?!(?<=[\\/]){_DRIVE})[^{_DELIMITERS}])*)"
+    rf"|{_NOT_INSIDE_PATH}(?:file:)?/(?>(?:(?!(?<=/){_DRIVE})[^\\{_DELIMITERS}])*)"
 )
 _RELATIVE = re.compile(
     r"(?<![\w./\\@+~:>-])(?=\.\.[\\/]|[\w./\\@+-]*?(?:-packages|node_modules)[\\/])[\w./\\@+-]++"

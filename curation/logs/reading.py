@@ -16,22 +16,22 @@ _BYTES_THAT_SHOW_THE_ENCODING = 4
 _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z"
 # These patterns start at a line feed, which the engine finds far faster than `^`.
 _PREFIX = re.compile(
-    r"\n(?:"
+    r"\n(?>(?:"
     rf"(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?{_TIMESTAMP}(?: \d\d[OE][ +]| ?)"  # Actions, `gh`, GitLab
     rf"|\[{_TIMESTAMP}\] ?"  # Jenkins
     r"|(?:\[\d\d:\d\d:\d\d\]|\d\d:\d\d:\d\d)(?: |(?=\n))"  # Jenkins, AppVeyor
-    r")?+(?:"
+    r")?)(?>(?:"
     r"##\[(?:error|warning)\](?!Process completed|The operation was)"
     r"|#\d++ \d++\.\d++ "  # BuildKit
     r"|[a-z][\w.-]{0,60}+(?<=\d) ++\| ?"  # Compose
     r"| *+\[(?:junit|junitlauncher|javac)\] ?"  # Ant
     r"|[@\w][\w./-]{0,60}+[: ]test(?::[a-z0-9]++)?:(?: |(?=\n))"  # Turborepo, pnpm
-    r")?+(?<!\n)"
+    r")?)(?<!\n)"
 )
 # A colour code whose ESC was spelt out, replaced or lost on the way. One in a quoted string is what a test compares.
 _SPELT_COLOUR = re.compile(r"(?:\^\[|[␛\ufffd]|#033)\[[\d;]*+[mK]")
 _UNQUOTED_BRACKET = r"\[(?<!\\x1b\[)(?<!\\033\[)(?<!\\u001b\[)(?<!\\e\[)"
-_BARE_COLOUR = re.compile(rf"{_UNQUOTED_BRACKET}\d{{1,3}}+(?:;\d{{1,3}}+)*+m")
+_BARE_COLOUR = re.compile(rf"{_UNQUOTED_BRACKET}\d{{1,3}}+(?>(?:;\d{{1,3}}+)*)m")
 # `[5m]` can be five minutes, so bare codes are taken for colours only where one of them ends a colour.
 _BARE_RESET = re.compile(rf"{_UNQUOTED_BRACKET}(?:00?|22|39(?:;49;00)?)m(?!s?\])")
 _GO_EVENT = re.compile(r'\n(\{"(?:Time|ImportPath)":"[^"\n]*+","Action":.*+)')

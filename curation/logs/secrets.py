@@ -64,8 +64,8 @@ _SHAPES = (
         "private_key",
         re.compile(
             r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-            r"(?:(?:[\s\"'|>]|\\[rn]|[E+-](?= ))*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))++"
-            r"(?:(?:[\sA-Za-z0-9+/=]|\\[rn]){0,200}+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?)"
+            r"(?>(?:(?>(?:[\s\"'|>]|\\[rn]|[E+-](?= ))*)(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))+)"
+            r"(?:(?>(?:[\sA-Za-z0-9+/=]|\\[rn]){0,200})-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?)"
         ),
     ),
     _token("github_token", r"gh[pousr]_[A-Za-z0-9]{30,}+|github_pat_\w{30,}+"),

@@ -15,7 +15,7 @@ _REPLACEMENTS = tuple(
     for pattern, replacement in (
         (
             rf"(?<![\w.~>-]){_TEMP_ROOT}/(?!{_CHOSEN_NAME}){_NAME}"
-            rf"(?:{_SEPARATOR}(?:pytest-\d++|popen-gw\d++))*+",
+            rf"(?>(?:{_SEPARATOR}(?:pytest-\d++|popen-gw\d++))*)",
             "<tmp>",
         ),
         (r"(?<=pytest-)\d++(?=/)", "N"),

@@ -48,13 +48,13 @@ _LISTED = [
         r"(?:ERROR|Error in)(?: \[[^\]]*+\])?:? (?P<name>test\S*+).*",
         r"_{3,}+ (?P<name>\S*test\S*+) _{3,}+$",
         # Surefire's summary.
-        r"(?:Failed tests: ++)?(?P<name>\w++\((?:\w++\.)++\w++\)|[A-Z]\w*Tests?[.>][\w.>]++)(?::|$| »| )",
+        r"(?:Failed tests: ++)?(?P<name>\w++\((?>(?:\w++\.)+)\w++\)|[A-Z]\w*Tests?[.>][\w.>]++)(?::|$| »| )",
     )
 ]
 # Below such a line, whatever has the shape of a method's name is a failed test, and the rest is its error.
 _LIST = re.compile(_LEVEL + r"(?:Failed tests|Tests in error|Failures|Errors):$")
 _ENTRY = re.compile(
-    r"(?:\[ERROR\] )?  (?P<name>\w++(?:[.>#$]\w++)++(?:\[[^\]]*+\])?|\w++(?:\[[^\]]*+\])?\([\w.$]++\))(?:[: ]|$)"
+    r"(?:\[ERROR\] )?  (?P<name>\w++(?>(?:[.>#$]\w++)+)(?:\[[^\]]*+\])?|\w++(?:\[[^\]]*+\])?\([\w.$]++\))(?:[: ]|$)"
 )
 _TOTALS = re.compile(
     r"(?i)(?<![\d.])[1-9]\d*+ (?:(?:tests?|specs?|examples?|suites?) )?fail(?:ed|ing|ures?)?\b(?! as expected)"

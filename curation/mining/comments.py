@@ -85,7 +85,7 @@ _REFUSAL = re.compile(
 _INLINE_CODE = re.compile(r"`([^`\n]+)`")
 # `name(`, `owner.name` and `Owner#name`.
 _USED_AS_CODE = re.compile(r"\w+(?=\((?!s\)))|(?<=\w\w[.#])[A-Za-z_]\w+")
-_PATH = re.compile(r"(?<![\w.-])[\w.-]++(?:/[\w.-]*\w)++")
+_PATH = re.compile(r"(?<![\w.-])[\w.-]++(?>(?:/[\w.-]*\w)+)")
 _WORD = re.compile(r"\w+")
 _QUOTE_OR_LINK = re.compile(r"^ ?>[^\n]*|https?://\S+", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^\s*```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)

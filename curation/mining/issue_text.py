@@ -12,7 +12,7 @@ from curation.mining.people import without_personal_details
 _MAX_CHARS = 262_144
 # A template's advice. One that stands among tags is the reporter's own markup.
 _HIDDEN_COMMENT = re.compile(
-    r"(?ms)^(?<!>\n)(?:#{1,6} [^\n<]*+)?(<!--(?:(?!-->|<!--).)*+-->)[ \t]*+$(?!\n[ \t]*+<(?!!--|/?details|img))"
+    r"(?ms)^(?<!>\n)(?:#{1,6} [^\n<]*+)?(<!--(?>(?:(?!-->|<!--).)*)-->)[ \t]*+$(?!\n[ \t]*+<(?!!--|/?details|img))"
 )
 _PICTURE = re.compile(
     r"""!\[[^\]\n]{0,200}\]\(https?://[^)\n]{0,500}\)|<img [^>\n]{0,300}src="https://[\w.-]*github[^>\n]{0,500}>"""

@@ -38,7 +38,7 @@ _PRIVATE_ADDRESS = re.compile(
 _PRIVATE_DOMAINS = "internal|intranet|corp|lan|local|home\\.arpa"
 # `django.core.internal` is no host, so a name needs a scheme, a port or a label that code seldom has.
 _PRIVATE_HOST = re.compile(
-    rf"(?i)(?<=://)(?:[\w-]++\.){{1,8}}(?:{_PRIVATE_DOMAINS})(?:\.[\w-]++)*+(?![\w-])"
+    rf"(?i)(?<=://)(?:[\w-]++\.){{1,8}}(?:{_PRIVATE_DOMAINS})(?>(?:\.[\w-]++)*)(?![\w-])"
     rf"|(?<![\w./-])(?:[\w-]++\.){{1,8}}(?:{_PRIVATE_DOMAINS})(?=:\d{{2,5}}\b)"
     rf"|(?<![\w./-])(?:[\w-]++\.){{1,8}}(?:corp|intranet|internal)(?:\.[\w-]++){{0,3}}?\.(?:com|net|org|io)(?![\w(-]|\.\w)"
     rf"|(?<![\w./-])(?=[\w.]*[\d-])(?:[\w-]++\.){{1,8}}(?:internal|intranet|corp|lan)(?![\w(-]|\.\w)"

@@ -79,9 +79,9 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _FILE_LABEL = re.compile(r"^[\w/-]++\.\w{1,4}: ")
-_LABEL = re.compile(r"(?:\[[^\]]{0,40}\] ?|[\w./-]++(?:\([^)]{0,40}\))?!?: )*+")
+_LABEL = re.compile(r"(?>(?:\[[^\]]{0,40}\] ?|[\w./-]++(?:\([^)]{0,40}\))?!?: )*)")
 _CODE_SPAN = re.compile(r"`[^`\n]{1,200}`")
-_BLOCK = re.compile(r"^( *+(?:```|~~~).*+\n(?:(?! *+(?:```|~~~)).*+\n)*+.*+)", re.MULTILINE)
+_BLOCK = re.compile(r"^( *+(?:```|~~~).*+\n(?>(?:(?! *+(?:```|~~~)).*+\n)*).*+)", re.MULTILINE)
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,40}\*\*:?|\w+(?: \w+)?:")
 _PARAGRAPH_END = re.compile(r"\n\n|\n(?= *+(?:[-*+]|\d+\.) |#{1,6} |-\w)")
 _BULLET = re.compile(r"^ *+(?:[-*+]|\d+\.) *+")

@@ -18,10 +18,10 @@ from curation.retrieval.words import idf
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]++`|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^(?: {4}|\t|>>> |In \[)[^\n]*+", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"https?://\S++")
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*+(?:-[A-Za-z]\w*+)*+", re.ASCII)
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*+(?>(?:-[A-Za-z]\w*+)*)", re.ASCII)
 _CODE_LIKE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
 # Such as `a.b.c`, `a::b` and `a/b`.
-_QUALIFIED_NAME = re.compile(r"\b\w++(?:(?:\.|::|/)\w++)++")
+_QUALIFIED_NAME = re.compile(r"\b\w++(?>(?:(?:\.|::|/)\w++)+)")
 _WORD = re.compile(r"[a-z0-9]++")
 # Only this many files, the best by their text, are read passage by passage.
 _CLOSELY_READ = 40

@@ -7,7 +7,7 @@ from itertools import filterfalse, groupby, pairwise
 from typing import Literal
 
 # A stretch with no ASCII but letters and digits, and with some other character.
-_STRETCH = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]*+[^\x00-\x7f](?:[A-Za-z0-9]|[^\x00-\x7f])*+")
+_STRETCH = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]*+[^\x00-\x7f][A-Za-z0-9\x80-\U0010ffff]*+")
 # How the names of characters begin in scripts that do not set every word apart.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 

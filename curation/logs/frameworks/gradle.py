@@ -6,9 +6,11 @@ from curation.logs.cursor import Cursor
 from curation.logs.framework import Failure
 from curation.logs.frameworks._jvm import JvmFramework, is_test_source, read_trace
 
-_TEST = re.compile(r"\s*+(?:Test )?(?:Gradle Test [^>]*+> )*+(.+) FAILED(?: \([\dms. ]++\))?$")
+_TEST = re.compile(r"\s*+(?:Test )?(?>(?:Gradle Test [^>]*+> )*)(.+) FAILED(?: \([\dms. ]++\))?$")
 _END = re.compile(r"\S|\s*+\S.* (?:FAILED|PASSED|SKIPPED|STARTED)\b")
-_THROWN = re.compile(r"\s++(?:(?:[\w$]++\.)++[A-Z]|Condition |Expected |Assertion failed|Too (?:few|many) )")
+_THROWN = re.compile(
+    r"\s++(?:(?>(?:[\w$]++\.)+)[A-Z]|Condition |Expected |Assertion failed|Too (?:few|many) )"
+)
 _NOT_COMPILER_DETAIL = re.compile(r"\S|$")
 
 

@@ -11,7 +11,7 @@ _ANT_VERDICT = re.compile(r"\t(?:FAILED|Caused an ERROR)$")
 _ANT_LAUNCHER = re.compile(r"Test: (.+?) took \d[^:]{0,40} FAILED")
 _CONSOLE = re.compile(r"  JUnit \w++:(.+)")
 _END = re.compile(r"Test(?:case|suite)?: |  JUnit \w++:|Test run finished|BUILD FAILED")
-_EXCEPTION = re.compile(r"\s*+(?:=> )?(?:[a-z]\w*+\.)++[A-Z][\w$]*+(?::|$)")
+_EXCEPTION = re.compile(r"\s*+(?:=> )?(?>(?:[a-z]\w*+\.)+)[A-Z][\w$]*+(?::|$)")
 
 
 class JUnit(JvmFramework):

@@ -7,7 +7,7 @@ from curation.logs.framework import MAX_FAILURES, Failure
 from curation.logs.frameworks._jvm import JvmFramework, is_test_source, read_trace
 
 _TEST = re.compile(r"(?:\[ERROR\] )?(.+?) (?:--)? Time elapsed: [^<]*+(<<< (?:FAILURE|ERROR)!)$")
-_OLD_NAME = re.compile(r"([^(]++)\(((?:\w++\.)++[A-Z][\w$]*+)\)$")
+_OLD_NAME = re.compile(r"([^(]++)\(((?>(?:\w++\.)+)[A-Z][\w$]*+)\)$")
 _TOTALS = re.compile(
     r"(?:\[\w++\] )?Tests run: \d++, Failures: (\d++), Errors: (\d++), Skipped: \d++(, Flakes)?"
 )

@@ -26,7 +26,7 @@ PROBE = "def shipping_cost(parcel): raise ValueError('A parcel of 31 kg is too h
 _SAME_MODEL_DISTANCE = 0.05
 _DTYPES = ("float32", "float16", "bfloat16")
 # How many saved vectors are held twice on their way into a matrix.
-_READ_TOGETHER = 4_096
+_READ_TOGETHER = 512
 
 
 def passage(path: str, kind: str, symbol: str, text: str) -> str:

@@ -10,7 +10,7 @@ from curation.retrieval.related_files import subject_of
 from curation.scoring.shortcut import Shortcut
 
 _WORD = re.compile(r"\w++")
-_HYPHENATED = re.compile(r"\w++(?:-\w++)*+")
+_HYPHENATED = re.compile(r"\w++(?>(?:-\w++)*)")
 _PUNCTUATION = re.compile(r"[\W_]")
 
 
