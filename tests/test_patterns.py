@@ -10,9 +10,13 @@ import curation
 POSSESSIVE_GROUP = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
 # Patterns that are put together from parts show only when they are compiled.
 COMPILED = """
-import importlib, pkgutil, re
-compile_ = re._compile
-re._compile = lambda pattern, flags: print(repr(pattern)) or compile_(pattern, flags)
+import importlib, pkgutil, re, sys
+compile_ = re.compile
+def shown(pattern, flags=0):
+    if sys._getframe(1).f_globals["__name__"].startswith("curation."):
+        print(repr(pattern))
+    return compile_(pattern, flags)
+re.compile = shown
 import curation
 for module in pkgutil.walk_packages(curation.__path__, "curation."):
     if not module.name.endswith("__main__"):

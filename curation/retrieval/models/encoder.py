@@ -15,7 +15,7 @@ from curation.core.errors import DataError
 from curation.core.progress import notice
 from curation.retrieval.ordering import Floats
 
-# A CPU is fastest while a batch fits its caches, and a GPU only once it is full.
+# A CPU gains little from large batches, and a GPU is fast only once it is full.
 _CPU_BATCH_TOKENS = 1_024
 _GPU_BATCH_TOKENS = 32_768
 # How many texts are sorted by their tokens at a time.
