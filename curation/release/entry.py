@@ -1,7 +1,6 @@
 """An entry for the original's community page: a retriever's rankings and figures, and how they came about."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +29,7 @@ from curation.retrieval.retrievers.tool import Tool
 from curation.scoring.metrics import TOKEN_BUDGETS, TOP_FILES
 from curation.scoring.records import SampleResult
 from curation.scoring.rules import PUBLISHED
-from curation.scoring.run import FAILED, Run, by_task
+from curation.scoring.run import FAILED, Run, by_task, means
 from curation.scoring.system import System
 from curation.workspace.guard import refuse_frozen
 from curation.workspace.version import Version
@@ -128,15 +127,15 @@ def tables_of(entry: Entry) -> list[Table]:
         Table(
             "All samples" if half == "all" else f"The {half} half",
             ["Task", "Samples", *METRICS],
-            [[task, int(means["samples"]), *map(means.get, METRICS)] for task, means in figures.items()],
+            [[task, int(own["samples"]), *map(own.get, METRICS)] for task, own in figures.items()],
         )
         for half, figures in entry.figures.items()
     ]
 
 
 def _means(rows: Sequence[SampleResult]) -> dict[str, float]:
-    sums = {name: math.fsum(row["metrics"][name] for row in rows) for name in METRICS}
-    return {"samples": len(rows), **{name: total / len(rows) for name, total in sums.items()}}
+    every = means(rows)
+    return {name: every[name] for name in ("samples", *METRICS)}
 
 
 def _opened(versions: Sequence[Version], finder: RepoFinder) -> Benchmark:

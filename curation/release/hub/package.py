@@ -71,7 +71,8 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     corpus = LeavingOut(_whole_files(version, refs, profile, benchmark.finder), recipe.publish.leave_out)
     write_corpus(corpus, refs, dataset / packed / "corpus", packed_as=profile, workers=benchmark.workers)
     require_no_objection(frozen, recipe, dataset / packed / "corpus")
-    in_corpus = [sample for sample in benchmark.samples if sample.ref in set(refs)]
+    packed_refs = set(refs)
+    in_corpus = [sample for sample in benchmark.samples if sample.ref in packed_refs]
     configs = write_tables(frozen, replace(benchmark, corpus=corpus, samples=in_corpus), dataset)
     configs["files"] = f"{packed}/corpus/{FILES_TABLE}"
     configs["snapshots"] = f"{packed}/corpus/{SNAPSHOTS_TABLE}"
