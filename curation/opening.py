@@ -3,12 +3,13 @@
 The commands and the Python API open samples here and nowhere else, so that all of them see a version alike.
 """
 
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from curation.benchmark import Benchmark, FrozenBenchmark
 from curation.core.executor import SERIAL, Workers
@@ -16,6 +17,7 @@ from curation.core.jsonl import read_json
 from curation.core.records import from_json
 from curation.corpus.conditions import Conditions, conditions_of
 from curation.corpus.corpus import Corpus
+from curation.corpus.leaving_out import left_out_of
 from curation.corpus.opening import corpus_for
 from curation.corpus.profile import profile_named
 from curation.repos.finder import RepoFinder
@@ -33,7 +35,7 @@ from curation.samples.frozen import (
 from curation.samples.sample import Sample, stated_origins
 from curation.scoring.recipe_names import load_checked_recipe
 from curation.workspace.manifest import GrowthRecord, Provenance
-from curation.workspace.recipe import Recipe
+from curation.workspace.recipe import Recipe, load_recipe
 from curation.workspace.version import (
     DEFAULT_PROFILE,
     DEFAULT_PROTOCOL,
@@ -85,10 +87,26 @@ def open_samples(
         parent = load_frozen(Version.at(growing.root, parent_name)) if parent_name else None
         return open_candidates(samples, growing, parent, finder, workers, offline=offline)
     version = version_of(place)
-    provenance = read_provenance(version.benchmark if version else place)
+    provenance = _together([place, *(other for other in places if other != place)])
     if provenance.layouts or (version and version.name != PROPOSALS):
         finder = _with_layouts_of(provenance, samples, finder)
     return _assemble(samples, [version] if version else [], provenance, finder, workers, offline=offline)
+
+
+def _together(places: Sequence[Path]) -> Provenance:
+    """What the manifests say of their samples and repositories. Where they differ, the first decides."""
+    every = [read_provenance(own.benchmark if (own := version_of(place)) else place) for place in places]
+    if len(every) == 1:
+        return every[0]
+    splits: defaultdict[str, list[str]] = defaultdict(list)
+    for name, ids in (side for each in every for side in (each.splits or {}).items()):
+        splits[name] += ids
+    by_key = {
+        name: dict(ChainMap(*(getattr(each, name) or {} for each in every))) or UNSET
+        for name in ("roles", "layouts", "origins", "shortcuts")
+    }
+    unaudited = [sample_id for each in every for sample_id in each.unaudited_ids or ()]
+    return structs.replace(every[0], **by_key, splits=dict(splits), unaudited_ids=unaudited)
 
 
 def open_candidates(
@@ -122,6 +140,9 @@ def open_candidates(
     )
     inherited = Provenance(roles=patterns, origins=parent.provenance.origins)
     opened = _assemble(samples, [version, parent.version], inherited, finder, workers, offline=offline)
+    if parent.samples and not opened.recipe.splits:
+        rules = parent.provenance.split_rules or load_recipe(parent.version).splits
+        opened = replace(opened, recipe=structs.replace(opened.recipe, splits=rules))
     if (growth := parent.provenance.growth) and parent.samples:
         opened = _grown_alike(opened, growth)
     # A tag holds for as long as the roles do, and until a correction takes the sample's id.
@@ -166,6 +187,10 @@ def _assemble(
     """Makes the benchmark. The first version gives the recipe, and the others fill in what it leaves open."""
     recipes = [load_checked_recipe(version) for version in versions]
     recipe = recipes[0] if recipes else Recipe(Path())
+    repos = {sample.repo for sample in samples}
+    inherited = {repo: patterns for repo, patterns in left_out_of(versions).items() if repo in repos}
+    publish = structs.replace(recipe.publish, leave_out=inherited | recipe.publish.leave_out)
+    recipe = structs.replace(recipe, publish=publish)
     sources = {repo: source for each in reversed(recipes) for repo, source in each.sources.items()}
     finder = finder.with_sources(sources).with_origins(stated_origins(samples) | (provenance.origins or {}))
     finder = replace(finder, frozen_roles=frozen_roles(provenance))

@@ -25,6 +25,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Loading these takes a quarter of a run of pytest on a tiny project.
+IDLE_PLUGINS = (
+    "debugging doctest faulthandler junitxml legacypath logging pastebin unraisableexception".split()
+)
 REAL_REPOS = os.environ.get("ARB_REPOS")
 
 
@@ -55,7 +59,16 @@ def isolated(request, tmp_path, monkeypatch):
     """No test sees the user's cache, settings or tokens, and no default points at the network."""
     for name in list(os.environ):
         if name.startswith(
-            ("GITHUB_", "LABEL_STUDIO_", "OPENAI_", "GEMINI_", "GIT_AUTHOR", "GIT_COMMITTER", "HF_TOKEN")
+            (
+                "GITHUB_",
+                "GH_",
+                "LABEL_STUDIO_",
+                "OPENAI_",
+                "GEMINI_",
+                "GIT_AUTHOR",
+                "GIT_COMMITTER",
+                "HF_TOKEN",
+            )
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ARB_CACHE", str(tmp_path / "cache"))
@@ -166,7 +179,9 @@ def empty_hub(monkeypatch, tmp_path, pauses):
 def local_pytest(tmp_path):
     """Have acme/shop tested by the pytest that is running, so that nothing is installed."""
     (tmp_path / "repos").mkdir(exist_ok=True)
-    command = json.dumps(f"{shlex.quote(sys.executable)} -m pytest")
+    command = json.dumps(
+        f"{shlex.quote(sys.executable)} -m pytest {' '.join(f'-p no:{name}' for name in IDLE_PLUGINS)}"
+    )
     settings = f'[tests]\ninstall = []\ncommand = {command}\nenv.PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1"\n'
     (tmp_path / "repos/acme__shop.toml").write_text(settings)
 

@@ -125,7 +125,7 @@ def test_no_canary_is_reached_or_stored(arb, tmp_path, monkeypatch):
     arb("release", "v1", "-j", 1)
     arb(*stage)
 
-    made = [*tmp_path.glob("cache/environments/*/installed/*/made"), tmp_path / "cache/logs", Path()]
+    made = [*tmp_path.glob("cache/environments/*/installed/*/made"), tmp_path / "cache/search-logs", Path()]
     stored = {str(path): text for folder in made for path, text in everything_in(folder)} | {"told": told}
     spies = [path for path, text in stored.items() if "SNOOPED environ(" in text]
     assert all(

@@ -73,9 +73,10 @@ class _Program:
         folder = posixpath.dirname(path)
         if language is None or (folder, language.name) not in self._languages:
             return False
-        return (
-            not language.package_marker or posixpath.join(folder, language.package_marker) in self._case.base
-        )
+        # Outside a package, a module can take the place of a library, or be loaded as the program starts.
+        marker = language.files.package_markers
+        beside = (posixpath.basename(each) for each in self._case.base if posixpath.dirname(each) == folder)
+        return not marker or any(re.fullmatch(marker, name) for name in beside)
 
 
 def _names_of(path: str) -> list[list[str]]:

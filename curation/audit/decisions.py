@@ -140,8 +140,7 @@ class Decision:
     def corrected(self) -> Sample:
         """An accepted sample with the auditors' gold, and the other grades on which they all agree."""
         sample = self.sample.with_gold(self.gold)
-        supporting = self._regraded(sample.paths("supporting_files"), Grade.SUPPORTING)
-        sample = sample.updated(gold={"supporting_files": supporting})
+        sample = sample.with_supporting(self._regraded(sample.supporting_files, Grade.SUPPORTING))
         hard_negatives = self._regraded(sample.hard_negatives, Grade.HARD_NEGATIVE)
         sample = sample.with_optional("hard_negative_files", hard_negatives)
         if self.gold and sample.no_gold:

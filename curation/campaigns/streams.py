@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from curation.benchmark import Benchmark
+from curation.checks.duplicates import Seen
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
 from curation.core.errors import some
@@ -137,6 +138,8 @@ class SampleStream:
         candidates = chain.from_iterable(self._mine(miner, batch) for batch in batches)
         workers = self._benchmark.workers
         failures = 0
+        # Only the proof gives these a query by which to tell a repeat.
+        seen = Seen()
         while batch := list(islice(candidates, workers.size)):
             # In the batch's order, so that the time that each proof takes does not choose the samples.
             for attempt in sorted(
@@ -144,7 +147,9 @@ class SampleStream:
             ):
                 if isinstance(attempt.result, Sample):
                     failures = 0
-                    yield attempt.result
+                    if not seen.repeated_by(attempt.result):
+                        seen.add(attempt.result)
+                        yield attempt.result
                     continue
                 failures += 1
                 self._drops[attempt.result.reason] += 1

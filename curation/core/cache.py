@@ -13,6 +13,8 @@ _FORMAT = 1
 _KEYS_PER_QUERY = 900
 _BUSY_SECONDS = 60
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+# The folder for what a tool or a plug-in printed when it failed.
+SEARCH_LOGS = "search-logs"
 
 
 def cache_home() -> Path:

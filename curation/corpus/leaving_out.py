@@ -8,7 +8,24 @@ from curation.core.jsonl import digest
 from curation.corpus.corpus import Corpus
 from curation.corpus.snapshot import Snapshot
 from curation.repos.globs import ignore_matcher
+from curation.samples.frozen import lineage
 from curation.samples.sample import SnapshotRef
+from curation.workspace.recipe import load_recipe
+from curation.workspace.sources import SOURCES, read_sources
+from curation.workspace.version import STAMPS, Version
+
+
+def left_out_of(versions: Sequence[Version]) -> dict[str, tuple[str, ...]]:
+    """Returns the patterns of the versions and their ancestors, by repository. The nearest that names one decides."""
+    patterns: dict[str, tuple[str, ...]] = {}
+    for version in reversed([each for own in versions for each in lineage(own)]):
+        # A download has no recipe.
+        if (version.reports / SOURCES).exists() and not (version.releases / STAMPS).exists():
+            patterns |= {
+                repo: each.left_out for repo, each in read_sources(version).repos.items() if each.left_out
+            }
+        patterns |= load_recipe(version).publish.leave_out
+    return patterns
 
 
 class LeavingOut(Corpus):

@@ -7,6 +7,7 @@ from curation.core.executor import SERIAL, Workers
 from curation.corpus.chunk_files import ChunkFileCorpus
 from curation.corpus.corpus import Corpus
 from curation.corpus.from_git import GitCorpus
+from curation.corpus.leaving_out import LeavingOut, left_out_of
 from curation.corpus.manifest import CORPUS_MANIFEST
 from curation.corpus.packed import SNAPSHOTS_TABLE, PackedCorpus
 from curation.corpus.profile import Profile
@@ -32,13 +33,15 @@ def open_corpus(folder: Path) -> Corpus:
 
 def corpus_for(
     versions: Sequence[Version], profile: Profile, finder: RepoFinder, *, offline: bool = False
-) -> "FirstOf":
+) -> Corpus:
     """Opens the corpus folders of the versions and their ancestors, as far as they exist, and then git."""
+    left_out = left_out_of(versions)
     versions = [each for version in versions for each in lineage(version)]
     on_disk = [open_corpus(each.corpus) for each in versions if is_corpus(each.corpus)]
     on_disk += [corpus for each in versions for corpus in sibling_corpora(each)]
     of_profile = [corpus for corpus in on_disk if corpus.profile == profile.label]
-    return FirstOf([*of_profile, GitCorpus(finder, profile, offline=offline)])
+    corpus = FirstOf([*of_profile, GitCorpus(finder, profile, offline=offline)])
+    return LeavingOut(corpus, left_out) if left_out else corpus
 
 
 def sibling_corpora(version: Version) -> list[Corpus]:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from curation.environments.native import SOURCES
 from curation.environments.project import Project
 from curation.languages.file_kinds import Role
+from curation.languages.rust import TEST_ATTRIBUTE
 from curation.sandbox.tree import Edits, File
 
 _WORD = re.compile(r"\w+")
-_RUST_TEST = re.compile(r"#\[(?:\w+::)*\w*test")
+_RUST_TEST = re.compile(TEST_ATTRIBUTE)
 _DEV_DEPENDENCIES = re.compile(r"(?ms)^\[dev-dependencies\]\n.*?(?=^\[|\Z)")
 _ONE_LINE_DEPENDENCY = re.compile(r'(?m)^([\w-]+) *= *(?:"[^"\n]*"|\{(?![^\n]*\bpath\b)[^\n]*\}) *(?:#.*)?\n')
 _NATIVE_TEST = re.compile(r"(?m)^[ \t]*\w*(?:TEST|SCENARIO)\w* *\(")

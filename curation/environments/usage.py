@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from curation.core.cache import cache_home
+from curation.core.cache import SEARCH_LOGS, cache_home
 from curation.core.files import remove, scratch_beside
 from curation.core.progress import progress
 from curation.environments.conda import toolchains_home
@@ -32,12 +32,16 @@ class CacheEntry:
 def cache_entries() -> list[CacheEntry]:
     """Everything in the cache, the largest first."""
     home = cache_home()
+    # ARB_CACHE may name a folder that holds the user's files too, so only arb's own names count.
     # Format 1 kept its environments under `execution`.
-    environments = [*environments_home().glob("[!.]*"), *home.glob("execution/[!.]*")]
+    environments = [*environments_home().glob("[!.]*__*"), *home.glob("execution/[!.]*__*")]
     places = {
         "environments": environments,
-        "toolchain": [path for path in toolchains_home().glob("*") if path.is_dir()],
-        "results": [*home.glob("*.sqlite"), *home.glob("logs")],
+        "toolchain": [
+            *toolchains_home().glob(".downloads"),
+            *(path.parent for path in toolchains_home().glob("*/conda-meta")),
+        ],
+        "results": [*home.glob("*.v[0-9].sqlite"), *home.glob(SEARCH_LOGS)],
         "repository": list(home.glob("repos/*.git")),
     }
     entries = []

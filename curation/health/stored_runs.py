@@ -7,6 +7,7 @@ from curation.benchmark import Benchmark
 from curation.core.errors import DataError, some
 from curation.core.files import sha256_file
 from curation.core.jsonl import read_records
+from curation.core.progress import notice
 from curation.corpus.manifest import PUBLISHED_PROFILE
 from curation.samples.sample import Sample
 from curation.scoring.outside import OutsideRun, mrr_cutoff, read_outside_run
@@ -33,9 +34,20 @@ def read_stored_run(path: Path, benchmark: Benchmark) -> Run:
         "ranked_files" in row and row.get("protocol", PUBLISHED) != benchmark.protocol for row in rows
     )
     if any("gold_ranks" in row for row in rows) and not is_rescored:
-        return _run_from_details(path, benchmark)
+        run = _run_from_details(path, benchmark)
+        if _passes_over_the_same(run, benchmark):
+            return run
+        notice(f"{path} was scored with other supporting files, so its rankings are scored again.")
     rankings = read_outside_run(path).about(benchmark.samples, path)
     return benchmark.score(rankings, name=path.stem)
+
+
+def _passes_over_the_same(run: Run, benchmark: Benchmark) -> bool:
+    supporting = {sample.id: benchmark.rules.passed_over(sample) for sample in benchmark.samples}
+    return all(
+        supporting[row["sample_id"]].intersection(row.get("top_files", ())) == set(row.get("passed_over", ()))
+        for row in run.details
+    )
 
 
 def _is_about(row: SampleResult, sample: Sample) -> bool:

@@ -44,6 +44,8 @@ _AT_TOP = {
     **_each(Role.CONFIG, "build buildsrc build-logic cmake m4 gradle"),
     **_each(Role.GENERATED, "vendor deps external extern dist target generated"),
 }
+# Where every folder is a package, these are as likely the names of the program's own.
+MAY_BE_PACKAGES = {"deps", "external", "extern", "dist", "target", "spec", "specs"}
 
 
 @dataclass(frozen=True)

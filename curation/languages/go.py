@@ -27,6 +27,7 @@ LANGUAGE = Language(
         data_tests=r".*\.txtar",
         generated=r".*\.pb\.go|.*_gen\.go|go\.sum|zz_generated.*",
         manifests=r"go\.mod",
+        folders_are_packages=True,
     ),
     grammars=(
         Grammar(

@@ -5,7 +5,7 @@ from curation.languages.language import SLASH_COMMENTS, Edits, FileNames, Gramma
 _QUOTED = r"""['"]([^'"]+)['"]"""
 # The start of the names that TypeScript shares.
 TEST_STEM = r".*[.-](?:test|spec)(?:-d)?"
-CONFIG_STEM = r"\.?[\w.-]*(?:\.config|\.conf|rc)"
+CONFIG_STEM = r"[\w.-]*\.(?:config|conf)"
 
 GRAMMAR = Grammar(
     dialect="javascript",

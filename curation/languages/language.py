@@ -70,6 +70,8 @@ class FileNames:
     vendored_folders: tuple[str, ...] = ()
     # Files that make their folder a package.
     package_markers: str = ""
+    # Every folder that holds its code is one.
+    folders_are_packages: bool = False
     declarations: tuple[Declaration, ...] = ()
 
 
@@ -168,8 +170,6 @@ class Language:
     files: FileNames = field(default_factory=FileNames)
     # For a language that keeps tests inside source files: the lines of each, from 1, given the file's bytes.
     inline_tests: Callable[[bytes], list[range]] | None = None
-    # In a folder that lacks this file, a module can take the place of a library, or be loaded as the program starts.
-    package_marker: str = ""
     grammars: tuple[Grammar, ...] = ()
     traces: Traces = field(default_factory=Traces)
     imports: Imports = field(default_factory=Imports)

@@ -17,16 +17,18 @@ _IN_ANY_LANGUAGE = {
     "generated": r".*(?:\.lock|\.min\.css|\.map|\.mo|[._]generated\.\w+)",
     # Gherkin, Robot Framework, SQL logic tests, PHP's tests, Hurl and Bats.
     "data_tests": r".+\.(?:feature|robot|slt|phpt|hurl|bats)",
-    "build_scripts": r"\..*|(?:GNU)?[Mm]akefile.*|CMakeLists\.txt|Dockerfile.*|meson\.build|BUILD(?:\.bazel)?"
+    "build_scripts": r"\..*|(?:(?:GNU)?[Mm]akefile|Dockerfile)(?:[-.].*)?|CMakeLists\.txt|meson\.build|BUILD(?:\.bazel)?"
     r"|.*\.(?:cmake|cmake\.in|mk|ac|m4|bzl|gradle|gradle\.kts|pro|api|typed|ps1|bat|cmd)|gradle\.properties|requirements.*\.txt",
 }
 # Go's script tests are text archives too, although they end in `.txt`.
 _SCRIPT_TEST = re.compile(r"(?:^|/)testdata/scripts?/[^/]+\.txt$")
 # Among tests, a driver runs these, and they are no data of other tests.
 _TEST_OF_A_DRIVER = re.compile(r".*\.(?:test|t|tst)|[^.]*[Tt]est")
+_DOCUMENT = re.compile(
+    r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|mediawiki|png|jpe?g|gif|svg|pdf|\d)", re.IGNORECASE
+)
 _DOCS_NAME = re.compile(
-    r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|mediawiki|png|jpe?g|gif|svg|pdf|\d)"
-    r"|(?:\d*-?release_?-?notes|readme|changelog|changes|news|history|authors|contribut(?:ors|ing)|licen[sc]e|copying"
+    r"(?:\d*-?release_?-?notes|readme|changelog|changes|news|history|authors|contribut(?:ors|ing)|licen[sc]e|copying"
     r"|notice|todo|install|bugs|thanks)(?:[-.]\w+)?",
     re.IGNORECASE,
 )
@@ -95,19 +97,26 @@ def ruling_on(layout: Layout, path: str) -> Ruling:
         return Ruling(Role.TEST, "holds tests")
     if area.role is Role.TEST:
         return _among_tests(name, area, layout.facts.get(path))
-    if not language and _DOCS_NAME.fullmatch(name):
+    if not language and _is_document(name, area):
         return Ruling(Role.DOCS, "is named as a document or a picture")
     if area.role in (Role.DOCS, Role.EXAMPLE, Role.CONFIG):
         return Ruling(area.role, f"lies {area.where}")
     if layout.facts.get(path) is Fact.TOOLING:
         return Ruling(Role.CONFIG, "is a shell script beside the source")
-    if _is_build_file(name):
+    is_module = language and language.grammars and area.role is Role.SOURCE and not name.startswith(".")
+    if _is_build_file(name) and not is_module:
         return Ruling(Role.CONFIG, "is named as a build file, or as a tool's settings")
     return _code(name, area, layout.facts.get(path)) if language else _data(path, area)
 
 
 def has_a_tests_name(name: str) -> bool:
     return any(is_named(kind).fullmatch(name) for kind in ("tests", "test_classes", "only_tests"))
+
+
+def _is_document(name: str, area: Area) -> bool:
+    """Among the source, `history.html` is a page of the program."""
+    may_be_loaded = area.role is Role.SOURCE and extension_of(name) not in ("", "txt")
+    return bool(_DOCUMENT.fullmatch(name) or (_DOCS_NAME.fullmatch(name) and not may_be_loaded))
 
 
 def _is_build_file(name: str) -> bool:

@@ -34,7 +34,6 @@ def _read_frame(line: str) -> Frame | None:
 LANGUAGE = Language(
     name="Python",
     extensions=("py", "pyi", "pyx"),
-    package_marker="__init__.py",
     files=FileNames(
         tests=rf"(?:test_.*|tests?|{TEST_SUFFIX})\.py",
         test_helpers=r"conftest\.py|__init__\.py",

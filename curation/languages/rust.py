@@ -50,6 +50,9 @@ def _test_items(parent: "Node") -> list[range]:
     return found
 
 
+# Also `#[tokio::test]` and `#[rstest]`.
+TEST_ATTRIBUTE = r"#\[(?:\w+::)*\w*test"
+
 LANGUAGE = Language(
     name="Rust",
     extensions=("rs",),

@@ -65,10 +65,10 @@ def excerpt_stream(
     return excerpt
 
 
-def excerpt_file(path: Path, *, roots: Sequence[str] = (), limit: int = MAX_EXCERPT_CHARS) -> Excerpt | None:
+def excerpt_file(path: Path, *, roots: Sequence[str] = ()) -> Excerpt | None:
     try:
         with path.open("rb") as stream:
-            return excerpt_stream(stream, roots=roots, limit=limit)
+            return excerpt_stream(stream, roots=roots)
     except OSError as error:
         raise DataError(f"cannot read the log: {error.strerror}", path=path) from error
 

@@ -1,4 +1,4 @@
-"""The chances that the comment miner reckons with. `make tune-reviews` fits their weights to labelled answers."""
+"""The chances that the comment miner reckons with. `make tune` fits their weights to labelled answers."""
 
 import math
 from collections.abc import Mapping

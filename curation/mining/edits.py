@@ -23,7 +23,7 @@ _INDENTED_SUFFIXES = tuple(
     f".{extension}" for language in all_languages() for extension in language.edits.indented_extensions
 )
 _STRING = r"""(?P<quote>['"])(?P<text>[^'"\n]*+)(?P=quote)"""
-_SPACING = re.compile(rf"{_STRING}|[\s,;]")
+_SPACING = re.compile(rf"{_STRING}|\s|[,;](?=[ \t]*+$)", re.MULTILINE)
 _SPACING_AND_BRACKETS = re.compile(rf"{_STRING}|[\s,;(){{}}]")
 # Code may follow it on its line.
 _CLOSED_COMMENT = re.compile(r"^(\s*+)/\*.*?\*/\s*+")
@@ -54,7 +54,7 @@ def _rules_for(extension: str) -> _Rules:
     modifier = any_of(word for rules in applied for word in rules.modifiers.split())
     return _Rules(
         not_code=re.compile(rf"\s*+(?:{comment_line}|{wiring_line}|{_ONLY_PUNCTUATION})"),
-        trailing_comment=re.compile(rf"\s{comment_start} .*"),
+        trailing_comment=re.compile(rf"(?P<kept>{_STRING})|\s{comment_start} .*"),
         declaration=re.compile(any_of(pattern for rules in applied for pattern in rules.declarations)),
         modifier=re.compile(rf"\b{modifier} +"),
         common_words=frozenset(word for rules in (*_SHARED, own) for word in rules.common_words.split()),
@@ -65,7 +65,7 @@ def code_lines(lines: Iterable[str], path: str) -> list[str]:
     """The lines without comments, blank lines, imports and module lists."""
     rules = _rules_for(extension_of(path))
     bare = (_CLOSED_COMMENT.sub(r"\1", line) if "/*" in line else line for line in lines)
-    return [rules.trailing_comment.sub("", line) for line in bare if not rules.not_code.match(line)]
+    return [rules.trailing_comment.sub(r"\g<kept>", line) for line in bare if not rules.not_code.match(line)]
 
 
 def is_substantive(path: str, hunks: Sequence[Hunk]) -> bool:
@@ -87,7 +87,7 @@ def _indents(lines: Iterable[str]) -> list[int]:
 
 
 def _without_layout(lines: Iterable[str], *, is_wrapped: bool) -> str:
-    """The lines without spacing, and with one kind of quotes. Brackets go too where lines were wrapped or joined."""
+    """The lines without spacing, with one kind of quotes, and, if wrapped or joined, without commas and brackets."""
     layout = _SPACING_AND_BRACKETS if is_wrapped else _SPACING
     text = layout.sub(lambda match: f"'{match['text']}'" if match["quote"] else "", "\n".join(lines))
     # A string that was wrapped is two strings side by side.

@@ -18,13 +18,13 @@ from curation.mining.edits import (
 )
 from curation.mining.text import MAX_TEXT_CHARS, telling_words
 from curation.repos.diffs import Hunk
+from curation.retrieval.related_files import subject_of
 
 # An edit this close to the commented lines is an edit of them.
 _NEAR_LINES = 2
 # A longer hunk that covers the commented lines is a rewrite, most of which the comment may not have caused.
 _MAX_REWORK_LINES = 40
 _TOKEN = re.compile(r"\w+|\S")
-_TEST_AFFIX = re.compile(r"^test_?|[_-]?(?:tests?|spec)$", re.IGNORECASE)
 
 
 class Link(StrEnum):
@@ -222,11 +222,6 @@ def _is_near(hunk: Hunk, last_line: int, line_count: int) -> bool:
 
 def _union(sets: Iterable[set[str]]) -> set[str]:
     return set().union(*sets)
-
-
-def subject_of(path: str) -> str:
-    """What a file is about: `basket` for both `Basket.java` and `tests/test_basket.py`."""
-    return _TEST_AFFIX.sub("", _stem(path)).lower()
 
 
 def _stem(path: str) -> str:

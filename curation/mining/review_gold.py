@@ -14,10 +14,11 @@ from curation.mining.change import Revision, Thread
 from curation.mining.comments import CommentRequest, confirms
 from curation.mining.edits import declared_names, distinctive, names_in
 from curation.mining.leads import Lead, lead_to
-from curation.mining.links import ThreadTopic, subject_of
+from curation.mining.links import ThreadTopic
 from curation.mining.reviewed_code import commented_hunk, reviewed_patch
 from curation.mining.text import clean_text, word_count
 from curation.repos.diffs import FileChange
+from curation.retrieval.related_files import subject_of
 from curation.samples.query import PatchedFile
 from curation.samples.tasks.comment2context import TASK
 

@@ -50,6 +50,7 @@ _PLACEHOLDER_TITLE = re.compile(
 _RESOLVE_TITLE = re.compile(r'Resolve "(.+)"')
 _HEADING = re.compile(r"#{1,6} ")
 _PATCH_LANGUAGES = ("suggestion", "diff", "patch")
+_SCOPE = re.compile(r"(?i)(?:cc|[a-z]{1,20}-by): ")
 _MERGE_BOT_APPROVAL = re.compile(r" r=\S+(?: a=\S+)?$")
 _LINK = re.compile(r"https?://\S+")
 _LINK_OR_CAMEL_CASE_GAP = re.compile(r"https?://\S+|(?<=[a-z])(?=[A-Z])")
@@ -78,7 +79,9 @@ def clean_text(text: str, template: Collection[str] = ()) -> str:
 
 def clean_title(title: str) -> str:
     """The cleaned title, without the approvals that merge bots append."""
-    return _MERGE_BOT_APPROVAL.sub("", clean_text(title))
+    # A title is no trailer, although a scope such as `cc:` or `group-by:` looks like one.
+    scope = match[0] if (match := _SCOPE.match(title)) else ""
+    return _MERGE_BOT_APPROVAL.sub("", f"{scope}{clean_text(title.removeprefix(scope))}".strip())
 
 
 def is_placeholder_title(title: str) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 
 from curation.environments.declared import ci_files
 from curation.environments.project import Project
+from curation.languages.rust import TEST_ATTRIBUTE
 from curation.proving.data_users import users_of
 
 _CONDITION = re.compile(r"#!?\[cfg(?:_attr)?\(([^\]]*)\]")
@@ -56,7 +57,7 @@ class TestTarget:
         """Filters for the tests of its changed modules. None, which runs all, where other tests may reach those."""
         modules = []
         for path in self.files:
-            if path == self.root_file or not re.search(r"#\[(?:\w+::)*\w*test", project.text(path)):
+            if path == self.root_file or not re.search(TEST_ATTRIBUTE, project.text(path)):
                 return []
             relative = posixpath.relpath(path, posixpath.dirname(self.root_file) or ".")
             modules.append(re.sub(r"(?:/mod)?\.rs$", "", relative).replace("/", "::") + "::")
@@ -102,7 +103,7 @@ def changed_targets(project: Project, metadata: Metadata, tree: str) -> list[Tes
     if not any(target.files for target in targets):
         folders = tuple(posixpath.join(posixpath.dirname(target.root_file), "") for target in targets)
         sources = [path for path in project.files if path.endswith(".rs") and path.startswith(folders)]
-        with_tests = [path for path in sources if re.search(r"#\[(?:\w+::)*test", project.text(path))]
+        with_tests = [path for path in sources if re.search(TEST_ATTRIBUTE, project.text(path))]
         _assign(project, users_of(project, project.tests, with_tests), targets)
     return [target for target in targets if target.files]
 

@@ -29,10 +29,6 @@ class SetupAttempt:
     failure: SetupFailure | None
 
     @property
-    def works(self) -> bool:
-        return bool(self.results.passing)
-
-    @property
     def runs_tests(self) -> bool:
         return bool(self.results.passed) or (self.results.has_skips and self.results.is_clean)
 

@@ -22,7 +22,6 @@ from curation.samples.frozen import read_provenance
 from curation.samples.sample import Sample, Span
 from curation.scoring.run import scored_files
 from curation.scoring.system import System
-from curation.workspace.version import version_of
 
 _BASELINES = ("bm25", "lexical")
 _NEGATIVES_PER_GOLD = 3
@@ -41,8 +40,7 @@ def for_training(benchmark: Benchmark, split: str | None, against: Sequence[Path
     """Keeps the named split, or else what each version has to train on, less what overlaps test or other benchmarks."""
     chosen, tested = [], []
     for place, own in groupby(benchmark.samples, lambda sample: sample.origin and sample.origin.path):
-        version = version_of(place) if place else None
-        splits = (read_provenance(version.benchmark).splits if version else None) or {}
+        splits = (read_provenance(place.parent).splits if place else None) or {}
         name = split or ("train" if "train" in splits else "dev")
         if splits or split:
             require_among([name], splits, "split")

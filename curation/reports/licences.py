@@ -4,20 +4,17 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import yaml
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET
 
-from curation.core.records import stored_format
 from curation.corpus.profiles.published import TRUNCATED
 from curation.corpus.snapshot import Snapshot
 from curation.reports import markdown
 from curation.reports.spdx import identify
 from curation.repos.finder import RepoFinder, folder_name
-from curation.workspace.fields import CommitId
+from curation.workspace.sources import RepoLicences, Sources
 
-SOURCES = "sources.json"
 DATA_LICENCE = "DATA_LICENSE.md"
 CITATION = "CITATION.cff"
 
@@ -42,23 +39,6 @@ class Licensing:
     texts: dict[str, str] = field(default_factory=dict)
     # The base commits at which no licence was recognised.
     unrecognised_at: list[str] = field(default_factory=list)
-
-
-class RepoLicences(Struct, frozen=True, kw_only=True):
-    """One repository's licences, by SPDX id, and the base commits at which none was recognised."""
-
-    licenses: list[str]
-    unrecognised_at: list[CommitId]
-    # The recipe's patterns of the files that the corpus lacks.
-    left_out: tuple[str, ...] | UnsetType = UNSET
-
-
-@stored_format("sources")
-class Sources(Struct, frozen=True, kw_only=True):
-    """reports/<v>/sources.json: each repository's licences."""
-
-    schema_version: Literal[1]
-    repos: dict[str, RepoLicences]
 
 
 def survey(snapshots: Iterable[Snapshot], finder: RepoFinder) -> dict[str, Licensing]:

@@ -9,7 +9,7 @@ from curation.health.assessment import Assessment
 from curation.reports import markdown
 from curation.reports.leaderboard import LEADERBOARD_JSON, LEADERBOARD_MARKDOWN, Leaderboard
 from curation.reports.leaderboard_tables import as_markdown
-from curation.reports.licences import CITATION, SOURCES, Licensing, citation, licence_files, sources_of
+from curation.reports.licences import CITATION, Licensing, citation, licence_files, sources_of
 from curation.reports.page import report_page
 from curation.reports.tables import health_tables
 from curation.scoring.rules import PUBLISHED
@@ -17,6 +17,7 @@ from curation.scoring.run import DETAILS_SUFFIX, OVERALL, SUMMARY_SUFFIX
 from curation.scoring.slices import PROVEN, proven_ids
 from curation.scoring.tagging import HARD
 from curation.workspace.recipe import Recipe
+from curation.workspace.sources import SOURCES
 from curation.workspace.version import DRAFT, HEALTH
 
 PAGE = "index.html"

@@ -13,7 +13,7 @@ import orjson
 from curation.core.cache import Cache
 from curation.core.errors import DataError
 from curation.core.resources import code_digest
-from curation.languages.areas import Area
+from curation.languages.areas import MAY_BE_PACKAGES, Area
 from curation.languages.file_kinds import Role, extension_of, language_of
 from curation.languages.language import Declaration, Fact
 from curation.languages.layout import Layout, area_of, has_a_tests_name, is_named, ruling_on
@@ -112,8 +112,12 @@ class _Survey:
         }
 
     def _projects(self) -> Iterator[tuple[str, Fact]]:
-        for folder in map(posixpath.dirname, self._named(is_named("manifests"))):
-            if self._area(folder).role not in (Role.FIXTURE, Role.GENERATED):
+        packages = set(map(posixpath.dirname, self._named(is_named("package_markers"))))
+        for path in self._named(is_named("manifests")):
+            folder = posixpath.dirname(path)
+            # Inside a package, `setup.py` is a module like any other.
+            is_module = folder and folder in packages and language_of(path)
+            if not is_module and self._area(folder).role not in (Role.FIXTURE, Role.GENERATED):
                 yield folder, Fact.PROJECT
 
     def _packages(self) -> Iterator[tuple[str, Fact]]:
@@ -193,9 +197,18 @@ class _Survey:
             role, outer = self._area(folder).role, self._area(posixpath.dirname(folder)).role
             if code and outer in (None, Role.SOURCE) and not self._has_tests(folder):
                 is_test_like = role in (Role.TEST, Role.FIXTURE) and outer is Role.SOURCE
-                doubtful += [folder] if is_test_like or role in (Role.DOCS, Role.EXAMPLE, Role.CONFIG) else []
+                is_doubted = is_test_like or role in (Role.DOCS, Role.EXAMPLE, Role.CONFIG)
+                doubtful += [folder] if is_doubted or self._is_own_package(folder) else []
         for folder in imported_by_source(doubtful, self._repository, self._tip, self._blobs, self._layout):
             yield folder, Fact.IMPORTED
+
+    def _is_own_package(self, folder: str) -> bool:
+        files = [path for path in self._code_below[folder] if posixpath.dirname(path) == folder]
+        languages = [languages_by_extension().get(extension_of(path)) for path in files]
+        is_by_name = posixpath.basename(folder) in MAY_BE_PACKAGES
+        return (
+            is_by_name and bool(files) and all(each and each.files.folders_are_packages for each in languages)
+        )
 
     def _has_tests(self, folder: str) -> bool:
         is_among_tests = self._area(folder).role in (Role.TEST, Role.FIXTURE)

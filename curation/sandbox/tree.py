@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from curation.core.errors import DataError
-from curation.repos.completeness import readable_sizes
 from curation.repos.diffs import Hunk
-from curation.repos.git import Repository, TreeEntry
 
 LINK_MODE = "120000"
 EXECUTABLE_MODE = "100755"
@@ -38,14 +36,6 @@ class File(NamedTuple):
 Files = Mapping[str, File]
 # None deletes the path.
 Edits = Mapping[str, File | None]
-
-
-def read_files(repository: Repository, entries: Iterable[TreeEntry]) -> dict[str, File]:
-    """Read the entries from their blobs. `git archive` would honour export-ignore, which often leaves out the tests."""
-    wanted = [entry for entry in entries if not entry.is_submodule]
-    sizes = readable_sizes(repository, {entry.blob: entry.path for entry in wanted})
-    blobs = dict(repository.read_blobs(sizes))
-    return {entry.path: File(blobs[entry.blob], entry.mode) for entry in wanted if entry.blob in blobs}
 
 
 def edited(files: Files, *edits: Edits) -> dict[str, File]:

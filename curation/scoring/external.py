@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import orjson
 from msgspec import structs
 
-from curation.core.cache import Cache, cache_home
+from curation.core.cache import SEARCH_LOGS, Cache, cache_home
 from curation.core.deadline import OutOfTime, time_limit
 from curation.core.environment import secret_values, without_values
 from curation.core.errors import ArbError, DataError
@@ -81,7 +81,7 @@ class ExternalRun:
 
     @property
     def _logs(self) -> Path:
-        return cache_home() / "logs" / self._system.file_stem
+        return cache_home() / SEARCH_LOGS / self._system.file_stem
 
     def _in_order(self, refs: list[SnapshotRef]) -> list[SnapshotRef]:
         repo = refs[0].repo

@@ -123,7 +123,7 @@ def blocks_among(taken: Sequence[tuple[str, Chunk]]) -> list[Span]:
     return [Span(path, chunk.start_line, chunk.end_line) for path, chunk in distinct if chunk.kind != "file"]
 
 
-def block_metrics(gold: Sequence[Span], predicted: Sequence[Span], budget: str = "8k") -> Metrics:
+def block_metrics(gold: Sequence[Span], predicted: Sequence[Span]) -> Metrics:
     """How well the blocks match, where two that share a line do. Empty where a sample has no gold blocks."""
     if not gold:
         return {}
@@ -132,10 +132,10 @@ def block_metrics(gold: Sequence[Span], predicted: Sequence[Span], budget: str =
     recall = matched / len(gold)
     precision = right / len(predicted) if predicted else 0.0
     return {
-        f"block_recall@{budget}": recall,
-        f"block_precision@{budget}": precision,
-        f"block_f1@{budget}": f1(precision, recall),
-        f"block_f0.5@{budget}": _f_half(precision, recall),
+        "block_recall@8k": recall,
+        "block_precision@8k": precision,
+        "block_f1@8k": f1(precision, recall),
+        "block_f0.5@8k": _f_half(precision, recall),
         "gold_blocks": float(len(gold)),
         "predicted_blocks": float(len(predicted)),
         "matched_blocks": float(matched),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from curation.core.errors import DataError, some
 from curation.scoring.records import SampleResult
-from curation.scoring.run import ENOUGH_PULL_REQUESTS, Run, pull_request_of
+from curation.scoring.run import ENOUGH_PULL_REQUESTS, Run, pull_request_of, scored_files
 
 SIGNIFICANCE_LEVEL = 0.05
 _RESAMPLES = 2_000
@@ -218,6 +218,16 @@ def _gold_by_id(run: Run) -> dict[str, list[str]]:
     return {row["sample_id"]: sorted(row.get("gold_files", ())) for row in run.details}
 
 
+def _counted_by_one(one: Run, other: Run) -> list[str]:
+    """Returns the samples in which one run's ranks count a file that the other's pass over."""
+    passed_over = {row["sample_id"]: set(row.get("passed_over", ())) for row in other.details}
+    return [
+        row["sample_id"]
+        for row in one.details
+        if passed_over[row["sample_id"]].intersection(scored_files(row))
+    ]
+
+
 def _require_comparable(first_name: str, first: Run, second_name: str, second: Run) -> None:
     if first.protocol != second.protocol:
         cause = (
@@ -231,6 +241,9 @@ def _require_comparable(first_name: str, first: Run, second_name: str, second: R
     if differing:
         cause = f"{first_name} and {second_name} differ in their samples or gold: {some(differing)}"
         raise DataError(cause, fix="Score both on the same samples.")
+    if differing := sorted({*_counted_by_one(first, second), *_counted_by_one(second, first)}):
+        cause = f"{first_name} and {second_name} were scored with other supporting files: {some(differing)}"
+        raise DataError(cause, fix="Give the older one's details to `arb score`, with the newer version.")
     if not first.details:
         raise DataError(f"{first_name} holds no samples")
     if first.profile != second.profile:

@@ -30,7 +30,7 @@ from curation.scoring.rules import Rules
 from curation.scoring.system import System
 from curation.versions.audit_gate import apply_verdicts
 from curation.versions.inheritance import Inheritance, growth_record
-from curation.versions.pooled import pooled_originals, reason_for, take_accepted
+from curation.versions.pooled import pooled_originals, reason_for, rejected_in_pool, take_accepted
 from curation.versions.selection import select
 from curation.versions.splits import split
 from curation.workspace.manifest import AuditSummary, Parent, Provenance, SpotCheck, Tally, Yield
@@ -96,6 +96,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     check = outcome(options.spot_check, decisions, options.min_precision) if options.spot_check else None
     # Under a spot check, the judge only predicts.
     deciding = [each.by_auditors for each in decisions] if check else decisions
+    options = replace(options, retire={**rejected_in_pool(decisions, pooled), **options.retire})
     audited = {decision.sample.id for decision in deciding if decision.state is State.ACCEPTED}
     funnel = Funnel.of(
         apply_verdicts(deciding, options.verdicts, check, allow_unaudited=options.allow_unaudited)
@@ -147,6 +148,7 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
     funnel.replace_kept([*corrections, *select(settled, funnel.kept, recipe, churn, tags)])
 
     samples = [*inherited, *funnel.kept]
+    staying = pooled.keys() - options.retire.keys()
     unaudited = {
         sample.id for sample in funnel.kept if sample.id not in audited and not sample.is_spot_checked
     }
@@ -168,11 +170,16 @@ def admit(candidates: Benchmark, options: FreezeOptions) -> Admission:
         )
         if options.grown_from
         else UNSET,
-        left_out={str(reason): count for reason, count in funnel.reasons.items()},
+        left_out=dict(
+            Counter(
+                str(drop.reason) for drop in funnel.dropped if not (drop.sample and drop.sample.id in staying)
+            )
+        ),
         audit=from_json(AuditSummary, to_json(agreement(decisions))),
         spot_check=_as_entered(check, funnel.kept) if check else UNSET,
         precision=_precision(candidates, [each for each in decisions if each.sample.id not in pooled]),
         splits=split(samples, recipe, parent.splits if parent else {}) if samples else {},
+        split_rules=recipe.splits or UNSET,
     )
     return Admission(inherited, funnel, whole_provenance)
 

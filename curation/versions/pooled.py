@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 
+from curation.audit.decisions import Decision, State
 from curation.audit.verdicts import judged_digest
 from curation.checks.gates import Drop, Funnel
 from curation.checks.leaks import gold_named
@@ -29,6 +30,16 @@ def pooled_originals(candidates: Sequence[Sample], parent: Frozen | None) -> dic
             raise UsageError(cause, fix="Name that version with --parent.")
         originals[sample.id] = original
     return originals
+
+
+def rejected_in_pool(decisions: Sequence[Decision], originals: Container[str]) -> dict[str, str]:
+    """Returns why each is retired. A judge alone does not undo an earlier audit."""
+    by_auditors = [each.by_auditors for each in decisions if each.sample.id in originals]
+    return {
+        each.sample.id: f"the audit of its pool rejected it as {each.reason}"
+        for each in by_auditors
+        if each.state is State.REJECTED
+    }
 
 
 def take_accepted(funnel: Funnel, originals: Mapping[str, Sample], corpus: Corpus) -> list[Sample]:

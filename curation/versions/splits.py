@@ -20,10 +20,15 @@ _LEAST_SHARE = 0.15
 def split(
     samples: Sequence[Sample], recipe: Recipe, parent_splits: Mapping[str, Sequence[str]]
 ) -> dict[str, list[str]]:
-    """Ids by split; empty if the recipe asks for none. A split by repository keeps the parent's sides."""
+    """Ids by split; a split by repository keeps the parent's sides, and so does a recipe that has no rules."""
     rules = recipe.splits
     if rules is None:
-        return {}
+        if parent_splits:
+            notice(
+                f"The parent's samples keep their splits. To give the new ones a side, add [splits] to {recipe.path}"
+            )
+        ids = {sample.id for sample in samples}
+        return {name: sorted(ids.intersection(side)) for name, side in parent_splits.items()}
     groups = _related_groups(samples, whole_repos=rules.by == "repo")
     if rules.by == "repo":
         sides = _by_repo(groups, rules.test_share * len(samples), parent_splits)

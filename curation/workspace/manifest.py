@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from curation.core.jsonl import Json
 from curation.core.records import stored_format
 from curation.workspace.fields import NAME_RULE, Count, Positive, Sha256, Text
-from curation.workspace.recipe import Balance, GrowRepo, ProofDemands, Retire
+from curation.workspace.recipe import Balance, GrowRepo, ProofDemands, Retire, Splits
 
 # Tells our manifests from the original's, which have the same file name.
 MANIFEST_FORMAT: Final = "arb-benchmark"
@@ -184,6 +184,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     precision: dict[str, Tally] | UnsetType = UNSET
     # Sample ids, by split.
     splits: dict[str, list[str]] | UnsetType = UNSET
+    # How they were made. A child whose recipe has no `[splits]` is split in the same way.
+    split_rules: Splits | UnsetType = UNSET
     # Each repository's `[roles]`, as a list because the first match wins.
     roles: dict[str, list[RolePatterns]] | UnsetType = UNSET
     # What each repository says of its folders and files, by their paths. Unset, roles are those of format 2.

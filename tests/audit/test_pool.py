@@ -127,14 +127,24 @@ def test_what_is_accepted_of_a_pool_enters_the_next_version_as_a_correction(arb,
     assert scores(arb, "second.jsonl", "v3")["MRR"] == 1
 
 
-@pytest.mark.parametrize("verdict", ["", "noisy"])
-def test_a_pooled_sample_that_nobody_accepts_stays_as_it_was(arb, pooled, verdict):
+@pytest.mark.parametrize(("verdict", "inherited"), [("", 1), ("noisy", 0), ("leaked", 0)])
+def test_a_pooled_sample_stays_as_it_was_unless_it_is_rejected(arb, pooled, verdict, inherited):
     """The verdict that let it into the parent is in the same log, and says nothing of the pool."""
     fill_in(arb, pooled, "--auditor", "bob", verdict=verdict)
     flags = ("--parent", "v2", "--log", "log.jsonl", "--allow-unaudited", "--dry-run", "--json")
     frozen = arb("freeze", "v3", pooled, *flags).json
-    assert (frozen["inherited"], frozen["entering"]) == (1, [])
-    assert frozen["left_out"] == {verdict or "unaudited": 1}
+    assert (frozen["inherited"], frozen["entering"]) == (inherited, [])
+    assert frozen["left_out"] == ({verdict: 1} if verdict else {})
+
+
+def test_a_run_from_before_a_pool_is_not_set_beside_one_from_after_it(arb, pooled):
+    scores(arb, "second.jsonl", "v2", "--out", "old_summary.json")
+    fill_in(arb, pooled, "--auditor", "bob", supporting=HELPS)
+    arb("freeze", "v3", pooled, "--parent", "v2", "--log", "log.jsonl")
+    now = scores(arb, "second.jsonl", "v3", "--out", "new_summary.json")["MRR"]
+    assert "other supporting files" in arb("compare", "old_summary.json", "new_summary.json", code=1).err
+    arb("add-run", "v3", "old_summary.json", "--name", "old", "-j", 1)
+    assert json.loads(Path("eval/v3/old_summary.json").read_text())["metrics"]["overall"]["MRR"] == now == 0.5
 
 
 def test_a_mistyped_file_and_a_missing_parent_are_refused(arb, pooled):

@@ -74,6 +74,7 @@ def test_from_a_list_of_repositories_to_a_release(arb, repos, rows):
     assert len(read_rows(Path("benchmark/v1_1/samples.jsonl"))) == 5
 
 
+@pytest.mark.slow
 def test_a_killed_run_and_one_that_is_out_of_time_go_on_where_they_were(arb, repos):
     recipe("[targets]\ntrace2code = 3\n\n[[repos]]\nrepo = 'acme/north'\n")
     command = [sys.executable, "-m", "curation", "grow", "v1.1", *FLAGS, "--margin", "0"]
@@ -109,6 +110,7 @@ def test_a_long_lived_branch_and_several_repositories_are_mined(arb, repos, tmp_
     assert "has no branch next" in arb(*mine, "acme/north", "--branch", "next", code=1).err
 
 
+@pytest.mark.slow
 def test_a_draft_proves_failures_and_keeps_to_a_folder(arb, repos, tmp_path):
     arb("draft", *repos, "--task", "trace2code", "--prove", "--no-sandbox", "--limit", 2, "-j", 1)
     assert {each["repo"] for each in read_rows(Path("benchmark/draft/samples.jsonl"))} == set(repos)
@@ -130,12 +132,14 @@ def test_mining_offline_clones_nothing(arb, repos, tmp_path):
     arb(*mine, "--offline")
 
 
+@pytest.mark.slow
 def test_a_task_that_has_no_source_is_told_of_before_any_proof(arb, repos, tmp_path):
     recipe("[targets]\ncomment2context = 1\ntrace2code = 1\n")
     progress = arb("grow", "v1.1", tmp_path / "north", *FLAGS, "--margin", 0).err
     assert progress.index("is on neither") < progress.index("trace2code: 4 candidates")
 
 
+@pytest.mark.slow
 def test_a_candidate_that_runs_out_of_time_waits_and_is_not_dropped(arb, repos, monkeypatch):
     monkeypatch.setattr(scheduler, "probe_seconds", lambda *_: 0.001)
     recipe("[targets]\ntrace2code = 3\n")
@@ -144,6 +148,7 @@ def test_a_candidate_that_runs_out_of_time_waits_and_is_not_dropped(arb, repos, 
     assert (grown.json["queued"], tried(grown.json), grown.json["lanes"][0]["main_reason"]) == (3, 3, None)
 
 
+@pytest.mark.slow
 def test_the_queue_is_there_while_it_runs(arb, repos, monkeypatch):
     queued_at_each_start = []
     really_prove = prover.prove
@@ -158,6 +163,7 @@ def test_the_queue_is_there_while_it_runs(arb, repos, monkeypatch):
     assert queued_at_each_start == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_more_repeats_screen_what_was_queued_with_fewer(arb, repo, local_pytest, tmp_path):
     # The test passes without the fix too, from its third run on.
     runs = tmp_path / "runs"
@@ -180,6 +186,7 @@ def test_more_repeats_screen_what_was_queued_with_fewer(arb, repo, local_pytest,
     assert "leaves the queue" in screened.err
 
 
+@pytest.mark.slow
 def test_a_rerun_adds_its_repositories_and_remembers_the_log(arb, repos):
     recipe("[targets]\ncode2test = 50\n")
     arb("grow", "v1.1", repos[0], "acme/mistyped", "--log", "mine.jsonl", *FLAGS)
@@ -217,6 +224,7 @@ def with_an_idle_change(builders):
     ("demand", "tries", "proven", "queued"),
     [("preferred", 4, 3, 4), ("required", 4, 3, 3), ("skipped", 0, 0, 4)],
 )
+@pytest.mark.slow
 def test_unproven_samples_fill_a_target_unless_the_recipe_requires_proofs(
     arb, repos, builders, demand, tries, proven, queued
 ):
@@ -249,6 +257,7 @@ def test_one_changes_runs_serve_two_tasks_of_a_growth(arb, repos):
     assert sum('"runs": 0' in line for line in journal) == 1
 
 
+@pytest.mark.slow
 def test_a_draft_proves_the_task_that_it_is_asked_for(arb, repos, builders):
     with_an_idle_change(builders)
     arb("draft", "acme/south", "--task", "code2test", "--prove", *FLAGS)

@@ -16,6 +16,8 @@ from tests.support.gerrit import GerritChange
 from tests.support.repos import RepoBuilder
 from tests.support.samples import read_rows
 
+pytestmark = pytest.mark.slow
+
 TOPICS = ["coupon", "invoice", "parcel", "refund", "voucher", "loyalty", "gift"]
 RECIPE = '[targets]\ncomment2context = 2\n\n[proof]\ncomment2context = "skipped"\n'
 WORKFLOW = Path(__file__).parents[2] / "workflows/grow.yml"

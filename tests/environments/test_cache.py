@@ -12,7 +12,7 @@ def cache(tmp_path):
         "environments/acme__old/installed/a-0/ready.json",
         "environments/acme__new/installed/a-0/ready.json",
         "execution/acme__format1/envs/tools.txt",
-        "toolchains/python-3.8/bin/python3",
+        "toolchains/python-3.8/conda-meta/history",
         "repos/local__mine.git/HEAD",
     ]
     for name in names:
@@ -40,8 +40,18 @@ def test_what_a_running_job_may_use_is_left(arb, cache):
         slot.mkdir()
         assert names(arb("cache", "--prune", "--json").json["removed"]) == ["acme/format1", "acme/new"]
     assert names(arb("cache", "--prune", "--repo", "acme/old", "--json").json["removed"]) == ["acme/old"]
-    assert Path("cache/toolchains/python-3.8/bin/python3").exists()
+    assert Path("cache/toolchains/python-3.8/conda-meta/history").exists()
 
 
 def test_choosing_what_to_prune_without_pruning_is_a_wrong_call(arb):
     assert "--prune" in arb("cache", "--older-than", 1, code=2).err
+
+
+def test_the_users_own_files_in_the_same_folder_are_left(arb, cache):
+    names = ["customers.sqlite", "logs/app.log", "environments/staging/main.tf", "toolchains/gcc-9/bin/gcc"]
+    own = [Path("cache", name) for name in names]
+    for path in own:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    arb("cache", "--prune")
+    assert [path for path in own if not path.exists()] == []

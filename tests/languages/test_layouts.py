@@ -21,6 +21,7 @@ CASES = {
         ),
         "shop/__init__.py": ("source", ""),
         "shop/views.py": ("source", "from samples.loading import load\n"),
+        "shop/setup.py": ("source", ""),
         "shop/news/feed.py": ("source", ""),
         "shop/examples/coupons.py": ("source", ""),
         "shop/test/__init__.py": ("source", ""),
@@ -67,6 +68,17 @@ CASES = {
         "api/docs/handler.go": ("source", ""),
         "examples/main.go": ("example", ""),
         "internal/testutil/server.go": ("fixture", ""),
+    },
+    "Go packages with the names of other folders": {
+        "go.mod": ("config", "module acme.org/shop\n"),
+        "main.go": (
+            "source",
+            'import (\n\t"acme.org/shop/target"\n\t"acme.org/shop/deps"\n\t"acme.org/shop/spec"\n)\n',
+        ),
+        "target/host.go": ("source", ""),
+        "deps/graph.go": ("source", ""),
+        "spec/schema.go": ("source", ""),
+        "dist/shop.go": ("generated", ""),
     },
     "Gradle's source sets": {
         "shop/build.gradle.kts": ("config", ""),

@@ -89,6 +89,20 @@ def test_an_answer_is_later_descended_and_bears_on_the_comment(arb, shop, github
     arb("validate", "--strict", "out.jsonl")
 
 
+def test_a_comment_has_the_title_and_the_line_that_its_reviewer_saw(shop, github, crawl, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "a token")
+    open_pull(shop)
+    github.add_comment(
+        shop, ASK, "shop/shipping.py", "@@ -40,2 +1,1 @@\n context\n-removed", original_line=41
+    )
+    shop.append("Answer", ANSWER)
+    land(shop, github, title="Add the fee to the basket too")
+    rename = {"createdAt": "2030-01-01T00:00:00Z", "previousTitle": TITLE}
+    github.histories[1] = {"title": "Add the fee to the basket too", "renames": {"nodes": [rename]}}
+    [row] = crawl("comment2context").kept
+    assert (row["query"]["pr_title"], row["query"]["line"]) == (TITLE, 2)
+
+
 def test_what_a_merge_of_main_brings_and_what_is_older_than_the_comment_are_no_answers(shop, github, crawl):
     open_pull(shop)
     github.add_comment(shop, ASK, "shop/shipping.py", created_at="2024-01-04T12:00:00Z")

@@ -125,3 +125,16 @@ def test_without_a_token_an_issue_that_closed_with_a_merge_may_have_gold(shop, g
     land(shop, github, merged_at="2024-05-01T23:59:58Z")
     closed_issue(github, 10, REPORTS[0], "This is an upstream bug.")
     assert mined("outside-cause") == ([], ["closed_by_a_change"])
+
+
+def test_what_a_maintainer_says_is_kept_without_personal_details(shop, github, mined):
+    closed_issue(
+        github,
+        10,
+        REPORTS[0],
+        "Thanks @alice this is an upstream bug, so call +1 415 555 0199 or bob@acme.com",
+    )
+    [row], _ = mined("outside-cause")
+    said = row["metadata"]["evidence"]["maintainer_says"]
+    assert "upstream bug" in said
+    assert not any(detail in said for detail in ("alice", "0199", "bob"))

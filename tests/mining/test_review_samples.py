@@ -10,10 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from curation.checks.gates import Drop
+from curation.checks.reasons import Reason
 from curation.mining.change import Thread
 from curation.mining.comments import confirms, declines
 from curation.mining.edits import code_lines
 from curation.mining.reviewed_code import commented_hunk
+from curation.proving.outcomes import ProofCost
+from curation.proving.prover import Attempt, Prover
 from curation.repos.diffs import parse_hunks
 from curation.samples.sample import Sample
 from tests.support.repos import CUSTOMS
@@ -211,6 +215,20 @@ def test_a_proof_takes_no_gold_away(arb, shop, change, reviews, local_pytest):
     sample = proven(arb)
     assert (sample.is_proven, sample.gold_files) == (False, ["shop/notes.py", "shop/till.py"])
     assert sample.evidence["unproven"]["detail"].endswith("but not shop/notes.py")
+
+
+def test_grow_keeps_no_comment_whose_proven_gold_breaks_a_rule(arb, shop, change, reviews, monkeypatch):
+    def refute(_, changes, *__):
+        for [candidate] in changes:
+            yield Attempt(candidate, Drop(Reason.GOLD_IN_QUERY, "", candidate), ProofCost())
+
+    monkeypatch.setattr(Prover, "prove", refute)
+    answer_rename(shop, change, reviews)
+    Path("releases/v2").mkdir(parents=True)
+    Path("releases/v2/release.toml").write_text("[targets]\ncomment2context = 1\n")
+    grown = arb("grow", "v2", "acme/shop", "--no-sandbox", "-j", 1, code=1)
+    assert "leaves the queue" in grown.err
+    assert read_rows(Path("work/v2/queue.jsonl")) == []
 
 
 def test_grow_queues_comments_at_once_and_proves_them_last(arb, shop, change, reviews, local_pytest):

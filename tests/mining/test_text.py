@@ -6,7 +6,7 @@ from curation.mining.comments import why_not_a_request
 from curation.mining.edits import changed_names, is_substantive, turned_names
 from curation.mining.links import Edit
 from curation.mining.moves import only_moved_or_renumbered
-from curation.mining.text import MAX_TEXT_CHARS, clean_text, template_lines
+from curation.mining.text import MAX_TEXT_CHARS, clean_text, clean_title, template_lines
 from curation.repos.diffs import parse_hunks
 
 
@@ -81,6 +81,10 @@ def test_which_edits_change_behaviour(patch, matters):
         ("a.py", "    * rate", "    * other_rate", True),
         ("a.go", "return total // all of it", "return total // the sum", False),
         ("a.js", "a === 'null'", "a === null", True),
+        ("a.py", "args = (name)", "args = (name,)", True),
+        ("a.py", 'sign = "a # b"', 'sign = "a # c"', True),
+        ("a.go", 'url := "a // b"', 'url := "a // c"', True),
+        ("a.js", "const total = f(a, b)", "const total = f(a, b);", False),
         ("a.js", "a === 'null'", 'a === "null"', False),
     ],
 )
@@ -117,3 +121,10 @@ def test_what_only_looks_like_markup_stays(text):
 def test_an_underline_of_nine_dashes_does_not_end_the_text():
     assert clean_text("Traceback\n---------\nValueError") == "Traceback\nValueError"
     assert clean_text("Mend it\n\n---------\n\nAn appendix") == "Mend it"
+
+
+@pytest.mark.parametrize(
+    "title", ["cc: Fix a crash in the layer tree", "group-by: keep null keys", "order-by: sort nulls last"]
+)
+def test_a_scope_does_not_make_a_title_a_trailer(title):
+    assert clean_title(title) == title

@@ -14,7 +14,7 @@ from curation.sandbox.tree import File
 from tests.support.projects import project_of
 from tests.support.samples import read_rows, write_rows
 
-pytestmark = pytest.mark.usefixtures("local_pytest")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("local_pytest")]
 CODE = {"shop/__init__.py": "", "shop/cart.py": "SAFE = False\n", "shop/tax.py": "RATE = 5\n"}
 SAFE = {"shop/cart.py": "SAFE = True\n"}
 TEST = "tests/test_all.py"

@@ -19,6 +19,8 @@ from tests.support.projects import project_of
 from tests.support.repos import RepoBuilder
 from tests.support.samples import read_rows, write_rows
 
+pytestmark = pytest.mark.slow
+
 TEST = "from shop import tax\ndef test_rate():\n    assert tax.rate() == {}\n"
 
 

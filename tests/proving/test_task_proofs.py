@@ -90,6 +90,7 @@ def test_two_parts_that_only_need_each_other_are_not_among_the_smallest():
 
 
 @pytest.mark.usefixtures("local_pytest")
+@pytest.mark.slow
 class TestInPython:
     def test_a_test_that_fails_before_is_gold_and_one_that_runs_the_lines_supports(self, prove):
         unrelated = "\n\ndef test_other():\n    assert {}\n"

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -201,6 +202,21 @@ def test_nothing_of_a_test_split_is_trained_on_and_mteb_scores_nothing_else(arb,
         assert {each["sample_id"] for each in read_rows(Path("t.jsonl"))} == set(TOPICS[1:9])
     arb("export", "v1", "--format", "mteb", "--out", "task", "-j", 1)
     assert {each["id"] for each in table("task/queries.parquet")} == set(TOPICS[9:])
+
+
+def test_a_child_a_copy_and_a_second_version_keep_the_splits(arb, monthly):
+    write_rows(Path("c.jsonl"), monthly[1:-1])
+    freeze(arb, '[splits]\nby = "time"\ncutoff = 2020-09-01')
+    shutil.rmtree("releases")
+    more = write_rows(Path("more.jsonl"), [monthly[0], monthly[-1]])
+    arb("freeze", "v2", more, "--parent", "v1", "--allow-unaudited", "-j", 1)
+    shutil.copytree("benchmark/v2", "copy")
+    for place in ("v2", "copy"):
+        arb("export", place, "--format", "triplets", "--out", "t.jsonl", "-j", 1)
+        assert {each["sample_id"] for each in read_rows(Path("t.jsonl"))} == set(TOPICS[:8])
+    arb("freeze", "plain", more, "--allow-unaudited", "-j", 1)
+    arb("export", "plain", "v1", "--format", "mteb", "--out", "task", "-j", 1)
+    assert {each["id"] for each in table("task/queries.parquet")} == set(TOPICS[8:-1])
 
 
 def test_a_note_keeps_its_code_and_a_name_in_it_stays_text():

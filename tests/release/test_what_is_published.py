@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.logs.secrets import find_secrets, loose_pattern
+from curation.opening import open_version
+from curation.release.hub.visibility import not_known_public
 from curation.repos.globs import ignore_matcher
+from curation.workspace.manifest import GrowthRecord, Provenance
+from curation.workspace.recipe import GrowRepo
+from curation.workspace.version import Version
 from tests.support.repos import SHOP, RepoBuilder
 from tests.support.samples import row, write_rows
 from tests.support.server import Reply
@@ -66,6 +73,67 @@ def test_a_file_that_is_left_out_is_in_neither_form_of_the_corpus(arb, secrets):
     assert "gold of sample s1" in arb("release", "v1", code=1).err
     RECIPE.write_text('[publish.leave_out]\n"acme/Shop" = [".env"]')
     assert "no repository of this version" in arb("release", "v1", code=1).err
+
+
+@pytest.fixture
+def withheld(arb, repo):
+    """A v1 that leaves out a file with a plain password. Returns the commit of its sample."""
+    commit = repo.commit("Open", SHOP | {"internal/db.yml": "password: hunter2horse\n"})
+    RECIPE.parent.mkdir(parents=True)
+    RECIPE.write_text('[publish.leave_out]\n"acme/shop" = ["internal/"]')
+    arb("freeze", "v1", write_rows(Path("a.jsonl"), [row(commit=commit)]), "--allow-unaudited", "-j", 1)
+    return commit
+
+
+@pytest.mark.parametrize("is_downloaded", [False, True])
+def test_a_child_leaves_out_what_its_parent_did(arb, repo, withheld, is_downloaded):
+    if is_downloaded:
+        arb("release", "v1", "-j", 1)
+        shutil.rmtree("releases")
+    later = row(
+        "s2",
+        text="Add up a basket",
+        gold=["tests/test_basket.py"],
+        commit=repo.commit("More", {"a.py": "A = 1"}),
+    )
+    arb("freeze", "v2", write_rows(Path("b.jsonl"), [later]), "--parent", "v1", "--allow-unaudited", "-j", 1)
+    arb("export", "v2", "--format", "mteb", "--out", "task", "-j", 1)
+    arb("export", "v2", "--format", "trec", "--out", "trec", "-j", 1)
+    assert not any("hunter2horse" in path.read_text() for path in Path("trec").iterdir())
+    arb("release", "v2", "-j", 1)
+    arb("publish", "v2", *STAGE[2:])
+    assert "hunter2horse" not in staged_text()
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        {
+            "reviewed_patch": [
+                {"path": "internal/db.yml", "old_path": "internal/db.yml", "diff": "@@ -1 +1 @@\n+hunter2"}
+            ]
+        },
+        {"failing_tests": [{"test": "test_db", "path": "internal/test_db.py", "text": "assert hunter2"}]},
+    ],
+)
+def test_a_sample_that_quotes_a_left_out_file_stops_publishing(arb, withheld, context):
+    quoting = row(
+        "s2", text="Add up a basket", gold=["tests/test_basket.py"], commit=withheld, query_context=context
+    )
+    arb(
+        "freeze", "v2", write_rows(Path("b.jsonl"), [quoting]), "--parent", "v1", "--allow-unaudited", "-j", 1
+    )
+    arb("release", "v2", "-j", 1)
+    assert "text of files that are left out: s2 (internal/" in arb("publish", "v2", *STAGE[2:], code=1).err
+
+
+def test_a_private_repository_that_was_mined_in_vain_keeps_a_dataset_private(workspace, finder, github):
+    github.intercept = lambda call: Reply({"private": "payroll" in call.path})
+    benchmark = open_version(Version(workspace, "v1"), finder)
+    mined = GrowthRecord(
+        repos=[GrowRepo(repo="https://github.com/acme/payroll", name="acme/payroll")], added={}
+    )
+    assert not_known_public(replace(benchmark, provenance=Provenance(growth=mined))) == ["acme/payroll"]
 
 
 def test_a_folder_that_is_left_out_stays_out_below_one_that_is_kept():

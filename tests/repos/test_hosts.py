@@ -151,6 +151,27 @@ def test_an_enterprise_server_is_found_from_the_remote_and_gets_only_its_own_tok
     assert github.calls == []
 
 
+def test_an_enterprise_token_goes_to_no_other_host_than_it_is_for(arb, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "for-enterprise")
+    monkeypatch.setenv("GH_HOST", "ghe.acme.example")
+    with Enterprise() as server:
+        project("ours", "coupon", f"{server.url}/acme/shop.git")
+        arb("mine", "./ours", "--source", "github", *MINE)
+    assert {call.headers["Authorization"] for call in server.calls} == {None}
+
+
+def test_grow_neither_stores_nor_prints_the_password_of_a_url(arb, forge):
+    forge.host(project("ours", "coupon"), "acme/shop.git")
+    Path("releases/v1").mkdir(parents=True)
+    Path("releases/v1/release.toml").write_text('[targets]\ncode2test = 1\n[proof]\ncode2test = "skipped"\n')
+    site = forge.url.replace("://", "://me:hunter2horse@")
+    for urls in ([f"{site}/acme/shop.git", f"{site}/acme/mistyped.git"], []):
+        grown = arb("grow", "v1", *urls, "--margin", 0, "-j", 1)
+        stored = "".join(path.read_text() for path in Path("work").rglob("*.json*"))
+        assert "hunter2horse" not in grown.out + grown.err + stored
+        assert len(read_rows(Path("work/v1/queue.jsonl"))) == 1
+
+
 def test_a_name_is_found_in_any_case(arb, repo):
     feature_history(repo)
     arb("mine", "Acme/SHOP", *MINE)

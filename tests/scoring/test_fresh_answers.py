@@ -99,7 +99,9 @@ def test_details_that_a_protocol_has_filtered_cannot_pass_for_unfiltered_ones(ar
     )
 
 
-def test_a_draft_asks_its_tools_again_unless_their_run_is_pinned(arb, repo):
+def test_a_draft_asks_its_tools_again_unless_their_run_is_pinned(arb, repo, monkeypatch):
+    monkeypatch.setattr("curation.release.timing._TIMED_SAMPLES", 1)
+    monkeypatch.setattr("curation.campaigns.draft._baselines", lambda _: ["hybrid"])
     feature_history(repo)
     write_tool(TOOL.format(str(Path("answer.txt").absolute())))
     draft = (

@@ -57,7 +57,7 @@ class GitHubStandIn(StandIn):
     def graphql(self, call):
         if not call.headers["Authorization"]:
             return Reply({"message": "This endpoint requires you to be authenticated."}, 401)
-        asked = re.findall(r"(\w+): issue\(number: (\d+)\)", call.json["query"])
+        asked = re.findall(r"(\w+): (?:issue|pullRequest)\(number: (\d+)\)", call.json["query"])
         known = self.closings if "CLOSED_EVENT" in call.json["query"] else self.histories
         found = {alias: known.get(int(number)) for alias, number in asked}
         errors = [{"type": "NOT_FOUND", "message": alias} for alias, issue in found.items() if not issue]

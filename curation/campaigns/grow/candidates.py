@@ -18,6 +18,7 @@ from curation.campaigns.grow.status import GrowthFolder
 from curation.campaigns.grow.targets import recency
 from curation.checks.gates import Drop, Funnel, Gate
 from curation.checks.reasons import Reason
+from curation.core.environment import hide_credentials
 from curation.core.errors import UsageError
 from curation.core.executor import SERIAL, Workers
 from curation.core.journal import Journal
@@ -104,12 +105,15 @@ class RepoTask:
 
     @property
     def name(self) -> str:
-        return self.repo.name if self.repo else self.entry.repo
+        return self.repo.name if self.repo else hide_credentials(self.entry.repo)
 
     @property
     def as_opened(self) -> GrowRepo:
         return structs.replace(
-            self.entry, name=self.name, folder=(self.repo.folder if self.repo else "") or None
+            self.entry,
+            repo=hide_credentials(self.entry.repo),
+            name=self.name,
+            folder=(self.repo.folder if self.repo else "") or None,
         )
 
     @property

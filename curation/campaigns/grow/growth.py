@@ -22,6 +22,7 @@ from curation.campaigns.grow.status import Ending, GrowthFolder, GrowthStatus, r
 from curation.campaigns.grow.targets import Targets
 from curation.checks.reasons import Reason
 from curation.core.deadline import OutOfTime, time_limit
+from curation.core.environment import hide_credentials
 from curation.core.errors import ArbError, DataError, ServiceError
 from curation.core.executor import Workers
 from curation.core.files import locked
@@ -234,7 +235,7 @@ class _Growth:
                 self._checkpoint(each, str(attempt))
 
     def save(self, ending: Ending) -> GrowthStatus:
-        """Writes the queue and the status. Only a flaky sample ever leaves the queue, so no verdict is wasted."""
+        """Writes the queue and the status. Only a proof takes a sample out of the queue, so no verdict is wasted."""
         # A task's samples are selected only once all its repositories have been mined.
         unmined = {each.miner.task for each in self._repo_tasks if each.awaits_mining}
         for task in self.targets.counts:
@@ -248,7 +249,7 @@ class _Growth:
             schema_version=1,
             version=self._options.version.name,
             parent=self._parent.version.name if self._parent else None,
-            repos=list(self._options.repos),
+            repos=list(dict.fromkeys(map(hide_credentials, self._options.repos))),
             opened=as_opened(self._repo_tasks, self._opened_before),
             branches=list(self._options.branches),
             since=self._options.since,
@@ -329,13 +330,18 @@ class _Growth:
             if may_change and isinstance(attempt.kept, Sample):
                 self.targets.replace(attempt.kept)
                 self._queue[attempt.candidate.id] = self._tagged(attempt.kept)
+            elif may_change:
+                self._dequeue(attempt.candidate, f"its proven gold breaks a rule ({attempt.reason})")
         elif isinstance(attempt.result, Sample):
             self.targets.add([each.with_symbols(attempt.result, attempt.candidate)])
         elif attempt.reason is Reason.FLAKY and attempt.candidate.id in self._queue:
-            del self._queue[attempt.candidate.id]
-            self.targets.remove(attempt.candidate)
-            notice(f"{attempt.candidate.id} leaves the queue, since more runs show that its tests are flaky.")
+            self._dequeue(attempt.candidate, "more runs show that its tests are flaky")
         each.backlog.finish(attempt)
+
+    def _dequeue(self, sample: Sample, why: str) -> None:
+        del self._queue[sample.id]
+        self.targets.remove(sample)
+        notice(f"{sample.id} leaves the queue, since {why}.")
 
     def _enqueue(self, samples: Sequence[Sample]) -> None:
         for sample in samples:
@@ -353,7 +359,8 @@ class _Growth:
         try:
             yield
         except Exception as error:
-            each.failure = error.cause if isinstance(error, ArbError) else f"{type(error).__name__}: {error}"
+            cause = error.cause if isinstance(error, ArbError) else f"{type(error).__name__}: {error}"
+            each.failure = hide_credentials(cause)
             self._checkpoint(each, each.failure)
 
     def _checkpoint(self, each: RepoTask, outcome: str) -> None:

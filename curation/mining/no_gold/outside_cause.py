@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from curation.checks.dropped import DropSubject
 from curation.checks.gates import Drop
 from curation.checks.reasons import Reason
+from curation.logs.cleaning import scrub
 from curation.mining.change import timestamp
 from curation.mining.issues import DiscussedIssue, issue_query
 from curation.mining.miner import Outcomes, score_evidence
 from curation.mining.no_gold.samples import no_gold_sample, tip_at
+from curation.mining.people import without_personal_details
 from curation.mining.repository import MinedRepository
 from curation.samples.sample import Sample, SnapshotRef
 
@@ -59,7 +61,8 @@ def _judged(repo: MinedRepository, discussed: DiscussedIssue, *, is_changed: boo
     def drop(reason: Reason) -> Drop:
         return Drop(reason, issue.url, about=DropSubject(repo=repo.name, title=issue.title))
 
-    words = [_QUOTED.sub("", comment).lower() for comment in discussed.maintainer_comments[-_LAST_COMMENTS:]]
+    comments = discussed.maintainer_comments[-_LAST_COMMENTS:]
+    words = [without_personal_details(scrub(_QUOTED.sub("", comment))).lower() for comment in comments]
     if is_changed or any(map(_SAYS_FIXED_HERE.search, words)):
         return drop(Reason.CLOSED_BY_A_CHANGE)
     _, _, project = repo.name.lower().partition("/")

@@ -10,6 +10,7 @@ import msgspec
 from curation.environments.ecosystems.rust import ALL_FEATURES, DEFAULT_FEATURES, Rust
 from curation.environments.environment import Environment
 from curation.environments.project import Project, strings, table
+from curation.languages.rust import TEST_ATTRIBUTE
 from curation.proving.cargo_targets import Metadata, TestTarget, changed_targets
 from curation.proving.edited_tests import edited_tests
 from curation.proving.results import Results
@@ -19,7 +20,6 @@ from curation.sandbox.process import Finished
 # A child process of a test can print into the middle of these lines, so they are sought anywhere.
 _RESULT = re.compile(r"test ([\w:#]+)(?: - should panic)? \.\.\. (ok$|FAILED$|ignored|)", re.MULTILINE)
 _FUNCTION = re.compile(r"(?m)^[ \t]*(?:#\[.*\] )?(?:pub )?(?:async )?fn (\w+)\(")
-_IS_TEST = r"#\[(?:\w+::)*\w*test"
 _FAILURES = re.compile(r"\nfailures:\n((?:    \S+\n)+)\ntest result: ")
 
 
@@ -75,7 +75,7 @@ class CargoRunner(Runner):
             names = {
                 test[1]
                 for path in target.files
-                for test in edited_tests(self.project, path, _FUNCTION, _IS_TEST)
+                for test in edited_tests(self.project, path, _FUNCTION, TEST_ATTRIBUTE)
             }
             if names:
                 commands.append(self._command(environment, target, sorted(names)))

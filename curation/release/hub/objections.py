@@ -8,19 +8,21 @@ import pyarrow.parquet as pq
 
 from curation.core.environment import secret_values, without_values
 from curation.core.errors import DataError, some
-from curation.core.jsonl import read_json
-from curation.core.records import from_json
 from curation.corpus.packed import SNAPSHOTS_TABLE
 from curation.logs.secrets import find_secrets
 from curation.release.hub.corpus_scan import files_with_secrets
-from curation.reports.licences import SOURCES, Sources, is_licence_file
+from curation.reports.licences import is_licence_file
 from curation.repos.globs import exact_glob, ignore_matcher
+from curation.repos.patches import old_paths
 from curation.samples.frozen import Frozen
+from curation.samples.query import strings_in
+from curation.samples.sample import Sample
 from curation.workspace.recipe import Publish, Recipe
+from curation.workspace.sources import read_sources
 
 
 def require_current_files(frozen: Frozen, recipe: Recipe) -> None:
-    for repo, source in _sources(frozen).repos.items():
+    for repo, source in read_sources(frozen.version).repos.items():
         if (source.left_out or ()) != recipe.publish.leave_out.get(repo, ()):
             cause = f"the bundle was made before [publish.leave_out] changed for {repo}"
             raise DataError(cause, path=recipe.path, fix=f"Run `arb release {frozen.version.name}`.")
@@ -31,6 +33,7 @@ def require_no_objection(frozen: Frozen, recipe: Recipe, packed_corpus: Path) ->
     objections = [
         *_of_licences(frozen, accepted),
         *_of_queries(frozen, accepted),
+        *_of_quoted_files(frozen, accepted),
         *_of_other_folders(frozen, accepted, packed_corpus),
         *_of_files(frozen, accepted, packed_corpus),
     ]
@@ -50,13 +53,8 @@ def require_clean_results(details: Sequence[Path]) -> None:
                 raise DataError(cause, fix="Run that system again, or take the secret out of its stored run.")
 
 
-def _sources(frozen: Frozen) -> Sources:
-    path = frozen.version.reports / SOURCES
-    return from_json(Sources, read_json(path), path)
-
-
 def _of_licences(frozen: Frozen, accepted: Publish) -> Iterator[str]:
-    for repo, source in _sources(frozen).repos.items():
+    for repo, source in read_sources(frozen.version).repos.items():
         commits = source.unrecognised_at
         if commits and repo not in accepted.accept_unlicensed:
             ids = [each.id for each in frozen.samples if each.repo == repo and each.base_commit in commits]
@@ -71,13 +69,45 @@ def _of_queries(frozen: Frozen, accepted: Publish) -> Iterator[str]:
     ids = [
         each.id
         for each in frozen.samples
-        if find_secrets(each.query.plain) and each.id not in accepted.accept_secrets
+        if find_secrets(_text_of(each)) and each.id not in accepted.accept_secrets
     ]
     if ids:
         yield (
-            f"Something shaped like a live secret is in the query of {some(ids)}. "
+            f"Something shaped like a live secret is in the query or the patches of {some(ids)}. "
             "If it is none, list the id under [publish] accept_secrets."
         )
+
+
+def _text_of(sample: Sample) -> str:
+    return "\n".join(
+        [sample.query.plain, *strings_in(sample.row.get("query_context")), *(sample.patches or ())]
+    )
+
+
+def _of_quoted_files(frozen: Frozen, accepted: Publish) -> Iterator[str]:
+    quoting = [
+        f"{sample.id} ({some(paths)})"
+        for sample in frozen.samples
+        if sample.repo in accepted.leave_out and sample.id not in accepted.accept_secrets
+        if (paths := list(filter(ignore_matcher(accepted.leave_out[sample.repo]), _quoted_files(sample))))
+    ]
+    if quoting:
+        yield (
+            f"These samples hold text of files that are left out: {some(quoting)}. "
+            "If that text may be published, list the ids under [publish] accept_secrets."
+        )
+
+
+def _quoted_files(sample: Sample) -> list[str]:
+    query = sample.query
+    has_a_hunk = any(line.startswith("@@ ") for line in query.plain.split("\n"))
+    paths = [
+        *(query.given_files if has_a_hunk or query.reviewed_lines else ()),
+        *(file.path for file in query.reviewed_patch if file.diff),
+        *(test.path for test in query.failing_tests if test.path),
+        *old_paths("\n".join(sample.patches or ())),
+    ]
+    return sorted(set(paths))
 
 
 def _of_other_folders(frozen: Frozen, accepted: Publish, packed_corpus: Path) -> Iterator[str]:

@@ -28,13 +28,13 @@ from curation.release.hub.tables import write_tables
 from curation.release.plan import bundle_name, output_place
 from curation.release.verify import verify
 from curation.reports.leaderboard import read_leaderboard
-from curation.reports.licences import SOURCES
 from curation.reports.result_files import title_of
 from curation.repos.finder import RepoFinder
 from curation.samples.frozen import Frozen, load_frozen
 from curation.samples.sample import SnapshotRef, snapshot_refs
 from curation.scoring.run import DETAILS_SUFFIX
 from curation.workspace.recipe import STARTER_NAME
+from curation.workspace.sources import SOURCES
 from curation.workspace.version import HEALTH, Version
 
 

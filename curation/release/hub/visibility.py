@@ -14,12 +14,14 @@ _SECONDS = 20
 
 def not_known_public(benchmark: FrozenBenchmark) -> list[str]:
     """The repositories. Only github.com is asked: that another host lets us read says nothing of strangers."""
-    by_repo: dict[str, list[Sample]] = {}
+    # The manifest names every repository that was mined, even one that gave no sample.
+    growth = benchmark.provenance.growth
+    mined = {entry.name: entry.repo for entry in (growth.repos if growth else ()) if entry.name}
+    finder = benchmark.finder.with_origins(mined)
+    by_repo: dict[str, list[Sample]] = {name: [] for name in mined}
     for sample in benchmark.samples:
         by_repo.setdefault(sample.repo, []).append(sample)
-    return [
-        repo for repo, samples in sorted(by_repo.items()) if not _is_public(repo, samples, benchmark.finder)
-    ]
+    return [repo for repo, samples in sorted(by_repo.items()) if not _is_public(repo, samples, finder)]
 
 
 def _is_public(repo: str, samples: Sequence[Sample], finder: RepoFinder) -> bool:

@@ -62,7 +62,7 @@ def test_a_crash_costs_one_sample_and_keeps_its_log(evaluate, tmp_path):
     [failed] = [row for row in run.rows.values() if row["status"] == "failed"]
     assert (run.summary["failed"], failed["metrics"]["MRR"]) == (1, 0)
     assert "third time unlucky" in run.out
-    assert "Traceback" in (tmp_path / f"cache/logs/mine/{failed['sample_id']}.log").read_text()
+    assert "Traceback" in (tmp_path / f"cache/search-logs/mine/{failed['sample_id']}.log").read_text()
 
 
 @pytest.mark.parametrize(

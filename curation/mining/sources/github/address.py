@@ -26,7 +26,18 @@ def address_of(origin: Origin) -> Address:
         return Address(url, os.environ.get("GITHUB_TOKEN", "").strip(), "GITHUB_TOKEN")
     url = f"{origin.site}/api/v3"
     token = os.environ.get("GH_ENTERPRISE_TOKEN", "").strip()
-    return Address(url, token if token and _answers_as_github(url) else "", "GH_ENTERPRISE_TOKEN")
+    return Address(
+        url,
+        token if token and _may_see_token(origin) and _answers_as_github(url) else "",
+        "GH_ENTERPRISE_TOKEN",
+    )
+
+
+def _may_see_token(origin: Origin) -> bool:
+    """Never in the clear over a network, and never another host than GH_HOST names."""
+    site = httpx2.URL(origin.site)
+    is_safe = site.scheme == "https" or site.host in ("localhost", "127.0.0.1", "::1")
+    return is_safe and os.environ.get("GH_HOST", "").lower() in ("", site.host, site.netloc.decode())
 
 
 def is_on_github(origin: Origin | None) -> bool:

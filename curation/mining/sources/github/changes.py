@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from curation.checks.reasons import Reason
 from curation.core.progress import progress
-from curation.mining.change import Change, Check, Extra, Thread
+from curation.mining.change import Change, Check, Extra, Revision, Thread
 from curation.mining.repository import MinedRepository
 from curation.mining.sources.github.closed_issues import ClosedIssues
 from curation.mining.sources.github.landing import Landing, Landings, commits_needed
@@ -23,6 +23,7 @@ from curation.mining.sources.github.records import (
     branch_key,
 )
 from curation.mining.sources.github.revisions import revisions_of
+from curation.mining.sources.github.titles import with_titles
 from curation.mining.text import encodable
 from curation.repos.commits import Commit, commits_between, read_commits
 from curation.repos.git import COMMIT_ID
@@ -30,6 +31,7 @@ from curation.samples.dates import parse_time
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PULL_HEADS = "+refs/pull/*/head:refs/arb/pull/*"
+_NEW_START = re.compile(r"@@ -\S+ \+(\d+)")
 _PULL_NUMBER_IN_URL = re.compile(r"/pulls?/(\d+)")
 
 
@@ -45,7 +47,7 @@ def changes_of(
     """A change for each merged pull request, with the CI jobs that are stored for it, and the other extras if asked."""
     repo.fetch([sha for pull in pulls for sha in commits_needed(pull)], refspecs=[_PULL_HEADS])
     landings = Landings(repo.git, pulls)
-    comments = _comments_by_pull(raw) if Extra.COMMENTS in extras else defaultdict(list)
+    comments = comments_by_pull(raw) if Extra.COMMENTS in extras else defaultdict(list)
     reviewed = _reviewed_commits(repo, [comment for pull in pulls for comment in comments[pull.number]])
     runs = _Runs(raw)
     issues = ClosedIssues(raw, repo.name) if Extra.ISSUES in extras else None
@@ -55,9 +57,11 @@ def changes_of(
             landing = landings.of(pull)
             author = _login(pull.user)
             threads = list(_threads(comments[pull.number], author))
-            revisions = []
+            revisions: Sequence[Revision] = ()
             if threads and landing.base:
-                revisions = revisions_of(repo.git, landing, threads, reviewed)
+                revisions = with_titles(
+                    revisions_of(repo.git, landing, threads, reviewed), threads, pull, raw
+                )
             change = Change(
                 repo=repo.name,
                 base=landing.base,
@@ -97,7 +101,7 @@ def _reviewed_commits(repo: MinedRepository, comments: Sequence[Comment]) -> dic
     return read_commits(repo.git, wanted, "--no-walk", "--ignore-missing")
 
 
-def _comments_by_pull(raw: RawAnswers) -> defaultdict[int, list[Comment]]:
+def comments_by_pull(raw: RawAnswers) -> defaultdict[int, list[Comment]]:
     comments = defaultdict(list)
     for comment in raw.all("comment", Comment):
         match = _PULL_NUMBER_IN_URL.search(comment.pull_request_url or comment.html_url or "")
@@ -111,14 +115,15 @@ def _threads(comments: Sequence[Comment], pull_author: str) -> Iterator[Thread]:
     for comment in sorted(comments, key=lambda comment: comment.id):
         if comment.in_reply_to_id:
             continue
+        in_place = _line_in_place_of_removed(comment.diff_hunk or "")
         yield Thread(
             id=comment.id,
             author=_login(comment.user),
             by_bot=is_bot_account(comment.user),
             body=encodable(comment.body),
             path=encodable(comment.path),
-            line=comment.original_line,
-            start_line=comment.original_start_line,
+            line=comment.original_line and (in_place or comment.original_line),
+            start_line=None if in_place else comment.original_start_line,
             reviewed_commit=comment.original_commit_id or "",
             diff_hunk=encodable(comment.diff_hunk),
             created_at=_time(comment.created_at),
@@ -127,6 +132,15 @@ def _threads(comments: Sequence[Comment], pull_author: str) -> Iterator[Thread]:
                 encodable(reply.body) for reply in by_author if reply.in_reply_to_id == comment.id
             ],
         )
+
+
+def _line_in_place_of_removed(hunk: str) -> int | None:
+    """GitHub numbers a removed line as the old file did. Returns the line of the reviewed file that stands there."""
+    header, *rows = hunk.rstrip("\n").split("\n")
+    start = _NEW_START.match(header)
+    if not start or not rows or not rows[-1].startswith("-"):
+        return None
+    return max(int(start[1]) + sum(not row.startswith(("-", "\\")) for row in rows), 1)
 
 
 class _Runs:

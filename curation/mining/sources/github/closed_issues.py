@@ -7,6 +7,7 @@ from curation.mining.sources.github.client import GitHub
 from curation.mining.sources.github.closings import Closings, ask_about_issues
 from curation.mining.sources.github.raw import RawAnswers
 from curation.mining.sources.github.records import IssueHistory, ListedIssue, Pull
+from curation.mining.sources.github.titles import RENAMES, title_at
 from curation.mining.text import encodable
 from curation.samples.dates import parse_time
 from curation.samples.written import Written
@@ -16,9 +17,6 @@ _HISTORY = """
   body
   lastEditedAt
   edits: userContentEdits(first: 100) { totalCount nodes { editedAt diff } }
-  renames: timelineItems(itemTypes: [RENAMED_TITLE_EVENT], first: 100) {
-    nodes { ... on RenamedTitleEvent { createdAt previousTitle } }
-  }
 """
 
 
@@ -41,7 +39,7 @@ class ClosedIssues:
             for number in sorted(self._closings.touched_by_a_change(pulls))
             if not self._history(number)
         ]
-        for answers in ask_about_issues(github, self._repo, wanted, _HISTORY):
+        for answers in ask_about_issues(github, self._repo, wanted, _HISTORY + RENAMES):
             self._raw.save({("issue_history", number): answer for number, answer in answers.items()})
 
     def _history(self, number: int) -> IssueHistory | None:
@@ -55,7 +53,7 @@ class ClosedIssues:
         if (listed.created_at or "") > moment:
             written = Written.WITH_HINDSIGHT
         elif history:
-            title = _title_at(history, moment)
+            title = title_at(moment, history.renames, history.title)
             earlier_body = _body_at(history, moment)
             if earlier_body is not None:
                 body = earlier_body
@@ -67,13 +65,6 @@ class ClosedIssues:
             url=listed.html_url or "",
             created_at=parse_time(listed.created_at),
         )
-
-
-def _title_at(history: IssueHistory, moment: str) -> str:
-    later = [rename for rename in history.renames.nodes if rename and rename.created_at > moment]
-    if not later:
-        return history.title
-    return min(later, key=lambda rename: rename.created_at).previous_title
 
 
 def _body_at(history: IssueHistory, moment: str) -> str | None:

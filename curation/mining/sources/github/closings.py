@@ -35,22 +35,28 @@ _SAME_CLOSING = timedelta(days=1)
 
 
 def ask_about_issues(
-    github: GitHub, repo: str, numbers: Sequence[int], fields: str
+    github: GitHub, repo: str, numbers: Sequence[int], fields: str, kind: str = "Issue"
 ) -> Iterator[dict[int, Json]]:
-    """Yields answers by number, some at a time. An issue that was moved, or that GitHub fails on, has none."""
+    """Yields answers by number, some at a time. An issue that was moved, or that GitHub fails on, has none.
+
+    `kind` is the type that GraphQL has for them, which may be `PullRequest` too.
+    """
     for start in range(0, len(numbers), _ISSUES_PER_QUERY):
-        yield from _ask(github, repo, numbers[start : start + _ISSUES_PER_QUERY], fields)
+        yield from _ask(github, repo, numbers[start : start + _ISSUES_PER_QUERY], fields, kind)
 
 
-def _ask(github: GitHub, repo: str, numbers: Sequence[int], fields: str) -> Iterator[dict[int, Json]]:
-    issues = " ".join(f"issue{number}: issue(number: {number}) {{ ...Wanted }}" for number in numbers)
+def _ask(
+    github: GitHub, repo: str, numbers: Sequence[int], fields: str, kind: str
+) -> Iterator[dict[int, Json]]:
+    field = kind[0].lower() + kind[1:]
+    issues = " ".join(f"issue{number}: {field}(number: {number}) {{ ...Wanted }}" for number in numbers)
     query = (
         f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {issues} }} }}"
     )
     owner, name = repo.split("/")
     try:
         data = github.graphql(
-            f"{query}\nfragment Wanted on Issue {{{fields}}}", {"owner": owner, "name": name}
+            f"{query}\nfragment Wanted on {kind} {{{fields}}}", {"owner": owner, "name": name}
         )
     except UnavailableError as error:
         # If this fails too, the fault is not with these issues.
@@ -59,7 +65,7 @@ def _ask(github: GitHub, repo: str, numbers: Sequence[int], fields: str) -> Iter
             notice(f"Going on without the history of issue {numbers[0]}: {error.cause}")
             return
         for half in (numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]):
-            yield from _ask(github, repo, half, fields)
+            yield from _ask(github, repo, half, fields, kind)
         return
     answers = data.get("repository") or {}
     yield {number: answer for number in numbers if (answer := answers.get(f"issue{number}"))}

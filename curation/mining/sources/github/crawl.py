@@ -13,6 +13,7 @@ from curation.core.http import UnavailableError
 from curation.core.progress import notice, progress
 from curation.core.records import from_json
 from curation.mining.change import Extra, timestamp
+from curation.mining.sources.github.changes import comments_by_pull
 from curation.mining.sources.github.client import GitHub, GoneError
 from curation.mining.sources.github.closed_issues import ClosedIssues
 from curation.mining.sources.github.closings import collect_closings
@@ -27,6 +28,7 @@ from curation.mining.sources.github.records import (
     WorkflowRun,
     branch_key,
 )
+from curation.mining.sources.github.titles import collect_titles
 from curation.mining.sources.github.walks import Listing, Walk
 
 _PULLS = Listing("pull", "pulls?state=closed&sort=updated&direction=desc", "updated_at", takes_since=False)
@@ -63,6 +65,10 @@ class Crawler:
         self._walk(_PULLS, floor)
         if Extra.COMMENTS in extras:
             self._walk(_COMMENTS, self._first_opened(floor))
+            commented = comments_by_pull(self._raw)
+            self._collect_titles(
+                [pull.number for pull in self._merged_since(floor) if pull.number in commented]
+            )
         if Extra.CHECKS in extras:
             self._walk(_RUNS, self._first_opened(floor))
             self._collect_jobs(self._runs_since(floor))
@@ -85,6 +91,11 @@ class Crawler:
         pull = self._github.get(f"{self._root}/pulls/{number}").json()
         comments = all_items(self._github, f"{self._root}/pulls/{number}/comments")
         self._raw.save(_PULLS.keyed([pull]) | _COMMENTS.keyed(comments))
+        self._collect_titles([number] if comments else [])
+
+    def _collect_titles(self, pull_numbers: list[int]) -> None:
+        if self._github.has_token:
+            collect_titles(self._github, self._raw, self._name, pull_numbers)
 
     def _look_up(self, repo: str) -> RepositoryInfo:
         stored = self._raw.get("repository", "self", RepositoryInfo)

@@ -130,6 +130,13 @@ class Renames(Struct, frozen=True, kw_only=True):
     nodes: list[Rename | None] = []
 
 
+class TitleHistory(Struct, frozen=True, kw_only=True):
+    """A pull request's title, and those that it had before."""
+
+    title: str
+    renames: Renames = Renames()
+
+
 class IssueHistory(Struct, frozen=True, kw_only=True, rename="camel"):
     """An issue with its earlier wordings, which only GraphQL gives."""
 
