@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real tune tune-reviews tune-issues tune-control bench figures
+.PHONY: help install release check-proposals lint generate test test-tools test-models test-full test-real tune bench figures
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -48,11 +48,11 @@ generate: $(VENV)/.installed ## Write the schemas and the generated pages again
 	$(BIN)/python -m tools.generate
 
 test: $(VENV)/.installed-test ## The tests that need only Python, git and make
-	$(PYTEST) -n auto --dist worksteal -m 'not full and not models and not real'
+	$(PYTEST) -n auto --dist worksteal -m 'not full and not slow and not models and not real'
 
 test-tools: export ARB_LABEL_STUDIO_ENV ?= $(abspath $(VENV)-label-studio)
-test-tools: $(VENV)/.installed-dev ## The tests with bubblewrap, toolchains, Chromium, Label Studio and Dask
-	$(PYTEST) -n auto --dist loadfile -m full --fail-on-skip
+test-tools: $(VENV)/.installed-dev ## The long proofs, and the tests with bubblewrap, toolchains, Chromium, Label Studio and Dask
+	$(PYTEST) -n auto --dist loadfile -m 'full or slow' --fail-on-skip
 
 # PyPI's torch is a CUDA build of several GB, so conda-forge's CPU build is preferred.
 $(VENV)-embed/.installed: pyproject.toml constraints.txt
@@ -73,42 +73,16 @@ test-full: test test-tools test-models ## All three; beyond `test`, a skip is a 
 test-real: $(VENV)/.installed-test ## The tests on the real repositories in ARB_REPOS
 	$(PYTEST) -m real
 
-tune: $(VENV)/.installed ## Fit hybrid's weights; needs the repositories of tools/tuning/examples.py
-	$(BIN)/python -m tools.tuning.tune_hybrid
-
-tune-reviews: $(VENV)/.installed ## Fit the comment miner's weights to its labels; needs their repositories
+tune: $(VENV)/.installed ## Fit the weights of hybrid, the control and the comment miner on the pinned repositories
 	$(BIN)/python -m tools.tuning.tune_reviews
+	$(BIN)/python -m tools.tuning.tune_retrievers
 
-tune-issues: $(VENV)/.installed ## Fit hybrid's weights for issue2code: SAMPLES="FILE..."
-	$(BIN)/python -m tools.tuning.tune_issues $${SAMPLES:?name the sample files}
-
-tune-control: $(VENV)/.installed ## Fit the query-blind control: SAMPLES="FILE..."
-	$(BIN)/python -m tools.tuning.tune_control $${SAMPLES:?name the sample files}
-
-bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb], and proofs
+bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
-	$(BIN)/python -m tools.speed.proofs
 
-figures: $(VENV)/.installed-dev $(VENV)-embed/.installed ## Measure again the figures that docs/performance.md names it for; needs their repositories
-	$(BIN)/python -m tools.figures.schedulers
-	$(BIN)/python -m tools.figures.drafts
-	$(BIN)/python -m tools.figures.roles
-	$(BIN)/python -m tools.figures.gold
-	$(BIN)/python -m tools.figures.languages
-	$(BIN)/python -m tools.figures.logs
-	$(BIN)/python -m tools.figures.projects
-	$(BIN)/python -m tools.figures.flaky
-	$(BIN)/python -m tools.figures.proven_tasks
-	$(BIN)/python -m tools.figures.proven_gold
-	$(BIN)/python -m tools.figures.published_rows
-	$(BIN)/python -m tools.figures.entry $${EARLY:+--early "$$EARLY"} $${ORIGINAL:+--original "$$ORIGINAL"}
-	$(BIN)/python -m tools.figures.reviews
-	$(BIN)/python -m tools.figures.spot_checks
-	$(BIN)/python -m tools.figures.audits
-	$(BIN)/python -m tools.figures.issue_text
-	test -z "$$HARBOR_PYTHON" || $(BIN)/python -m tools.figures.converted_logs "$$HARBOR_PYTHON"
-	$(BIN)/python -m tools.figures.release_speed
-	$(BIN)/python -m tools.figures.publishing
-	$(EMBED) -m tools.figures.embedding $${ORIGINAL:+--original "$$ORIGINAL"}
-	$(EMBED) -m tools.figures.training
-	$(BIN)/python -m tools.speed.tricks
+# Only the part `embedding` needs a model, and with it the other Python.
+PARTS ?= $(shell $(BIN)/python -c 'from tools.figures.__main__ import PARTS; print(*PARTS)')
+
+figures: $(VENV)/.installed-dev ## Measure the manual's figures and write them into it: ORIGINAL=path/to/its/arb [PARTS="NAME..."]
+	$(if $(filter-out embedding,$(PARTS)),$(BIN)/python -m tools.figures $(filter-out embedding,$(PARTS)))
+	$(if $(filter embedding,$(PARTS)),$(MAKE) $(VENV)-embed/.installed && $(EMBED) -m tools.figures embedding)

@@ -17,7 +17,7 @@ from curation.proving.prover import Attempt
 from curation.samples.sample import Sample
 from tests.support.samples import row
 from tools.figures import replay
-from tools.figures.schedulers import Plain
+from tools.figures.scheduler import Plain
 
 
 def candidate(name, days_ago=0):

@@ -1,23 +1,23 @@
-"""How often a test that fails one time in three is kept out of a proof, now and in the released commit.
+"""How often a test that fails one time in three is kept out of a proof.
 
 Each trial is a made-up change, which `arb reproduce` proves with its default repeats. A seeded script answers in
 pytest's place, so that hundreds of trials take minutes.
 """
 
-import argparse
 import json
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
-from tools.figures import released
-from tools.speed.proofs import ARB, reproduce, rows_of
+from curation.sandbox.host import base_python
+from tools.running import arb, rows_of
+from tools.tables import table
 
 TRIALS = 120
-# `anyway` fails by chance on both sides. `with_fix` always fails without the fix, and by chance with it.
-FLAKY = ("test_anyway", "test_with_fix")
+FLAKY = {
+    "test_anyway": "with and without the fix",
+    "test_with_fix": "with the fix, and always fails without it",
+}
 RUNNER = """\
 import os, random, re, sys
 out = os.environ["ARB_OUT"]
@@ -40,6 +40,7 @@ def make_repository(path):
     commits = [
         {f"shop/{name}{trial}.py": "ON = False\n" for name in ("rate", "spare") for trial in range(TRIALS)}
     ]
+    commits[0]["runner.py"] = RUNNER
     for trial in range(TRIALS):
         tests = "".join(f"def {name}():\n    check({trial})\n" for name in ("test_steady", *FLAKY))
         edits = {f"shop/{name}{trial}.py": "ON = True\n" for name in ("rate", "spare")[: 1 + trial % 2]}
@@ -53,31 +54,25 @@ def make_repository(path):
         subprocess.run([*git, "commit", "--quiet", "--message", f"Switch on rate {number}"], check=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("work/figures/flaky"))
-    folder = parser.parse_args().folder.absolute()
-    shutil.rmtree(folder, ignore_errors=True)
+def measure(folder):
+    shutil.rmtree(folder)
     make_repository(folder / "shop")
-    (folder / "runner.py").write_text(RUNNER)
     (folder / "repos").mkdir()
     (folder / "repos/made__shop.git").symlink_to(folder / "shop/.git")
-    command = json.dumps(f"{sys.executable} -I -S {folder / 'runner.py'}")
+    command = json.dumps(f"{base_python()} -I -S runner.py")
     (folder / "repos/made__shop.toml").write_text(f"[tests]\ninstall = []\ncommand = {command}\n")
-    repos = {"ARB_REPOS": str(folder / "repos")}
-    sides = {"released": released.environment(folder / "code") | repos, "ours": os.environ | repos}
-    mine = [*ARB, "mine", "made/shop", "--task", "trace2code", "--out", folder / "mined.jsonl"]
-    subprocess.run(mine, check=True, env=sides["released"], stdout=subprocess.DEVNULL)
-    rows = rows_of(folder / "mined.jsonl")
-    for side, variables in sides.items():
-        tried = reproduce(rows, folder / side, "shop", variables, "--no-sandbox").values()
-        proofs = [each.sample["metadata"]["evidence"]["fail_to_pass"] for each in tried if each.sample]
-        kept_out = {name: sum(name not in " ".join(tests) for tests in proofs) for name in FLAKY}
-        wrong = sum(len(each.gold or ()) > 1 for each in tried)
-        print(
-            f"{side}: of {len(proofs)} proofs, kept out {kept_out}; {wrong} have a file too many in their gold"
-        )
-
-
-if __name__ == "__main__":
-    main()
+    here = {
+        "cwd": folder,
+        "env": os.environ | {"ARB_REPOS": str(folder / "repos"), "ARB_CACHE": str(folder / "cache")},
+    }
+    arb("mine", "made/shop", "--task", "trace2code", "--out", "mined.jsonl", **here)
+    # The runner counts its runs in the build folder, of which each job has its own.
+    arb("reproduce", "mined.jsonl", "--out", "proven.jsonl", "--jobs", 1, **here)
+    proofs = [
+        " ".join(row["metadata"]["evidence"]["fail_to_pass"]) for row in rows_of(folder / "proven.jsonl")
+    ]
+    rows = [
+        [where, f"{sum(name not in tests for tests in proofs)} of {len(proofs)}"]
+        for name, where in FLAKY.items()
+    ]
+    return {"flaky": table(["A test that fails one time in three", "Is kept out of the proof"], rows)}

@@ -1,84 +1,41 @@
-"""Whether proven gold is right more often than mined gold, on three repositories that were set aside.
+"""Whether proven gold is right more often than mined gold, on two repositories that were set aside.
 
-It proves a seeded draw of their candidates, which takes half an hour and resumes. `cases.jsonl` in its folder is what
-the reader saw, and `proven_gold_labels.jsonl` what the reader, a model, said of each case.
+`proven_gold_labels.jsonl` has what a model said of a random draw of their samples, without being told which were
+proven. A label counts only where today's code gives the gold that was judged.
 """
 
-import argparse
-import json
-import os
-import random
-import subprocess
 from pathlib import Path
 
 from curation import Sample
-from tools.figures.proven_tasks import SET_ASIDE
-from tools.speed.proofs import ARB, reproduce, rows_of
+from tools.running import mined, reproduced, rows_of
+from tools.tables import table
 
-LABELS = Path(__file__).with_name("proven_gold_labels.jsonl")
-# Of each repository. As many again are taken untried.
-TRIED = {"code2test": 12, "edit2ripple": 4}
-CASES = 30
-
-
-def drawn(repo, task, folder):
-    mined = folder / "mined" / f"{repo.replace('/', '__')}.{task}.jsonl"
-    if not mined.exists():
-        mine = [
-            "mine",
-            repo,
-            "--task",
-            task,
-            "--since",
-            "2022-01-01",
-            "--until",
-            "2025-12-31",
-            "--out",
-            mined,
-        ]
-        subprocess.run([*ARB, *mine], check=True, stdout=subprocess.DEVNULL)
-    rows = sorted(rows_of(mined), key=lambda row: row["id"])
-    random.Random(0).shuffle(rows)
-    return rows
+LABELS = rows_of(Path(__file__).with_name("proven_gold_labels.jsonl"))
+REPOS = ("fastapi/fastapi", "gin-gonic/gin")
+YEARS = ("--since", "2022-01-01", "--until", "2025-12-31")
 
 
-def cases(folder):
-    """Returns the proven samples, and the unproven: those that were tried in vain, and then untried ones."""
-    tried, untried = [], []
-    for repo in SET_ASIDE:
-        rows = []
-        for task, count in TRIED.items():
-            candidates = drawn(repo, task, folder)
-            rows += candidates[:count]
-            untried += map(Sample, candidates[count : 2 * count])
-        outcomes = reproduce(rows, folder, repo.replace("/", "__"), dict(os.environ)).values()
-        tried += [Sample(each.sample) for each in outcomes if each.sample]
-    for samples in (tried, untried):
-        random.Random(0).shuffle(samples)
-    unproven = [*(each for each in tried if not each.is_proven), *untried]
-    return [each for each in tried if each.is_proven][:CASES], unproven[:CASES]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("work/figures/proven-gold"))
-    folder = parser.parse_args().folder.absolute()
-    proven, unproven = cases(folder)
-    both = sorted([*proven, *unproven], key=lambda each: each.id)
-    (folder / "samples.jsonl").write_text("".join(f"{each.line}\n" for each in both))
-    shown = [
-        {"id": each.id, "repo": each.repo, "task": each.task.name, "commits": each.commits}
-        | {"query": each.query.fields, "gold": sorted(each.gold_files)}
-        for each in both
+def measure(folder):
+    labels = {(label["id"], *label["gold"]): label for label in LABELS}
+    was_tried = {label["id"]: label["tried"] for label in LABELS}
+    rows = [
+        row
+        for repo in REPOS
+        for task in ("code2test", "edit2ripple")
+        for row in mined(repo, task, folder, *YEARS)
+        if row["id"] in was_tried
     ]
-    (folder / "cases.jsonl").write_text("".join(json.dumps(each) + "\n" for each in shown))
-    labels = {(label["id"], *label["gold"]): label for label in rows_of(LABELS)}
-    for name, samples in (("proven", proven), ("unproven", unproven)):
-        read = list(filter(None, (labels.get((each.id, *sorted(each.gold_files))) for each in samples)))
+    tried = reproduced([row for row in rows if was_tried[row["id"]]], folder / "tried.jsonl")
+    samples = [Sample(row) for row in (*tried, *(row for row in rows if not was_tried[row["id"]]))]
+    counts = {}
+    for is_proven in (True, False):
+        keys = [(each.id, *sorted(each.gold_files)) for each in samples if each.is_proven == is_proven]
+        read = [labels[key] for key in keys if key in labels]
         right = [label for label in read if label["right"]]
-        complete = sum(label["complete"] for label in right)
-        print(f"| {name} | {len(read)} of {len(samples)} | {len(right)} | {complete} |")
-
-
-if __name__ == "__main__":
-    main()
+        counts[is_proven] = [len(keys), len(read), len(right), sum(label["complete"] for label in right)]
+    return {
+        "proven-gold": table(
+            ["Gold", "Samples", "With the gold that was judged", "Right", "Right and complete"],
+            [["proven", *counts[True]], ["tried in vain, or not tried", *counts[False]]],
+        )
+    }

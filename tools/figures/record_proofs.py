@@ -1,4 +1,4 @@
-"""Records real proofs for `tools.figures.schedulers` to replay. It takes about an hour on two cores, and resumes.
+"""Records real proofs for `tools.figures.scheduler` to replay. It takes about an hour on two cores, and resumes.
 
 Each repository gets a seeded draw of its candidates. `arb reproduce` tries them in order of date, with default flags,
 until they have taken 400 seconds of processor time. No scheduler chooses them, so the record favours none.
@@ -8,7 +8,6 @@ import argparse
 import json
 import random
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,8 +17,9 @@ from curation.mining.repository import open_repositories
 from curation.repos.finder import RepoFinder, folder_name
 from curation.samples.reading import load_samples
 from tools.figures.replay import HELD_OUT, RECORD, TUNING
+from tools.pins import pinned
+from tools.running import ARB
 
-ARB = [sys.executable, "-m", "curation"]
 DRAWN = 40
 CPU_SECONDS = 400
 
@@ -86,6 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("work/recorded-proofs"))
     folder = parser.parse_args().folder
+    pinned(*TUNING, *HELD_OUT)
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda repo: run_proofs(repo, folder), [*TUNING, *HELD_OUT]))
     write_jsonl(RECORD, [row for repo in (*TUNING, *HELD_OUT) for row in recorded_rows(repo, folder)])

@@ -1,30 +1,21 @@
-"""Compares the roles of 300 changed files with the labels that a model gave them without seeing arb's rules or answers.
+"""Roles and mined gold in C, Ruby and Kotlin, against the labels of models that had seen neither arb's rules nor its roles.
 
-The three repositories were set aside while the rules were written. `--draw` prints the files, to be labelled.
+`role_labels.jsonl` has 100 changed files of each repository, and `gold_labels.jsonl` 30 samples of a draft of them.
 """
 
-import argparse
-import json
-import random
 from pathlib import Path
 
+from curation import Sample
 from curation.mining.repository import open_repositories
 from curation.repos.finder import RepoFinder
 from curation.repos.generated import FileVersion
+from tools.pins import pinned
+from tools.running import mined, rows_of
+from tools.tables import table
 
 REPOS = ["redis/redis", "fluent/fluentd", "pinterest/ktlint"]
-LABELS = Path(__file__).with_name("role_labels.jsonl")
-
-
-def draw(repo):
-    """Draws among all changes to files, so that a file counts as often as it was changed."""
-    period = ["--since=2019-01-01", "--until=2025-12-31"]
-    log = repo.git.text("log", "--no-merges", *period, "--format=%x00%H", "--name-only", "--diff-filter=d")
-    changed = []
-    for entry in log.split("\0")[1:]:
-        commit, *paths = filter(None, entry.splitlines())
-        changed += [{"repo": repo.name, "commit": commit, "path": path} for path in paths]
-    return random.Random(0).sample(changed, 100)
+FILES = rows_of(Path(__file__).with_name("role_labels.jsonl"))
+SAMPLES = rows_of(Path(__file__).with_name("gold_labels.jsonl"))
 
 
 def role_of(repo, row):
@@ -34,22 +25,28 @@ def role_of(repo, row):
     return repo.roles(row["path"], generated=bool(repo.generated.among([version])))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draw", action="store_true")
-    repos = {repo.name: repo for repo in open_repositories(REPOS, RepoFinder.configured())}
-    if parser.parse_args().draw:
-        print(*(json.dumps(row) for repo in repos.values() for row in draw(repo)), sep="\n")
-        return
-    rows = list(map(json.loads, LABELS.read_text().splitlines()))
-    wrong = [(row, role) for row in rows if (role := role_of(repos[row["repo"]], row)) != row["role"]]
-    for row, role in wrong:
-        print(f"{row['repo']} {row['path']}: labelled {row['role']}, and arb says {role}")
-    also = sum(role == row.get("also_right") for row, role in wrong)
-    print(
-        f"{len(rows) - len(wrong)} of {len(rows)} roles are the label, and {also} more one that it calls as right."
-    )
+def todays_gold(label, folder):
+    day = label["day"]
+    rows = mined(label["repo"], label["task"], folder / day, "--since", day, "--until", day)
+    return next((Sample(row).gold_files for row in rows if row["id"] == label["id"]), None)
 
 
-if __name__ == "__main__":
-    main()
+def measure(folder):
+    repos = {repo.name: repo for repo in open_repositories(pinned(*REPOS), RepoFinder.configured())}
+    roles = [(role_of(repos[row["repo"]], row), row) for row in FILES]
+    same = [label for label in SAMPLES if todays_gold(label, folder) == label["gold"]]
+    counts = {
+        "Files whose role is the label": [role == row["role"] for role, row in roles],
+        "Those, and files with a role that the model called equally right": [
+            role in (row["role"], row.get("also_right")) for role, row in roles
+        ],
+        "Drafted samples that still have the gold that was judged": [label in same for label in SAMPLES],
+        "Of those, the ones whose gold is right and complete": [
+            each["right"] and each["complete"] for each in same
+        ],
+    }
+    return {
+        "roles": table(
+            ["Measure", "Result"], [[name, f"{sum(each)} of {len(each)}"] for name, each in counts.items()]
+        )
+    }

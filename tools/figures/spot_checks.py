@@ -5,6 +5,7 @@ from statistics import fmean, quantiles
 from typing import NamedTuple
 
 from curation.audit.stratified import BandCounts, Prediction, largest_passing, stratify
+from tools.tables import table
 
 TRIALS = 1_000
 
@@ -65,16 +66,20 @@ def trial(setting, seed):
     return len(entering), fmean(entering)
 
 
-def main():
-    print("| Setting | Meets the bar | Mean size | Size in 95 of 100 trials, at least |")
+def measure(_):
+    rows = []
     for setting in SETTINGS:
         sizes, precisions = zip(*(trial(setting, seed) for seed in range(TRIALS)), strict=True)
         meets = fmean(precision >= setting.bar for precision in precisions)
-        print(
-            f"| {setting.name} | {meets:.1%} | {fmean(sizes):.0f} | {quantiles(sizes, n=20)[0]:.0f} |",
-            flush=True,
+        least = quantiles(sizes, n=20)[0]
+        rows.append(
+            [setting.name, f"{setting.precision:.1%}", f"{meets:.1%}", f"{fmean(sizes):.0f}", f"{least:.0f}"]
         )
-
-
-if __name__ == "__main__":
-    main()
+    header = [
+        "With",
+        "Right candidates",
+        "The admitted set meets the bar",
+        "Its mean size",
+        "Its size in 95 of 100, at least",
+    ]
+    return {"spot-checks": table(header, rows)}

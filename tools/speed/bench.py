@@ -7,16 +7,19 @@ import argparse
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from curation.repos.finder import RepoFinder
 from curation.versions.freeze import write_version
 from curation.workspace.manifest import Provenance
 from curation.workspace.version import Version
-from tools.speed.bound import print_bound
+from tools.running import ARB
+from tools.speed.bound import bound_seconds
 from tools.speed.timing import measure
-from tools.speed.workloads import ARB, WORKLOADS, mined, new_workspace
+from tools.speed.workloads import WORKLOADS, mined, new_workspace
+from tools.tables import table
 
 SAMPLES = ["--derived", "data/benchmark/v1"]
 BASELINES = {
@@ -25,6 +28,30 @@ BASELINES = {
     "repomap": ["eval-repomap"],
 }
 COLD_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Original:
+    seconds: float
+    bundle_bytes: int
+    # The mean share of its top 20 that ours has too.
+    repomap_overlap: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Times are in seconds, by the wall clock."""
+
+    samples: int
+    cold: float
+    unchanged: float
+    child: float
+    bound: float
+    peak_bytes: int
+    bundle_bytes: int
+    # Over that of BM25, with an empty cache and once the files have been parsed.
+    hybrid: list[float]
+    original: Original | None
 
 
 def original_steps(program, folder, samples):
@@ -47,7 +74,7 @@ def original_steps(program, folder, samples):
 
 def time_release(name, folder, version):
     command = [*ARB, "release", version, "--root", "data"]
-    return measure(f"release, {name}", command, folder, folder / "cache").wall
+    return measure(f"release, {name}", command, folder, folder / "cache")
 
 
 def time_cold_release(folder, samples):
@@ -56,11 +83,11 @@ def time_cold_release(folder, samples):
 
 
 def time_later_releases(folder, samples, extra):
-    time_release("nothing changed", folder, "v1")
+    unchanged = time_release("nothing changed", folder, "v1")
     write_version(
         Version(folder / "data", "v2"), samples + extra, Provenance(protocol="published", profile="published")
     )
-    time_release("child with one more sample", folder, "v2")
+    return unchanged.wall, time_release("child with one more sample", folder, "v2").wall
 
 
 def time_hybrid(folder):
@@ -73,7 +100,7 @@ def time_hybrid(folder):
                 scores.unlink()
             command = [*ARB, "eval", name, *SAMPLES, "--out", folder / f"{name}_summary.json"]
             walls[name] = measure(f"eval {name}, {state}", command, folder, cache).wall
-        print(f"hybrid, {state}: {walls['hybrid'] / walls['bm25']:.1f} times the time of bm25")
+        yield walls["hybrid"] / walls["bm25"]
 
 
 def top_files(folder, name):
@@ -82,39 +109,62 @@ def top_files(folder, name):
     return {row["sample_id"]: row["top_files"] for row in rows}
 
 
-def check_agreement(our_folder, original_folder):
-    for name in BASELINES:
-        ours = top_files(our_folder, name)
-        pairs = [(ours[sample_id], top) for sample_id, top in top_files(original_folder, name).items()]
-        same = sum(mine == theirs for mine, theirs in pairs)
-        overlap = sum(len(set(mine) & set(theirs)) / len(theirs) for mine, theirs in pairs) / len(pairs)
-        print(f"{name}: the same top 20 on {same} of {len(pairs)} samples, mean overlap {overlap:.3f}")
-        if name != "repomap" and same < len(ours):
+def repomap_overlap(our_folder, original_folder):
+    """Stops unless the other two baselines give the very same files."""
+    for name in ("lexical", "bm25"):
+        if top_files(our_folder, name) != top_files(original_folder, name):
             sys.exit(f"{name} disagrees with the original")
+    ours, theirs = top_files(our_folder, "repomap"), top_files(original_folder, "repomap")
+    return fmean(len(set(ours[key]) & set(top)) / len(top) for key, top in theirs.items())
 
 
-def bench(name, folder, original):
-    print(f"\nThe {name} workload")
-    samples, extra = mined(WORKLOADS[name], folder / "workload")
-    cold_walls = [time_cold_release(folder / "ours", samples) for _ in range(COLD_RUNS)]
-    original_wall = 0
-    if original:
+def bench(shares, folder, program):
+    samples, extra = mined(shares, folder / "workload")
+    colds = [time_cold_release(folder / "ours", samples) for _ in range(COLD_RUNS)]
+    original = None
+    if program:
+        seconds = 0
         # A virtual machine's speed drifts, so releases are timed between the original's steps as well.
-        for wall in original_steps(original.absolute(), folder / "original", samples):
-            original_wall += wall
-            cold_walls.append(time_cold_release(folder / "ours", samples))
-    cold_wall = median(cold_walls)
-    print(f"cold release: {cold_wall:.1f} s, the median of {len(cold_walls)}")
-    time_later_releases(folder / "ours", samples, extra)
+        for wall in original_steps(program.absolute(), folder / "original", samples):
+            seconds += wall
+            colds.append(time_cold_release(folder / "ours", samples))
+        size = (folder / "original/bundle.tar.zst").stat().st_size
+        original = Original(seconds, size, repomap_overlap(folder / "ours", folder / "original"))
+    unchanged, child = time_later_releases(folder / "ours", samples, extra)
     [bundle] = (folder / "ours/data/releases/v1").glob("*.zst")
-    print_bound(samples, bundle, cold_wall)
     new_workspace(folder / "hybrid", samples)
-    time_hybrid(folder / "hybrid")
-    if original:
-        check_agreement(folder / "ours", folder / "original")
-        original_size = (folder / "original/bundle.tar.zst").stat().st_size
-        print(f"bundle: {bundle.stat().st_size / 1e6:.1f} MB, the original's {original_size / 1e6:.1f} MB")
-        print(f"cold release: {original_wall / cold_wall:.1f} times as fast as {original_wall:.0f} s")
+    return Figures(
+        samples=len(samples),
+        cold=median(each.wall for each in colds),
+        unchanged=unchanged,
+        child=child,
+        bound=bound_seconds(samples, bundle),
+        peak_bytes=max(each.peak for each in colds),
+        bundle_bytes=bundle.stat().st_size,
+        hybrid=list(time_hybrid(folder / "hybrid")),
+        original=original,
+    )
+
+
+def as_table(figures):
+    rows = {
+        "`arb release`, cold": f"{figures.cold:.1f} s",
+        "The same with nothing changed": f"{figures.unchanged:.1f} s",
+        "A child version with one more sample": f"{figures.child:.1f} s",
+        "The bound: git, SHA-256 and zstd alone": f"{figures.bound:.1f} s",
+        "Peak memory": f"{figures.peak_bytes / 1e9:.2f} GB",
+        "The bundle": f"{figures.bundle_bytes / 1e6:.1f} MB",
+        "`hybrid`'s time over BM25's, cold and once the files are parsed": "{:.1f}, {:.1f}".format(
+            *figures.hybrid
+        ),
+    }
+    if original := figures.original:
+        rows |= {
+            "The original, which uses one core": f"{original.seconds:.0f} s",
+            "Its output under plain `tar` and `zstd`": f"{original.bundle_bytes / 1e6:.1f} MB",
+            "The share of its RepoMap's top 20 that arb's has too": f"{original.repomap_overlap:.2f}",
+        }
+    return table([f"On {figures.samples} samples", "Result"], rows.items())
 
 
 def main():
@@ -124,7 +174,7 @@ def main():
     parser.add_argument("--workload", choices=list(WORKLOADS), help="Default: all.")
     arguments = parser.parse_args()
     for name in [arguments.workload] if arguments.workload else WORKLOADS:
-        bench(name, arguments.folder.absolute() / name, arguments.original)
+        print(as_table(bench(WORKLOADS[name], arguments.folder.absolute() / name, arguments.original)))
 
 
 if __name__ == "__main__":

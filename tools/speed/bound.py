@@ -31,7 +31,8 @@ def git_seconds(samples):
     return cpu_seconds() - start
 
 
-def print_bound(samples, bundle, cold_wall):
+def bound_seconds(samples, bundle):
+    """Spread over all cores."""
     seconds = {"git": git_seconds(samples)}
     start = cpu_seconds()
     with bundle.open("rb") as stream:
@@ -45,8 +46,4 @@ def print_bound(samples, bundle, cold_wall):
         hashlib.sha256(content).digest()
     # Once to list the members, and once to verify them.
     seconds["SHA-256"] = 2 * (cpu_seconds() - start)
-    bound = sum(seconds.values()) / cpu_count()
-    parts = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
-    print(
-        f"bound: {parts} of CPU; {bound:.2f} s on all cores. A release takes {cold_wall / bound:.1f} times that"
-    )
+    return sum(seconds.values()) / cpu_count()

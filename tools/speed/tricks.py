@@ -10,10 +10,11 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import median
 
+from tools.running import ARB
 from tools.speed import plain
 from tools.speed.bench import SAMPLES
 from tools.speed.timing import measure
-from tools.speed.workloads import ARB, WORKLOADS, mined, new_workspace
+from tools.speed.workloads import WORKLOADS, mined, new_workspace
 
 FORKING = "forking"
 DESCRIPTIONS = {name: trick.description for name, trick in plain.TRICKS.items()} | {

@@ -1,8 +1,6 @@
-"""The samples that the speed benchmark works on, mined from the repositories in ARB_REPOS."""
+"""The samples that the speed benchmark works on, mined from pinned repositories."""
 
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 
 from curation.core.files import write_file
@@ -10,8 +8,8 @@ from curation.core.jsonl import write_jsonl
 from curation.samples.reading import load_samples
 from curation.versions.freeze import write_version
 from curation.workspace.version import Version
-
-ARB = [sys.executable, "-m", "curation"]
+from tools.pins import pinned
+from tools.running import arb
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,13 @@ class Share:
     since: str
 
 
+# Only for the manual's figures.
+SET_ASIDE = [
+    Share("go-chi/chi", 15, "2021-01-01"),
+    Share("python-attrs/attrs", 15, "2024-01-01"),
+    Share("fastify/fastify", 15, "2025-06-01"),
+    Share("hyperium/hyper", 15, "2022-01-01"),
+]
 WORKLOADS = {
     "large": [
         Share("gin-gonic/gin", 40, "2021-01-01"),
@@ -44,12 +49,12 @@ def new_workspace(folder, samples, protocol="published", profile="published"):
 
 def mined(shares, folder):
     """The workload's samples, and one more for a child version."""
+    pinned(*(share.repo for share in shares))
     if not (folder / "extra.jsonl").exists():
         chosen = []
         for share in shares:
             out = folder / f"{share.repo.partition('/')[2]}.jsonl"
-            mine = [*ARB, "mine", share.repo, "--task", "code2test", "--since", share.since, "--out", out]
-            subprocess.run(mine, check=True, stdout=subprocess.DEVNULL)
+            arb("mine", share.repo, "--task", "code2test", "--since", share.since, "--out", out)
             newest = sorted(
                 load_samples([out]), key=lambda sample: sample.metadata["merged_at"], reverse=True
             )

@@ -1,17 +1,9 @@
-"""The samples that `hybrid` is fitted on, from other repositories than those of the published rows that measure it.
+"""The samples that `hybrid` and the fitted control are fitted on."""
 
-It mines them and proves the traces, which takes about an hour, and resumes.
-"""
+from curation.core.jsonl import write_jsonl
+from curation.repos.finder import folder_name
+from tools.running import SWE_BENCH_LITE, SWE_BENCH_MULTILINGUAL, imported_issues, mined, reproduced
 
-import json
-import os
-import random
-import subprocess
-from pathlib import Path
-
-from tools.speed.proofs import ARB, reproduce, rows_of
-
-FOLDER = Path("work/tuning/examples")
 YEARS = ["--since", "2019-01-01", "--until", "2025-12-31"]
 # How many failures to try of each. Their tests are quick.
 TRACED = {
@@ -24,32 +16,29 @@ TRACED = {
 MINED = [*TRACED, "pallets/werkzeug", "google/gson", "axios/axios", "sphinx-doc/sphinx", "sharkdp/bat"]
 REVIEWED = ["cue-lang/cue", "eclipse-jgit/jgit", "eclipse-egit/egit", "GerritCodeReview/git-repo"]
 PER_REPOSITORY = 40
-
-
-def drawn(repo, task, folder, *flags):
-    mined = folder / "mined" / f"{repo.replace('/', '__')}.{task}.jsonl"
-    if not mined.exists():
-        mine = ["mine", repo, "--task", task, "--out", mined, *flags]
-        subprocess.run([*ARB, *mine], check=True, stdout=subprocess.DEVNULL)
-    rows = sorted(rows_of(mined), key=lambda row: row["id"])
-    random.Random(0).shuffle(rows)
-    return rows[:PER_REPOSITORY]
+WITH_ISSUES = [
+    *("sympy/sympy", "pytest-dev/pytest", "sphinx-doc/sphinx", "pylint-dev/pylint", "pallets/flask"),
+    *("google/gson", "tokio-rs/tokio", "gin-gonic/gin", "sharkdp/bat", "axios/axios"),
+]
 
 
 def traces(repo, folder):
     """A flaky test teaches as much as another, and spans teach nothing, so each side is run once."""
     flags = ["--keep-named", "--repeats", "1", "--hunk-runs", "0", "--timeout", "120"]
-    candidates = drawn(repo, "trace2code", folder, *YEARS)[: TRACED[repo]]
-    tried = reproduce(candidates, folder, repo.replace("/", "__"), dict(os.environ), *flags)
-    return [each.sample for each in tried.values() if each.sample]
+    candidates = mined(repo, "trace2code", folder, *YEARS)[: TRACED[repo]]
+    return reproduced(candidates, folder / f"{folder_name(repo)}.jsonl", *flags)
 
 
-def examples(folder):
-    """Returns the file that has them all."""
+def changes(folder):
+    """Returns the file with the samples of every task but issue2code."""
     rows = [row for repo in TRACED for row in traces(repo, folder)]
     for task in ("code2test", "edit2ripple"):
-        rows += [row for repo in MINED for row in drawn(repo, task, folder, *YEARS)]
-    rows += [row for repo in REVIEWED for row in drawn(repo, "comment2context", folder, "--source", "gerrit")]
-    path = folder / "samples.jsonl"
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
+        rows += [row for repo in MINED for row in mined(repo, task, folder, *YEARS)[:PER_REPOSITORY]]
+    for repo in REVIEWED:
+        rows += mined(repo, "comment2context", folder, "--source", "gerrit")[:PER_REPOSITORY]
+    write_jsonl(folder / "samples.jsonl", rows)
+    return folder / "samples.jsonl"
+
+
+def issues(folder):
+    return imported_issues(WITH_ISSUES, folder, SWE_BENCH_LITE, SWE_BENCH_MULTILINGUAL)

@@ -30,9 +30,9 @@ class Case:
     is_gold: np.ndarray
 
 
-def opened(files):
-    """The samples under `fair`, on the corpus profile that the weights have always been fitted on."""
-    benchmark = open_samples(files, Path(), RepoFinder.configured())
+def opened(file):
+    """The samples under `fair`, on the corpus profile that the original's releases have."""
+    benchmark = open_samples([file], Path(), RepoFinder.configured())
     return replace(benchmark, protocol=FAIR, corpus=GitCorpus(benchmark.finder, profile_named("published")))
 
 
@@ -84,9 +84,7 @@ def fit(cases, *, prior, towards, floors=None, every_gold=False):
 
 
 def write_weights(file_name, weights, cases, **more):
-    """Replace the named sets of weights in a file of the package, and keep its others. Both are by the set's name."""
-    path = resource("retrieval", file_name)
-    stored = json.loads(path.read_text())
-    stored["samples"] |= {name: len(cases[name]) for name in weights}
-    stored["weights"] |= weights
-    path.write_text(json.dumps(stored | more, indent=2) + "\n")
+    """Writes a file of the package. `weights` and `cases` are by the name of a set of weights."""
+    samples = {name: len(cases[name]) for name in weights}
+    stored = {"schema_version": 1, "samples": samples, "weights": weights, **more}
+    resource("retrieval", file_name).write_text(json.dumps(stored, indent=2) + "\n")

@@ -22,7 +22,7 @@ from curation.mining.miners.comment2context import MIN_STRENGTH
 from curation.mining.review_gold import ReviewGold
 from curation.samples.sample import stable_id
 from curation.samples.tasks.comment2context import TASK
-from tools.figures.reviewed_projects import FITTED_ON, MINER, mining
+from tools.reviewed_projects import FITTED_ON, MINER, mining
 
 LABELS = Path(__file__).with_name("review_labels.jsonl")
 _PULL_TO_ZERO = 0.3

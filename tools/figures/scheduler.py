@@ -1,13 +1,7 @@
-"""Replays recorded proofs through `grow`'s scheduler, whole and without each rule, and through the released one."""
+"""Replays recorded proofs through `grow`'s scheduler, whole and without each rule."""
 
-import argparse
-import json
 import math
-import subprocess
-import sys
 from contextlib import nullcontext
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from curation.campaigns.grow import scheduler
@@ -16,8 +10,8 @@ from curation.checks.reasons import Reason
 from curation.proving.outcomes import ProofCost
 from curation.proving.prover import Attempt
 from curation.samples.sample import Sample
-from tools.figures import released
 from tools.figures.replay import HELD_OUT, JOBS, TUNING, mean_figures
+from tools.tables import table
 
 # Each replaces one function of the scheduler with one that has no preference.
 WITHOUT = {
@@ -56,35 +50,32 @@ class Plain:
         backlog.finish(Attempt(candidate, result, ProofCost(total=seconds)))
 
 
-def released_figures(repos):
-    with TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", "-m", "tools.figures.released_scheduler", *repos]
-        return json.loads(subprocess.check_output(command, env=released.environment(Path(folder))))
-
-
-def print_row(name, figures):
-    shares = " | ".join(f"{figures[key]:.0%}" for key in ("top_repo_share", "probed", "longest_probe"))
-    print(f"| {name} | {figures['proofs']:.0f} | {figures['hard']:.0f} | {shares} |", flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--tuning", action="store_true", help="Replay the repositories that rules are chosen on."
-    )
-    repos = TUNING if parser.parse_args().tuning else HELD_OUT
-    print(
-        "| Scheduler | Proofs an hour | Hard ones | From one repository | Repositories probed | Longest probe |"
-    )
-    print("|---|" + "---:|" * 5)
-    print_row(f"that of {released.COMMIT}", released_figures(repos))
+def figures_of(repos):
+    rows = []
     for name, replaced in {
-        "today's": None,
+        "whole": None,
         **{f"without {rule}": each for rule, each in WITHOUT.items()},
     }.items():
         with patch.object(scheduler, *replaced) if replaced else nullcontext():
-            print_row(name, mean_figures(Plain, repos))
+            figures = mean_figures(Plain, repos)
+        shares = (f"{figures[key]:.0%}" for key in ("top_repo_share", "longest_probe"))
+        rows.append([name, f"{figures['proofs']:.0f}", f"{figures['hard']:.0f}", *shares])
+    return table(
+        [
+            "Scheduler",
+            "Proofs an hour",
+            "Hard ones",
+            "From one repository",
+            "Longest first try, of the budget",
+        ],
+        rows,
+    )
+
+
+def measure(_):
+    return {"scheduler": figures_of(HELD_OUT)}
 
 
 if __name__ == "__main__":
-    main()
+    # Rules are chosen on these, and never on the others.
+    print(figures_of(TUNING))

@@ -11,7 +11,9 @@ from curation.mining.pipeline import MiningOptions, RepositoryMiner
 from curation.mining.repository import open_repositories
 from curation.mining.sources.source import SourceOptions
 from curation.repos.finder import RepoFinder
+from curation.samples.dates import parse_time
 from tests.support.github import GitHubStandIn
+from tools.pins import repository
 
 FITTED_ON = (
     "eclipse-jgit/jgit",
@@ -29,13 +31,14 @@ MINER = miner_for("comment2context")
 @contextmanager
 def mining(name):
     """Yields what `arb mine` uses for the project, with default flags."""
-    finder = RepoFinder.configured()
-    [repo] = open_repositories([name], finder)
+    # Reviews lie beside the branch, so only a day keeps out those that came after the pin.
+    until = parse_time(repository(name).text("show", "--no-patch", "--format=%cI", "HEAD"))
+    [repo] = open_repositories([name], RepoFinder.configured())
     with TemporaryDirectory() as raw, GitHubStandIn() as github:
         if name in RECORDED:
-            github.replay(name, finder.path(RECORDED[name]))
+            github.replay(name, repository(RECORDED[name]).git_dir)
         source = "github" if name in RECORDED else "gerrit"
         with patch.dict(os.environ, GITHUB_API_URL=github.url):
             yield RepositoryMiner(
-                repo, MiningOptions(changes=SourceOptions(raw_dir=Path(raw)), source=source)
+                repo, MiningOptions(changes=SourceOptions(until=until, raw_dir=Path(raw)), source=source)
             )
