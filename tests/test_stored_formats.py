@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import curation
 from curation.core.journal import Journal
 from curation.core.records import read_checked
 from curation.core.schemas import require
@@ -15,6 +16,9 @@ from curation.mining.sources.github.raw import RawAnswers
 from curation.proving.outcomes import read_outcome
 from curation.release.hub.card import write_card
 from curation.release.hub.index import ReleaseIndex
+from curation.repos.git import git
+from curation.samples.frozen import read_manifest
+from curation.samples.reading import load_samples
 from curation.workspace.recipe import load_recipe
 from curation.workspace.version import Version
 from tests.support.repos import feature_history
@@ -33,6 +37,13 @@ def format_2(repo):
     """With the repository that it is about."""
     feature_history(repo)
     shutil.copytree(FIXTURES / "format_2", ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def format_3(repo):
+    """The files that are new or have changed since format 2."""
+    feature_history(repo)
+    shutil.copytree(FIXTURES / "format_3", ".", dirs_exist_ok=True)
 
 
 def test_a_version_its_corpus_results_and_bundle_open(arb, format_1):
@@ -112,3 +123,58 @@ def test_a_tool_its_fair_run_and_an_agents_steps_open(arb, format_2):
     require("trajectory-summary", then, path)
     now = arb("eval-trajectories", "steps.jsonl", "--derived", "benchmark/v1", "--json").json
     assert now["metrics"]["overall"].items() >= then["metrics"]["overall"].items()
+
+
+@pytest.mark.parametrize("release", ["format_1", "format_2"])
+@pytest.mark.parametrize("task", ["code2test", "comment2context", "trace2code"])
+def test_a_crawl_is_mined_again_without_asking_for_anything(arb, release, task):
+    shutil.copytree(FIXTURES / release / "crawl", ".", dirs_exist_ok=True)
+    git("clone", "--quiet", "--mirror", "shop.bundle", "repos/acme__shop.git")
+    arb("mine", "acme/shop", "--task", task, "--source", "github", "--offline", "--out", "now.jsonl", "-j", 1)
+    [then], [now] = (load_samples([Path(name)]) for name in (f"{task}.jsonl", "now.jsonl"))
+    assert (now.id, now.base_commit, now.gold_files) == (then.id, then.base_commit, then.gold_files)
+
+
+def test_an_interrupted_reproduce_goes_on_from_its_journal(arb, repo):
+    feature_history(repo)
+    shutil.copytree(FIXTURES / "format_2/proofs", "proofs")
+    then = {each.id: each.gold_files for each in load_samples([Path("proofs/proven.jsonl")])}
+    Path("proofs/proven.jsonl").unlink()
+    arb(
+        "reproduce",
+        "proofs/mined.jsonl",
+        "--out",
+        "proofs/proven.jsonl",
+        "--no-sandbox",
+        "--limit-samples",
+        2,
+    )
+    assert {each.id: each.gold_files for each in load_samples([Path("proofs/proven.jsonl")])} == then
+    assert not Path("proofs/proven.logs").exists()
+
+
+def test_a_judged_and_spot_checked_queue_freezes_as_it_did(arb, format_3):
+    assert {each["schema_version"] for each in read_rows(Path("work/v1/verdicts.jsonl"))} == {2, 3}
+    assert arb("grow", "v1", "--status", "--json").json["queued"] == 4
+    Path("benchmark").rename("then")
+    spot_check = ("--spot-check", "work/v1/spot.jsonl", "--min-precision", 0)
+    arb("freeze", "v1", "work/v1/queue.jsonl", "--log", "work/v1/verdicts.jsonl", *spot_check)
+    then, now = (read_manifest(Path(folder, "v1")) for folder in ("then", "benchmark"))
+    for part in ("sha256", "labels", "spot_check", "splits", "roles", "growth"):
+        assert getattr(now, part) == getattr(then, part)
+
+
+def test_a_version_with_layouts_its_pool_its_index_and_an_entry_open(arb, format_3):
+    assert arb("verify", "releases/v1/shop_v1.tar.zst", "--json").json["samples"] == 4
+    Path("releases/v1/release.toml").unlink()
+    _, snapshot = next(iter(curation.load("v1")))
+    assert ("LICENSE" in snapshot.files, "README.md" in snapshot.files) == (True, False)
+    assert (
+        arb("audit", "status", "work/v1/pool.jsonl", "--log", "work/v1/verdicts.jsonl", "--json").json[
+            "tasks"
+        ]["code2test"]["pending"]
+        == 4
+    )
+    index = read_checked(ReleaseIndex, "release", Path("release.json"))
+    assert "## Version v1" in write_card("", "acme/shop", [index], {})
+    require("entry", json.loads(Path("entry.json").read_text()), Path("entry.json"))

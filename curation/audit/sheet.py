@@ -90,7 +90,9 @@ def _is_filled_in(path: Path) -> bool:
 
 
 def _exported_row(sample: Sample) -> dict[str, str]:
-    excerpt = sample.query.prose.strip()[:_EXCERPT_CHARS]
+    excerpt = sample.query.prose.strip()
+    if len(excerpt) > _EXCERPT_CHARS:
+        excerpt = f"{excerpt[:_EXCERPT_CHARS]}… [cut; the file of candidates has the rest]"
     if given := ", ".join(sample.query.given_files):
         excerpt += f"\n[given: {given}]"
     return {

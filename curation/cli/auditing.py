@@ -272,4 +272,8 @@ def import_(
                 str(log),
             ]
         )
+        if kind is AuditorKind.HUMAN:
+            say(
+                f"They count as the verdicts of a person, {author.name}. If a model gave them, import with --kind model."
+            )
         say(f"To see where the audit stands: {command}")

@@ -55,6 +55,8 @@ def publish(
     print_fields(
         {**place, "commit": published.commit or None, "files_added": published.files_added}, as_json=as_json
     )
+    if stage and not as_json:
+        say("Nothing has left this machine. To publish it, set HF_TOKEN and leave out --stage.")
 
 
 def download_benchmark(

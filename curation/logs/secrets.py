@@ -10,7 +10,7 @@ from curation.core.environment import MASK
 _MIN_RANDOM_CHARS = 16
 # Words, even in camel case with a digit or two, switch between kinds of character less often.
 _MIN_SWITCH_RATE = 0.3
-_PLACEHOLDER = re.compile(r"(?i)\W*+(?:pass(?:word|wd)?|pwd?|secret|token|x++|)\W*+|[$%{<].*")
+_PLACEHOLDER = re.compile(r"(?i)\W*+(?:pass(?:\W?word|wd)?|foo|bar|baz|pwd?|secret|token|x++|)\W*+|[$%{<].*")
 # Lookarounds, and the plus that makes a repeat possessive.
 _BEYOND_RE2 = re.compile(r"\(\?<?!(?:\\.|[^)])*\)|(?<=[*+}])\+")
 

@@ -16,16 +16,18 @@ from curation.scoring.rules import PUBLISHED
 from curation.scoring.run import DETAILS_SUFFIX, OVERALL, SUMMARY_SUFFIX
 from curation.scoring.slices import PROVEN, proven_ids
 from curation.scoring.tagging import HARD
-from curation.workspace.recipe import Recipe
+from curation.workspace.recipe import PUBLISHED_NAME
 from curation.workspace.sources import SOURCES
 from curation.workspace.version import DRAFT, HEALTH
 
 PAGE = "index.html"
 
 
-def title_of(bundle_name: str, recipe: Recipe) -> str:
-    """The recipe's title, or one made from the bundle's name."""
-    return recipe.publish.title or bundle_name.replace("_", " ").title().replace("Arb", "arb")
+def title_of(bundle_name: str, benchmark: FrozenBenchmark) -> str:
+    """The recipe's title, or one made from the bundle's name. Only the original's line goes by the original's."""
+    if bundle_name == PUBLISHED_NAME and not benchmark.recipe.name and not benchmark.is_from_original:
+        bundle_name = "retrieval_benchmark"
+    return benchmark.recipe.publish.title or bundle_name.replace("_", " ").title().replace("Arb", "arb")
 
 
 def result_files(
@@ -34,7 +36,7 @@ def result_files(
     """Returns each file's content, by its path from the workspace's root."""
     frozen = benchmark.frozen
     recipe = benchmark.recipe
-    title = title_of(bundle_name, recipe)
+    title = title_of(bundle_name, benchmark)
     authors = recipe.publish.authors or [f"{title} contributors"]
     runs = {stem + SUMMARY_SUFFIX: run for stem, run in assessment.runs.items()}
     cautions = list(frozen.cautions)

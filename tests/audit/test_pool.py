@@ -161,3 +161,11 @@ def test_a_spot_check_gives_the_precision_of_hard_samples_apart(arb, sample):
         "audit", "status", samples, "--log", "log.jsonl", "--spot-check", "spot.jsonl", "--json"
     ).json
     assert status["precision"] == {"hard": {"checked": 1, "right": 0}, "other": {"checked": 1, "right": 1}}
+
+
+def test_a_sheet_that_a_model_filled_in_can_be_said_to_be_so_afterwards(arb, sample):
+    samples = write_rows(Path("samples.jsonl"), [sample("Charge schools less")])
+    assert "verdicts of a person, ada" in fill_in(arb, samples, "--auditor", "ada").out
+    fill_in(arb, samples, "--auditor", "ada", "--kind", "model")
+    arb("freeze", "v1", samples, "--log", "log.jsonl")
+    assert json.loads(Path("benchmark/v1/manifest.json").read_text())["labels"] == {"model": 1}

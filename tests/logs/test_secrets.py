@@ -48,6 +48,7 @@ def test_each_shape_is_found_and_masked(kind, before, secret, after):
         "Authorization: Bearer ${TOKEN}",
         "Authorization: Basic authentication is refused",
         "https://user:password@example.com and https://x:***@example.com",
+        "ftp://foo:bar@ftp.example.org/ and http://user.name:pass.word@example.com",
         "http://localhost:8080/a@b",
         "hf_hub_download(repo) npm_config_registry sk-learn",
         f'if text.startswith("{KEY_BEGIN}"):',

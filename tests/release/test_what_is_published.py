@@ -103,6 +103,7 @@ def test_a_child_leaves_out_what_its_parent_did(arb, repo, withheld, is_download
     arb("release", "v2", "-j", 1)
     arb("publish", "v2", *STAGE[2:])
     assert "hunter2horse" not in staged_text()
+    assert "title: Retrieval Benchmark" in Path("staged/reports/v2/CITATION.cff").read_text()
 
 
 @pytest.mark.parametrize(

@@ -143,8 +143,9 @@ def _of_files(frozen: Frozen, accepted: Publish, packed_corpus: Path) -> Iterato
     if lists:
         yield (
             "Files of the snapshots hold something shaped like a live secret, even if it has been deleted since. "
-            "If these are only for tests, add the lines below. Move any other to [publish.leave_out], "
-            f"and run `arb release {frozen.version.name}` again.\n[publish.accept_files]\n" + "\n".join(lists)
+            "If they are harmless, as keys for tests are, add the lines below to this recipe, or create it with them, "
+            "and publish again. List any other under [publish.leave_out], "
+            f"and run `arb release {frozen.version.name}` first.\n[publish.accept_files]\n" + "\n".join(lists)
         )
 
 

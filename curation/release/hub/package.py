@@ -85,7 +85,7 @@ def build_package(benchmark: FrozenBenchmark, repo_id: str, scratch: Path) -> Pa
     index = ReleaseIndex(
         schema_version=1,
         version=version.name,
-        title=title_of(name, recipe),
+        title=title_of(name, benchmark),
         license=recipe.publish.license,
         bundle=f"releases/{version.name}/{bundle.name}",
         configs=configs,
