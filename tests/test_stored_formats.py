@@ -1,6 +1,7 @@
 """Files as a released arb stored them. They are never rewritten: a new format adds a folder beside them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -178,3 +179,11 @@ def test_a_version_with_layouts_its_pool_its_index_and_an_entry_open(arb, format
     index = read_checked(ReleaseIndex, "release", Path("release.json"))
     assert "## Version v1" in write_card("", "acme/shop", [index], {})
     require("entry", json.loads(Path("entry.json").read_text()), Path("entry.json"))
+
+
+def test_a_log_and_a_plan_whose_numbers_were_saved_with_a_point_mean_the_same(arb, format_3):
+    files = ("work/v1/queue.jsonl", "--log", "work/v1/verdicts.jsonl", "--spot-check", "work/v1/spot.jsonl")
+    clean = arb("audit", "status", *files, "--json").json
+    for path in (Path("work/v1/verdicts.jsonl"), Path("work/v1/spot.plan.json")):
+        path.write_text(re.sub(r'("schema_version": ?\d)', r"\1.0", path.read_text()))
+    assert arb("audit", "status", *files, "--json").json == clean

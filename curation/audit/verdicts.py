@@ -10,7 +10,7 @@ from msgspec import Meta
 from curation.audit.terms import AuditorKind, Grade, VerdictName
 from curation.core.files import locked, read_text, write_file
 from curation.core.jsonl import digest, lines, read_records
-from curation.core.records import stored_format, to_json
+from curation.core.records import from_valid_json, stored_format, to_json
 from curation.core.schemas import require
 from curation.samples.dates import parse_time
 from curation.samples.sample import Sample
@@ -108,8 +108,7 @@ def read_log(path: Path) -> list[Verdict]:
     for record in read_records(path):
         # People edit and merge logs, and the schema's errors list the values that are allowed.
         require("verdict", record.value, path, record.line)
-        # Not strict, since JSON Schema counts 2.0 as an integer.
-        verdicts.append(msgspec.convert(record.value, Verdict, strict=False))
+        verdicts.append(from_valid_json(Verdict, record.value, path, record.line))
     return verdicts
 
 

@@ -58,6 +58,9 @@ def read_checked(kind: type[Kind], schema: str, path: Path) -> Kind:
 
 def from_valid_json(kind: type[Kind], value: object, path: Path, line: int | None = None) -> Kind:
     """The record for a value that has passed its schema. As in JSON Schema, 12.0 counts as an integer."""
+    # msgspec takes no 2.0 for a literal 2.
+    if isinstance(value, dict) and isinstance(version := value.get("schema_version"), float):
+        value = value | {"schema_version": int(version)}
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:

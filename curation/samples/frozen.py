@@ -47,6 +47,11 @@ class Frozen:
         return self.provenance.splits or {}
 
     @property
+    def split_of(self) -> dict[str, str]:
+        """By sample id."""
+        return {sample_id: name for name, ids in self.splits.items() for sample_id in ids}
+
+    @property
     def cautions(self) -> list[str]:
         """What every report of this version must say."""
         provenance = self.provenance

@@ -71,7 +71,7 @@ def candidates(repo):
 
 FLAGS = ("c.jsonl", "--log", "log.jsonl", "--spot-check", "spot.jsonl")
 # It rejects the twenty whose numbers three divides, and those are the wrong ones.
-JUDGE = """python3 -c 'import json; n = int(json.loads(input())["sample_id"][1:]); print(json.dumps({"verdict": "valid" if n % 3 else "noisy"}))'"""
+JUDGE = """python3 -I -S -c 'import json; n = int(json.loads(input())["sample_id"][1:]); print(json.dumps({"verdict": "valid" if n % 3 else "noisy"}))'"""
 
 
 def truthfully(number, each):

@@ -10,6 +10,7 @@ import pytest
 from curation.environments.environment import Environment
 from tests.support.samples import read_rows
 
+pytestmark = pytest.mark.slow
 NO_SPACE = "No space left on device"
 PROVE = ("reproduce", "mined.jsonl", "--out", "proven.jsonl", "--no-sandbox", "--keep-named", "-j", 1)
 

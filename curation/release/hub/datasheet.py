@@ -38,7 +38,7 @@ def canary_of(frozen: Frozen) -> str:
 
 def datasheet_of(frozen: Frozen) -> Datasheet:
     provenance = frozen.provenance
-    split_of = {sample_id: name for name, ids in frozen.splits.items() for sample_id in ids}
+    split_of = frozen.split_of
     by_task = defaultdict(list)
     for sample in frozen.samples:
         by_task[sample.task.name].append(sample)

@@ -56,7 +56,7 @@ class _RoleRow(Struct, frozen=True):
 
 def write_tables(frozen: Frozen, benchmark: Benchmark, root: Path) -> dict[str, str]:
     """Write every table but the packed corpus. Returns each config's file, by its path from `root`."""
-    split_of = {sample_id: split for split, ids in frozen.splits.items() for sample_id in ids}
+    split_of = frozen.split_of
     tables: dict[str, Sequence[Struct]] = {}
     for task in sorted({sample.task.name for sample in frozen.samples}):
         tables[task] = [
