@@ -80,9 +80,11 @@ tune: $(VENV)/.installed ## Fit the weights of hybrid, the control and the comme
 bench: $(VENV)/.installed-dev ## Time a release on two workloads [ORIGINAL=path/to/the/original/arb]
 	$(BIN)/python -m tools.speed.bench $${ORIGINAL:+--original "$$ORIGINAL"}
 
-# Only the part `embedding` needs a model, and with it the other Python.
+# These need a model, and with it the other Python.
+MODEL_PARTS = $(filter training embedding,$(PARTS))
+OTHER_PARTS = $(filter-out $(MODEL_PARTS),$(PARTS))
 PARTS ?= $(shell $(BIN)/python -c 'from tools.figures.__main__ import PARTS; print(*PARTS)')
 
 figures: $(VENV)/.installed-dev ## Measure the manual's figures and write them into it: ORIGINAL=path/to/its/arb [PARTS="NAME..."]
-	$(if $(filter-out embedding,$(PARTS)),$(BIN)/python -m tools.figures $(filter-out embedding,$(PARTS)))
-	$(if $(filter embedding,$(PARTS)),$(MAKE) $(VENV)-embed/.installed && $(EMBED) -m tools.figures embedding)
+	$(if $(OTHER_PARTS),$(BIN)/python -m tools.figures $(OTHER_PARTS))
+	$(if $(MODEL_PARTS),$(MAKE) $(VENV)-embed/.installed && $(EMBED) -m tools.figures $(MODEL_PARTS))

@@ -17,10 +17,10 @@ from curation.core.resources import code_digest
 from tools.pins import PROJECT
 from tools.running import json_of
 
-# Those that go by the clock are last, and need a machine that does nothing else.
+# `growth`, `speed` and `embedding` go by the clock, and need a machine that does nothing else.
 PARTS = (
     "leaderboard published issues graded proven_gold flaky reviews roles logs agents spot_checks scheduler "
-    "growth speed embedding"
+    "growth speed training embedding"
 ).split()
 PAGES = [PROJECT / "README.md", PROJECT / "docs/performance.md"]
 BLOCK = re.compile(r"(?s)(<!-- figures: (\S+) -->\n).*?(<!-- end -->)")
