@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from curation.audit.judge_prompt import read_reply
 from curation.core.api_client import Chat, Endpoint
 from curation.core.errors import ServiceError
+from tests.support.manual import AUDITING, arguments_of, model_commands
 from tests.support.samples import read_rows, write_rows
 from tests.support.server import Reply, StandIn
 
@@ -55,6 +56,13 @@ def say(arb, **by_id):
         "sample_id,verdict\n" + "".join(f"{key},{each}\n" for key, each in by_id.items())
     )
     arb("audit", "import", "c.jsonl", "s.csv", "--log", "log.jsonl", "--auditor", "ada")
+
+
+def test_the_manuals_command_judges_every_sample(arb, chat, rows):
+    write_rows(Path("work/queue.jsonl"), rows)
+    [line] = model_commands(AUDITING)
+    arb(*arguments_of(line))
+    assert len(read_rows(Path("work/verdicts.jsonl"))) == len(rows)
 
 
 def test_a_bad_answer_costs_its_sample_and_a_rerun_asks_only_for_that(arb, chat, ids):
