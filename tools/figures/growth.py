@@ -19,15 +19,21 @@ REPOS = {
 MINUTES = 15
 
 
+def grown(folder):
+    """Returns the status. A second budget would add to the first, so an interrupted run starts over."""
+    status = folder / "work/v1/status.json"
+    if not status.exists() or json_of(status)["ending"] in ("running", "interrupted"):
+        shutil.rmtree(folder)
+        folder.mkdir()
+        # Without a token, no reviews are asked for.
+        variables = os.environ | {"ARB_CACHE": str(folder / "cache"), "GITHUB_TOKEN": ""}
+        grow = [*ARB, "grow", "v1", *pinned(*REPOS), "--budget", f"{MINUTES}m"]
+        subprocess.run(grow, cwd=folder, env=variables, stdout=sys.stderr, check=False)
+    return json_of(status)
+
+
 def measure(folder):
-    # A second budget would add to the first, so an interrupted run starts over.
-    shutil.rmtree(folder)
-    folder.mkdir()
-    grow = [*ARB, "grow", "v1", *pinned(*REPOS), "--budget", f"{MINUTES}m"]
-    # Without a token, no reviews are asked for.
-    variables = os.environ | {"ARB_CACHE": str(folder / "cache"), "GITHUB_TOKEN": ""}
-    subprocess.run(grow, cwd=folder, env=variables, stdout=sys.stderr, check=False)
-    status = json_of(folder / "work/v1/status.json")
+    status = grown(folder)
     lanes = {lane["repo"]: lane for lane in status["lanes"] if lane["task"] == "trace2code"}
     rows = [
         [
@@ -39,10 +45,12 @@ def measure(folder):
         ]
         for repo, lane in lanes.items()
     ]
-    tried, kept = (sum(lane[key] for lane in lanes.values()) for key in ("tried", "kept"))
+    tried, kept, hard = (sum(lane[key] for lane in lanes.values()) for key in ("tried", "kept", "hard"))
+    barren = sum(not lane["kept"] for lane in lanes.values())
     headline = (
         f"In {status['seconds'] / 60:.0f} minutes, a default `grow` of five repositories that arb had never met kept\n"
-        f"{kept} proven trace2code samples, of {tried} that it tried."
+        f"{kept} proven trace2code samples of {tried} that it tried. "
+        f"Of those {hard} are hard, and {barren} repositories gave none."
     )
     header = ["Repository", "Language", "Tried", "Kept", "Hard", "Minutes", "Main drop"]
     return {"growth": table(header, rows), "growth-headline": headline}
