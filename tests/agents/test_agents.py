@@ -100,6 +100,7 @@ def test_outcomes(evaluate, agent, retriever, counted):
     assert {key for key, count in counts.items() if count} - {"samples", "seconds"} == counted
 
 
+@pytest.mark.slow
 def test_four_prompts_are_kept_and_compared(evaluate, tmp_path):
     flags = ("--agent", f"cat; echo ran >> {shlex.quote(str(tmp_path))}/runs; {FIX}", "--top", 1)
     summary = evaluate(*flags)
@@ -183,6 +184,7 @@ def test_stage_two_applies_only_sound_edits_to_embedded_files(evaluate, model, t
     )
 
 
+@pytest.mark.slow
 def test_a_timeout_is_no_grade_and_is_tried_again(evaluate, model, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
@@ -190,6 +192,7 @@ def test_a_timeout_is_no_grade_and_is_tried_again(evaluate, model, monkeypatch):
     assert "ReadTimeout" in next(Path("out").rglob("agent.log")).read_text()
 
 
+@pytest.mark.slow
 def test_exported_tasks_resolve_by_their_own_patch(arb, evaluate, proven):
     arb("export", proven, "--format", "swebench", "--out", "tasks.jsonl")
     [task] = read_rows(Path("tasks.jsonl"))
@@ -247,11 +250,13 @@ def test_no_reply_edits_a_file_that_was_not_shown(lines):
     assert (edited.keys(), edited["b"]) == (files.keys(), files["b"])
 
 
+@pytest.mark.slow
 def test_a_setting_that_sounds_like_a_secret_does_not_spoil_the_patch(evaluate, monkeypatch):
     monkeypatch.setenv("MAX_TOKENS", "5")
     assert evaluate("--agent", FIX, "--env", "MAX_TOKENS", "--prompt", "none")["none"]["resolved"] == 1
 
 
+@pytest.mark.slow
 def test_other_limits_do_not_reuse_an_old_grade(evaluate, tmp_path):
     for seconds in (500, 600):
         evaluate(
@@ -332,6 +337,7 @@ def test_an_agent_that_leaves_a_log_is_told_what_it_read(evaluate):
     )
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_never_served_again(evaluate, tmp_path):
     script = tmp_path / "agent.sh"
     flags = ("--agent", f"sh {script}", "--prompt", "none")

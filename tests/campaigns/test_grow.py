@@ -200,6 +200,7 @@ def test_since_holds_for_the_recipes_repositories_too(arb, repos):
     assert "no repository gave a sample" in arb("grow", "v1.1", "--since", "2099-01-01", *FLAGS, code=1).err
 
 
+@pytest.mark.slow
 def test_a_growth_goes_on_from_the_kept_copy_of_a_clone_that_has_moved(arb, repos, tmp_path):
     feature_history(RepoBuilder(tmp_path / "east"), TOPICS["south"])
     (tmp_path / "repos/local__east.toml").symlink_to(tmp_path / "repos/acme__shop.toml")

@@ -38,6 +38,7 @@ def imported(arb, path, code=0):
     return arb("import", path, "--task", "trace2code", "--out", "candidates.jsonl", code=code)
 
 
+@pytest.mark.slow
 def test_a_row_is_proven_and_graded_without_writing_to_the_repository(arb, repo, task, local_pytest):
     objects = repo.git("count-objects")
     imported(arb, write_rows(Path("rows.jsonl"), [task]))

@@ -116,6 +116,7 @@ def imported(arb, *rows):
     return read_rows(Path("c.jsonl"))
 
 
+@pytest.mark.slow
 def test_an_imported_issue_is_tagged_proven_and_given_to_an_agent(arb, task, local_pytest):
     [row] = imported(arb, task)
     assert row["query"]["title"] == "Parcels are too cheap"

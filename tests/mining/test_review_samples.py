@@ -199,6 +199,7 @@ def proven(arb):
 
 
 @pytest.mark.parametrize("rebased", [False, True])
+@pytest.mark.slow
 def test_gold_is_proven_if_the_commented_edit_breaks_without_it(
     arb, shop, change, reviews, local_pytest, rebased
 ):
@@ -208,6 +209,7 @@ def test_gold_is_proven_if_the_commented_edit_breaks_without_it(
     arb("validate", "--strict", "proven.jsonl")
 
 
+@pytest.mark.slow
 def test_a_proof_takes_no_gold_away(arb, shop, change, reviews, local_pytest):
     answer_rename(
         shop, change, reviews, more={"shop/notes.py": "def text(fees):\n    return fees.import_duty\n"}
@@ -231,6 +233,7 @@ def test_grow_keeps_no_comment_whose_proven_gold_breaks_a_rule(arb, shop, change
     assert read_rows(Path("work/v2/queue.jsonl")) == []
 
 
+@pytest.mark.slow
 def test_grow_queues_comments_at_once_and_proves_them_last(arb, shop, change, reviews, local_pytest):
     answer_rename(shop, change, reviews)
     Path("releases/v2").mkdir(parents=True)

@@ -15,6 +15,8 @@ from curation.repos.inline_tests import split_hunks, with_inline_tests
 from curation.sandbox.tree import File, with_hunks
 from tests.support.samples import read_rows
 
+pytestmark = pytest.mark.slow
+
 BEFORE = {"shop/__init__.py": "", "shop/cart.py": "SAFE = False\n", "shop/tax.py": "RATE = 5\n"}
 AFTER = {"shop/cart.py": "SAFE = True\n", "shop/tax.py": "RATE = 10\n"}
 IMPORTS = "import os\nfrom shop import cart, tax\n"
