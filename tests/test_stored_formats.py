@@ -136,9 +136,10 @@ def test_a_crawl_is_mined_again_without_asking_for_anything(arb, release, task):
     assert (now.id, now.base_commit, now.gold_files) == (then.id, then.base_commit, then.gold_files)
 
 
-def test_an_interrupted_reproduce_goes_on_from_its_journal(arb, repo):
+@pytest.mark.parametrize("release", ["format_1", "format_2"])
+def test_an_interrupted_reproduce_goes_on_from_its_journal(arb, repo, release):
     feature_history(repo)
-    shutil.copytree(FIXTURES / "format_2/proofs", "proofs")
+    shutil.copytree(FIXTURES / release / "proofs", "proofs")
     then = {each.id: each.gold_files for each in load_samples([Path("proofs/proven.jsonl")])}
     Path("proofs/proven.jsonl").unlink()
     arb(
